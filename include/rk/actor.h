@@ -1,0 +1,123 @@
+/* Writing actors. A module is compiled twice: as C or C++ for the SIMD workers, and by nvcc, as
+ * C++, for the GPU. So handlers keep to what both languages accept. docs/actors.md has the rules.
+ *
+ * A handler sees `params`, `state`, `in` and `out`, and returns how many messages it wrote to
+ * `out`, or a negative code. A failure discards its outputs and keeps its writes to `state`. */
+#ifndef RK_ACTOR_H
+#define RK_ACTOR_H
+
+#include <errno.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "device/define.h"
+
+/* RK_ON_GPU is 1 under nvcc and 0 otherwise. */
+
+/* Stands for params, state or output that an actor does not have. */
+typedef struct rk_none {
+    char unused;
+} rk_none;
+
+/* Marks a function that handlers call, and a constant table that they read. */
+#define RK_FUNCTION RK_INLINE
+#define RK_CONSTANT RK_IMPL_CONSTANT
+
+/* Each of these is followed by the handler's body. A lane actor handles one small message per GPU
+ * thread. A team actor handles one message at a time with all threads or vector lanes. */
+#define RK_LANE_ACTOR(name, Params, State, In, Out)                                                \
+    RK_IMPL_ACTOR(name, RK_KIND_LANE, Params, State, In, Out)
+#define RK_TEAM_ACTOR(name, Params, State, In, Out)                                                \
+    RK_IMPL_ACTOR(name, RK_KIND_TEAM, Params, State, In, Out)
+
+/* Ends the file, and defines `const rk_module name` with up to 64 actor types. */
+#define RK_MODULE(name, ...) RK_IMPL_MODULE(name, __VA_ARGS__)
+
+/* ---- Optional parts of a type; each stands after the actor and before RK_MODULE. ---- */
+
+/* RK_TRAITS(name, .max_outputs = 4, .scratch = sizeof(work)); in any order:
+ *   max_outputs    most messages that one call emits; default 1
+ *   scratch        bytes of rk_scratch(); team actors only
+ *   threads        least threads in a block, up to 1024; default 256
+ *   blocks         blocks that work on one message; team actors only; default 1
+ *   local          bytes of rk_local() on a SIMD worker
+ *   gpu_local      bytes of rk_local() in each block's on-chip memory
+ *   state_version  the meaning of the state's bytes; default 0 */
+#define RK_TRAITS(name, ...) RK_IMPL_TRAITS(name, __VA_ARGS__)
+
+/* A handler for input port 1, 2 or 3, over the same state. A body follows. */
+#define RK_INPUT(name, port, In) RK_IMPL_INPUT(name, port, In)
+
+/* Declares output port 1, 2 or 3. Its type may be no larger than that of port 0. */
+#define RK_OUTPUT(name, port, Out) RK_IMPL_OUTPUT(name, port, Out)
+
+/* Handlers without `in`. They run once for each key, or once a shard if there is no state. */
+#define RK_ON_TICK(name) RK_IMPL_HOOK(name, tick)
+#define RK_ON_EXPIRE(name) RK_IMPL_HOOK(name, expire) /* the key is then forgotten */
+#define RK_ON_END(name) RK_IMPL_HOOK(name, end)
+
+/* Fill and release rk_local() from `params`, and return 0 or a negative code. Attach runs before a
+ * shard's first message, after new params and at each kernel launch; while it has failed, messages
+ * fail with its code. Detach runs on SIMD workers only: on-chip memory needs no release. */
+#define RK_ON_ATTACH(name) RK_IMPL_HOOK(name, attach)
+#define RK_ON_DETACH(name) RK_IMPL_HOOK(name, detach)
+
+/* ---- Inside a handler. ---- */
+
+#define rk_key() (rk_call_->key + 0)
+#define rk_port() (rk_call_->port + 0)
+#define rk_time() (rk_call_->time + 0)     /* the sender's or the tick's; 0 if there is none */
+#define rk_length() (rk_call_->length + 0) /* bytes of `in` that were sent; the rest is garbage */
+
+/* Memory seen as a `Type *`: the team's for this call, uninitialised; what attach filled; and the
+ * program's own, from rk_actor_opts.buffers. */
+#define rk_scratch(Type) ((Type *)rk_call_->scratch)
+#define rk_local(Type) ((Type *)rk_call_->local)
+#define rk_buffer(Type, index) ((Type *)rk_call_->buffers[index])
+
+/* Output `index` has the input's key, the whole length of its type and port 0, unless set. */
+#define rk_set_key(index, key) rk_call_set_key(rk_call_, RK_IMPL_WRITER, index, key)
+#define rk_set_length(index, length) rk_call_set_length(rk_call_, RK_IMPL_WRITER, index, length)
+
+/* Sends output `index` to a port of RK_OUTPUT, and points at it as that port's type. */
+#define rk_out_to(name, port, index)                                                               \
+    (rk_call_set_port(rk_call_, RK_IMPL_WRITER, index, port, sizeof(name##_rk_out##port)),         \
+     (name##_rk_out##port *)(void *)(out + (index)))
+
+/* Frees the key when the handler returns; its next message finds zeroed state. */
+#define rk_forget() RK_IMPL_FORGET
+
+/* ---- Inside a team handler. ----
+ * A barrier stands before and after each of these. Code outside them is the same for every thread
+ * and writes only locals. Iterations are independent, assign no outer local, and neither nest,
+ * `break` nor `return`. */
+
+/* Runs the body for each int `i` from 0 to n - 1. */
+#define RK_FOR(i, n) RK_IMPL_FOR(i, n)
+
+/* Runs the body once. */
+#define RK_ONCE RK_IMPL_ONCE
+
+/* Like RK_FOR, but the body may add to, lower or raise the outer local `result`. */
+#define RK_FOR_SUM(i, n, result) RK_IMPL_REDUCE(i, n, result, +, RK_FOLD_SUM)
+#define RK_FOR_MIN(i, n, result) RK_IMPL_REDUCE(i, n, result, min, RK_FOLD_MIN)
+#define RK_FOR_MAX(i, n, result) RK_IMPL_REDUCE(i, n, result, max, RK_FOLD_MAX)
+
+/* Emits in index order. For each `i` where `condition` holds, the body runs with the int `slot` as
+ * the next free index of `out`, and the outer int `count` goes up by one. Past max_outputs only the
+ * count goes up, so returning it fails the message with -EOVERFLOW. */
+#define RK_FOR_EMIT(i, n, condition, slot, count) RK_IMPL_EMIT(i, n, condition, slot, count)
+
+/* For a body with an inner loop of its own, such as a filter. It runs for each strip of RK_STRIP
+ * elements from `first` on (one on the GPU, 64 on the CPU), and RK_EACH(j) loops over the strip.
+ * The last strip runs whole, so size arrays to a multiple of 64. */
+#define RK_FOR_STRIP(first, n) RK_IMPL_FOR_STRIP(first, n)
+#define RK_EACH(j) RK_IMPL_EACH(j)
+
+/* In a team of several blocks, each block runs one run of RK_FOR(i, n), which starts here and is
+ * ceil(n / blocks) long. It is 0 on the CPU. Use it to index rk_local(). */
+#define rk_block_first(n) RK_IMPL_BLOCK_FIRST(n)
+
+#endif

@@ -1,0 +1,62 @@
+/* Handles and conventions shared by every call.
+ *
+ * A call returns 0 or a negative errno, and rk_last_error() then says why. An option struct starts
+ * with `size`, which the caller sets to its sizeof; a zero field, or NULL for the whole struct,
+ * means the default. Times are in nanoseconds.
+ *
+ * Any call that waits can also return:
+ *   -EAGAIN     the timeout was 0 or less, and the call would have had to wait
+ *   -ETIMEDOUT  the timeout passed
+ *   -ECANCELED  rk_interrupt() or rk_close() was called
+ *   -ENOTCONN   it waited for 2 s and rk_start() had still not been called
+ *   -EIO        the GPU was lost
+ * In a forked child, the parent's handles give -ECHILD. */
+#ifndef RK_BASE_H
+#define RK_BASE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define RK_VERSION_MAJOR 0
+#define RK_VERSION_MINOR 1
+#define RK_VERSION_PATCH 0
+
+#ifdef __cplusplus
+#define RK_API extern "C" __attribute__((visibility("default")))
+#else
+#define RK_API __attribute__((visibility("default")))
+#endif
+
+#define RK_FOREVER INT64_MAX
+
+#define RK_NAME_SIZE 64  /* names hold 1 to 63 bytes */
+#define RK_TEXT_SIZE 320 /* sentences, with their terminating zero */
+
+typedef struct rk_module rk_module;
+typedef struct rk_runtime rk_runtime;
+typedef struct rk_actor rk_actor;
+typedef struct rk_sender rk_sender;
+typedef struct rk_receiver rk_receiver;
+
+typedef enum rk_backend { RK_BACKEND_AUTO, RK_BACKEND_CUDA, RK_BACKEND_SIMD } rk_backend;
+
+/* What travels beside each message. */
+typedef struct rk_envelope {
+    uint64_t key;
+    uint32_t length;
+    uint32_t mark; /* the runtime's own */
+} rk_envelope;
+
+/* The cause and remedy of this thread's last failed call; valid until its next one. */
+RK_API const char *rk_last_error(void);
+
+/* The version of the library in use, as "major.minor.patch". */
+RK_API const char *rk_version(void);
+
+/* CLOCK_MONOTONIC, the clock of timer ticks and of statistics. */
+RK_API int64_t rk_now_ns(void);
+
+/* "auto", "cuda" or "simd". */
+RK_API const char *rk_backend_name(rk_backend backend);
+
+#endif

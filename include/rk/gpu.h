@@ -1,0 +1,24 @@
+/* Sharing the GPU with the program's own CUDA code. rk uses the device's primary context. */
+#ifndef RK_GPU_H
+#define RK_GPU_H
+
+#include "base.h"
+
+#define RK_MAX_BUFFERS 8
+
+/* Memory of the program's that an actor's handlers reach through rk_buffer(). It must outlive the
+ * actor. rk never copies between the two. */
+typedef struct rk_buffer_binding {
+    uint64_t device; /* a CUdeviceptr or cudaMalloc pointer; 0 keeps the actor off the GPU */
+    void *host;      /* what SIMD workers use instead; NULL keeps the actor off them */
+} rk_buffer_binding;
+
+/* Returns once no kernel of this runtime is on the GPU; none is launched until the matching
+ * rk_gpu_resume(). Messages wait in the rings meanwhile. Calls nest, and succeed without a GPU.
+ * -ETIMEDOUT: a handler is still running, and nothing is suspended. */
+RK_API int rk_gpu_suspend(rk_runtime *runtime, int64_t timeout_ns);
+
+/* -EINVAL: not suspended. */
+RK_API int rk_gpu_resume(rk_runtime *runtime);
+
+#endif

@@ -1,0 +1,14 @@
+/* Everything a program needs to run actors. Handlers include <rk/actor.h> instead. */
+#ifndef RK_RK_H
+#define RK_RK_H
+
+#include "base.h"
+#include "gpu.h"
+#include "graph.h"
+#include "receiver.h"
+#include "runtime.h"
+#include "sender.h"
+#include "stats.h"
+#include "telemetry.h"
+
+#endif

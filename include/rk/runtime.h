@@ -1,0 +1,54 @@
+/* Opening, starting and closing a runtime. Any thread may make these calls. */
+#ifndef RK_RUNTIME_H
+#define RK_RUNTIME_H
+
+#include "base.h"
+
+/* When the kernel is on the GPU. While it is, the program's own cuMemFree, module loads and
+ * device syncs wait for it. */
+typedef enum rk_residency {
+    RK_LEASED,      /* leaves when idle, and at the end of each lease */
+    RK_RESIDENT,    /* never leaves: the lowest jitter */
+    RK_EVENT_DRIVEN /* launched when work waits, and leaves once that is done */
+} rk_residency;
+
+typedef enum rk_log_level { RK_LOG_ERROR, RK_LOG_WARNING, RK_LOG_INFO } rk_log_level;
+
+/* May be called from any thread, and must not call into the runtime. */
+typedef void rk_log_fn(void *context, rk_log_level level, const char *sentence);
+
+typedef struct rk_runtime_opts {
+    size_t size;
+    const char *name;       /* as rkctl shows it; default PROGRAM-PID */
+    rk_backend backend;     /* RK_BACKEND=auto|cuda|simd overrides it */
+    uint32_t device;        /* CUDA ordinal */
+    rk_residency residency; /* RK_RESIDENCY=leased|resident|event-driven overrides it */
+    uint32_t workers;       /* most SIMD workers; default: the usable CPUs less one, or `cpus` */
+    const char *cpus;       /* pins one worker to each CPU of a list such as "2,4-7" */
+    const char *isa;        /* "sse2", "avx2", "avx512" or "neon"; RK_ISA overrides it */
+    int64_t spin_ns;        /* before a worker or waiter sleeps; default 50 us; may be RK_FOREVER */
+    int64_t lease_ns;       /* default 100 ms */
+    int64_t idle_ns;        /* before a leased kernel leaves for lack of work; default 10 ms */
+    int64_t deadline_ns;    /* for rk_close and for changes to a running graph; default 10 s */
+    rk_log_fn *log;
+    void *log_context;
+} rk_runtime_opts;
+
+/* Picks the back end and claims the name. Where the GPU cannot start, RK_BACKEND_AUTO falls back to
+ * SIMD workers and records why, and RK_BACKEND_CUDA fails with -ENODEV.
+ * -EEXIST: a live runtime has the name. -EINVAL: a bad name or option. -ENOSPC: no room in shared
+ * memory. -EPROTO: the module was built for another wire version. */
+RK_API int rk_open(const rk_module *module, const rk_runtime_opts *opts, rk_runtime **runtime);
+
+/* Lets handlers run. What was sent before waits in the rings. */
+RK_API int rk_start(rk_runtime *runtime);
+
+/* Makes every wait, now and later, return -ECANCELED. Safe in a signal handler. */
+RK_API void rk_interrupt(rk_runtime *runtime);
+
+/* Ends waits in other threads, discards unread outputs, lets actors that are not paused handle
+ * what they accepted, then frees the runtime and all its handles. Accepts NULL.
+ * -ETIMEDOUT: the deadline passed; what a stuck handler can reach is then left allocated. */
+RK_API int rk_close(rk_runtime *runtime);
+
+#endif

@@ -1,0 +1,101 @@
+/* Statistics of this program's runtimes, and of other processes' through their stats files.
+ * Counts trail the outputs by a moment; they are exact after rk_drain() or the end of a stream. */
+#ifndef RK_STATS_H
+#define RK_STATS_H
+
+#include "base.h"
+#include "telemetry.h"
+
+typedef enum rk_state {
+    RK_RUNNING,
+    RK_STALLED,  /* work waits and nothing has moved for 2 s */
+    RK_DEGRADED, /* it lost its GPU */
+    RK_DEAD      /* its process ended without rk_close() */
+} rk_state;
+
+typedef enum rk_actor_state {
+    RK_ACTOR_RUNNING,
+    RK_ACTOR_STALLED,
+    RK_ACTOR_PAUSED,
+    RK_ACTOR_ENDED,
+    RK_ACTOR_LOST /* with the GPU that it ran on */
+} rk_actor_state;
+
+/* The states' names in lower case: "running", "stalled" and so on. */
+RK_API const char *rk_state_name(rk_state state);
+RK_API const char *rk_actor_state_name(rk_actor_state state);
+
+/* Percentiles are within 2%. All are unknown while `samples` is 0. */
+typedef struct rk_latency {
+    uint64_t samples;
+    uint64_t p50_ns, p90_ns, p99_ns, p999_ns, max_ns;
+} rk_latency;
+
+typedef struct rk_actor_stats {
+    size_t size;
+    char name[RK_NAME_SIZE];
+    char type[RK_NAME_SIZE];
+    rk_backend backend;
+    rk_actor_state state;
+    uint64_t shards;
+    rk_telemetry block; /* its shards' blocks added up */
+    /* At rest, offered = processed + dropped + failed + input_queue_depth. */
+    uint64_t messages_offered;
+    uint64_t messages_failed;
+    uint64_t keys, key_capacity;
+    double rate;           /* messages processed a second, over the last second */
+    rk_latency latency;    /* from the send to this actor's receivers; sampled at high rates */
+    rk_latency processing; /* in the handler */
+    int64_t collected_ns;  /* on the clock of rk_now_ns() */
+    int64_t uptime_ns;
+    uint64_t invocations;                        /* kernel launches */
+    uint64_t bytes_to_device, bytes_from_device; /* messages and their envelopes */
+    double transfer_bandwidth;                   /* both directions, bytes a second of uptime */
+    uint64_t gpu_memory_used, host_memory_used;
+} rk_actor_stats;
+
+typedef struct rk_runtime_stats {
+    size_t size;
+    char name[RK_NAME_SIZE];
+    rk_state state;
+    rk_backend backend; /* where actors run unless they choose */
+    int32_t pid;
+    uint32_t workers; /* most SIMD workers */
+    uint64_t actors;
+    int64_t collected_ns;
+    int64_t uptime_ns;
+    char isa[16];
+    char device[RK_NAME_SIZE];   /* the GPU's name, or "" */
+    char residency[16];          /* as in force, or "" without a GPU */
+    char fallback[RK_TEXT_SIZE]; /* why the GPU is not in use though it was wanted, or "" */
+    char notes[RK_TEXT_SIZE];    /* what else is not as asked, such as denied NUMA calls, or "" */
+} rk_runtime_stats;
+
+/* Set stats->size first. Any thread may call these. */
+RK_API int rk_get_runtime_stats(rk_runtime *runtime, rk_runtime_stats *stats);
+RK_API int rk_get_actor_stats(rk_actor *actor, rk_actor_stats *stats);
+
+typedef enum rk_measure { RK_SEND_TO_RECEIVE, RK_PROCESSING } rk_measure;
+
+/* Records all of the actor's samples into initialised buckets. */
+RK_API int rk_get_actor_buckets(rk_actor *actor, rk_measure measure, rk_buckets *buckets);
+
+/* Writes a one-line summary, cut to fit. */
+RK_API void rk_actor_summary(const rk_actor_stats *stats, char *text, size_t capacity);
+
+/* Returns 0 to go on; anything else ends the listing and becomes its result. */
+typedef int rk_name_fn(void *context, const char *name);
+
+/* Lists this user's runtimes, live or dead, in order of name. */
+RK_API int rk_stats_list(rk_name_fn *visit, void *context);
+
+/* A consistent copy of one stats file, which its owner rewrites every 100 ms. */
+typedef struct rk_stats rk_stats;
+
+/* -ENOENT: no such runtime. -EBADMSG: the file is damaged. -EPROTO: it is of a newer format. */
+RK_API int rk_stats_read(const char *name, rk_stats **stats);
+RK_API int rk_stats_runtime(const rk_stats *stats, rk_runtime_stats *runtime);
+RK_API int rk_stats_actor(const rk_stats *stats, size_t index, rk_actor_stats *actor);
+RK_API void rk_stats_free(rk_stats *stats);
+
+#endif

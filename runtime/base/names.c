@@ -1,0 +1,30 @@
+/* The names of the library's version and of its enumerations. */
+#include <rk/stats.h>
+
+#define TEXT(number) #number
+#define VERSION(major, minor, patch) TEXT(major) "." TEXT(minor) "." TEXT(patch)
+#define NAME_IN(names, value)                                                                      \
+    ((size_t)(value) < sizeof(names) / sizeof *(names) ? (names)[value] : "unknown")
+
+const char *rk_version(void)
+{
+    return VERSION(RK_VERSION_MAJOR, RK_VERSION_MINOR, RK_VERSION_PATCH);
+}
+
+const char *rk_backend_name(rk_backend backend)
+{
+    static const char *const names[] = { "auto", "cuda", "simd" };
+    return NAME_IN(names, backend);
+}
+
+const char *rk_state_name(rk_state state)
+{
+    static const char *const names[] = { "running", "stalled", "degraded", "dead" };
+    return NAME_IN(names, state);
+}
+
+const char *rk_actor_state_name(rk_actor_state state)
+{
+    static const char *const names[] = { "running", "stalled", "paused", "ended", "lost" };
+    return NAME_IN(names, state);
+}
