@@ -1,0 +1,46 @@
+# Sets RK_NVCC, and RK_CUDA_INCLUDE_DIR to the folder of its cuda.h. Both are empty where there is
+# no usable nvcc. CMake's own CUDA language is not needed, as nothing that nvcc makes is linked.
+option(RK_CUDA "Compile actors for the GPU too, if nvcc is found" ON)
+
+function(rk_find_nvcc)
+    set(RK_NVCC "" CACHE INTERNAL "")
+    set(RK_CUDA_INCLUDE_DIR "" CACHE INTERNAL "")
+    set(without "actors will run on SIMD workers only")
+    if(NOT RK_CUDA)
+        message(STATUS "rk: RK_CUDA is off; ${without}")
+        return()
+    endif()
+
+    find_program(RK_NVCC_PROGRAM nvcc
+        HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ENV CUDA_HOME ENV CUDA_PATH
+        PATHS /usr/local/cuda /opt/cuda
+        PATH_SUFFIXES bin
+        DOC "The nvcc that compiles actors for the GPU")
+    if(NOT RK_NVCC_PROGRAM)
+        message(STATUS "rk: no nvcc found; ${without}")
+        return()
+    endif()
+
+    execute_process(COMMAND "${RK_NVCC_PROGRAM}" --version OUTPUT_VARIABLE banner ERROR_QUIET)
+    if(NOT banner MATCHES "release ([0-9]+\\.[0-9]+)")
+        message(STATUS "rk: ${RK_NVCC_PROGRAM} does not run; ${without}")
+        return()
+    endif()
+    set(version ${CMAKE_MATCH_1})
+    if(version VERSION_LESS 13.0)
+        message(STATUS "rk: ${RK_NVCC_PROGRAM} is ${version}, older than 13.0; ${without}")
+        return()
+    endif()
+
+    # A dry run names the toolkit's headers wherever a distribution has put them.
+    execute_process(COMMAND "${RK_NVCC_PROGRAM}" --dryrun -x cu -E /dev/null
+        OUTPUT_QUIET ERROR_VARIABLE steps)
+    string(REGEX MATCH "INCLUDES=\"-I([^\"]+)\"" ignored "${steps}")
+    find_path(cuda_headers cuda.h HINTS "${CMAKE_MATCH_1}" NO_CACHE)
+
+    set(RK_NVCC "${RK_NVCC_PROGRAM}" CACHE INTERNAL "")
+    set(RK_CUDA_INCLUDE_DIR "${cuda_headers}" CACHE INTERNAL "")
+    message(STATUS "rk: nvcc ${version} at ${RK_NVCC}; actors are compiled for the GPU too")
+endfunction()
+
+rk_find_nvcc()

@@ -1,0 +1,94 @@
+# rk_add_actors(target file... [ARCHITECTURES 80 90] [NVCC_FLAGS ...] [FLAGS ...] [CPU_ONLY])
+#
+# Compiles each module into the target for the SIMD workers and, where there is an nvcc, embeds its
+# GPU code too. Both compilers see the target's include directories and definitions.
+include_guard(GLOBAL)
+include("${CMAKE_CURRENT_LIST_DIR}/find_nvcc.cmake")
+
+set(RK_CUDA_ARCHITECTURES "80;90" CACHE STRING "GPUs that get machine code; empty for PTX only")
+
+# What lets the compiler vectorise a handler, short of -ffast-math.
+set(RK_ACTOR_FLAGS -O3 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast
+    CACHE INTERNAL "")
+
+# Source properties are shared by a folder's targets, so each value is made to hold for one only.
+function(rk_add_module_options target source)
+    set_property(SOURCE "${source}" TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS
+        "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,${target}>:${ARGN}>")
+endfunction()
+
+function(rk_embed_fatbin target source architectures nvcc_flags)
+    # Two modules of one target may have the same file name in different folders.
+    cmake_path(GET source STEM stem)
+    set(name ${stem})
+    set(twin 1)
+    while(TARGET ${target}.${name}.gpu)
+        math(EXPR twin "${twin} + 1")
+        set(name ${stem}-${twin})
+    endwhile()
+    set(fatbin "${CMAKE_CURRENT_BINARY_DIR}/${target}.${name}.fatbin")
+
+    # .incbin leaves no trace in the C compiler's dependency file, but an included header does.
+    set(stamp "${fatbin}.h")
+    if(NOT EXISTS "${stamp}")
+        file(WRITE "${stamp}" "")
+    endif()
+
+    set(flags -gencode=arch=compute_75,code=compute_75)
+    foreach(architecture IN LISTS architectures)
+        list(APPEND flags -gencode=arch=compute_${architecture},code=sm_${architecture})
+    endforeach()
+    list(APPEND flags -Xptxas=--warn-on-spills)
+    if(RK_WERROR)
+        list(APPEND flags -Xptxas=--warning-as-error)
+    endif()
+
+    set(includes "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
+    set(definitions "$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>")
+    add_custom_command(OUTPUT "${fatbin}"
+        BYPRODUCTS "${stamp}"
+        COMMAND "${RK_NVCC}" -x cu --fatbin --compress-mode=none -std=c++17 ${flags}
+            "$<$<NOT:$<STREQUAL:${includes},>>:-I$<JOIN:${includes},;-I>>"
+            "$<$<NOT:$<STREQUAL:${definitions},>>:-D$<JOIN:${definitions},;-D>>"
+            ${nvcc_flags} -MD -MF "${fatbin}.d" -o "${fatbin}" "${source}"
+        COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
+        DEPENDS "${source}"
+        DEPFILE "${fatbin}.d"
+        COMMENT "Building GPU code ${target}.${name}.fatbin"
+        COMMAND_EXPAND_LISTS VERBATIM)
+    add_custom_target(${target}.${name}.gpu DEPENDS "${fatbin}")
+    add_dependencies(${target} ${target}.${name}.gpu)
+    rk_add_module_options(${target} "${source}" "-DRK_FATBIN=\"${fatbin}\"" -include "${stamp}")
+endfunction()
+
+function(rk_add_actors target)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "CPU_ONLY" "" "ARCHITECTURES;NVCC_FLAGS;FLAGS")
+    if(NOT arg_UNPARSED_ARGUMENTS)
+        message(FATAL_ERROR "rk_add_actors(${target}) names no module file.")
+    endif()
+    if(NOT arg_ARCHITECTURES AND NOT "ARCHITECTURES" IN_LIST arg_KEYWORDS_MISSING_VALUES)
+        set(arg_ARCHITECTURES ${RK_CUDA_ARCHITECTURES})
+    endif()
+
+    set(flags ${RK_ACTOR_FLAGS})
+    if("${CMAKE_C_COMPILER_ID}${CMAKE_CXX_COMPILER_ID}" MATCHES "^(Clang)+$"
+       AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+        list(APPEND flags -fveclib=libmvec)
+    endif()
+
+    # Unlike target_link_libraries(), this suits a target of either signature.
+    set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES m)
+    get_target_property(type ${target} TYPE)
+    if(type MATCHES "^(STATIC|OBJECT)_LIBRARY$")
+        set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES m)
+    endif()
+
+    foreach(source IN LISTS arg_UNPARSED_ARGUMENTS)
+        cmake_path(ABSOLUTE_PATH source NORMALIZE)
+        target_sources(${target} PRIVATE "${source}")
+        rk_add_module_options(${target} "${source}" ${flags} ${arg_FLAGS})
+        if(RK_NVCC AND NOT arg_CPU_ONLY)
+            rk_embed_fatbin(${target} "${source}" "${arg_ARCHITECTURES}" "${arg_NVCC_FLAGS}")
+        endif()
+    endforeach()
+endfunction()

@@ -1,0 +1,109 @@
+# Test programs and their ctest entries; docs/building.md describes the arguments.
+pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+
+# Registers a test that ctest reports as skipped, with the reason as its output.
+function(rk_skip_test name reason)
+    add_test(NAME ${name} COMMAND "${CMAKE_COMMAND}" -E echo "Skipped: ${reason}")
+    set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: " LABELS "${ARGN}")
+endfunction()
+
+# rk_register_test(name COMMAND ... [BOTH_BACKENDS|CUDA_ONLY] [TIMEOUT seconds] [LABELS ...])
+function(rk_register_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "BOTH_BACKENDS;CUDA_ONLY" "TIMEOUT" "COMMAND;LABELS")
+    if(NOT arg_TIMEOUT)
+        set(arg_TIMEOUT 120)
+    endif()
+    if(RK_SANITIZE)
+        math(EXPR arg_TIMEOUT "${arg_TIMEOUT} * 3")
+    endif()
+
+    if(arg_CUDA_ONLY)
+        set(backends cuda)
+    elseif(arg_BOTH_BACKENDS)
+        set(backends simd cuda)
+    else()
+        set(backends none)
+    endif()
+
+    foreach(backend IN LISTS backends)
+        set(test ${name})
+        set(labels ${arg_LABELS})
+        set(environment UBSAN_OPTIONS=string_prepend:print_stacktrace=1:)
+        if(RK_TEST_DATA)
+            list(APPEND environment "RK_TEST_DATA=set:${RK_TEST_DATA}")
+        endif()
+        if(NOT backend STREQUAL "none")
+            set(test ${name}.${backend})
+            list(APPEND labels ${backend})
+            list(APPEND environment RK_BACKEND=set:${backend})
+        endif()
+        if(backend STREQUAL "cuda")
+            if(NOT TARGET gpusim)
+                rk_skip_test(${test} "this build has no simulated GPU, which needs nvcc" ${labels})
+                continue()
+            endif()
+            list(APPEND environment
+                "LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/gpusim")
+        endif()
+
+        add_test(NAME ${test} COMMAND ${arg_COMMAND})
+        # Criterion ignores how a test's process ends once the test has passed, which is when leaks
+        # and races are reported. So a sanitizer's report fails the test by its text.
+        set_tests_properties(${test} PROPERTIES
+            LABELS "${labels}"
+            TIMEOUT ${arg_TIMEOUT}
+            ENVIRONMENT_MODIFICATION "${environment}"
+            FAIL_REGULAR_EXPRESSION "(ERROR|WARNING|FATAL): [A-Za-z]+Sanitizer;: runtime error: ")
+    endforeach()
+endfunction()
+
+# rk_add_test(name SOURCES ... [ACTORS ...] [LIBRARIES ...] [DEPENDS ...]
+#             [BOTH_BACKENDS|CUDA_ONLY] [INTERNAL] [TIMEOUT seconds] [LABELS ...])
+# The target and the program in tests/ are both called `name`.
+function(rk_add_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "BOTH_BACKENDS;CUDA_ONLY;INTERNAL" "TIMEOUT"
+        "SOURCES;ACTORS;LIBRARIES;DEPENDS;LABELS")
+    if(arg_UNPARSED_ARGUMENTS)
+        message(FATAL_ERROR "rk_add_test(${name}) does not know '${arg_UNPARSED_ARGUMENTS}'.")
+    endif()
+
+    # A suite may be named after the program that it tests, whose target has that name already.
+    set(target ${name})
+    if(TARGET ${name})
+        set(target ${name}-tests)
+    endif()
+    add_executable(${target} ${arg_SOURCES})
+    set_target_properties(${target} PROPERTIES
+        OUTPUT_NAME ${name}
+        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+    target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+    target_link_libraries(${target} PRIVATE ${arg_LIBRARIES} PkgConfig::CRITERION pthread m)
+    if(arg_INTERNAL)
+        target_include_directories(${target} PRIVATE
+            "${PROJECT_SOURCE_DIR}/runtime" "${PROJECT_SOURCE_DIR}")
+        target_link_libraries(${target} PRIVATE rk::rk_static)
+    else()
+        target_link_libraries(${target} PRIVATE rk::rk)
+    endif()
+    if(arg_ACTORS)
+        rk_add_actors(${target} ${arg_ACTORS})
+    endif()
+
+    if(arg_CUDA_ONLY)
+        set(backends CUDA_ONLY)
+    elseif(arg_BOTH_BACKENDS)
+        set(backends BOTH_BACKENDS)
+    endif()
+    if(backends AND TARGET gpusim)
+        list(APPEND arg_DEPENDS gpusim)
+    endif()
+    foreach(dependency IN LISTS arg_DEPENDS)
+        if(TARGET ${dependency} OR NOT RK_ONLY)
+            add_dependencies(${target} ${dependency})
+        endif()
+    endforeach()
+
+    # One test at a time: most keep two threads busy, and some measure CPU time.
+    rk_register_test(${name} ${backends} TIMEOUT ${arg_TIMEOUT} LABELS ${arg_LABELS}
+        COMMAND ${target} --jobs 1)
+endfunction()
