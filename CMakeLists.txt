@@ -17,6 +17,7 @@ add_subdirectory(runtime)
 # A project that embeds rk gets the library alone, so it needs nothing but libnuma.
 if(PROJECT_IS_TOP_LEVEL)
     rk_add_folders(tools/rkctl)
+    include(tools/cmake/install.cmake)
     if(RK_BUILD_EXTRAS)
         enable_testing()
         rk_add_folders(tools/bench examples/*)

@@ -15,6 +15,8 @@ set_target_properties(rk_objects PROPERTIES
 target_compile_definitions(rk_objects PRIVATE _GNU_SOURCE)
 # Calls between exported functions may be inlined, as they would be in a program.
 target_compile_options(rk_objects PRIVATE -pthread -fno-semantic-interposition)
+# An embedding project that names no build type would otherwise get unoptimised rings.
+target_compile_options(rk_objects PRIVATE $<$<CONFIG:>:-O2>)
 target_include_directories(rk_objects PRIVATE
     "${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}"
     "${RK_NUMA_INCLUDE_DIR}")
@@ -25,7 +27,8 @@ foreach(library rk rk_static)
     add_library(rk::${library} ALIAS ${library})
     set_target_properties(${library} PROPERTIES OUTPUT_NAME rk)
     target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-    target_link_libraries(${library} PRIVATE "${RK_NUMA_LIBRARY}" pthread dl m)
+    target_link_libraries(${library} PRIVATE
+        "$<BUILD_INTERFACE:${RK_NUMA_LIBRARY}>$<INSTALL_INTERFACE:numa>" pthread dl m)
 endforeach()
 
 set(version_script "${PROJECT_SOURCE_DIR}/tools/cmake/librk.map")

@@ -32,9 +32,13 @@ function(rk_find_nvcc)
         return()
     endif()
 
-    # A dry run names the toolkit's headers wherever a distribution has put them.
-    execute_process(COMMAND "${RK_NVCC_PROGRAM}" --dryrun -x cu -E /dev/null
-        OUTPUT_QUIET ERROR_VARIABLE steps)
+    # This shows whether nvcc accepts the host's C++ compiler, and where the toolkit's headers are.
+    execute_process(COMMAND "${RK_NVCC_PROGRAM}" --verbose -x cu -E /dev/null
+        OUTPUT_QUIET ERROR_VARIABLE steps RESULT_VARIABLE failed)
+    if(failed)
+        message(STATUS "rk: `${RK_NVCC_PROGRAM} -x cu -E /dev/null` fails; ${without}")
+        return()
+    endif()
     string(REGEX MATCH "INCLUDES=\"-I([^\"]+)\"" ignored "${steps}")
     find_path(cuda_headers cuda.h HINTS "${CMAKE_MATCH_1}" NO_CACHE)
 

@@ -37,7 +37,7 @@ elseif(RK_SANITIZE)
     message(FATAL_ERROR "RK_SANITIZE is '${RK_SANITIZE}'; it must be address, thread or empty.")
 endif()
 if(RK_SANITIZE)
-    add_compile_options(${sanitizer_flags} -fno-omit-frame-pointer)
+    add_compile_options(${sanitizer_flags} -fno-omit-frame-pointer -UNDEBUG)
     add_link_options(${sanitizer_flags})
 endif()
 

@@ -3,6 +3,7 @@
 # Compiles each module into the target for the SIMD workers and, where there is an nvcc, embeds its
 # GPU code too. Both compilers see the target's include directories and definitions.
 include_guard(GLOBAL)
+cmake_policy(VERSION 3.22)
 include("${CMAKE_CURRENT_LIST_DIR}/find_nvcc.cmake")
 
 set(RK_CUDA_ARCHITECTURES "80;90" CACHE STRING "GPUs that get machine code; empty for PTX only")

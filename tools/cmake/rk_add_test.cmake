@@ -3,8 +3,8 @@ pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 
 # Registers a test that ctest reports as skipped, with the reason as its output.
 function(rk_skip_test name reason)
-    add_test(NAME ${name} COMMAND "${CMAKE_COMMAND}" -E echo "Skipped: ${reason}")
-    set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: " LABELS "${ARGN}")
+    add_test(NAME ${name} COMMAND "${CMAKE_COMMAND}" -E echo "[SKIP] ${name}: ${reason}")
+    set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIP" LABELS "${ARGN}")
 endfunction()
 
 # rk_register_test(name COMMAND ... [BOTH_BACKENDS|CUDA_ONLY] [TIMEOUT seconds] [LABELS ...])
@@ -57,9 +57,20 @@ function(rk_register_test name)
     endforeach()
 endfunction()
 
+# A Criterion program in tests/, with no ctest entry yet.
+function(rk_add_test_program target)
+    add_executable(${target} ${ARGN})
+    set_target_properties(${target} PROPERTIES
+        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+    target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+    target_link_libraries(${target} PRIVATE PkgConfig::CRITERION pthread dl m)
+    if(RK_SANITIZE STREQUAL "thread")
+        target_sources(${target} PRIVATE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/criterion_tsan.c")
+    endif()
+endfunction()
+
 # rk_add_test(name SOURCES ... [ACTORS ...] [LIBRARIES ...] [DEPENDS ...]
 #             [BOTH_BACKENDS|CUDA_ONLY] [INTERNAL] [TIMEOUT seconds] [LABELS ...])
-# The target and the program in tests/ are both called `name`.
 function(rk_add_test name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "BOTH_BACKENDS;CUDA_ONLY;INTERNAL" "TIMEOUT"
         "SOURCES;ACTORS;LIBRARIES;DEPENDS;LABELS")
@@ -72,12 +83,9 @@ function(rk_add_test name)
     if(TARGET ${name})
         set(target ${name}-tests)
     endif()
-    add_executable(${target} ${arg_SOURCES})
-    set_target_properties(${target} PROPERTIES
-        OUTPUT_NAME ${name}
-        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
-    target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
-    target_link_libraries(${target} PRIVATE ${arg_LIBRARIES} PkgConfig::CRITERION pthread m)
+    rk_add_test_program(${target} ${arg_SOURCES})
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
+    target_link_libraries(${target} PRIVATE ${arg_LIBRARIES})
     if(arg_INTERNAL)
         target_include_directories(${target} PRIVATE
             "${PROJECT_SOURCE_DIR}/runtime" "${PROJECT_SOURCE_DIR}")
@@ -103,7 +111,8 @@ function(rk_add_test name)
         endif()
     endforeach()
 
-    # One test at a time: most keep two threads busy, and some measure CPU time.
+    # One test at a time: most keep two threads busy, and some measure CPU time. Without --verbose,
+    # Criterion does not mention a skipped test.
     rk_register_test(${name} ${backends} TIMEOUT ${arg_TIMEOUT} LABELS ${arg_LABELS}
-        COMMAND ${target} --jobs 1)
+        COMMAND ${target} --jobs 1 --verbose)
 endfunction()

@@ -1,0 +1,15 @@
+# Proves that a bug inside a Criterion test fails its ctest entry in the sanitizer builds.
+if(RK_SANITIZE STREQUAL "address")
+    set(bugs leak overflow)
+elseif(RK_SANITIZE STREQUAL "thread")
+    set(bugs race)
+else()
+    return()
+endif()
+
+rk_add_test_program(planted planted_test.c)
+foreach(bug nothing ${bugs})
+    rk_register_test(sanitizers.${bug} COMMAND planted --filter planted/${bug})
+endforeach()
+list(TRANSFORM bugs PREPEND sanitizers.)
+set_tests_properties(${bugs} PROPERTIES WILL_FAIL TRUE)

@@ -1,0 +1,34 @@
+# What `cmake --install` puts in place. No installed file names the prefix, so it may be moved.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+install(TARGETS rk rk_static EXPORT rk-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+
+# include/rk/device is a link in the source tree; users get the files themselves.
+file(GLOB public_headers CONFIGURE_DEPENDS include/rk/*.h)
+install(FILES ${public_headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rk)
+install(DIRECTORY device DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rk
+    FILES_MATCHING PATTERN *.h PATTERN *.cuh)
+
+if(TARGET rkctl)
+    file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+    # One search path serves the build tree too. If CMake had to rewrite it on install, it would pad
+    # it with an empty entry, which the loader takes for the current directory.
+    set_target_properties(rkctl PROPERTIES
+        INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN/../lib"
+        BUILD_WITH_INSTALL_RPATH ON)
+    install(TARGETS rkctl)
+endif()
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/rk)
+write_basic_package_version_file(rk-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(EXPORT rk-targets NAMESPACE rk:: DESTINATION ${package_dir})
+install(FILES
+    tools/cmake/rk-config.cmake tools/cmake/rk_add_actors.cmake tools/cmake/find_nvcc.cmake
+    "${PROJECT_BINARY_DIR}/rk-config-version.cmake"
+    DESTINATION ${package_dir})
+
+file(RELATIVE_PATH lib_to_include "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+list(JOIN RK_ACTOR_FLAGS " " actor_flags)
+configure_file(tools/cmake/rk.pc.in rk.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/rk.pc" DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
