@@ -1,0 +1,145 @@
+#include "stats_fixture.h"
+
+#include <criterion/criterion.h>
+#include <dirent.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static char folder[] = "/tmp/rk-stats-XXXXXX";
+
+void stats_folder_make(void)
+{
+    cr_assert_not_null(mkdtemp(folder));
+    cr_assert_eq(setenv("RK_STATS_DIR", folder, 1), 0);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+void stats_folder_remove(void)
+{
+    nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+struct path stats_path(const char *name)
+{
+    struct path path;
+    snprintf(path.text, sizeof path.text, "%s/rk.%u.%s", folder, (unsigned)geteuid(), name);
+    return path;
+}
+
+size_t stats_folder_entries(void)
+{
+    DIR *entries = opendir(folder);
+    cr_assert_not_null(entries);
+    size_t count = 0;
+    while (readdir(entries))
+        count++;
+    closedir(entries);
+    return count - 2; /* . and .. */
+}
+
+rk_runtime_stats made_up_runtime(const char *name, uint64_t actors)
+{
+    rk_runtime_stats runtime = { .size = sizeof runtime,
+                                 .backend = RK_BACKEND_SIMD,
+                                 .pid = 4242,
+                                 .workers = 3,
+                                 .actors = actors,
+                                 .collected_ns = rk_now_ns(),
+                                 .uptime_ns = 5000000000,
+                                 .isa = "avx2" };
+    snprintf(runtime.name, sizeof runtime.name, "%s", name);
+    return runtime;
+}
+
+rk_actor_stats made_up_actor(uint64_t seed)
+{
+    uint64_t n = seed * 100;
+    rk_actor_stats actor = {
+        .size = sizeof actor,
+        .type = "echo",
+        .backend = RK_BACKEND_SIMD,
+        .shards = n + 1,
+        .block = { n + 2, n + 3, n + 4, n + 5, n + 6, 0, (uint32_t)n + 7, (uint32_t)n + 8 },
+        .messages_offered = n + 9,
+        .messages_failed = n + 10,
+        .keys = n + 11,
+        .key_capacity = n + 12,
+        .rate = (double)n + 13,
+        .latency = { n + 14, n + 15, n + 16, n + 17, n + 18, n + 19 },
+        .processing = { n + 20, n + 21, n + 22, n + 23, n + 24, n + 25 },
+        .collected_ns = (int64_t)n + 26,
+        .uptime_ns = (int64_t)n + 27,
+        .invocations = n + 28,
+        .bytes_to_device = n + 29,
+        .bytes_from_device = n + 30,
+        .transfer_bandwidth = (double)n + 31,
+        .gpu_memory_used = n + 32,
+        .host_memory_used = n + 33,
+    };
+    snprintf(actor.name, sizeof actor.name, "actor-%" PRIu64, seed);
+    return actor;
+}
+
+struct rk_stats_file *publish_live(const rk_runtime_stats *runtime, const rk_actor_stats *actors)
+{
+    struct rk_stats_file *file;
+    cr_assert_eq(rk_stats_file_create(runtime, &file), 0, "%s", rk_last_error());
+    cr_assert_eq(rk_stats_file_reserve(file, runtime->actors), 0, "%s", rk_last_error());
+    rk_stats_file_publish(file, runtime, actors);
+    return file;
+}
+
+void abandon(struct rk_stats_file *file)
+{
+    rk_stats_file_disown(file);
+    rk_stats_file_remove(file);
+}
+
+pid_t fork_child(void)
+{
+    pid_t child = fork();
+    if (child == 0)
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    else
+        cr_assert_gt(child, 0);
+    return child;
+}
+
+void kill_child(pid_t child)
+{
+    cr_assert_eq(kill(child, SIGKILL), 0);
+    cr_assert_eq(waitpid(child, NULL, 0), child);
+}
+
+int read_figures(const char *name, rk_runtime_stats *runtime, rk_actor_stats *first)
+{
+    rk_stats *stats;
+    *runtime = (rk_runtime_stats){ .size = sizeof *runtime };
+    if (first)
+        *first = (rk_actor_stats){ .size = sizeof *first };
+    int status = rk_stats_read(name, &stats);
+    if (status == 0)
+        status = rk_stats_runtime(stats, runtime);
+    if (status == 0 && first && runtime->actors)
+        status = rk_stats_actor(stats, 0, first);
+    rk_stats_free(stats);
+    return status;
+}
+
+rk_state state_of(const char *name)
+{
+    rk_runtime_stats runtime;
+    cr_assert_eq(read_figures(name, &runtime, NULL), 0, "%s", rk_last_error());
+    return runtime.state;
+}

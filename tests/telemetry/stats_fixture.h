@@ -1,0 +1,37 @@
+/* Stats files with made-up figures, in a folder of the test's own. */
+#ifndef TESTS_TELEMETRY_STATS_FIXTURE_H
+#define TESTS_TELEMETRY_STATS_FIXTURE_H
+
+#include <limits.h>
+#include <sys/types.h>
+
+#include "telemetry/stats_file.h"
+
+/* A suite's init and fini. They point RK_STATS_DIR at a new folder, and remove it. */
+void stats_folder_make(void);
+void stats_folder_remove(void);
+
+struct path {
+    char text[PATH_MAX];
+};
+struct path stats_path(const char *name);
+size_t stats_folder_entries(void);
+
+/* Every figure differs from the others, and follows from `seed`. */
+rk_runtime_stats made_up_runtime(const char *name, uint64_t actors);
+rk_actor_stats made_up_actor(uint64_t seed);
+
+struct rk_stats_file *publish_live(const rk_runtime_stats *runtime, const rk_actor_stats *actors);
+
+/* Leaves the file as an owner's death would. */
+void abandon(struct rk_stats_file *file);
+
+/* A fork whose child dies with the test. */
+pid_t fork_child(void);
+void kill_child(pid_t child);
+
+/* Returns rk_stats_read()'s result. `first` may be NULL. */
+int read_figures(const char *name, rk_runtime_stats *runtime, rk_actor_stats *first);
+rk_state state_of(const char *name);
+
+#endif

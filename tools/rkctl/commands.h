@@ -1,0 +1,26 @@
+/* rkctl's commands. Each gets its own arguments, its name first, and returns the exit code. */
+#ifndef RKCTL_COMMANDS_H
+#define RKCTL_COMMANDS_H
+
+enum { RKCTL_OK, RKCTL_PROBLEM, RKCTL_USAGE, RKCTL_NONE_FOUND };
+
+struct command {
+    const char *name;
+    const char *arguments;
+    const char *purpose; /* one line; NULL leaves the command out of the help */
+    const char *details;
+    int (*run)(int count, char **arguments);
+};
+
+extern const struct command status_command;
+
+/* Prints the command's help, and returns RKCTL_OK. */
+int command_help(const struct command *command);
+
+/* Prints "PROBLEM 'ARGUMENT'" and the command's usage as an error, and returns RKCTL_USAGE. */
+int command_misused(const struct command *command, const char *problem, const char *argument);
+
+/* The same for the option that getopt_long() has just refused. */
+int command_bad_option(const struct command *command, char **arguments);
+
+#endif

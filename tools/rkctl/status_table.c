@@ -1,0 +1,91 @@
+/* rkctl status, for people. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "status.h"
+#include "table.h"
+#include "text.h"
+
+#define OLD_FIGURES_NS INT64_C(2000000000)
+
+static void add_latency(struct table *table, const rk_latency *latency, uint64_t ns)
+{
+    table_add(table, "%s", latency->samples ? duration_figure((double)ns).text : "-");
+}
+
+static void add_actor(struct table *table, const rk_actor_stats *actor, bool dead, bool old)
+{
+    const rk_telemetry *block = &actor->block;
+    table_add(table, "%s", actor->name);
+    table_add(table, "%s", rk_backend_name(actor->backend));
+    table_add(table, "%s", dead ? "dead" : rk_actor_state_name(actor->state));
+    table_add(table, "%" PRIu64, block->messages_processed);
+    /* A rate from before the silence would suggest that messages still flow. */
+    table_add(table, "%s", old ? "-" : count_figure(actor->rate).text);
+    table_add(table, "%" PRIu32, block->input_queue_depth);
+    table_add(table, "%" PRIu32, block->output_queue_depth);
+    table_add(table, "%" PRIu64, block->messages_dropped);
+    if (block->last_error)
+        table_add(table, "%" PRIu64 " (code %" PRIu32 ")", actor->messages_failed,
+                  block->last_error);
+    else
+        table_add(table, "%" PRIu64, actor->messages_failed);
+    add_latency(table, &actor->latency, actor->latency.p50_ns);
+    add_latency(table, &actor->latency, actor->latency.p99_ns);
+    add_latency(table, &actor->latency, actor->latency.max_ns);
+}
+
+static void print_actors(const struct surveyed *found, bool old)
+{
+    static const struct column columns[] = {
+        { "ACTOR" },        { "BACKEND" },   { "STATE" },     { "PROCESSED", true },
+        { "MSG/S", true },  { "IN", true },  { "OUT", true }, { "DROPS", true },
+        { "ERRORS", true }, { "P50", true }, { "P99", true }, { "MAX", true },
+    };
+    if (found->runtime.actors == 0) {
+        puts("  no actors");
+        return;
+    }
+    struct table table = table_start(columns, sizeof columns / sizeof *columns);
+    for (size_t at = 0; at < found->runtime.actors; at++)
+        add_actor(&table, &found->actors[at], found->runtime.state == RK_DEAD, old);
+    table_finish(&table);
+}
+
+static void print_runtime(const struct surveyed *found)
+{
+    const rk_runtime_stats *runtime = &found->runtime;
+    char place[2 * RK_NAME_SIZE];
+    if (runtime->backend == RK_BACKEND_CUDA)
+        snprintf(place, sizeof place, "%s, %s", runtime->device, runtime->residency);
+    else
+        snprintf(place, sizeof place, "%s, up to %" PRIu32 " worker%s", runtime->isa,
+                 runtime->workers, runtime->workers == 1 ? "" : "s");
+    print_line("%s: %s, pid %" PRId32 ", up %s, %s (%s)", runtime->name,
+               rk_state_name(runtime->state), runtime->pid,
+               duration_figure((double)runtime->uptime_ns).text, rk_backend_name(runtime->backend),
+               place);
+    if (runtime->fallback[0])
+        print_line("  fallback: %s", runtime->fallback);
+    if (runtime->notes[0])
+        print_line("  note: %s", runtime->notes);
+
+    int64_t age_ns = rk_now_ns() - runtime->collected_ns;
+    bool old = runtime->state == RK_DEAD || age_ns >= OLD_FIGURES_NS;
+    if (old && age_ns >= 0)
+        print_line("  last figures, from %s ago:", duration_figure((double)age_ns).text);
+    print_actors(found, old);
+}
+
+void status_print_table(const struct survey *survey)
+{
+    for (size_t at = 0; at < survey->count; at++) {
+        const struct surveyed *found = &survey->runtimes[at];
+        if (at)
+            putchar('\n');
+        if (found->error)
+            print_line("%s: unreadable", found->runtime.name);
+        else
+            print_runtime(found);
+    }
+}
