@@ -31,14 +31,21 @@ enum {
 #define RK_CUDA_FUNCTIONS(f)                                                                       \
     f(cuInit, 2000, unsigned)                                                                      \
     f(cuGetErrorString, 6000, int, const char **)                                                  \
+    f(cuGetErrorName, 6000, int, const char **)                                                    \
     f(cuDeviceGetCount, 2000, int *)                                                               \
     f(cuDeviceGet, 2000, int *, int)                                                               \
     f(cuDeviceGetName, 2000, char *, int, int)                                                     \
     f(cuDeviceGetAttribute, 2000, int *, int, int)                                                 \
+    f(cuDeviceTotalMem, 3020, size_t *, int)                                                       \
     f(cuDeviceGetPCIBusId, 4010, char *, int, int)                                                 \
     f(cuDevicePrimaryCtxRetain, 7000, void **, int)                                                \
     f(cuDevicePrimaryCtxRelease, 11000, int)                                                       \
+    f(cuDevicePrimaryCtxReset, 11000, int)                                                         \
+    f(cuCtxCreate, 3020, void **, unsigned, int)                                                   \
+    f(cuCtxDestroy, 4000, void *)                                                                  \
     f(cuCtxSetCurrent, 4000, void *)                                                               \
+    f(cuCtxSetLimit, 3010, int, size_t)                                                            \
+    f(cuCtxSynchronize, 2000, void)                                                                \
     f(cuModuleLoadData, 2000, void **, const void *)                                               \
     f(cuModuleUnload, 2000, void *)                                                                \
     f(cuModuleGetFunction, 2000, void **, void *, const char *)                                    \
@@ -54,6 +61,7 @@ enum {
     f(cuMemHostUnregister, 4000, void *)                                                           \
     f(cuMemHostGetDevicePointer, 3020, uint64_t *, void *, unsigned)                               \
     f(cuMemsetD8Async, 3020, uint64_t, unsigned char, size_t, void *)                              \
+    f(cuMemcpyHtoD, 3020, uint64_t, const void *, size_t)                                          \
     f(cuMemcpyHtoDAsync, 3020, uint64_t, const void *, size_t, void *)                             \
     f(cuMemcpyDtoHAsync, 3020, void *, uint64_t, size_t, void *)                                   \
     f(cuStreamCreate, 2000, void **, unsigned)                                                     \
