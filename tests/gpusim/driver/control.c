@@ -1,0 +1,55 @@
+/* The functions of gpusim.h. */
+#include "driver/engine.h"
+#include "memory/trace.h"
+
+/* Does nothing more in a forked child, or once the process is exiting. */
+#define INTERRUPT(result)                                           \
+    __attribute__((cleanup(driver_leave))) const CUresult entered = \
+        driver_enter(__func__, NEEDS_NOTHING);                      \
+    if (entered != CUDA_SUCCESS)                                    \
+        return result;                                              \
+    engine_interrupt()
+
+void gpusim_get_totals(struct gpusim_totals *totals)
+{
+    *totals = (struct gpusim_totals){ 0 };
+    INTERRUPT();
+    *totals = machine.totals;
+    totals->longest_run_ns = larger(totals->longest_run_ns, engine_running_ns());
+}
+
+void gpusim_pause(void)
+{
+    INTERRUPT();
+    engine_pause(true);
+}
+
+void gpusim_resume(void)
+{
+    INTERRUPT();
+    engine_pause(false);
+}
+
+void gpusim_trace_begin(void)
+{
+    INTERRUPT();
+    trace_begin();
+}
+
+void gpusim_trace_end(void)
+{
+    INTERRUPT();
+    trace_end();
+}
+
+bool gpusim_trace_path(uint32_t marker, struct gpusim_path *path)
+{
+    INTERRUPT(false);
+    return trace_find_path(marker, path);
+}
+
+void gpusim_wake_zombie(void)
+{
+    INTERRUPT();
+    scheduler_wake_zombie();
+}

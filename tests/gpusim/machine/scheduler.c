@@ -1,0 +1,202 @@
+/* Picks the warp to run next, at random, and injects GPUSIM_FAULT. */
+#include "machine/machine.h"
+#include "memory/bus.h"
+
+#include <cuda.h>
+
+enum {
+    SLICES_PER_SWEEP = 8,
+    LONGEST_SLICE = 400,
+    LONGEST_STALL = 400,  /* slices */
+    TURN_NS = 200000,     /* then the engine sees to its streams */
+    IDLE_SPIN_NS = 30000, /* then the host's threads get the processor */
+};
+
+struct machine machine;
+
+struct queue {
+    struct warp **warps;
+    uint32_t count, capacity;
+};
+
+static struct queue busy, idle, frozen;
+static struct warp *stalled;
+static uint32_t stall_left;
+static bool news_seen;
+static uint64_t zombie_wakes_ns;
+
+static void push(struct queue *queue, struct warp *warp)
+{
+    if (queue->count == queue->capacity) {
+        queue->capacity = larger(64, 2 * queue->capacity);
+        queue->warps = reallocate(queue->warps, queue->capacity, sizeof *queue->warps);
+    }
+    queue->warps[queue->count++] = warp;
+}
+
+static struct warp *pop_any(struct queue *queue)
+{
+    uint32_t index = random_below(&machine.random, queue->count);
+    struct warp *warp = queue->warps[index];
+    queue->warps[index] = queue->warps[--queue->count];
+    return warp;
+}
+
+static void move_all(struct queue *from, struct queue *to)
+{
+    while (from->count > 0)
+        push(to, from->warps[--from->count]);
+}
+
+static void end_stall(void)
+{
+    if (stalled)
+        push(&busy, stalled);
+    stalled = NULL;
+}
+
+void scheduler_wake(struct warp *warp)
+{
+    if (warp->is_queued)
+        return;
+    warp->is_queued = true;
+    warp->block->queued_warps++;
+    push(&busy, warp);
+}
+
+static struct warp *pick(void)
+{
+    if (stalled && (stall_left-- == 0 || busy.count + idle.count == 0))
+        end_stall();
+    /* Now and then one warp falls far behind, as a missing barrier would let it. */
+    if (!stalled && busy.count > 1 && !machine.is_tracing && one_in(&machine.random, 512)) {
+        stalled = pop_any(&busy);
+        stall_left = random_below(&machine.random, LONGEST_STALL);
+    }
+    if (idle.count > 0 && (busy.count == 0 || one_in(&machine.random, 16)))
+        return pop_any(&idle);
+    return busy.count > 0 ? pop_any(&busy) : NULL;
+}
+
+void scheduler_saw_news(struct warp *warp)
+{
+    block_worked(warp->block);
+    warp->must_yield |= !news_seen;
+    news_seen = true;
+}
+
+static bool fault_is_armed(void)
+{
+    return news_seen && settings.fault != FAULT_NONE && machine.totals.faults == 0;
+}
+
+static void strike(void)
+{
+    machine.totals.faults = 1;
+    if (settings.fault == FAULT_ECC || settings.fault == FAULT_ILLEGAL) {
+        machine.error =
+            settings.fault == FAULT_ECC ? CUDA_ERROR_ECC_UNCORRECTABLE : CUDA_ERROR_ILLEGAL_ADDRESS;
+        note("injected fault: error %d", machine.error);
+        return;
+    }
+    note("injected fault: the running kernels go silent");
+    end_stall();
+    move_all(&busy, &frozen);
+    move_all(&idle, &frozen);
+    grids_freeze(true);
+    if (settings.fault == FAULT_HANG) {
+        bus_deliver_all();
+        return;
+    }
+    bus_withhold(true);
+    zombie_wakes_ns = settings.zombie_ns ? now_ns() + settings.zombie_ns : UINT64_MAX;
+}
+
+void scheduler_wake_zombie(void)
+{
+    if (!zombie_wakes_ns)
+        return;
+    zombie_wakes_ns = 0;
+    move_all(&frozen, &busy);
+    bus_withhold(false);
+    grids_freeze(false);
+}
+
+static void put_back(struct warp *warp)
+{
+    struct block *block = warp->block;
+    if (warp->group_count > 0) {
+        push(warp_is_idle(warp) ? &idle : &busy, warp);
+        return;
+    }
+    warp->is_queued = false;
+    if (--block->queued_warps > 0)
+        return;
+    if (block->live_threads > 0)
+        report_deadlock(block);
+    block_finish(block);
+}
+
+/* Says whether the warp did more than wait. */
+static bool run_slice(struct warp *warp)
+{
+    uint64_t *counted = &machine.totals.busy_instructions;
+    uint32_t budget = 1 + random_below(&machine.random, LONGEST_SLICE);
+    bool counts = news_seen, was_idle = warp_is_idle(warp);
+    if (fault_is_armed() && !was_idle)
+        budget = smaller(budget, settings.fault_after - *counted);
+    uint32_t done = warp_run(warp, budget);
+    bool worked = !warp_is_idle(warp);
+    if (counts && !was_idle)
+        *counted += done;
+    if (machine.error)
+        return true;
+    put_back(warp);
+    if (fault_is_armed() && *counted >= settings.fault_after)
+        strike();
+    return worked;
+}
+
+static enum activity run_turn(void)
+{
+    uint64_t began = machine.now_ns, last_work = began;
+    for (;;) {
+        bool worked = false;
+        for (int slice = 0; slice < SLICES_PER_SWEEP && !machine.error; slice++) {
+            struct warp *warp = pick();
+            if (!warp)
+                return ACTIVITY_NONE;
+            worked |= run_slice(warp);
+        }
+        if (machine.error)
+            return ACTIVITY_NONE;
+        machine.now_ns = now_ns();
+        bus_deliver_due();
+        if (worked || stalled)
+            last_work = machine.now_ns;
+        if (machine.now_ns - last_work > IDLE_SPIN_NS)
+            return ACTIVITY_IDLE;
+        if (machine.now_ns - began > TURN_NS)
+            return ACTIVITY_BUSY;
+    }
+}
+
+enum activity machine_run(void)
+{
+    machine.now_ns = now_ns();
+    if (zombie_wakes_ns && machine.now_ns >= zombie_wakes_ns)
+        scheduler_wake_zombie();
+    if (settings.watchdog_ns && grids_oldest_run_ns(machine.now_ns) > settings.watchdog_ns) {
+        note("the watchdog killed a kernel: error %d", CUDA_ERROR_LAUNCH_TIMEOUT);
+        machine.error = CUDA_ERROR_LAUNCH_TIMEOUT;
+    }
+    enum activity activity = run_turn();
+    if (machine.error) {
+        busy.count = idle.count = frozen.count = 0;
+        stalled = NULL;
+        zombie_wakes_ns = 0;
+        bus_lose_some();
+        grids_abandon();
+    }
+    return activity;
+}

@@ -1,0 +1,20 @@
+/* Remembers the latest accesses to each word, to report races and to let stores arrive late. */
+#ifndef GPUSIM_SHADOW_H
+#define GPUSIM_SHADOW_H
+
+#include "memory/access.h"
+
+enum shadow_read { READ_LATEST, READ_MAYBE_STALE };
+
+/* Says whether it replaced `value`, the latest, with the one before. */
+bool shadow_read(const struct warp *warp, uint32_t lane, const struct instruction *in,
+                 const struct place *place, enum shadow_read how, uint64_t value[2]);
+
+/* Call it before the memory changes. */
+void shadow_write(const struct warp *warp, uint32_t lane, const struct instruction *in,
+                  const struct place *place, bool may_be_late);
+
+/* A copy has changed device memory, so the older values that are remembered no longer count. */
+void shadow_settle(void);
+
+#endif
