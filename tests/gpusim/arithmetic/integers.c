@@ -172,6 +172,8 @@ LANEWISE(run_dp2a_hi, c + dot_product(in, 2, a, b >> 16))
 enum { CARRY_ADD, CARRY_SUB, CARRY_MAD_LO, CARRY_MAD_HI };
 enum { READS_CARRY = 1, WRITES_CARRY = 2 };
 
+/* After a subtraction the flag means "no borrow". The manual says otherwise, but nvcc's own 128-bit
+ * division feeds the flag from one kind of instruction to the other, and counts on this. */
 static void run_with_carry(struct warp *warp, const struct instruction *in, uint32_t lanes)
 {
     FOR_LANES(lane, lanes) {
@@ -181,9 +183,9 @@ static void run_with_carry(struct warp *warp, const struct instruction *in, uint
             a = in->mode == CARRY_MAD_LO ? a * b : high_product(in, a, b);
             b = row(warp, in->operands[3])[lane];
         }
-        unsigned __int128 total = a & in->value_mask, other = b & in->value_mask;
-        other += in->variant & READS_CARRY ? warp->carry >> lane & 1 : 0;
-        total = in->mode == CARRY_SUB ? total - other : total + other;
+        unsigned __int128 total = a & in->value_mask;
+        total += (in->mode == CARRY_SUB ? ~b : b) & in->value_mask;
+        total += in->variant & READS_CARRY ? warp->carry >> lane & 1 : in->mode == CARRY_SUB;
         row(warp, in->operands[0])[lane] = (uint64_t)total;
         if (in->variant & WRITES_CARRY)
             warp->carry = (warp->carry & ~(1u << lane)) | (uint32_t)(total >> width(in) & 1)

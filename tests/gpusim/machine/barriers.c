@@ -39,7 +39,7 @@ static void open_if_complete(struct block *block, uint32_t number)
             if (barrier->expected)
                 ordering_leave_barrier(warp, group.lanes, barrier);
             if (machine.is_tracing)
-                trace_wait_for(warp, barrier->cost);
+                trace_leave_barrier(warp, barrier);
             give_result(warp, group, barrier);
             warp_continue(warp, group.lanes, group.at + 1);
             scheduler_wake(warp);
@@ -91,7 +91,7 @@ static void arrive(struct warp *warp, const struct instruction *in, uint32_t lan
         barrier->votes += __builtin_popcount(lanes & predicate(warp, in, in->count - 1));
     ordering_reach_barrier(warp, lanes, barrier);
     if (machine.is_tracing)
-        barrier->cost = larger(barrier->cost, trace_cost(warp));
+        trace_reach_barrier(warp, barrier);
     if (in->mode == BARRIER_ARRIVE)
         warp_continue(warp, lanes, in + 1);
     else

@@ -77,7 +77,8 @@ struct barrier {
     const struct instruction *at;
     uint32_t arrived, expected, votes; /* expected: 0 for the whole block */
     struct knowledge *known, *released;
-    uint32_t cost;
+    uint32_t cost; /* of the trace with this number */
+    uint64_t trace;
 };
 
 struct block {

@@ -6,7 +6,8 @@
 
 #include <stdlib.h>
 
-/* A cost holds its steps of both kinds above its reads, so the longer path is the larger number. */
+/* A cost holds its steps of both kinds above its reads, so the longer path is the larger number.
+ * Off the path it is 0. */
 enum { ONE_FENCE = 1 << 16, ONE_READ = ONE_FENCE + 1, MAX_COST = 0x7fff0000 };
 enum { WORD = 4, MAX_MARKS = 1 << 16 };
 
@@ -120,20 +121,28 @@ static uint32_t plus(uint32_t cost, uint32_t step)
     return cost < MAX_COST ? cost + step : cost;
 }
 
-uint32_t trace_cost(struct warp *warp)
-{
-    return trace_of(warp)->cost;
-}
-
-void trace_wait_for(struct warp *warp, uint32_t cost)
+static void wait_for(struct warp *warp, uint32_t cost)
 {
     struct warp_trace *trace = trace_of(warp);
     trace->cost = larger(trace->cost, cost);
 }
 
+void trace_reach_barrier(struct warp *warp, struct barrier *barrier)
+{
+    barrier->cost =
+        larger(barrier->trace == current_trace ? barrier->cost : 0, trace_of(warp)->cost);
+    barrier->trace = current_trace;
+}
+
+void trace_leave_barrier(struct warp *warp, const struct barrier *barrier)
+{
+    if (barrier->trace == current_trace)
+        wait_for(warp, barrier->cost);
+}
+
 void trace_await_loads(struct warp *warp)
 {
-    trace_wait_for(warp, trace_of(warp)->outstanding);
+    wait_for(warp, trace_of(warp)->outstanding);
 }
 
 static void results_ready_at(struct warp_trace *trace, const struct instruction *in, uint32_t cost)

@@ -13,9 +13,9 @@ void trace_end(void);
 bool trace_find_path(uint32_t marker, struct gpusim_path *path);
 void trace_forget_warp(struct warp *warp);
 
-/* The rest are called only while `machine.is_tracing`. A cost of 0 is off the path. */
-uint32_t trace_cost(struct warp *warp);
-void trace_wait_for(struct warp *warp, uint32_t cost);
+/* The rest are called only while `machine.is_tracing`. */
+void trace_reach_barrier(struct warp *warp, struct barrier *barrier);
+void trace_leave_barrier(struct warp *warp, const struct barrier *barrier);
 void trace_await_loads(struct warp *warp);
 void trace_issue(struct warp *warp, const struct instruction *in);
 void trace_system_fence(struct warp *warp, uint32_t lanes, const struct knowledge *released);

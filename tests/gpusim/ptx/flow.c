@@ -86,10 +86,14 @@ static uint32_t rank_from(struct graph *graph, uint32_t index)
     block->visit = UINT32_MAX;
     while (graph->path[--graph->path_length] != index)
         graph->blocks[graph->path[graph->path_length]].visit = 0;
+    /* Lanes at the top of a loop wait for those still in its body. */
+    uint32_t first = block->first;
+    if (in_loop)
+        graph->module->code[first++].rank = --graph->next_rank;
     for (uint32_t way = 0; in_loop && successor(graph, index, way, &next); way++)
         if (graph->blocks[next].visit == 0)
             rank_from(graph, next);
-    for (uint32_t i = block->end; i-- > block->first;)
+    for (uint32_t i = block->end; i-- > first;)
         graph->module->code[i].rank = --graph->next_rank;
     return head;
 }
