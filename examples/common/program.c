@@ -1,0 +1,234 @@
+#include "program.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <math.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char *usage_text;
+
+/* Signal handlers use these. */
+static _Atomic(rk_runtime *) open_runtime;
+static _Atomic(const char *) unfinished_file;
+static atomic_int stop_signal;
+
+static void remove_unfinished_file(void)
+{
+    const char *path = atomic_exchange(&unfinished_file, NULL);
+    if (path)
+        (void)unlink(path); /* the failure that led here is the one to report */
+}
+
+static void die_of_stop_signal(int unused)
+{
+    (void)unused;
+    remove_unfinished_file();
+    if (signal(stop_signal, SIG_DFL) == SIG_ERR || raise(stop_signal) != 0)
+        _exit(128 + stop_signal);
+}
+
+static void request_stop(int number)
+{
+    const int saved_errno = errno;
+    rk_runtime *runtime = open_runtime;
+    stop_signal = number;
+    if (runtime)
+        rk_interrupt(runtime);
+    /* A library that waits on a silent pipe may never return to look at the request. */
+    alarm(1);
+    errno = saved_errno;
+}
+
+static void handle_signal(int number, void (*handler)(int))
+{
+    /* Without SA_RESTART, so that a blocked read or write returns. */
+    const struct sigaction action = { .sa_handler = handler };
+    if (sigaction(number, &action, NULL) != 0)
+        fail("cannot handle signal %d: %s", number, strerror(errno));
+}
+
+static void on_alarm(int number)
+{
+    if (stop_signal)
+        die_of_stop_signal(number);
+}
+
+void program_begin(const char *usage)
+{
+    usage_text = usage;
+    handle_signal(SIGALRM, on_alarm);
+    handle_signal(SIGINT, request_stop);
+    handle_signal(SIGTERM, request_stop);
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as under nohup */
+        handle_signal(SIGHUP, request_stop);
+    /* These become write errors, which are reported. */
+    handle_signal(SIGPIPE, SIG_IGN);
+    handle_signal(SIGXFSZ, SIG_IGN);
+}
+
+int next_option(int argc, char **argv, const struct option *options)
+{
+    const int option = getopt_long(argc, argv, "h", options, NULL);
+    if (option == '?') { /* getopt has said what is wrong */
+        fputs(usage_text, stderr);
+        exit(2);
+    }
+    if (option == 'h') {
+        fputs(usage_text, stdout);
+        exit(program_end());
+    }
+    return option;
+}
+
+rk_runtime *program_open(const rk_module *module, const char *name)
+{
+    const rk_runtime_opts opts = { .size = sizeof opts, .name = name };
+    rk_runtime *runtime;
+    must(rk_open(module, &opts, &runtime));
+    open_runtime = runtime;
+    stop_if_requested();
+    return runtime;
+}
+
+/* An unclosed runtime would stay in `rkctl status` as a dead one. */
+static int close_runtime(void)
+{
+    rk_runtime *runtime = atomic_exchange(&open_runtime, NULL);
+    alarm(0); /* rk_close has a deadline of its own */
+    return rk_close(runtime);
+}
+
+int program_end(void)
+{
+    flush_output();
+    must(close_runtime());
+    return 0;
+}
+
+void remove_on_failure(const char *path)
+{
+    unfinished_file = path;
+}
+
+bool stop_requested(void)
+{
+    return stop_signal != 0;
+}
+
+void stop_if_requested(void)
+{
+    if (stop_requested()) {
+        remove_unfinished_file();
+        (void)close_runtime();
+        die_of_stop_signal(0);
+    }
+}
+
+__attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments)
+{
+    fprintf(stderr, "%s: ", program_invocation_short_name);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+}
+
+void note(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+}
+
+void fail(const char *format, ...)
+{
+    stop_if_requested(); /* an interrupted call is not worth a message */
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+    remove_unfinished_file();
+    (void)close_runtime();
+    exit(1);
+}
+
+void fail_usage(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "Try '%s --help'.\n", program_invocation_short_name);
+    exit(2);
+}
+
+void must(int status)
+{
+    if (status < 0)
+        fail("%s", rk_last_error());
+}
+
+void check_output(void)
+{
+    if (ferror(stdout))
+        fail("cannot write to standard output: %s", strerror(errno));
+}
+
+void flush_output(void)
+{
+    (void)fflush(stdout); /* a failure sets the stream's error flag */
+    check_output();
+}
+
+int open_input(const char *path)
+{
+    const int fd =
+        strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) : open(path, O_RDONLY);
+    if (fd < 0)
+        fail("cannot open %s: %s", path, strerror(errno));
+    return fd;
+}
+
+bool parse_number(const char *text, size_t length, double *number)
+{
+    static const char blanks[] = " \t\r\n";
+    const char *start = text + strspn(text, blanks);
+    char *end;
+    *number = strtod(start, &end);
+    /* strtod also takes "nan", "inf" and hexadecimal. */
+    const bool decimal = end > start && end == start + strspn(start, "0123456789+-.eE");
+    return decimal && isfinite(*number) && end + strspn(end, blanks) == text + length;
+}
+
+double number_option(const char *option, const char *text)
+{
+    double number;
+    if (!parse_number(text, strlen(text), &number) || number < 0)
+        fail_usage("%s takes a number that is not negative, not '%s'", option, text);
+    return number;
+}
+
+uint64_t count_option(const char *option, const char *text)
+{
+    errno = 0;
+    const uint64_t count = strtoumax(text, NULL, 10);
+    if (!*text || text[strspn(text, "0123456789")] || errno)
+        fail_usage("%s takes a whole number that is not negative, not '%s'", option, text);
+    return count;
+}
+
+size_t byte_order_mark(const char *path, const char *start, size_t length)
+{
+    if (length >= 2 && (memcmp(start, "\xFF\xFE", 2) == 0 || memcmp(start, "\xFE\xFF", 2) == 0 ||
+                        memchr(start, 0, 2)))
+        fail("%s looks like UTF-16; save it as UTF-8, or convert it: iconv -f UTF-16 -t UTF-8",
+             path);
+    return length >= 3 && memcmp(start, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+}

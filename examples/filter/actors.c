@@ -1,0 +1,3 @@
+#include "fir.h"
+
+RK_MODULE(filter_actors, fir);

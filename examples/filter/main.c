@@ -1,0 +1,174 @@
+/* rk-filter: runs each channel of a sound file through the FIR actor. */
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "program.h"
+#include "pump.h"
+#include "taps.h"
+#include "wav_output.h"
+
+extern const rk_module filter_actors;
+
+static const char usage[] =
+    "usage: rk-filter IN OUT.wav (--taps FILE | --lowpass HZ) [--name NAME] [--linger SECONDS]\n"
+    "Filters each channel of a sound file, and writes float WAV. IN may be - for standard input.\n"
+    "  --taps FILE       up to 1024 taps, one a line\n"
+    "  --lowpass HZ      a 127-tap Hamming-windowed sinc of unit gain\n"
+    "  --name NAME       the runtime's name in `rkctl status`\n"
+    "  --linger SECONDS  keep the runtime open for this long after OUT is complete\n";
+
+typedef struct arguments {
+    const char *in, *out, *taps, *name;
+    double lowpass_hz, linger_seconds;
+} arguments;
+
+/* Replies come in the order sent, so the last channel's completes a block. */
+typedef struct interleaver {
+    size_t channels;
+    float *block;
+    wav_output output;
+} interleaver;
+
+static bool same_file(const char *input, const char *output)
+{
+    struct stat a, b;
+    const int found = strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &a) : stat(input, &a);
+    return found == 0 && stat(output, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static arguments parse_arguments(int argc, char **argv)
+{
+    static const struct option options[] = {
+        { "taps", required_argument, NULL, 't' }, { "lowpass", required_argument, NULL, 'l' },
+        { "name", required_argument, NULL, 'n' }, { "linger", required_argument, NULL, 'w' },
+        { "help", no_argument, NULL, 'h' },       { 0 }
+    };
+    arguments args = { 0 };
+    int filters = 0;
+    for (int option; (option = next_option(argc, argv, options)) != -1;) {
+        filters += option == 't' || option == 'l';
+        if (option == 't')
+            args.taps = optarg;
+        else if (option == 'l')
+            args.lowpass_hz = number_option("--lowpass", optarg);
+        else if (option == 'n')
+            args.name = optarg;
+        else
+            args.linger_seconds = number_option("--linger", optarg);
+    }
+    if (argc - optind != 2)
+        fail_usage("give one input file and one output file");
+    if (filters != 1)
+        fail_usage("give either --taps FILE or --lowpass HZ");
+    args.in = argv[optind];
+    args.out = argv[optind + 1];
+    if (strcmp(args.out, "-") == 0)
+        fail_usage("OUT must be a file, because a WAV header is written last");
+    if (same_file(args.in, args.out) || (args.taps && same_file(args.taps, args.out)))
+        fail_usage("%s is the same file as an input; choose another OUT", args.out);
+    return args;
+}
+
+static void choose_taps(const arguments *args, int rate, fir_taps *taps)
+{
+    if (args->taps)
+        read_taps(args->taps, taps);
+    else if (args->lowpass_hz > 0 && args->lowpass_hz < rate / 2.0)
+        design_lowpass(args->lowpass_hz / rate, taps);
+    else
+        fail_usage("--lowpass must be above 0 and below %.10g Hz, the Nyquist frequency of %s",
+                   rate / 2.0, args->in);
+}
+
+static float *allocate_block(size_t channels)
+{
+    float *block = calloc(channels * FIR_FRAME, sizeof *block);
+    if (!block)
+        fail("out of memory for %zu channels", channels);
+    return block;
+}
+
+static void write_reply(void *context, const void *result, const rk_envelope *envelope)
+{
+    interleaver *sink = context;
+    const fir_frame *frame = result;
+    const size_t channel = envelope->key, length = envelope->length / sizeof(float);
+    for (size_t i = 0; i < length; i++)
+        sink->block[i * sink->channels + channel] = frame->x[i];
+    if (channel == sink->channels - 1)
+        wav_output_write(&sink->output, sink->block, (sf_count_t)length);
+}
+
+static void send_file(pump *stream, const char *path, SNDFILE *file, const SF_INFO *info)
+{
+    const size_t channels = (size_t)info->channels;
+    float *block = allocate_block(channels);
+    sf_count_t total = 0, length;
+    do {
+        length = sf_readf_float(file, block, FIR_FRAME);
+        total += length;
+        if (sf_error(file))
+            fail("cannot read %s past frame %" PRId64 ": %s", path, total, sf_strerror(file));
+        for (size_t channel = 0; channel < channels && length > 0; channel++) {
+            fir_frame frame;
+            for (sf_count_t i = 0; i < length; i++)
+                frame.x[i] = block[i * channels + channel];
+            pump_send(stream, channel, &frame, length * sizeof(float));
+        }
+    } while (length > 0);
+    free(block);
+    if (info->seekable && info->frames != SF_COUNT_MAX && total < info->frames)
+        note("%s ends after %" PRId64 " of its %" PRId64 " frames", path, total, info->frames);
+}
+
+static void linger(double seconds)
+{
+    const int64_t start = rk_now_ns();
+    while (!stop_requested() && (double)(rk_now_ns() - start) < seconds * 1e9)
+        if (poll(NULL, 0, 50) < 0 && errno != EINTR)
+            fail("cannot wait: %s", strerror(errno));
+}
+
+int main(int argc, char **argv)
+{
+    program_begin(usage);
+    const arguments args = parse_arguments(argc, argv);
+
+    SF_INFO info = { 0 };
+    SNDFILE *input = sf_open(args.in, SFM_READ, &info);
+    if (!input)
+        fail("cannot read %s: %s", args.in, sf_strerror(NULL));
+    fir_taps taps = { 0 };
+    choose_taps(&args, info.samplerate, &taps);
+
+    interleaver sink = { .channels = info.channels, .block = allocate_block(info.channels) };
+    wav_output_open(&sink.output, args.out, &info);
+
+    rk_runtime *runtime = program_open(&filter_actors, args.name);
+    const rk_actor_opts opts = {
+        .size = sizeof opts, .params = &taps, .params_size = sizeof taps, .keys = sink.channels
+    };
+    rk_actor *fir;
+    must(rk_spawn(runtime, "fir", &opts, &fir));
+    /* A short ring keeps the actor busy, and leaves little to wait for after Ctrl-C. */
+    pump stream = {
+        .result_size = sizeof(fir_frame), .consume = write_reply, .context = &sink, .capacity = 31
+    };
+    pump_open(&stream, fir, fir);
+    must(rk_start(runtime));
+
+    send_file(&stream, args.in, input, &info);
+    pump_finish(&stream);
+    if (sf_close(input) != 0)
+        fail("cannot close %s", args.in);
+    wav_output_commit(&sink.output);
+    free(sink.block);
+
+    linger(args.linger_seconds);
+    return program_end();
+}

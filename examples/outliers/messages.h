@@ -1,0 +1,23 @@
+/* Types shared by the statistics actor and the program that feeds it. */
+#ifndef EXAMPLES_OUTLIERS_MESSAGES_H
+#define EXAMPLES_OUTLIERS_MESSAGES_H
+
+#include <stdint.h>
+
+typedef struct thresholds {
+    double sigma;
+    uint64_t warmup;
+} thresholds;
+
+typedef struct reading {
+    uint64_t row;
+    double value;
+} reading;
+
+/* The mean and the deviation are those of the key's earlier rows. */
+typedef struct outlier {
+    uint64_t row;
+    double value, mean, stddev, z;
+} outlier;
+
+#endif
