@@ -1,0 +1,223 @@
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "harness.h"
+
+EXAMPLE_SUITE(adsb);
+
+enum { FRAME_BITS = 112, FRAME_SAMPLES = 240, MOST_SAMPLES = 40000, DF17 = 0x8D };
+
+typedef struct frame {
+    char bits[FRAME_BITS];
+    int used;
+} frame;
+
+/* The radio's samples, and the lines that they should lead to. */
+static uint8_t air[MOST_SAMPLES][2];
+static size_t samples;
+static const char *transmitted = "";
+
+static void put_bits(frame *message, uint64_t value, int count)
+{
+    while (count-- > 0)
+        message->bits[message->used++] = (char)(value >> count & 1);
+}
+
+/* The parity is the remainder of a long division, one bit at a time. */
+static frame make_frame(int first_byte, uint32_t address, uint64_t payload)
+{
+    static const char generator[] = "1111111111111010000001001";
+    frame message = { 0 };
+    put_bits(&message, first_byte, 8);
+    put_bits(&message, address, 24);
+    put_bits(&message, payload, 56);
+    frame rest = message;
+    for (int i = 0; i < 88; i++)
+        for (int j = 24; j >= 0; j--)
+            rest.bits[i + j] ^= rest.bits[i] && generator[j] == '1';
+    memcpy(message.bits + 88, rest.bits + 88, 24);
+    return message;
+}
+
+static frame random_frame(void)
+{
+    return make_frame(DF17, (uint32_t)(random_unit() * 0x1p24), (uint64_t)(random_unit() * 0x1p56));
+}
+
+/* Pulses reach the converter's limits, where the power no longer fits 15 bits. */
+static void add_sample(bool pulse)
+{
+    if (samples == MOST_SAMPLES)
+        abort();
+    for (int part = 0; part < 2; part++)
+        air[samples][part] = pulse ? (random_unit() < 0.5 ? 0 : 255) : 120 + random_unit() * 15;
+    samples++;
+}
+
+static void add_noise_until(size_t end)
+{
+    while (samples < end)
+        add_sample(false);
+}
+
+static void modulate(const frame *message)
+{
+    for (int i = 0; i < 16; i++)
+        add_sample(i == 0 || i == 2 || i == 7 || i == 9);
+    for (int i = 0; i < FRAME_BITS; i++) {
+        add_sample(message->bits[i]);
+        add_sample(!message->bits[i]);
+    }
+}
+
+static void transmit(frame message)
+{
+    modulate(&message);
+    char hex[FRAME_BITS / 4 + 1] = "";
+    for (int digit = 0; digit < FRAME_BITS / 4; digit++) {
+        const char *bit = message.bits + 4 * digit;
+        hex[digit] = "0123456789abcdef"[8 * bit[0] + 4 * bit[1] + 2 * bit[2] + bit[3]];
+    }
+    transmitted = format("%s*%s;\n", transmitted, hex);
+}
+
+static const char *receive(const char *options)
+{
+    write_bytes("in.bin", air, 2 * samples);
+    return run_ok(format("rk-adsb in.bin%s", options)).out;
+}
+
+static frame identification(uint32_t address, const char callsign[8])
+{
+    uint64_t payload = 4 << 3;
+    for (int i = 0; i < 8; i++)
+        payload = payload << 6 | (callsign[i] & 63);
+    return make_frame(DF17, address, payload);
+}
+
+static frame position(uint32_t address, uint64_t altitude_code)
+{
+    return make_frame(DF17, address, UINT64_C(11) << 51 | altitude_code << 36 | 0x123456789);
+}
+
+Test(adsb, finds_frames_back_to_back_from_the_first_sample_to_the_last)
+{
+    for (int i = 0; i < 60; i++)
+        transmit(random_frame());
+    cr_expect_str_eq(receive(""), transmitted);
+}
+
+Test(adsb, finds_frames_at_each_edge_of_a_message)
+{
+    const size_t before_edge[] = { 241, 240, 239, 238, 120, 16, 2, 1, 0 };
+    for (size_t i = 0; i < sizeof before_edge / sizeof *before_edge; i++) {
+        add_noise_until((i + 1) * 2048 - before_edge[i]);
+        transmit(random_frame());
+    }
+    cr_expect_str_eq(receive(""), transmitted);
+}
+
+Test(adsb, leaves_out_damaged_foreign_and_cut_frames)
+{
+    for (int bit = 5; bit < FRAME_BITS; bit += 53) {
+        frame damaged = random_frame();
+        damaged.bits[bit] ^= 1;
+        modulate(&damaged);
+        transmit(random_frame());
+    }
+    const frame other_format = make_frame(20 << 3, 1, 2), cut = random_frame();
+    modulate(&other_format);
+    modulate(&cut);
+    samples--;
+    cr_expect_str_eq(receive(""), transmitted);
+}
+
+Test(adsb, an_empty_file_holds_no_frames)
+{
+    cr_expect_str_empty(receive(""));
+}
+
+Test(adsb, prints_each_frame_once_its_last_byte_is_in_however_the_pipe_cuts_it)
+{
+    const size_t pieces[] = { 1, 1, 3, 77, 2, 151, 1, 200 };
+    child running = start("rk-adsb -");
+    size_t sent = 0, turn = 0;
+    for (int i = 0; i < 4; i++) {
+        add_noise_until(samples + 7);
+        transmit(random_frame());
+        while (sent < 2 * samples) {
+            const size_t piece = pieces[turn++ % 8], left = 2 * samples - sent;
+            feed(&running, (const uint8_t *)air + sent, piece < left ? piece : left);
+            sent += piece < left ? piece : left;
+            await_input_read(&running);
+        }
+        await_output(&running, transmitted);
+    }
+    feed(&running, air, 1); /* half a sample at the end */
+    const outcome result = finish(&running);
+    cr_expect(result.status == 0, "%s", result.err);
+    cr_expect_str_eq(result.out, transmitted);
+}
+
+Test(adsb, tracks_each_aircraft_apart)
+{
+    transmit(position(0x4840D6, 0xC38)); /* 1560 steps of 25 ft above -1000 ft */
+    transmit(identification(0x00A1B2, "RK42    "));
+    transmit(identification(0x4840D6, "ABCXYZ09"));
+    transmit(position(0x4840D6, 0xC38)); /* no news */
+    transmit(position(0x00A1B2, 0x010));
+    transmit(position(0x4840D6, 0x000)); /* no altitude */
+    transmit(position(0x4840D6, 0xC39));
+    transmit(make_frame(DF17, 0xFFFFFF, UINT64_C(19) << 51)); /* a velocity */
+    cr_expect_str_eq(receive(" --aircraft"), "4840D6 -        38000\n"
+                                             "00A1B2 RK42     -\n"
+                                             "4840D6 ABCXYZ09 38000\n"
+                                             "00A1B2 RK42     -1000\n"
+                                             "4840D6 ABCXYZ09 38025\n"
+                                             "FFFFFF -        -\n");
+}
+
+static uint64_t gillham_code(int feet)
+{
+    /* Where each bit of the two Gray codes lies in the field, from the lowest. */
+    static const int coarse_bits[] = { 1, 3, 5, 6, 8, 10, 0, 2 }, fine_bits[] = { 7, 9, 11 };
+    static const int fine_codes[] = { 1, 3, 2, 6, 4 };
+    const int coarse = (feet + 1200) / 500, fine = (feet + 1200) % 500 / 100;
+    uint64_t code = 0;
+    for (int i = 0; i < 8; i++)
+        code |= (uint64_t)((coarse ^ coarse >> 1) >> i & 1) << coarse_bits[i];
+    for (int i = 0; i < 3; i++)
+        code |= (uint64_t)(fine_codes[coarse % 2 ? 4 - fine : fine] >> i & 1) << fine_bits[i];
+    return code;
+}
+
+Test(adsb, decodes_altitudes_in_steps_of_100_ft)
+{
+    const char *wanted = "";
+    for (int feet = -1000; feet < 126000; feet += 3700) {
+        transmit(position(1, gillham_code(feet)));
+        wanted = format("%s000001 -        %d\n", wanted, feet);
+    }
+    cr_expect_str_eq(receive(" --aircraft"), wanted);
+}
+
+Test(adsb, ctrl_c_ends_it_while_it_waits_for_input)
+{
+    transmit(random_frame());
+    const child running = start("rk-adsb -");
+    feed(&running, air, 2 * samples);
+    await_output(&running, transmitted);
+    cr_assert(kill(running.pid, SIGINT) == 0);
+    cr_expect(await_exit(&running).status == -SIGINT);
+}
+
+Test(adsb, reports_what_goes_wrong)
+{
+    expect_failure("rk-adsb", 2, "one file");
+    expect_failure("rk-adsb - --ships", 2, "--ships");
+    expect_failure("rk-adsb absent.bin", 1, "absent.bin: No such file");
+    transmit(random_frame());
+    write_bytes("in.bin", air, 2 * samples);
+    expect_write_errors_noticed("rk-adsb in.bin");
+}

@@ -1,0 +1,184 @@
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "harness.h"
+#include "outliers_reference.h"
+
+EXAMPLE_SUITE(outliers);
+
+#define COLUMNS "--key k --value v --warmup 3"
+#define HEADER "row,key,value,mean,stddev,z\n"
+
+/* 1, 2 and 3 have mean 2 and deviation 1. */
+#define FOUR_ROWS "k,v\na,1\na,2\na,3\na,12\n"
+#define THEIR_OUTLIER HEADER "4,a,12,2,1,10\n"
+
+static outcome run_on(const char *csv, const char *options)
+{
+    write_text("in.csv", csv);
+    return run(format("rk-outliers in.csv " COLUMNS "%s", options));
+}
+
+static outcome expect_output(const char *csv, const char *options, const char *wanted)
+{
+    const outcome result = run_on(csv, options);
+    cr_expect(result.status == 0, "%s", result.err);
+    cr_expect_str_eq(result.out, wanted);
+    return result;
+}
+
+static void expect_refused(const char *csv, const char *cause, const char *printed)
+{
+    const outcome result = run_on(csv, "");
+    expect_failed(&result, 1, cause);
+    cr_expect_str_eq(result.out, printed);
+}
+
+/* Keys take turns at random; each has a level of its own, with a spike now and then. */
+static void write_readings(const char *const *keys, int key_count, int rows)
+{
+    FILE *file = fopen("in.csv", "w");
+    cr_assert(file);
+    fputs("v,note,k\n", file);
+    for (int row = 0; row < rows; row++) {
+        const int key = (int)(random_unit() * random_unit() * key_count);
+        const double spread = random_unit() < 0.03 ? 40 : 1;
+        if (random_unit() > 0.02)
+            fprintf(file, "%.17g", 1000.0 * key + spread * (random_unit() - 0.5));
+        fprintf(file, ",\"x,\"\"y\"\"\",%s\n", keys[key]);
+    }
+    cr_assert(fclose(file) == 0);
+}
+
+static size_t check_readings(const char *options, double sigma, size_t warmup)
+{
+    const outcome result = run_ok(format("rk-outliers in.csv --key k --value v%s", options));
+    const outlier_rule rule = { "k", "v", sigma, warmup };
+    return expect_outliers("in.csv", &rule, result.out).outliers;
+}
+
+Test(outliers, matches_the_reference_over_many_keys)
+{
+    const char *keys[60];
+    for (int i = 0; i < 60; i++)
+        keys[i] = format("sensor-%d", i);
+    write_readings(keys, 60, 3000);
+    cr_expect(check_readings("", 4, 10) > 10);
+    cr_expect(check_readings(" --sigma 1.5 --warmup 0", 1.5, 0) > 100);
+}
+
+Test(outliers, one_hot_key_with_more_results_than_the_rings_hold)
+{
+    write_readings((const char *[]){ "hot" }, 1, 3000);
+    cr_expect(check_readings(" --sigma 0", 0, 10) > 2800);
+}
+
+Test(outliers, long_and_odd_keys_stay_apart_and_come_back_intact)
+{
+    const char *keys[] = { "",        "a",          "A",        "\" a\"",     "\"a \"",
+                           "\"a,b\"", "\"a\"\"b\"", "\"a\nb\"", "caf\xC3\xA9" };
+    write_readings(keys, sizeof keys / sizeof *keys, 1000);
+    cr_expect(check_readings(" --sigma 0 --warmup 2", 0, 2) > 900);
+
+    write_readings((const char *[]){ format("%070000d", 1), format("%070000d", 2) }, 2, 30);
+    cr_expect(check_readings(" --sigma 0 --warmup 2", 0, 2) > 20);
+}
+
+Test(outliers, keeps_its_digits_far_from_zero)
+{
+    expect_output("k,v\na,1000000001\na,1000000002\na,1000000003\na,1000000012\n", "",
+                  HEADER "4,a,1.00000001e+09,1e+09,1,10\n");
+}
+
+Test(outliers, warmup_sigma_and_zero_deviation_are_exact_limits)
+{
+    expect_output(FOUR_ROWS, " --sigma 9.999", THEIR_OUTLIER);
+    expect_output(FOUR_ROWS, " --sigma 10", HEADER);
+    expect_output(FOUR_ROWS, " --warmup 4", HEADER);
+    expect_output("k,v\na,0.1\na,0.1\na,0.1\na,0.1\na,99\n", "", HEADER);
+    expect_output("k,v", "", HEADER);
+}
+
+Test(outliers, reads_what_spreadsheets_save)
+{
+    expect_output("\xEF\xBB\xBF\"k\",\"v\"\r\n\"a\",\"1\"\r\n\r\na,2\r\na, 3 \r\na,1.2E+01", "",
+                  THEIR_OUTLIER);
+    expect_output("k;v\na;1\na;2\na;3\na;12\n", " --delimiter ;", THEIR_OUTLIER);
+    const char *tabs = "x\tk\tv\n\ta\t1\n\ta\t2\n\ta\t3\n\ta\t12\n";
+    expect_output(tabs, " --delimiter tab", THEIR_OUTLIER);
+    expect_output(tabs, " --delimiter \t", THEIR_OUTLIER);
+}
+
+Test(outliers, empty_values_count_as_rows_and_blank_lines_do_not)
+{
+    const outcome result = expect_output("\nk,v\na,1\n\na,\na,2\n,\na,3\n\na,\"\"\na,-8\n", "",
+                                         HEADER "7,a,-8,2,1,-10\n");
+    cr_expect(strstr(result.err, "skipped 3 rows"), "%s", result.err);
+}
+
+Test(outliers, a_bad_row_is_named_after_the_outliers_before_it)
+{
+    const char *bad[][2] = {
+        { "a,12abc", "row 5: '12abc'" },
+        { "a,nan", "row 5: 'nan'" },
+        { "a,inf", "row 5: 'inf'" },
+        { "a,1e999", "row 5: '1e999'" },
+        { "a,\"1,5\"", "row 5: '1,5'" },
+        { "a,1,5", "row 5: 3 fields" },
+        { "a", "row 5: 1 field," },
+        { "a\"b,1", "row 5: a misplaced quote" },
+        { "\"a,1", "row 5: the quote that opens field 1" },
+    };
+    for (size_t i = 0; i < sizeof bad / sizeof *bad; i++)
+        expect_refused(format(FOUR_ROWS "%s\na,1000\n", bad[i][0]), bad[i][1], THEIR_OUTLIER);
+}
+
+Test(outliers, a_bad_header_says_what_to_do)
+{
+    expect_refused("k,price\na,1\n", "no column 'v' among 'k', 'price'", "");
+    expect_refused("k,v,v\na,1,2\n", "columns 2 and 3 are both named 'v'", "");
+    expect_refused("k;v\na;1\n", "--delimiter ';'", "");
+    expect_refused("\"k\";\"v\"\na;1\n", "--delimiter ';'", "");
+    expect_refused("\xFF\xFEk", "save it as UTF-8", "");
+    expect_refused("", "empty", "");
+    expect_failure("rk-outliers absent.csv " COLUMNS, 1, "absent.csv: No such file");
+    expect_failure("rk-outliers . " COLUMNS, 1, "Is a directory");
+}
+
+Test(outliers, usage_errors_exit_with_2)
+{
+    expect_failure("rk-outliers " COLUMNS, 2, "one CSV file");
+    expect_failure("rk-outliers - --key k", 2, "--value");
+    expect_failure("rk-outliers - " COLUMNS " --sigma -1", 2, "--sigma");
+    expect_failure("rk-outliers - " COLUMNS " --warmup 2.5", 2, "--warmup");
+    expect_failure("rk-outliers - " COLUMNS " --delimiter ab", 2, "--delimiter");
+}
+
+Test(outliers, answers_on_a_pipe_as_the_bytes_arrive)
+{
+    child running = start("rk-outliers - " COLUMNS);
+    for (const char *byte = "\xEF\xBB\xBF" FOUR_ROWS; *byte; byte++) {
+        feed(&running, byte, 1);
+        await_input_read(&running);
+    }
+    await_output(&running, THEIR_OUTLIER);
+    cr_expect(finish(&running).status == 0);
+}
+
+Test(outliers, ctrl_c_ends_it_while_it_waits_for_input)
+{
+    const child running = start("rk-outliers - " COLUMNS);
+    feed(&running, FOUR_ROWS, strlen(FOUR_ROWS));
+    await_output(&running, THEIR_OUTLIER);
+    cr_assert(kill(running.pid, SIGINT) == 0);
+    const outcome result = await_exit(&running);
+    cr_expect(result.status == -SIGINT);
+    cr_expect_str_empty(result.err);
+}
+
+Test(outliers, notices_lost_output)
+{
+    write_text("in.csv", FOUR_ROWS);
+    expect_write_errors_noticed("rk-outliers in.csv " COLUMNS);
+}
