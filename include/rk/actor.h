@@ -27,9 +27,9 @@ typedef struct rk_none {
 
 /* Each of these is followed by the handler's body. A lane actor handles one small message per GPU
  * thread. A team actor handles one message at a time with all threads or vector lanes. */
-#define RK_LANE_ACTOR(name, Params, State, In, Out)                                                \
+#define RK_LANE_ACTOR(name, Params, State, In, Out) \
     RK_IMPL_ACTOR(name, RK_KIND_LANE, Params, State, In, Out)
-#define RK_TEAM_ACTOR(name, Params, State, In, Out)                                                \
+#define RK_TEAM_ACTOR(name, Params, State, In, Out) \
     RK_IMPL_ACTOR(name, RK_KIND_TEAM, Params, State, In, Out)
 
 /* Ends the file, and defines `const rk_module name` with up to 64 actor types. */
@@ -82,8 +82,8 @@ typedef struct rk_none {
 #define rk_set_length(index, length) rk_call_set_length(rk_call_, RK_IMPL_WRITER, index, length)
 
 /* Sends output `index` to a port of RK_OUTPUT, and points at it as that port's type. */
-#define rk_out_to(name, port, index)                                                               \
-    (rk_call_set_port(rk_call_, RK_IMPL_WRITER, index, port, sizeof(name##_rk_out##port)),         \
+#define rk_out_to(name, port, index)                                                       \
+    (rk_call_set_port(rk_call_, RK_IMPL_WRITER, index, port, sizeof(name##_rk_out##port)), \
      (name##_rk_out##port *)(void *)(out + (index)))
 
 /* Frees the key when the handler returns; its next message finds zeroed state. */

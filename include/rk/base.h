@@ -7,7 +7,7 @@
  * Any call that waits can also return:
  *   -EAGAIN     the timeout was 0 or less, and the call would have had to wait
  *   -ETIMEDOUT  the timeout passed
- *   -ECANCELED  rk_interrupt() or rk_close() was called
+ *   -ECANCELED  rk_interrupt() was called
  *   -ENOTCONN   it waited for 2 s and rk_start() had still not been called
  *   -EIO        the GPU was lost
  * In a forked child, the parent's handles give -ECHILD. */

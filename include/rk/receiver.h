@@ -53,7 +53,8 @@ typedef struct rk_burst {
 /* Lends between 1 and `most` outputs in place, until rk_release(). Results are as for rk_recv(). */
 RK_API int rk_peek(rk_receiver *receiver, size_t most, rk_burst *burst, int64_t timeout_ns);
 
-/* Describes one message of the peeked burst, or, with index 0, what -ENOSPC or -ENOMSG stood for. */
+/* Describes one message of the peeked burst, or, with index 0, what -ENOSPC or -ENOMSG stood for.
+ */
 RK_API int rk_peek_info(const rk_receiver *receiver, size_t index, rk_info *info);
 
 /* Consumes the first `count` peeked messages; the rest will be seen again. */

@@ -46,8 +46,9 @@ RK_API int rk_start(rk_runtime *runtime);
 /* Makes every wait, now and later, return -ECANCELED. Safe in a signal handler. */
 RK_API void rk_interrupt(rk_runtime *runtime);
 
-/* Ends waits in other threads, discards unread outputs, lets actors that are not paused handle
- * what they accepted, then frees the runtime and all its handles. Accepts NULL.
+/* Closes every sender, discards unread outputs, lets actors that are not paused handle what they
+ * accepted, then frees the runtime and all its handles. No other thread may still be using them:
+ * rk_interrupt() and join first. Accepts NULL.
  * -ETIMEDOUT: the deadline passed; what a stuck handler can reach is then left allocated. */
 RK_API int rk_close(rk_runtime *runtime);
 

@@ -3,7 +3,7 @@
 
 #define TEXT(number) #number
 #define VERSION(major, minor, patch) TEXT(major) "." TEXT(minor) "." TEXT(patch)
-#define NAME_IN(names, value)                                                                      \
+#define NAME_IN(names, value) \
     ((size_t)(value) < sizeof(names) / sizeof *(names) ? (names)[value] : "unknown")
 
 const char *rk_version(void)

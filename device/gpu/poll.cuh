@@ -1,0 +1,207 @@
+/* The first warp looks for the block's next job.
+ *
+ * One load instruction, and so one bus trip, reads the whole doorbell of the input that last had
+ * work, the indices of a moving window of the others, and both reasons to leave. */
+#ifndef RK_DEVICE_GPU_POLL_CUH
+#define RK_DEVICE_GPU_POLL_CUH
+
+#include "desk.cuh"
+
+enum : uint32_t {
+    RK_LANE_WINDOW = RK_DOORBELL_WORDS,
+    RK_LANE_CONTROL = RK_WARP - 2,
+    RK_LANE_LEAVING = RK_WARP - 1,
+    RK_WINDOW = RK_LANE_CONTROL - RK_LANE_WINDOW,
+    RK_COPY_LANES = (1u << RK_DOORBELL_WORDS) - 2,
+    RK_NO_INPUT = UINT32_MAX,
+    RK_MOST_UNPOLLED = 3,
+    RK_SOLO_BYTES = RK_GPU_FETCH_BYTES / RK_GPU_BATCH * RK_WARP
+};
+
+/* Every reading of the host's clock is old when it arrives, so the largest offset is the best.
+ * Letting the old one sink by 244 ppm follows any drift. No message expires early. */
+RK_INLINE void rk_note_control(uint64_t control)
+{
+    if (control == rk_desk.control)
+        return;
+    uint64_t now = rk_gpu_now(), offset = control - now;
+    uint64_t aged = rk_desk.clock_offset - (now - rk_desk.control_seen_at) / 4096 - 1;
+    rk_desk.clock_offset = rk_desk.control && (int64_t)(aged - offset) > 0 ? aged : offset;
+    rk_desk.control = control;
+    rk_desk.control_seen_at = now;
+}
+
+RK_INLINE bool rk_input_has_work(const struct rk_input *input, bool copy_is_next)
+{
+    const struct rk_shard *shard = &rk_desk.shards[input->shard].shard;
+    if (shard->ended)
+        return false;
+    return shard->sweep || (!shard->attached && rk_shard_has(shard, RK_EVENT_attach)) ||
+           (!input->waits_turn && (copy_is_next || rk_records_between(input->next, input->index)));
+}
+
+/* Returns the next input in turn that has work. `copy_is_next` says whether its next record is now
+ * in rk_desk.doorbell. */
+RK_INLINE uint32_t rk_poll(const struct rk_launch &launch, bool *copy_is_next)
+{
+    struct rk_block_plan *plan = rk_desk.plan;
+    uint32_t lane = threadIdx.x, hot = plan->hot, inputs = plan->input_count;
+    bool in_window = lane - RK_LANE_WINDOW < min(inputs, RK_WINDOW);
+    uint32_t mine = hot;
+    if (in_window) {
+        mine = plan->cursor + lane - RK_LANE_WINDOW;
+        mine -= mine >= inputs ? inputs : 0;
+    }
+    struct rk_input *input = &rk_desk.inputs[mine];
+    bool reads_index = lane == RK_DOORBELL_INDEX || mine != hot;
+    bool reads_copy = (RK_COPY_LANES >> lane & 1) && input->ring.copies_newest;
+    const uint64_t *address = reads_index               ? input->ring.doorbell
+                              : reads_copy              ? input->ring.doorbell + lane
+                              : lane == RK_LANE_LEAVING ? &launch.grid->leaving
+                              : lane == RK_LANE_CONTROL && plan->polls_host ? launch.control
+                                                                            : NULL;
+    /* Pairs with the release of the index in rk_ring_publish() or rk_announce(). */
+    uint64_t word = address ? rk_load_acquire(address) : 0;
+
+    bool tagged = reads_copy && rk_doorbell_word_is_of(word, input->next) &&
+                  (lane != RK_DOORBELL_HEADER || (word & RK_HEADER_WHOLE));
+    bool copied = __ballot_sync(RK_ALL_LANES, tagged) == RK_COPY_LANES;
+    if (copied && reads_copy)
+        rk_desk.doorbell[lane] = (uint32_t)word;
+    if (reads_index)
+        input->index = word;
+    if (lane == RK_LANE_CONTROL)
+        rk_note_control(word);
+    bool leave = __any_sync(RK_ALL_LANES, lane == RK_LANE_CONTROL
+                                              ? word & RK_CONTROL_LEAVE
+                                              : lane == RK_LANE_LEAVING && word == launch.number);
+
+    bool ready = reads_index && rk_input_has_work(input, copied && mine == hot);
+    bool hot_ready = __shfl_sync(RK_ALL_LANES, ready, RK_DOORBELL_INDEX);
+    uint32_t window = __ballot_sync(RK_ALL_LANES, in_window && (mine == hot ? hot_ready : ready));
+    uint32_t first = __shfl_sync(RK_ALL_LANES, mine, window ? __ffs(window) - 1 : 0);
+    __syncwarp();
+    if (lane == 0) {
+        rk_desk.told_to_leave |= leave;
+        if (inputs > 1)
+            plan->cursor = (window ? first + 1 : plan->cursor + RK_WINDOW) % inputs;
+    }
+    *copy_is_next = copied && first == hot;
+    return window || hot_ready ? first : RK_NO_INPUT;
+}
+
+RK_INLINE void rk_refresh_room(struct rk_route *route, uint32_t wanted)
+{
+    /* Pairs with the release in rk_ring_give_back() or rk_return_credit(): the consumer has read
+     * the slots that we shall write. */
+    if (rk_room(&route->ring, route->tail, route->consumed) < wanted)
+        route->consumed = rk_load_acquire(route->ring.consumed);
+}
+
+/* Output space comes first, so that no handler ever waits. */
+RK_INLINE uint32_t rk_fit_to_room(const struct rk_gpu_shard *place, uint32_t count)
+{
+    uint32_t max_outputs = place->shard.max_outputs;
+#pragma unroll 1
+    for (uint32_t at = 0; at < place->shard.route_count; at++) {
+        struct rk_route *route = rk_routes_of(place) + at;
+        rk_refresh_room(route, count * max_outputs);
+        uint32_t room = rk_room(&route->ring, route->tail, route->consumed);
+        if (room < count * max_outputs)
+            count = room / max_outputs;
+    }
+    return count;
+}
+
+/* Thread 0. False if the shard's readers have no room. */
+RK_INLINE bool rk_plan_job(uint32_t picked, bool copy_is_next)
+{
+    struct rk_job job = {};
+    job.input = &rk_desk.inputs[picked];
+    job.place = &rk_desk.shards[job.input->shard];
+    job.stage = job.place->stage ? job.place->stage : rk_chip + rk_desk.plan->stage_offset;
+    const struct rk_shard *shard = &job.place->shard;
+    uint32_t largest = shard->max_outputs * shard->out_sizes[0];
+
+    if (!shard->attached && rk_shard_has(shard, RK_EVENT_attach)) {
+        job.kind = RK_JOB_ATTACH;
+        job.count = 1;
+    } else {
+        uint32_t waiting = shard->sweep_end - shard->sweep_row;
+        job.kind = shard->sweep ? RK_JOB_SWEEP : RK_JOB_MESSAGES;
+        if (!shard->sweep) {
+            waiting = rk_records_between(job.input->next, job.input->index);
+            job.from_doorbell = copy_is_next && waiting <= 1;
+            waiting = min(max(waiting, 1), rk_slots_to_wrap(&job.input->ring, job.input->next));
+            largest = max(largest, job.input->ring.stride);
+        }
+        job.count = rk_fit_to_room(job.place, min(waiting, shard->batch_most));
+        if (waiting && !job.count)
+            return false;
+        rk_desk.plan->hot = picked;
+        rk_desk.had_turn = true;
+    }
+    bool solo = shard->kind == RK_KIND_LANE && job.count <= RK_WARP &&
+                (uint64_t)job.count * largest <= RK_SOLO_BYTES;
+    job.crew = solo ? RK_WARP : blockDim.x;
+    rk_desk.job = job;
+    rk_desk.cut = job.count;
+    rk_desk.extras_met = 0;
+    rk_desk.forgotten_count = 0;
+    return true;
+}
+
+/* Thread 0. Every block gets one turn in every launch, however short the lease. */
+RK_INLINE bool rk_should_leave(const struct rk_launch &launch, uint32_t fruitless_polls)
+{
+    if (!rk_desk.had_turn)
+        return false;
+    uint64_t now = rk_gpu_now();
+    if (rk_desk.told_to_leave || now - rk_desk.started >= launch.lease_ns)
+        return true;
+    /* Relaxed: a stale time only makes us leave, and the host then looks at the rings. */
+    return now - rk_desk.last_active >= launch.idle_ns &&
+           (uint64_t)fruitless_polls * RK_WINDOW >= rk_desk.plan->input_count &&
+           (int64_t)(now - rk_load_relaxed(&launch.grid->last_active)) >= (int64_t)launch.idle_ns;
+}
+
+/* Thread 0. The poll that found the last burst may have found this one too. */
+RK_INLINE bool rk_plan_known_burst(void)
+{
+    const struct rk_input *input = rk_desk.inputs;
+    return rk_desk.plan->input_count == 1 && rk_desk.unpolled++ < RK_MOST_UNPOLLED &&
+           rk_desk.shards->shard.kind == RK_KIND_LANE && rk_input_has_work(input, false) &&
+           rk_plan_job(0, false);
+}
+
+RK_INLINE void rk_find_job(const struct rk_launch &launch)
+{
+    for (uint32_t fruitless_polls = 0;; fruitless_polls += fruitless_polls < UINT32_MAX) {
+        bool found = false, copy_is_next;
+        if (threadIdx.x == 0) {
+            found = rk_should_leave(launch, fruitless_polls);
+            if (found) {
+                rk_store_relaxed(&launch.grid->leaving, launch.number);
+                rk_desk.job.kind = RK_JOB_LEAVE;
+                rk_desk.job.crew = blockDim.x;
+            } else if (fruitless_polls == 0) {
+                found = rk_plan_known_burst();
+            }
+        }
+        __syncwarp();
+        if (__any_sync(RK_ALL_LANES, found))
+            return;
+
+        uint32_t picked = rk_poll(launch, &copy_is_next);
+        if (threadIdx.x == 0) {
+            found = picked != RK_NO_INPUT && rk_plan_job(picked, copy_is_next);
+            rk_desk.had_turn |= !found;
+            rk_desk.unpolled = 0;
+        }
+        __syncwarp();
+        if (__any_sync(RK_ALL_LANES, found))
+            return;
+    }
+}
+
+#endif

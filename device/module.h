@@ -1,0 +1,42 @@
+/* What RK_MODULE defines, and how a SIMD worker calls into it. */
+#ifndef RK_DEVICE_MODULE_H
+#define RK_DEVICE_MODULE_H
+
+#include "shard.h"
+
+/* The baseline is SSE2 or NEON. Off x86-64 it fills all three places. */
+enum rk_isa { RK_ISA_BASELINE, RK_ISA_AVX2, RK_ISA_AVX512, RK_ISA_COUNT };
+
+/* Messages that lie side by side in one ring. Message i's outputs start at i * max_outputs. */
+struct rk_batch {
+    struct rk_shard *shard;
+    uint32_t port, count;
+    const void *in;
+    const rk_envelope *inputs;
+    const uint64_t *times;
+    void *out;
+    rk_envelope *outputs;
+    int32_t *results;
+};
+
+/* Returns how many it handled: it stops at a new key that the table has no room for. */
+typedef uint32_t rk_batch_fn(const struct rk_batch *batch);
+
+typedef int rk_hook_fn(uint32_t event, const void *params, void *state, void *out,
+                       struct rk_call *call);
+
+struct rk_module_entry {
+    struct rk_type (*describe)(void);
+    rk_batch_fn *run_batch[RK_ISA_COUNT];
+    rk_hook_fn *run_hook[RK_ISA_COUNT];
+};
+
+struct rk_module {
+    uint32_t wire_version; /* first in every version */
+    uint32_t type_count;
+    const char *name;
+    const struct rk_module_entry *entries;
+    const unsigned char *fatbin; /* NULL if it was built without nvcc */
+};
+
+#endif

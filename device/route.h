@@ -1,0 +1,109 @@
+/* Which of a shard's outputs go into which ring. Senders spread their messages by the same rule. */
+#ifndef RK_DEVICE_ROUTE_H
+#define RK_DEVICE_ROUTE_H
+
+#include "table.h"
+#include "wire.h"
+
+enum rk_pick { RK_PICK_HASH, RK_PICK_MODULO, RK_PICK_IN_TURN, RK_PICK_IN_ORDER };
+
+struct rk_spreader {
+    uint16_t pick;
+    uint16_t shards;
+    uint32_t run_shift; /* a turn lasts 1 << run_shift messages, however they were batched */
+};
+
+RK_INLINE uint32_t rk_pick_shard(struct rk_spreader spreader, uint64_t key, uint64_t ordinal)
+{
+    if (spreader.shards == 1)
+        return 0;
+    if (spreader.pick == RK_PICK_HASH)
+        return (uint32_t)((rk_hash(key) & UINT32_MAX) * spreader.shards >> 32);
+    uint64_t number = spreader.pick == RK_PICK_MODULO ? key : ordinal >> spreader.run_shift;
+    return (uint32_t)(number % spreader.shards);
+}
+
+RK_INLINE bool rk_ends_turn(struct rk_spreader spreader, uint64_t ordinal)
+{
+    return spreader.pick == RK_PICK_IN_ORDER &&
+           ((ordinal + 1) & ((UINT64_C(1) << spreader.run_shift) - 1)) == 0;
+}
+
+/* The producer's end of a ring to one shard of one reader. */
+struct rk_route {
+    struct rk_ring_view ring;
+    uint64_t tail;
+    uint64_t consumed; /* as last read; may lag, never leads */
+    uint64_t controls;
+    uint64_t ordinal; /* of the next message that the producer handles */
+    struct rk_spreader spreader;
+    uint16_t shard;
+    uint16_t port;
+    uint16_t origin;   /* if not 0, only this sender's replies */
+    bool answers;      /* requests without output become notices */
+    bool passes_turns; /* the producer is a shard of an ordered actor */
+};
+
+/* A message that a shard has dealt with. */
+struct rk_outcome {
+    rk_envelope input;
+    int32_t result; /* outputs, or a negative code */
+    const rk_envelope *outputs;
+    uint64_t ordinal;
+};
+
+RK_INLINE bool rk_route_has_key(const struct rk_route *route, uint64_t key, uint64_t ordinal)
+{
+    return rk_pick_shard(route->spreader, key, ordinal) == route->shard;
+}
+
+/* Whether an output from `first` on goes to the route's reader or, if `here`, into this ring. */
+RK_INLINE bool rk_route_takes_any(const struct rk_route *route, const struct rk_outcome *outcome,
+                                  int32_t first, bool here)
+{
+    for (int32_t at = first; at < outcome->result; at++)
+        if (outcome->outputs[at].mark == route->port &&
+            (!here || rk_route_has_key(route, outcome->outputs[at].key, outcome->ordinal)))
+            return true;
+    return false;
+}
+
+/* Decides on output `index`, which is 0 for a message without outputs. A notice takes the place
+ * of output 0, and only if the ring gets nothing else: so max_outputs slots are always enough. */
+RK_INLINE bool rk_route_record(const struct rk_route *route, const struct rk_outcome *outcome,
+                               int32_t index, rk_envelope *record)
+{
+    uint32_t mark = outcome->input.mark;
+    uint32_t origin = (mark & RK_MARK_ORIGIN) >> RK_MARK_ORIGIN_SHIFT;
+    bool wanted = !route->origin || route->origin == origin;
+    bool answer = wanted && route->answers && (mark & RK_MARK_ANSWER);
+    bool turn = (route->passes_turns && (mark & RK_MARK_TURN)) ||
+                (rk_ends_turn(route->spreader, outcome->ordinal) &&
+                 rk_route_has_key(route, 0, outcome->ordinal));
+
+    if (wanted && index < outcome->result && outcome->outputs[index].mark == route->port &&
+        rk_route_has_key(route, outcome->outputs[index].key, outcome->ordinal)) {
+        *record = outcome->outputs[index];
+        record->mark = mark & RK_MARK_INHERITED;
+        if (answer && !rk_route_takes_any(route, outcome, index + 1, false))
+            record->mark |= RK_MARK_ANSWER;
+        if (turn && !rk_route_takes_any(route, outcome, index + 1, true))
+            record->mark |= RK_MARK_TURN;
+        return true;
+    }
+
+    bool refusal = wanted && (mark & RK_MARK_KIND) == RK_RECORD_REFUSAL;
+    if (index > 0 || !(answer || turn || refusal) ||
+        (wanted && rk_route_takes_any(route, outcome, 0, true)))
+        return false;
+    bool here = rk_route_has_key(route, outcome->input.key, outcome->ordinal);
+    answer = answer && here && !rk_route_takes_any(route, outcome, 0, false);
+    refusal = refusal && here;
+    record->key = outcome->input.key;
+    record->length = refusal ? outcome->input.length : 0u - (uint32_t)RK_MIN(outcome->result, 0);
+    record->mark = (mark & RK_MARK_INHERITED) | (refusal ? RK_RECORD_REFUSAL : RK_RECORD_NOTICE) |
+                   (answer ? RK_MARK_ANSWER : 0) | (turn ? RK_MARK_TURN : 0);
+    return answer || turn || refusal;
+}
+
+#endif

@@ -1,0 +1,191 @@
+/* A shard, and the decisions that a SIMD worker and a thread block must take alike. */
+#ifndef RK_DEVICE_SHARD_H
+#define RK_DEVICE_SHARD_H
+
+#include <rk/graph.h>
+
+#include "meter.h"
+#include "route.h"
+#include "type.h"
+
+/* The consumer's end of a ring. A shard's inputs stand side by side in one array. */
+struct rk_input {
+    struct rk_ring_view ring;
+    uint64_t next;
+    uint64_t index;      /* as last read from the doorbell; may lag, never leads */
+    const void *mailbox; /* where the sender leaves new params */
+    uint32_t shard;      /* its place in a block's plan */
+    uint32_t extras;     /* those that the GPU fetches without being told to */
+    int16_t turn_step;   /* from an ordered actor: the way to the input whose turn is next */
+    uint8_t port;
+    bool waits_turn;
+};
+
+/* A sweep calls a handler for each row in turn, and the shard takes no message meanwhile. */
+enum rk_sweep { RK_SWEEP_NONE, RK_SWEEP_TICK, RK_SWEEP_EVICT, RK_SWEEP_END };
+
+/* Pointers are those of the side that runs the shard. */
+struct rk_shard {
+    uint32_t type, actor_id;
+    uint32_t kind, hooks, when_full;
+    uint32_t max_outputs;
+    uint32_t out_sizes[RK_MAX_PORTS];
+    uint32_t batch_most;
+    uint32_t params_size;
+    int64_t key_ttl_ns;
+    void *params, *scratch, *local;
+    void *const *buffers;
+    struct rk_report *report;
+    uint32_t input_count, route_count;
+
+    struct rk_table table;
+    struct rk_meter meter;
+    int64_t tick_time;
+    uint32_t sweep, sweep_row, sweep_end;
+    uint32_t next_victim;
+    uint32_t open_inputs; /* whose end is still to come; the timer's is not among them */
+    int32_t attach_status;
+    bool attached, ended;
+};
+
+RK_INLINE bool rk_shard_has(const struct rk_shard *shard, int event)
+{
+    return shard->hooks >> event & 1;
+}
+
+RK_INLINE void rk_pass_turn(struct rk_input *input)
+{
+    input->waits_turn = true;
+    input[input->turn_step].waits_turn = false;
+}
+
+RK_INLINE void rk_shard_begin_sweep(struct rk_shard *shard, enum rk_sweep sweep, bool needed)
+{
+    shard->sweep = sweep;
+    shard->sweep_row = 0;
+    shard->sweep_end = !needed ? 0 : shard->table.index ? shard->table.used : 1;
+}
+
+/* Consumes an end, a tick or new params; the caller has already copied the params. */
+RK_INLINE void rk_shard_steer(struct rk_shard *shard, struct rk_input *input, rk_envelope record)
+{
+    input->next++;
+    switch (record.mark & RK_MARK_KIND) {
+    case RK_RECORD_END:
+        rk_pass_turn(input);
+        if (--shard->open_inputs == 0)
+            rk_shard_begin_sweep(shard, RK_SWEEP_END, rk_shard_has(shard, RK_EVENT_end));
+        break;
+    case RK_RECORD_TICK:
+        shard->tick_time = (int64_t)record.key;
+        rk_shard_begin_sweep(shard, RK_SWEEP_TICK,
+                             shard->key_ttl_ns || rk_shard_has(shard, RK_EVENT_tick));
+        break;
+    default:
+        shard->attached = false;
+    }
+}
+
+/* The event for one row of the sweep. `input` becomes what its outputs inherit from. */
+RK_INLINE uint32_t rk_shard_sweep_event(const struct rk_shard *shard, uint32_t row,
+                                        rk_envelope *input)
+{
+    struct rk_row *entry = shard->table.index ? rk_table_row(&shard->table, row) : NULL;
+    input->key = entry ? entry->key : 0;
+    input->length = 0;
+    input->mark = shard->tick_time ? RK_HAS(RK_EXTRA_TIME) : 0;
+    if (entry && entry->touched == RK_ROW_FREE)
+        return RK_SKIP_UNCOUNTED;
+    if (shard->sweep != RK_SWEEP_TICK)
+        return shard->sweep == RK_SWEEP_END ? RK_EVENT_end : RK_EVENT_expire;
+    if (!entry || !shard->key_ttl_ns)
+        return RK_EVENT_tick;
+    if (!entry->touched)
+        entry->touched = shard->tick_time;
+    return shard->tick_time - entry->touched >= shard->key_ttl_ns ? RK_EVENT_expire : RK_EVENT_tick;
+}
+
+/* The event for a record that does not steer, or why no handler sees it and with what result. */
+RK_INLINE uint32_t rk_shard_admit(const struct rk_shard *shard, uint32_t port, rk_envelope record,
+                                  bool expired, int32_t *result)
+{
+    if ((record.mark & RK_MARK_KIND) != RK_RECORD_MESSAGE) {
+        *result = (int32_t)(0u - record.length);
+        return RK_SKIP_UNCOUNTED;
+    }
+    *result = expired ? -ETIME : shard->attach_status;
+    if (*result)
+        return expired ? RK_SKIP_DROPPED : RK_SKIP_FAILED;
+    return port;
+}
+
+/* Applies the policy to a message that found the table full. RK_SKIP_UNCOUNTED means that it stays
+ * in its ring until a sweep has made room. */
+RK_INLINE uint32_t rk_shard_turn_away(struct rk_shard *shard, rk_envelope *copy, int32_t *result)
+{
+    *result = -ENOSPC;
+    if (shard->when_full == RK_TABLE_DROP)
+        return RK_SKIP_DROPPED;
+    if (shard->when_full == RK_TABLE_REFUSE) {
+        copy->mark |= RK_RECORD_REFUSAL;
+        copy->length = shard->actor_id;
+        return RK_SKIP_FAILED;
+    }
+    shard->sweep = RK_SWEEP_EVICT;
+    shard->sweep_row = shard->next_victim;
+    shard->sweep_end = shard->sweep_row + 1;
+    shard->next_victim = shard->sweep_end % shard->table.capacity;
+    return RK_SKIP_UNCOUNTED;
+}
+
+/* Fails a handler that emitted more, or longer, than it declared. */
+RK_INLINE int32_t rk_shard_settle(const struct rk_shard *shard, int32_t result,
+                                  const rk_envelope *outputs)
+{
+    if (result > (int32_t)shard->max_outputs)
+        return -EOVERFLOW;
+    for (int32_t at = 0; at < result; at++)
+        if (outputs[at].length > shard->out_sizes[outputs[at].mark])
+            return -EMSGSIZE;
+    return result;
+}
+
+RK_INLINE void rk_shard_begin_call(const struct rk_shard *shard, uint32_t event, rk_envelope input,
+                                   int64_t time, rk_envelope *outputs, struct rk_call *call)
+{
+    call->key = input.key;
+    call->time = time;
+    call->length = input.length;
+    call->port = event < RK_MAX_PORTS ? event : 0;
+    call->outputs = outputs;
+    call->scratch = shard->scratch;
+    call->local = shard->local;
+    call->buffers = shard->buffers;
+    call->max_outputs = shard->max_outputs;
+    call->forget = event == RK_EVENT_expire;
+    call->block = 0;
+    call->blocks = 1;
+    call->board = NULL;
+}
+
+RK_INLINE void rk_shard_compose_report(const struct rk_shard *shard, uint32_t input_depth,
+                                       uint32_t output_depth, uint64_t *words)
+{
+    const struct rk_meter *meter = &shard->meter;
+    words[RK_REPORT_PROCESSED] = meter->processed;
+    words[RK_REPORT_DROPPED] = meter->dropped;
+    words[RK_REPORT_TOTAL_US] = meter->total_ns / 1000;
+    words[RK_REPORT_MIN_US] = meter->min_ns == UINT64_MAX ? UINT64_MAX : meter->min_ns / 1000;
+    words[RK_REPORT_MAX_US] = meter->max_ns / 1000;
+    words[RK_REPORT_DEPTHS] = (uint64_t)output_depth << 32 | input_depth;
+    words[RK_REPORT_ERROR] = meter->batches << 32 | meter->last_error;
+    words[RK_REPORT_CHECKSUM] = rk_block_checksum(words);
+    words[RK_REPORT_FAILED] = meter->failed;
+    words[RK_REPORT_MAX_NS] = meter->max_ns;
+    words[RK_REPORT_KEYS] = shard->table.count;
+    words[RK_REPORT_BYTES_IN] = meter->bytes_in;
+    words[RK_REPORT_BYTES_OUT] = meter->bytes_out;
+    words[RK_REPORT_ENDED] = shard->ended;
+}
+
+#endif

@@ -1,0 +1,108 @@
+/* What a module tells the runtime about an actor type, and what a handler is given. */
+#ifndef RK_DEVICE_TYPE_H
+#define RK_DEVICE_TYPE_H
+
+#include "base.h"
+
+enum { RK_KIND_LANE = 1, RK_KIND_TEAM = 2 };
+enum { RK_MAX_PORTS = 4, RK_LEAST_THREADS = 256, RK_MOST_THREADS = 1024, RK_MOST_BLOCKS = 256 };
+
+/* Why a handler is called; 0 to 3 are messages on those ports. */
+enum rk_event {
+    RK_EVENT_tick = RK_MAX_PORTS,
+    RK_EVENT_expire,
+    RK_EVENT_end,
+    RK_EVENT_attach,
+    RK_EVENT_detach,
+    RK_EVENT_COUNT,
+    /* Why it is not: */
+    RK_SKIP_UNCOUNTED = RK_EVENT_COUNT, /* a notice passing through, or a free row */
+    RK_SKIP_DROPPED,
+    RK_SKIP_FAILED
+};
+
+struct rk_traits {
+    uint32_t max_outputs, scratch, threads, blocks, local, gpu_local, state_version;
+};
+
+struct rk_value_type {
+    const char *name; /* NULL for a port that is not there */
+    uint64_t size, align;
+};
+
+struct rk_type {
+    const char *name;
+    uint32_t kind;
+    uint32_t hooks; /* a bit for each rk_event that has a handler */
+    bool stateless;
+    struct rk_traits traits;
+    struct rk_value_type params, state, in[RK_MAX_PORTS], out[RK_MAX_PORTS];
+};
+
+/* Tells whether the C compiler and nvcc were given the same source. */
+RK_FOLDABLE uint64_t rk_module_signature(const struct rk_type *types, uint32_t count)
+{
+    const uint64_t prime = 1000003;
+    uint64_t signature = 0;
+    for (const struct rk_type *type = types; type < types + count; type++) {
+        const struct rk_traits *traits = &type->traits;
+        const uint64_t facts[] = { type->kind,           type->hooks,         type->params.size,
+                                   type->state.size,     traits->max_outputs, traits->scratch,
+                                   traits->threads,      traits->blocks,      traits->gpu_local,
+                                   traits->state_version };
+        for (const char *letter = type->name; *letter; letter++)
+            signature = signature * prime + (unsigned char)*letter;
+        for (size_t at = 0; at < sizeof facts / sizeof *facts; at++)
+            signature = signature * prime + facts[at];
+        for (int port = 0; port < RK_MAX_PORTS; port++)
+            signature = (signature * prime + type->in[port].size) * prime + type->out[port].size;
+    }
+    return signature;
+}
+
+/* All blocks of a grid have one size. */
+RK_FOLDABLE uint32_t rk_block_threads(const struct rk_type *types, uint32_t count)
+{
+    uint32_t threads = RK_LEAST_THREADS;
+    for (uint32_t at = 0; at < count; at++)
+        threads = RK_MAX(threads, types[at].traits.threads);
+    return RK_ROUND_UP(threads, 32);
+}
+
+/* A local of the loop around a handler, which the compiler takes apart. */
+struct rk_call {
+    uint64_t key;
+    int64_t time;
+    uint32_t length, port;
+    rk_envelope *outputs; /* max_outputs of them; `mark` holds the port */
+    void *scratch, *local;
+    void *const *buffers;
+    uint32_t max_outputs;
+    bool forget;
+    uint32_t block, blocks; /* this one's place in a wide team */
+    struct rk_team_board *board;
+};
+
+/* An index past the end is ignored here: emitting it fails the message. */
+RK_INLINE void rk_call_set_key(struct rk_call *call, bool writer, uint32_t index, uint64_t key)
+{
+    if (writer && index < call->max_outputs)
+        call->outputs[index].key = key;
+}
+
+RK_INLINE void rk_call_set_length(struct rk_call *call, bool writer, uint32_t index, size_t length)
+{
+    if (writer && index < call->max_outputs)
+        call->outputs[index].length = (uint32_t)RK_MIN(length, (size_t)UINT32_MAX);
+}
+
+RK_INLINE void rk_call_set_port(struct rk_call *call, bool writer, uint32_t index, uint32_t port,
+                                uint32_t length)
+{
+    if (writer && index < call->max_outputs) {
+        call->outputs[index].mark = port;
+        call->outputs[index].length = length;
+    }
+}
+
+#endif

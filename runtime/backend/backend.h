@@ -1,0 +1,93 @@
+/* What the graph needs from whatever runs shards. */
+#ifndef RK_BACKEND_BACKEND_H
+#define RK_BACKEND_BACKEND_H
+
+#include <rk/runtime.h>
+
+#include "base/machine.h"
+#include "device/module.h"
+#include "ring/ring.h"
+
+/* One shard of one actor. It belongs to its engine, except while that is held. */
+struct rk_node {
+    struct rk_shard shard;
+    struct rk_input *inputs;
+    struct rk_route *routes;
+    const struct rk_type *type;
+    const char *name; /* the actor's */
+    bool paused;
+    struct rk_waiter *waiter; /* whom its rings wake */
+    size_t engine_bytes;      /* memory that the engine took for it */
+};
+
+struct rk_engine;
+
+/* All but hold, release and close need the engine held. */
+struct rk_engine_ops {
+    /* Returns once no handler runs; none starts until the matching release, which is owed even
+     * after -ETIMEDOUT. An engine starts held. */
+    int (*hold)(struct rk_engine *engine, int64_t deadline);
+    void (*release)(struct rk_engine *engine);
+
+    /* Zeroed memory for handlers; if `shared`, the host can address it too. */
+    int (*allocate)(struct rk_engine *engine, size_t bytes, bool shared, struct rk_memory *memory);
+    void (*deallocate)(struct rk_engine *engine, struct rk_memory *memory);
+    int (*upload)(struct rk_engine *engine, void *native, const void *host, size_t bytes);
+    int (*download)(struct rk_engine *engine, void *host, const void *native, size_t bytes);
+
+    /* Makes a node of `type` and takes it on. The caller fills in the rest of its shard. */
+    int (*add_node)(struct rk_engine *engine, uint32_t type, const char *name,
+                    struct rk_node **node);
+    void (*remove_node)(struct rk_engine *engine, struct rk_node *node);
+
+    /* Frees a held engine without nodes. */
+    int (*close)(struct rk_engine *engine, int64_t deadline);
+};
+
+/* A back end at work. Each has this as its first member. */
+struct rk_engine {
+    const struct rk_engine_ops *ops;
+    rk_backend backend;
+    struct rk_waiter *relay; /* wakes sleepers on behalf of handlers that cannot; or NULL */
+    uint64_t launches;
+    bool lost; /* released after `loss` is written */
+    char loss[RK_TEXT_SIZE];
+};
+
+/* It outlives the engine. Every default in `opts` is filled in. */
+struct rk_engine_setup {
+    const rk_module *module;
+    const struct rk_type *types;
+    rk_runtime_opts opts;
+    struct rk_machine machine;
+};
+
+int rk_simd_open(const struct rk_engine_setup *setup, struct rk_engine **engine, const char **isa);
+
+struct rk_gpu_facts {
+    char name[RK_NAME_SIZE];
+    rk_residency residency; /* as in force */
+    const char *note;       /* what is not as asked, or NULL */
+};
+
+/* After -ETIMEDOUT a thread is stuck in the driver, and `setup` must never be freed. */
+int rk_cuda_open(const struct rk_engine_setup *setup, struct rk_engine **engine,
+                 struct rk_gpu_facts *facts);
+
+/* A shard that is about to run: what every engine sets up alike. */
+void rk_node_init(struct rk_node *node, const struct rk_type *types, uint32_t type,
+                  const char *name);
+
+/* How many messages fit a batch whose staged outputs may take `bytes`; at least 1. */
+uint32_t rk_node_batch_for(const struct rk_node *node, size_t bytes, uint32_t most);
+
+static inline bool rk_node_is_active(const struct rk_node *node)
+{
+    return node->shard.input_count && !node->paused && !node->shard.ended;
+}
+
+/* Arms the bells that tell of more input and, if it is `blocked` by a reader, of more room. */
+bool rk_node_arm(struct rk_node *node, bool blocked);
+void rk_node_disarm(struct rk_node *node);
+
+#endif

@@ -1,0 +1,221 @@
+/* The pilot launches the kernel when work waits, sees it end, and runs errands in between.
+ * The kernel decides by itself when to leave, and no launch is ever queued behind another. */
+#include <stdio.h>
+
+#include "backend/cuda/cuda.h"
+#include "base/clock.h"
+
+/* After a kernel, time for the program's own CUDA calls to see the GPU drained. */
+#define GAP_NS (100 * RK_US)
+#define SHORTEST_NAP_NS (10 * RK_US)
+#define LEASED_NAP_NS (200 * RK_US)
+#define RESIDENT_NAP_NS (10 * RK_MS)
+
+/* With the lock held. The first cause stands. */
+static void lose_gpu(struct rk_cuda *cuda, const char *cause)
+{
+    if (cuda->engine.lost)
+        return;
+    snprintf(cuda->engine.loss, sizeof cuda->engine.loss, "the GPU was lost: %.290s", cause);
+    rk_store_release(&cuda->engine.lost, true); /* pairs with rk_graph_gpu_loss() */
+}
+
+/* With the lock held. Relaxed: the word says nothing about other memory. */
+static void write_control(struct rk_cuda *cuda)
+{
+    uint64_t clock = (uint64_t)rk_now_ns() & ~RK_CONTROL_LEAVE;
+    rk_store_relaxed((uint64_t *)cuda->control.host,
+                     clock | (cuda->told_to_leave ? RK_CONTROL_LEAVE : 0));
+}
+
+void rk_pilot_ask_to_leave(struct rk_cuda *cuda)
+{
+    if (!cuda->flying)
+        return;
+    cuda->told_to_leave = true;
+    write_control(cuda);
+    rk_waiter_wake(&cuda->pilot);
+}
+
+static bool has_room(struct rk_node *node)
+{
+    bool room = true;
+    for (uint32_t at = 0; at < node->shard.route_count; at++) {
+        struct rk_route *route = &node->routes[at];
+        route->consumed = rk_ring_consumed(route->ring.owner);
+        room &= rk_room(&route->ring, route->tail, route->consumed) >= node->shard.max_outputs;
+    }
+    return room;
+}
+
+static bool has_input(const struct rk_node *node)
+{
+    for (uint32_t at = 0; at < node->shard.input_count; at++) {
+        const struct rk_input *input = &node->inputs[at];
+        if (!input->waits_turn && rk_records_between(input->next, rk_ring_index(input->ring.owner)))
+            return true;
+    }
+    return false;
+}
+
+static bool can_move(struct rk_node *node)
+{
+    const struct rk_shard *shard = &node->shard;
+    if (shard->sweep)
+        return shard->sweep_row == shard->sweep_end || has_room(node);
+    return has_input(node) && has_room(node);
+}
+
+/* If it returns false, a bell will ring when that changes. */
+static bool work_waits(struct rk_cuda *cuda)
+{
+    for (int look = 0; look < 2; look++) {
+        bool needs_barrier = false;
+        for (struct rk_cuda_node *on = cuda->nodes; on; on = on->next)
+            if (rk_node_is_active(&on->node) && can_move(&on->node))
+                return true;
+        for (struct rk_cuda_node *on = cuda->nodes; look == 0 && on; on = on->next)
+            if (rk_node_is_active(&on->node)) {
+                needs_barrier |= rk_node_arm(&on->node, false);
+                if (!has_room(&on->node))
+                    needs_barrier |= rk_node_arm(&on->node, true);
+            }
+        if (needs_barrier)
+            rk_bell_barrier();
+    }
+    return false;
+}
+
+/* Short when the kernel is due to end, and longer again the more it is overdue. */
+static int64_t nap_before(const struct rk_cuda *cuda, int64_t due)
+{
+    int64_t left = due - rk_now_ns();
+    if (left <= 0)
+        return RK_MIN(SHORTEST_NAP_NS - left / 8, RESIDENT_NAP_NS);
+    int64_t usual = cuda->facts.residency == RK_RESIDENT ? RESIDENT_NAP_NS
+                    : cuda->facts.residency == RK_LEASED ? LEASED_NAP_NS
+                                                         : 2 * SHORTEST_NAP_NS;
+    return RK_MIN(left, usual);
+}
+
+/* Querying is also what obliges the driver to start the kernel. */
+static int watch_kernel(struct rk_cuda *cuda)
+{
+    int64_t due = rk_deadline((int64_t)cuda->launch.lease_ns);
+    for (;;) {
+        rk_waiter_reset(&cuda->pilot);
+        int result = cuda->cu.cuStreamQuery(cuda->stream);
+        if (result != RK_CU_NOT_READY)
+            return rk_cuda_status(cuda, "the kernel", result);
+        pthread_mutex_lock(&cuda->lock);
+        write_control(cuda);
+        if (cuda->told_to_leave)
+            due = RK_MIN(due, rk_now_ns());
+        pthread_mutex_unlock(&cuda->lock);
+        rk_waiter_sleep(&cuda->pilot, nap_before(cuda, due));
+    }
+}
+
+static int fly(struct rk_cuda *cuda)
+{
+    int64_t rested_ns = rk_now_ns() - cuda->landed_at;
+    if (rested_ns < GAP_NS)
+        rk_nap(GAP_NS - rested_ns);
+    for (struct rk_cuda_node *on = cuda->nodes; on; on = on->next)
+        rk_node_disarm(&on->node); /* or senders would pay for waking us */
+    int status = rk_plan_write(cuda);
+    if (status)
+        return status;
+
+    pthread_mutex_lock(&cuda->lock);
+    bool flying = cuda->flying = !cuda->holds;
+    cuda->told_to_leave = false;
+    write_control(cuda);
+    pthread_mutex_unlock(&cuda->lock);
+    if (!flying)
+        return 0;
+
+    rk_store_relaxed(&cuda->engine.launches, ++cuda->launch.number); /* only counted */
+    status = RK_CU(cuda, cuLaunchCooperativeKernel, cuda->kernel, cuda->blocks, 1, 1, cuda->threads,
+                   1, 1, cuda->shared_bytes, cuda->stream, (void *[]){ &cuda->launch });
+    rk_waiter_wake(&cuda->relay);
+    if (!status)
+        status = watch_kernel(cuda);
+    cuda->landed_at = rk_now_ns();
+
+    pthread_mutex_lock(&cuda->lock);
+    cuda->flying = false;
+    rk_relay_pass(cuda);
+    pthread_mutex_unlock(&cuda->lock);
+    if (!status)
+        rk_plan_read_back(cuda);
+    return status;
+}
+
+/* With the lock held, which it drops meanwhile. */
+static void run_errand(struct rk_cuda *cuda)
+{
+    struct rk_errand errand = cuda->errand;
+    pthread_mutex_unlock(&cuda->lock);
+    errand.status = errand.run(cuda, &errand);
+    if (errand.status)
+        snprintf(errand.error, sizeof errand.error, "%s", rk_last_error());
+    errand.run = NULL;
+    pthread_mutex_lock(&cuda->lock);
+    cuda->errand = errand;
+}
+
+void *rk_pilot_main(void *argument)
+{
+    struct rk_cuda *cuda = argument;
+    rk_thread_sharpen_timers();
+    pthread_mutex_lock(&cuda->lock);
+    while (!cuda->quit) {
+        bool busy = cuda->errand.run;
+        rk_waiter_reset(&cuda->pilot);
+        if (busy) {
+            run_errand(cuda);
+        } else if (!cuda->holds && !cuda->engine.lost) {
+            cuda->owns_nodes = true;
+            pthread_mutex_unlock(&cuda->lock);
+            busy = work_waits(cuda);
+            int status = busy ? fly(cuda) : 0;
+            pthread_mutex_lock(&cuda->lock);
+            cuda->owns_nodes = false;
+            if (status)
+                lose_gpu(cuda, rk_last_error());
+        }
+        pthread_cond_broadcast(&cuda->changed);
+        if (!busy) {
+            pthread_mutex_unlock(&cuda->lock);
+            rk_waiter_sleep(&cuda->pilot, RK_FOREVER);
+            pthread_mutex_lock(&cuda->lock);
+        }
+    }
+    pthread_mutex_unlock(&cuda->lock);
+    return NULL;
+}
+
+int rk_pilot_run(struct rk_cuda *cuda, struct rk_errand *errand, int64_t deadline)
+{
+    pthread_mutex_lock(&cuda->lock);
+    if (!cuda->stuck) {
+        cuda->errand = *errand;
+        rk_waiter_wake(&cuda->pilot);
+        while (cuda->errand.run && rk_cond_wait(&cuda->changed, &cuda->lock, deadline))
+            ;
+        cuda->stuck = cuda->errand.run;
+        *errand = cuda->errand;
+    }
+    if (cuda->stuck) {
+        errand->status = -ETIMEDOUT;
+        snprintf(errand->error, sizeof errand->error,
+                 "a CUDA call did not return in time; another kernel that never ends may be in its "
+                 "way, or rk_runtime_opts.deadline_ns too short");
+        lose_gpu(cuda, errand->error);
+    }
+    pthread_mutex_unlock(&cuda->lock);
+    if (errand->status && !errand->quiet)
+        rk_set_error("%s", errand->error);
+    return errand->status;
+}

@@ -1,0 +1,232 @@
+/* Taking a GPU into use, and giving it up. All set-up that can block behind a kernel happens here.
+ */
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "backend/cuda/cuda.h"
+#include "base/clock.h"
+#include "base/pages.h"
+
+enum { CHIP_ALIGNMENT = 128 };
+
+int rk_cuda_status(const struct rk_cuda *cuda, const char *call, int result)
+{
+    char text[RK_TEXT_SIZE];
+    if (!result)
+        return 0;
+    rk_driver_explain(&cuda->cu, call, result, text, sizeof text);
+    return rk_fail(result == RK_CU_OUT_OF_MEMORY ? -ENOMEM : -EIO, "%s", text);
+}
+
+static int numa_node_of(struct rk_cuda *cuda)
+{
+    char bus[32], path[96], line[16];
+    int node = RK_ANY_NODE;
+    if (cuda->setup->machine.numa_node == RK_ANY_NODE ||
+        cuda->cu.cuDeviceGetPCIBusId(bus, sizeof bus, cuda->device))
+        return node;
+    for (char *letter = bus; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    snprintf(path, sizeof path, "/sys/bus/pci/devices/%s/numa_node", bus);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return node;
+    if (fgets(line, sizeof line, file))
+        node = (int)strtol(line, NULL, 10);
+    fclose(file);
+    return node;
+}
+
+static int choose_device(struct rk_cuda *cuda)
+{
+    uint32_t wanted = cuda->setup->opts.device;
+    int count = 0, status = RK_CU(cuda, cuDeviceGetCount, &count);
+    if (!status && wanted >= (uint32_t)count)
+        return rk_fail(-ENODEV, "there is no CUDA device %u: the driver lists %d", wanted, count);
+    if (!status)
+        status = RK_CU(cuda, cuDeviceGet, &cuda->device, (int)wanted);
+    if (!status)
+        status = RK_CU(cuda, cuDeviceGetName, cuda->facts.name, RK_NAME_SIZE - 1, cuda->device);
+    if (!status)
+        cuda->numa_node = numa_node_of(cuda);
+    return status;
+}
+
+static int learn_device(struct rk_cuda *cuda)
+{
+    int sms = 0, watchdog = 0, maps = 0, cooperates = 0, chip = 0, registers = 0;
+    const struct {
+        int *value, attribute;
+    } wanted[] = {
+        { &sms, RK_CU_DEVICE_SM_COUNT },       { &watchdog, RK_CU_DEVICE_WATCHDOG },
+        { &maps, RK_CU_DEVICE_CAN_MAP_HOST },  { &cooperates, RK_CU_DEVICE_COOPERATIVE },
+        { &chip, RK_CU_DEVICE_SHARED_OPT_IN }, { &registers, RK_CU_DEVICE_CAN_REGISTER }
+    };
+    for (size_t at = 0; at < sizeof wanted / sizeof *wanted; at++) {
+        int status =
+            RK_CU(cuda, cuDeviceGetAttribute, wanted[at].value, wanted[at].attribute, cuda->device);
+        if (status)
+            return status;
+    }
+    if (!maps || !cooperates)
+        return rk_fail(-ENOTSUP, "the GPU '%s' cannot %s; choose another", cuda->facts.name,
+                       maps ? "launch cooperative kernels" : "map host memory");
+    /* One on each SM, which leaves room for the program's kernels. */
+    cuda->most_blocks = (uint32_t)RK_MIN(sms, RK_MOST_BLOCKS);
+    cuda->chip_bytes = (uint32_t)chip;
+    cuda->registers_pages = registers;
+
+    const rk_runtime_opts *opts = &cuda->setup->opts;
+    const int64_t watchdog_lease_ns = 100 * RK_MS, event_idle_ns = 50 * RK_US;
+    bool resident = opts->residency == RK_RESIDENT;
+    int64_t lease_ns = resident ? RK_FOREVER : opts->lease_ns;
+    cuda->facts.residency = opts->residency;
+    if (watchdog && lease_ns > watchdog_lease_ns) {
+        lease_ns = watchdog_lease_ns;
+        cuda->facts.residency = resident ? RK_LEASED : opts->residency;
+        cuda->facts.note = "the GPU has a display watchdog, so the kernel leaves every 100 ms";
+    }
+    cuda->launch.lease_ns = (uint64_t)lease_ns;
+    cuda->launch.idle_ns = resident                             ? RK_FOREVER
+                           : opts->residency == RK_EVENT_DRIVEN ? event_idle_ns
+                                                                : opts->idle_ns;
+    return 0;
+}
+
+/* Loading lazily, at the first launch, would wait for the GPU with the context locked. */
+static int load_function(struct rk_cuda *cuda, const char *name, void **function)
+{
+    int status = RK_CU(cuda, cuModuleGetFunction, function, cuda->module, name);
+    return status ? status : RK_CU(cuda, cuFuncLoad, *function);
+}
+
+static int size_kernel(struct rk_cuda *cuda)
+{
+    int fixed = 0, resident = 0;
+    cuda->threads = rk_block_threads(cuda->setup->types, cuda->setup->module->type_count);
+    int status =
+        RK_CU(cuda, cuFuncGetAttribute, &fixed, RK_CU_FUNCTION_STATIC_SHARED, cuda->kernel);
+    if (status)
+        return status;
+    cuda->chip_bytes -= RK_MIN(cuda->chip_bytes, (uint32_t)RK_ROUND_UP(fixed, CHIP_ALIGNMENT));
+    cuda->chip_bytes -= cuda->chip_bytes % CHIP_ALIGNMENT;
+    status = RK_CU(cuda, cuFuncSetAttribute, cuda->kernel, RK_CU_FUNCTION_MAX_DYNAMIC_SHARED,
+                   (int)cuda->chip_bytes);
+    if (!status)
+        status = RK_CU(cuda, cuOccupancyMaxActiveBlocksPerMultiprocessor, &resident, cuda->kernel,
+                       (int)cuda->threads, cuda->chip_bytes);
+    if (!status && !resident)
+        return rk_fail(-E2BIG, "no block of %u threads fits the GPU; lower the types' .threads",
+                       cuda->threads);
+    return status;
+}
+
+struct handshake {
+    uint64_t challenge[RK_HANDSHAKE_WORDS + 1];
+    alignas(128) struct rk_handshake_reply reply;
+};
+
+static int check_reply(const struct rk_cuda *cuda, const struct handshake *shake)
+{
+    const rk_module *module = cuda->setup->module;
+    bool intact = rk_load_acquire(&shake->reply.done); /* pairs with rk_shake_hands() */
+    if (intact && shake->reply.wire_version != RK_WIRE_VERSION)
+        return rk_fail(-EPROTO,
+                       "the GPU code of module '%s' is for wire version %llu and this library has "
+                       "%d; rebuild it",
+                       module->name, (unsigned long long)shake->reply.wire_version,
+                       RK_WIRE_VERSION);
+    for (int at = 0; at < RK_HANDSHAKE_WORDS; at++)
+        intact = intact && shake->reply.echo[at] == ~shake->challenge[at];
+    if (!intact)
+        return rk_fail(-EIO, "data did not cross intact between the host and a running kernel; a "
+                             "profiler or debugger may be serialising launches; run rkctl doctor");
+    if (shake->reply.signature != rk_module_signature(cuda->setup->types, module->type_count))
+        return rk_fail(-EPROTO,
+                       "the CPU and GPU code of module '%s' describe different types; build both "
+                       "from one source with the same definitions",
+                       module->name);
+    return 0;
+}
+
+/* The challenge is written only after the launch, as every message will be. */
+static int rk_handshake(struct rk_cuda *cuda, void *function)
+{
+    struct rk_memory memory;
+    int status = rk_cuda_allocate_here(cuda, sizeof(struct handshake), true, &memory);
+    if (status)
+        return status;
+    struct handshake *shake = memory.host, *mapped = memory.native;
+    void *challenge = mapped->challenge, *reply = &mapped->reply;
+    status = RK_CU(cuda, cuLaunchKernel, function, 1, 1, 1, RK_HANDSHAKE_WORDS, 1, 1, 0,
+                   cuda->stream, (void *[]){ &challenge, &reply }, NULL);
+    for (int at = 0; at < RK_HANDSHAKE_WORDS; at++)
+        rk_store_relaxed(&shake->challenge[at], rk_hash(rk_cycles() + at));
+    rk_store_release(&shake->challenge[RK_HANDSHAKE_WORDS], 1); /* pairs with rk_shake_hands() */
+    if (!status)
+        status = RK_CU(cuda, cuStreamSynchronize, cuda->stream);
+    if (!status)
+        status = check_reply(cuda, shake);
+    int freed = status == -EIO ? 0 : rk_cuda_free_here(cuda, &memory);
+    return status ? status : freed;
+}
+
+static int load_module(struct rk_cuda *cuda)
+{
+    void *handshake = NULL;
+    int status = RK_CU(cuda, cuModuleLoadData, &cuda->module, cuda->setup->module->fatbin);
+    if (!status)
+        status = load_function(cuda, "rk_handshake_kernel", &handshake);
+    if (!status)
+        status = load_function(cuda, "rk_serve_kernel", &cuda->kernel);
+    if (!status)
+        status = rk_handshake(cuda, handshake);
+    return status ? status : size_kernel(cuda);
+}
+
+int rk_cuda_start(struct rk_cuda *cuda, struct rk_errand *errand)
+{
+    (void)errand;
+    char why[RK_TEXT_SIZE];
+    if (!rk_driver_load(&cuda->cu, why, sizeof why))
+        return rk_fail(-ENODEV, "%s", why);
+    int status = choose_device(cuda);
+    if (!status)
+        status = learn_device(cuda);
+    if (!status)
+        status = RK_CU(cuda, cuDevicePrimaryCtxRetain, &cuda->context, cuda->device);
+    if (!status)
+        status = RK_CU(cuda, cuCtxSetCurrent, cuda->context);
+    if (!status)
+        status = RK_CU(cuda, cuStreamCreate, &cuda->stream, RK_CU_STREAM_NON_BLOCKING);
+    if (!status)
+        status = load_module(cuda);
+    if (!status)
+        status = rk_cuda_allocate_here(cuda, sizeof(uint64_t), true, &cuda->control);
+    if (!status)
+        status = rk_cuda_allocate_here(cuda, sizeof(struct rk_grid_state), false, &cuda->grid);
+    if (!status && !(cuda->parts = rk_alloc_lines(cuda->most_blocks * sizeof *cuda->parts)))
+        status = -ENOMEM;
+    cuda->launch.control = cuda->control.native;
+    cuda->launch.grid = cuda->grid.native;
+    return status;
+}
+
+/* Accepts a half-started GPU, and goes on past errors: after a fault every call gives one. */
+int rk_cuda_stop(struct rk_cuda *cuda, struct rk_errand *errand)
+{
+    (void)errand;
+    struct rk_memory *held[] = { &cuda->control, &cuda->grid, &cuda->plan, &cuda->overflow };
+    int failed = 0;
+    for (size_t at = 0; at < sizeof held / sizeof *held; at++)
+        failed |= rk_cuda_free_here(cuda, held[at]);
+    if (cuda->module)
+        failed |= RK_CU(cuda, cuModuleUnload, cuda->module);
+    if (cuda->stream)
+        failed |= RK_CU(cuda, cuStreamDestroy, cuda->stream);
+    if (cuda->context)
+        failed |= RK_CU(cuda, cuDevicePrimaryCtxRelease, cuda->device);
+    free(cuda->parts);
+    return failed ? -EIO : 0;
+}

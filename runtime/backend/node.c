@@ -1,0 +1,48 @@
+#include "backend/backend.h"
+
+void rk_node_init(struct rk_node *node, const struct rk_type *types, uint32_t type,
+                  const char *name)
+{
+    const struct rk_type *mine = &types[type];
+    node->type = mine;
+    node->name = name;
+    node->shard = (struct rk_shard){ .type = type,
+                                     .kind = mine->kind,
+                                     .hooks = mine->hooks,
+                                     .max_outputs = mine->traits.max_outputs,
+                                     .params_size = (uint32_t)mine->params.size,
+                                     .meter.min_ns = UINT64_MAX };
+    for (int port = 0; port < RK_MAX_PORTS; port++)
+        node->shard.out_sizes[port] = (uint32_t)mine->out[port].size;
+}
+
+uint32_t rk_node_batch_for(const struct rk_node *node, size_t bytes, uint32_t most)
+{
+    size_t each = node->shard.max_outputs * (node->shard.out_sizes[0] + sizeof(rk_envelope));
+    return (uint32_t)RK_MAX(1, RK_MIN(bytes / each, most));
+}
+
+bool rk_node_arm(struct rk_node *node, bool blocked)
+{
+    bool needs_barrier = false;
+    for (uint32_t at = 0; !blocked && at < node->shard.input_count; at++) {
+        struct rk_input *input = &node->inputs[at];
+        if (!input->waits_turn && input->ring.medium != RK_RING_ON_GPU)
+            needs_barrier |= rk_bell_arm(&input->ring.owner->filled, input->next);
+    }
+    for (uint32_t at = 0; blocked && at < node->shard.route_count; at++) {
+        struct rk_route *route = &node->routes[at];
+        if (route->ring.medium != RK_RING_ON_GPU &&
+            rk_room(&route->ring, route->tail, route->consumed) < node->shard.max_outputs)
+            needs_barrier |= rk_bell_arm(&route->ring.owner->drained, route->consumed);
+    }
+    return needs_barrier;
+}
+
+void rk_node_disarm(struct rk_node *node)
+{
+    for (uint32_t at = 0; at < node->shard.input_count; at++)
+        rk_bell_disarm(&node->inputs[at].ring.owner->filled);
+    for (uint32_t at = 0; at < node->shard.route_count; at++)
+        rk_bell_disarm(&node->routes[at].ring.owner->drained);
+}

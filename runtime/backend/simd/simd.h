@@ -1,0 +1,92 @@
+/* The SIMD back end: each shard belongs to one worker thread. */
+#ifndef RK_BACKEND_SIMD_SIMD_H
+#define RK_BACKEND_SIMD_SIMD_H
+
+#include "backend/backend.h"
+#include "base/thread.h"
+
+enum { RK_SIMD_BATCH = 128 };
+
+struct rk_simd_node {
+    struct rk_node node;
+    rk_batch_fn *run_batch;
+    rk_hook_fn *run_hook;
+    uint64_t cycle_scale;
+    uint64_t message_ns;  /* what one took in the last batch */
+    uint32_t batch_limit; /* keeps a slow handler's batches short */
+    uint32_t next_input;
+    bool direct; /* handlers write straight into its only route */
+    bool owes_detach;
+    bool blocked;   /* by a reader, when its bells were last armed */
+    bool hot, busy; /* the worker polls it; it has moved since the worker last asked */
+
+    char *out; /* one batch's outputs, their envelopes and its results */
+    rk_envelope *outputs;
+    int32_t results[RK_SIMD_BATCH];
+
+    struct rk_worker *worker;
+    struct rk_simd_node *next, *next_hot;
+    alignas(64) struct rk_waiter alarm;
+};
+
+struct rk_worker {
+    alignas(128) struct rk_waiter waiter;
+    alignas(128) struct rk_simd *simd;
+    struct rk_simd_node *nodes, *hot;
+    uint32_t node_count, hot_count;
+    pthread_t thread;
+};
+
+struct rk_simd {
+    struct rk_engine engine;
+    const struct rk_engine_setup *setup;
+    enum rk_isa isa;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    uint32_t holds, parked, started;
+    bool quit;
+    struct rk_worker workers[];
+};
+
+int rk_isa_choose(const char *wanted, enum rk_isa *isa, const char **name);
+
+void *rk_worker_main(void *worker);
+
+/* Handles one batch, if there is work and room for its outputs. */
+bool rk_simd_step(struct rk_simd_node *node);
+
+/* Call after a change to the node's routes. */
+void rk_simd_review_routes(struct rk_simd_node *node);
+
+void rk_simd_detach(struct rk_simd_node *node);
+
+/* How many of `count` messages the node's readers have room for. */
+static inline uint32_t rk_simd_fit(struct rk_node *node, uint32_t count)
+{
+    uint32_t max_outputs = node->shard.max_outputs;
+    for (uint32_t at = 0; at < node->shard.route_count; at++) {
+        uint32_t room = rk_ring_room(&node->routes[at], count * max_outputs);
+        if (RK_UNLIKELY(room < count * max_outputs))
+            count = room / max_outputs;
+    }
+    return count;
+}
+
+/* Messages whose results and output envelopes stand in the node. */
+struct rk_handled {
+    uint32_t first, count;
+    const rk_envelope *inputs;
+    const uint64_t *extras; /* extra e of message i is at e * extras_stride + i */
+    size_t extras_stride;
+    const char *out;
+};
+
+/* Hands their outputs to every route that wants them. */
+void rk_simd_scatter(struct rk_simd_node *node, const struct rk_handled *handled);
+
+/* Runs part of a sweep, or attaches. */
+bool rk_simd_run_hooks(struct rk_simd_node *node);
+
+void rk_simd_report(struct rk_simd_node *node, uint32_t input_depth);
+
+#endif

@@ -1,0 +1,57 @@
+#include "base/fork.h"
+
+#include <pthread.h>
+#include <stdbool.h>
+
+unsigned rk_fork_generation;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct rk_fork_hook *hooks;
+static int watch_error;
+
+static void before_fork(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+static void in_parent(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+static void in_child(void)
+{
+    rk_fork_generation++;
+    for (; hooks; hooks = hooks->next)
+        hooks->in_child(hooks->context);
+    pthread_mutex_unlock(&lock);
+}
+
+static void watch_forks(void)
+{
+    watch_error = pthread_atfork(before_fork, in_parent, in_child);
+}
+
+int rk_fork_hook_add(struct rk_fork_hook *hook)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    if (watch_error)
+        return rk_fail(-watch_error, "out of memory for a fork handler");
+    pthread_mutex_lock(&lock);
+    hook->next = hooks;
+    hooks = hook;
+    pthread_mutex_unlock(&lock);
+    return 0;
+}
+
+void rk_fork_hook_remove(struct rk_fork_hook *hook)
+{
+    pthread_mutex_lock(&lock);
+    struct rk_fork_hook **place = &hooks;
+    while (*place && *place != hook)
+        place = &(*place)->next;
+    if (*place)
+        *place = hook->next;
+    pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,31 @@
+/* Telling a forked child, which has none of the runtime's threads or rings, from its parent. */
+#ifndef RK_BASE_FORK_H
+#define RK_BASE_FORK_H
+
+#include "base/error.h"
+
+/* Goes up in each child. A handle keeps the value that it was made under. */
+extern unsigned rk_fork_generation;
+
+static inline int rk_check_process(unsigned generation)
+{
+    if (__builtin_expect(generation == rk_fork_generation, 1))
+        return 0;
+    return rk_fail_plainly(-ECHILD, "this handle belongs to the parent process; a forked child "
+                                    "must open a runtime of its own, and exec first to use a GPU");
+}
+
+/* Work for a child to do just after fork(). It must be async-signal-safe. */
+struct rk_fork_hook {
+    void (*in_child)(void *context);
+    void *context;
+    struct rk_fork_hook *next;
+};
+
+/* The first call also starts the counting of generations. */
+int rk_fork_hook_add(struct rk_fork_hook *hook);
+
+/* Accepts a hook that was never added. */
+void rk_fork_hook_remove(struct rk_fork_hook *hook);
+
+#endif

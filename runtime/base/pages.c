@@ -1,0 +1,57 @@
+#include "base/pages.h"
+
+#include <numaif.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "base/error.h"
+#include "device/base.h"
+
+enum { SMALLEST_PAGE = 4096, HUGE_PAGE = 2 << 20, LINE_PAIR = 128, MOST_NODES = 1024 };
+
+/* Only a preference, so a refusal is no error; rk_machine_probe() has reported it. */
+static void prefer_node(void *pages, size_t bytes, int node)
+{
+    unsigned long nodes[MOST_NODES / 64] = { 0 };
+    if (node < 0 || node >= MOST_NODES)
+        return;
+    nodes[node / 64] = 1UL << node % 64;
+    (void)mbind(pages, bytes, MPOL_PREFERRED, nodes, MOST_NODES, 0);
+}
+
+int rk_pages_map(size_t bytes, int numa_node, void **pages)
+{
+    char *mapped = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED)
+        return rk_fail_errno("cannot map %zu bytes; ask for fewer keys or smaller rings", bytes);
+    /* After a fork, copy-on-write would part our page from the one that the GPU has pinned. */
+    if (madvise(mapped, bytes, MADV_DONTFORK)) {
+        int status = rk_fail_errno("cannot keep %zu bytes from forked children", bytes);
+        rk_pages_unmap(mapped, bytes);
+        return status;
+    }
+    prefer_node(mapped, bytes, numa_node);
+    if (bytes >= HUGE_PAGE)
+        (void)madvise(mapped, bytes, MADV_HUGEPAGE); /* small pages are only slower */
+    for (size_t at = 0; at < bytes; at += SMALLEST_PAGE)
+        ((volatile char *)mapped)[at] = 0;
+    *pages = mapped;
+    return 0;
+}
+
+void rk_pages_unmap(void *pages, size_t bytes)
+{
+    if (pages)
+        (void)munmap(pages, bytes); /* a whole mapping of ours cannot be refused */
+}
+
+void *rk_alloc_lines(size_t bytes)
+{
+    bytes = RK_ROUND_UP(RK_MAX(bytes, 1), LINE_PAIR);
+    void *memory = aligned_alloc(LINE_PAIR, bytes);
+    if (!memory) {
+        rk_set_error("out of memory for %zu bytes", bytes);
+        return NULL;
+    }
+    return memset(memory, 0, bytes);
+}

@@ -1,0 +1,18 @@
+/* Memory for rings and tables: zeroed, placed on a NUMA node, and touched so that the hot path
+ * takes no page fault. */
+#ifndef RK_BASE_PAGES_H
+#define RK_BASE_PAGES_H
+
+#include <stddef.h>
+
+enum { RK_ANY_NODE = -1 };
+
+int rk_pages_map(size_t bytes, int numa_node, void **pages);
+
+/* Accepts NULL. */
+void rk_pages_unmap(void *pages, size_t bytes);
+
+/* Zeroed, and on cache lines of its own; free() it. Sets the error when it returns NULL. */
+void *rk_alloc_lines(size_t bytes);
+
+#endif

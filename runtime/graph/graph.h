@@ -1,0 +1,134 @@
+/* A runtime's actors. `lock` guards everything here that is not marked otherwise; what an engine
+ * can reach changes only while the engines are held as well. */
+#ifndef RK_GRAPH_GRAPH_H
+#define RK_GRAPH_GRAPH_H
+
+#include <pthread.h>
+#include <rk/rk.h>
+
+#include "backend/backend.h"
+#include "base/fork.h"
+#include "telemetry/histogram.h"
+
+struct rk_link;
+
+/* A node, with the memory that the graph gave it. */
+struct rk_member {
+    struct rk_node *node;
+    struct rk_memory report;
+    struct rk_memory memory; /* params, buffer addresses, then the table */
+    size_t table_offset;
+    uint32_t key_capacity;
+    rk_telemetry block; /* the last whole one */
+};
+
+enum { RK_RATE_SAMPLES = 10 };
+
+/* What the supervisor remembers of an actor between looks. */
+struct rk_history {
+    struct rk_rate_sample {
+        int64_t time;
+        uint64_t processed;
+    } samples[RK_RATE_SAMPLES];
+    uint32_t next_sample;
+    double rate;
+    uint64_t progress;
+    int64_t still_since, longest_stall_ns;
+    rk_actor_state state;
+    rk_latency processing, latency;
+    uint32_t logged_error;
+};
+
+struct rk_actor {
+    rk_runtime *runtime;
+    struct rk_engine *engine;
+    const struct rk_type *type;
+    char name[RK_NAME_SIZE];
+    uint32_t id;
+    struct rk_spreader spreader;
+    struct rk_link *feeds, *readers;
+    uint32_t feeds_ever, feeds_open; /* the timer is neither */
+    bool paused, stopped;
+    bool ending;  /* nothing more will feed it, though messages may still be queued */
+    bool cut_off; /* on a lost GPU, or joined to an actor that is; waits read it without the lock */
+    uint64_t visit;
+    int64_t spawned_at;
+
+    rk_sender *timer;
+    int64_t tick_ns, next_tick;
+
+    /* Of links that are gone. */
+    uint64_t past_offered, past_dropped;
+    struct rk_histogram *past_latency;
+
+    struct rk_history history;
+    struct rk_member members[];
+};
+
+struct rk_runtime {
+    unsigned generation;
+    bool interrupted, started; /* waits read these without the lock */
+    struct rk_engine_setup setup;
+    struct rk_engine *simd, *cuda; /* the second may be NULL */
+    bool forced_to_simd;
+    rk_runtime_stats about; /* the parts that never change */
+    int64_t opened_at;
+
+    pthread_mutex_t lock;
+    rk_actor *actors[RK_MAX_ACTORS]; /* an entry never changes once set */
+    uint32_t actor_count;
+    uint64_t visits;
+    uint32_t gpu_suspensions;
+    uint32_t last_origin;
+    uint16_t origin_users[RK_MAX_ORIGIN + 1];
+
+    struct rk_stats_file *stats_file;
+    struct rk_fork_hook fork_hook;
+    struct rk_waiter supervisor;
+    pthread_t supervisor_thread;
+    bool supervised, closing;
+    bool has_stuck_thread; /* which may still read `setup`, so the runtime is never freed */
+};
+
+/* Takes the lock. Fails for NULL and in a forked child. */
+int rk_graph_lock(rk_runtime *runtime);
+void rk_graph_unlock(rk_runtime *runtime);
+
+/* With the lock: holds every engine between two batches. */
+int rk_graph_hold(rk_runtime *runtime, int64_t deadline);
+void rk_graph_release(rk_runtime *runtime);
+
+/* The same, but after a timeout the engines stay held: they stop if their handlers ever return. */
+int rk_graph_hold_for_good(rk_runtime *runtime, int64_t deadline);
+
+/* Both steps at once, with the runtime's deadline; it also frees what closed senders have left. */
+int rk_graph_begin_change(rk_runtime *runtime);
+void rk_graph_end_change(rk_runtime *runtime);
+
+static inline rk_runtime *rk_runtime_of(const rk_actor *actor)
+{
+    return actor ? actor->runtime : NULL;
+}
+
+/* Why the GPU is lost, or NULL. It needs no lock. */
+const char *rk_graph_gpu_loss(const rk_runtime *runtime);
+
+/* Whether a wait on the actor must end: 0, -ECANCELED, -EIO or -ENOTCONN. It needs no lock. */
+int rk_graph_way_out(const rk_actor *actor, int64_t waited_ns);
+
+void rk_graph_log(const rk_runtime *runtime, rk_log_level level, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* With the lock, which it drops while it waits. Unlike rk_drain() it outlasts an interrupt. */
+int rk_graph_settle(rk_runtime *runtime, int64_t deadline);
+
+/* With the engines held. */
+int rk_actor_add_members(rk_actor *actor, uint32_t type, const rk_actor_opts *opts);
+void rk_actor_free(rk_actor *actor);
+
+/* The actor's table as it would lie at `base`. */
+struct rk_table rk_member_table_at(const struct rk_member *member, char *base);
+
+int rk_check_params(const rk_actor *actor, const void *params, size_t size);
+
+#endif

@@ -1,0 +1,219 @@
+/* Reading outputs, singly and in bursts. This is the hot path. */
+#include "graph/receiver.h"
+
+static __attribute__((noinline)) const rk_envelope *take_copy(rk_receiver *receiver,
+                                                              const struct rk_input *input)
+{
+    uint32_t data[RK_DOORBELL_WORDS];
+    if (!rk_ring_read_copy(input, data))
+        return NULL;
+    rk_envelope record = receiver->copy = rk_doorbell_envelope(data);
+    rk_copy_message(receiver->copy_payload, data + RK_DOORBELL_DATA, rk_payload_length(record));
+    for (int extra = 0; extra < RK_EXTRA_COUNT; extra++)
+        if (record.mark & RK_HAS(extra))
+            receiver->copy_extras[extra] =
+                rk_doorbell_pair(data, rk_doorbell_extra_word(record.mark, extra));
+    return &receiver->copy;
+}
+
+/* Finds a shard that has a record, and stays with it until something of it is consumed. */
+static inline bool look(rk_receiver *receiver)
+{
+    for (uint32_t left = receiver->input_count; left; left--) {
+        struct rk_input *input = &receiver->inputs[receiver->next_input];
+        const rk_envelope *front = input->waits_turn ? NULL : rk_ring_front(input);
+        if (!front && input->ring.copies_newest && !input->waits_turn)
+            front = take_copy(receiver, input);
+        if (front) {
+            receiver->input = input;
+            receiver->envelope = front;
+            return true;
+        }
+        if (++receiver->next_input == receiver->input_count)
+            receiver->next_input = 0;
+    }
+    return false;
+}
+
+static inline bool is_copy(const rk_receiver *receiver)
+{
+    return receiver->envelope == &receiver->copy;
+}
+
+static inline const char *front_payload(const rk_receiver *receiver)
+{
+    return is_copy(receiver) ? receiver->copy_payload
+                             : rk_payload(&receiver->input->ring, receiver->input->next);
+}
+
+static inline uint64_t extra_of(const rk_receiver *receiver, uint32_t index, int extra)
+{
+    if (!(receiver->envelope[index].mark & RK_HAS(extra)))
+        return 0;
+    return is_copy(receiver)
+               ? receiver->copy_extras[extra]
+               : *rk_extra_at(&receiver->input->ring, extra, receiver->input->next + index);
+}
+
+static inline void consume(rk_receiver *receiver, uint32_t count)
+{
+    struct rk_input *input = receiver->input;
+    if (RK_UNLIKELY(receiver->input_count > 1)) {
+        if (receiver->envelope[count - 1].mark & RK_MARK_TURN)
+            rk_pass_turn(input);
+        receiver->next_input = (receiver->next_input + 1) % receiver->input_count;
+    }
+    input->next += count;
+    rk_ring_give_back(input);
+}
+
+static __attribute__((noinline)) void record_latencies(rk_receiver *receiver, uint32_t count,
+                                                       int64_t now)
+{
+    for (uint32_t at = 0; at < count; at++) {
+        int64_t sent = (int64_t)extra_of(receiver, at, RK_EXTRA_SENT);
+        if (sent)
+            rk_histogram_record(receiver->handle.link->latency, (uint64_t)RK_MAX(now - sent, 0));
+    }
+}
+
+static inline int describe(const rk_receiver *receiver, uint32_t index, rk_info *given)
+{
+    rk_envelope record = receiver->envelope[index];
+    uint32_t kind = record.mark & RK_MARK_KIND;
+    rk_info info = { .size = sizeof info,
+                     .key = record.key,
+                     .tag = extra_of(receiver, index, RK_EXTRA_TAG),
+                     .time = (int64_t)extra_of(receiver, index, RK_EXTRA_TIME),
+                     .length = rk_payload_length(record),
+                     .flags = record.mark & RK_MARK_ANSWER ? RK_COMPLETE : 0,
+                     .error = kind == RK_RECORD_REFUSAL  ? -ENOSPC
+                              : kind == RK_RECORD_NOTICE ? (int32_t)(0u - record.length)
+                                                         : 0 };
+    if (RK_UNLIKELY(given->size != sizeof info))
+        return rk_write_result(given, &info, sizeof info, "rk_info");
+    *given = info;
+    return 0;
+}
+
+/* Consumes a record that is no message, and keeps it for describe(). 0 means that it was only
+ * the runtime's business. */
+static __attribute__((noinline)) int pass_over(rk_receiver *receiver)
+{
+    rk_envelope record = *receiver->envelope;
+    uint32_t kind = record.mark & RK_MARK_KIND;
+    for (int extra = 0; extra < RK_EXTRA_COUNT; extra++)
+        receiver->copy_extras[extra] = extra_of(receiver, 0, extra);
+    consume(receiver, 1);
+    receiver->copy = record;
+    receiver->envelope = &receiver->copy;
+
+    if (kind == RK_RECORD_END) {
+        rk_pass_turn(receiver->input);
+        receiver->open_inputs--;
+    } else if (kind == RK_RECORD_REFUSAL) {
+        const rk_actor *full = receiver->handle.actor->runtime->actors[record.length];
+        return rk_fail(-ENOSPC,
+                       "the state table of actor '%s' is full, so it refused a message with the "
+                       "new key %llu; raise rk_actor_opts.keys, or set when_full or key_ttl_ns",
+                       full->name, (unsigned long long)record.key);
+    } else if (record.mark & RK_MARK_ANSWER) {
+        return rk_fail_plainly(-ENOMSG, "the request led to no output; rk_info.error says why");
+    }
+    return 0;
+}
+
+static inline int await_message(rk_receiver *receiver, int64_t timeout_ns)
+{
+    struct rk_wait wait = { .timeout_ns = timeout_ns };
+    int status = rk_check_process(receiver->handle.generation);
+    if (RK_UNLIKELY(!status && receiver->peeked))
+        return rk_fail_plainly(-EBUSY, "a burst is still peeked; rk_release() it first");
+    while (RK_LIKELY(!status)) {
+        if (!look(receiver)) {
+            receiver->envelope = NULL;
+            status = receiver->open_inputs ? rk_wait(&receiver->handle, &wait)
+                                           : rk_fail_plainly(-ENODATA, "the stream has ended");
+        } else if (RK_LIKELY(!(receiver->envelope->mark & RK_MARK_KIND))) {
+            break;
+        } else {
+            status = pass_over(receiver);
+            wait.armed = false; /* the turn may have passed to a ring whose bell is not */
+        }
+    }
+    return status;
+}
+
+int rk_recv(rk_receiver *receiver, void *data, size_t capacity, rk_info *info, int64_t timeout_ns)
+{
+    if (RK_UNLIKELY(info && info->size < sizeof info->size))
+        return rk_fail(-EINVAL, "rk_info.size is %zu; set it to sizeof(rk_info)", info->size);
+    int status = await_message(receiver, timeout_ns);
+    if (RK_UNLIKELY(status) && status != -ENOSPC && status != -ENOMSG)
+        return status;
+    int described = info ? describe(receiver, 0, info) : 0;
+    if (RK_UNLIKELY(status || described))
+        return status ? status : described;
+
+    const rk_envelope *record = receiver->envelope;
+    if (RK_UNLIKELY(record->length > capacity))
+        return rk_fail(
+            -EMSGSIZE,
+            "the next output of actor '%s' has %u bytes and the buffer only %zu; it stays queued",
+            receiver->handle.actor->name, record->length, capacity);
+    rk_copy_message(data, front_payload(receiver), record->length);
+    if (RK_UNLIKELY(record->mark & RK_HAS(RK_EXTRA_SENT)))
+        record_latencies(receiver, 1, rk_now_ns());
+    consume(receiver, 1);
+    return 0;
+}
+
+int rk_peek(rk_receiver *receiver, size_t most, rk_burst *burst, int64_t timeout_ns)
+{
+    burst->count = 0;
+    int status = most ? await_message(receiver, timeout_ns)
+                      : rk_fail(-EINVAL, "rk_peek() needs `most` to be at least 1");
+    if (status)
+        return status;
+    const rk_envelope *slots = receiver->envelope;
+    const uint32_t telling = RK_MARK_LAP | RK_MARK_KIND, lap = slots->mark & telling;
+    uint32_t visible = is_copy(receiver) ? 1 : rk_ring_visible(receiver->input);
+    uint32_t count = 1, marks = slots->mark;
+    for (most = RK_MIN(most, visible); count < most && !(marks & RK_MARK_TURN); count++) {
+        uint32_t mark = rk_ring_mark(slots + count);
+        if ((mark & telling) != lap)
+            break;
+        marks |= mark;
+    }
+    receiver->peeked = count;
+    receiver->peeked_at = marks & RK_HAS(RK_EXTRA_SENT) ? rk_now_ns() : 0;
+    *burst = (rk_burst){ front_payload(receiver), slots, count };
+    return 0;
+}
+
+int rk_peek_info(const rk_receiver *receiver, size_t index, rk_info *info)
+{
+    bool stands_in = is_copy(receiver) && (receiver->copy.mark & RK_MARK_KIND);
+    int status = rk_check_process(receiver->handle.generation);
+    if (!status && (!info || index >= (stands_in ? 1 : receiver->peeked)))
+        status =
+            rk_fail(-EINVAL, "cannot describe message %zu: %u are peeked", index, receiver->peeked);
+    return status ? status : describe(receiver, (uint32_t)index, info);
+}
+
+int rk_release(rk_receiver *receiver, size_t count)
+{
+    int status = rk_check_process(receiver->handle.generation);
+    if (status)
+        return status;
+    if (count > receiver->peeked)
+        return rk_fail(-EINVAL, "cannot release %zu messages: %u are peeked", count,
+                       receiver->peeked);
+    receiver->peeked = 0;
+    if (!count)
+        return 0;
+    if (receiver->peeked_at)
+        record_latencies(receiver, (uint32_t)count, receiver->peeked_at);
+    consume(receiver, (uint32_t)count);
+    return 0;
+}

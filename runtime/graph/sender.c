@@ -1,0 +1,243 @@
+/* Opening and closing senders, their waits, and the records that steer an actor. */
+#include "graph/sender.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/pages.h"
+#include "graph/connect.h"
+
+enum { STAGED_MESSAGES = 256, STAGED_BYTES = 64 << 10 };
+
+static bool is_behind(rk_sender *sender, uint32_t shard)
+{
+    struct rk_route *route = &sender->routes[shard];
+    if (rk_records_between(route->consumed, sender->needed_consumed[shard]))
+        rk_ring_room(route, UINT32_MAX);
+    return rk_records_between(route->consumed, sender->needed_consumed[shard]);
+}
+
+static bool arm(struct rk_handle *handle)
+{
+    rk_sender *sender = (rk_sender *)handle;
+    bool needs_barrier = false;
+    for (uint32_t shard = 0; shard < sender->spreader.shards; shard++)
+        if (rk_records_between(sender->routes[shard].consumed, sender->needed_consumed[shard]))
+            needs_barrier |= rk_bell_arm(&sender->routes[shard].ring.owner->drained,
+                                         sender->routes[shard].consumed);
+    return needs_barrier;
+}
+
+int rk_sender_check(rk_sender *sender)
+{
+    int status = rk_check_process(sender->handle.generation);
+    if (status)
+        return status;
+    sender->quick = 0;
+    uint32_t attention = rk_load_relaxed(&sender->attention); /* it publishes nothing else */
+    if (attention & RK_SENDER_REFUSED)
+        return rk_fail(-EPIPE, "actor '%s' was stopped", sender->handle.actor->name);
+    if (rk_load_relaxed(&sender->handle.actor->cut_off))
+        return rk_graph_way_out(sender->handle.actor, 0);
+    if (attention) {
+        __atomic_fetch_and(&sender->attention, ~(uint32_t)RK_SENDER_RESAMPLE, __ATOMIC_RELAXED);
+        sender->next_sample = sender->ordinal;
+    }
+    if (sender->reserved)
+        return rk_fail_plainly(-EBUSY, "the sender has a reservation open; rk_commit() it first");
+    return 0;
+}
+
+int rk_sender_wait(rk_sender *sender, struct rk_wait *wait)
+{
+    int status = 0;
+    for (uint32_t shard = 0; !status && shard < sender->spreader.shards; shard++)
+        while (!status && is_behind(sender, shard)) {
+            status = rk_sender_check(sender);
+            if (!status)
+                status = rk_wait(&sender->handle, wait);
+        }
+    return status;
+}
+
+int rk_sender_wait_for_room(rk_sender *sender, uint32_t shard, struct rk_wait *wait)
+{
+    for (uint32_t at = 0; at < sender->spreader.shards; at++) {
+        const struct rk_route *route = &sender->routes[at];
+        sender->needed_consumed[at] = shard == at || shard == RK_EVERY_SHARD
+                                          ? route->tail + 1 - route->ring.capacity
+                                          : route->consumed;
+    }
+    return rk_sender_wait(sender, wait);
+}
+
+static void broadcast(rk_sender *sender, rk_envelope record)
+{
+    for (uint32_t shard = 0; shard < sender->spreader.shards; shard++) {
+        rk_ring_append(&sender->routes[shard], record, NULL);
+        rk_ring_publish(&sender->routes[shard], 1);
+    }
+}
+
+int rk_send_tick(rk_sender *sender, int64_t time, int64_t timeout_ns)
+{
+    struct rk_wait wait = { .timeout_ns = timeout_ns };
+    int status = rk_sender_check(sender);
+    if (!status && time <= 0)
+        status = rk_fail(-EINVAL, "a tick's time must be positive, not %lld", (long long)time);
+    if (!status)
+        status = rk_sender_wait_for_room(sender, RK_EVERY_SHARD, &wait);
+    if (!status)
+        broadcast(sender, (rk_envelope){ .key = (uint64_t)time, .mark = RK_RECORD_TICK });
+    return status;
+}
+
+static int add_mailbox(const struct rk_handle *handle)
+{
+    int status = rk_graph_begin_change(handle->actor->runtime);
+    if (status)
+        return status;
+    status = rk_link_add_mailbox(handle->link);
+    rk_graph_end_change(handle->actor->runtime);
+    return status;
+}
+
+int rk_send_params(rk_sender *sender, const void *params, size_t size, int64_t timeout_ns)
+{
+    const struct rk_memory *mailbox = &sender->handle.link->mailbox;
+    struct rk_wait wait = { .timeout_ns = timeout_ns };
+    int status = rk_sender_check(sender);
+    if (!status)
+        status = rk_check_params(sender->handle.actor, params, size);
+    if (!status && mailbox->host) {
+        memcpy(sender->needed_consumed, sender->params_sent_at, sizeof sender->params_sent_at);
+        status = rk_sender_wait(sender, &wait);
+    } else if (!status) {
+        status = add_mailbox(&sender->handle);
+    }
+    wait.armed = false;
+    if (!status)
+        status = rk_sender_wait_for_room(sender, RK_EVERY_SHARD, &wait);
+    if (status)
+        return status;
+    memcpy(mailbox->host, params, size);
+    broadcast(sender, (rk_envelope){ .mark = RK_RECORD_PARAMS });
+    for (uint32_t shard = 0; shard < sender->spreader.shards; shard++)
+        sender->params_sent_at[shard] = sender->routes[shard].tail;
+    return 0;
+}
+
+static int open_sender(const struct rk_link_spec *spec, const rk_sender_opts *opts,
+                       int (*open_link)(const struct rk_link_spec *, struct rk_link **),
+                       rk_sender **opened)
+{
+    rk_actor *actor = spec->to;
+    uint32_t shards = actor->spreader.shards;
+    struct rk_link *link;
+    rk_sender *sender = rk_alloc_lines(sizeof *sender + shards * sizeof *sender->routes);
+    int status = sender ? 0 : -ENOMEM;
+    if (!status && shards > 1 && spec->to_port < RK_MAX_PORTS) {
+        size_t stride = RK_MAX(actor->type->in[spec->to_port].size, 1);
+        sender->stage_count = (uint32_t)RK_MAX(1, RK_MIN(STAGED_BYTES / stride, STAGED_MESSAGES));
+        sender->stage = rk_alloc_lines(sender->stage_count * stride);
+        status = sender->stage ? 0 : -ENOMEM;
+    }
+    if (!status)
+        status = open_link(spec, &link);
+    if (status) {
+        free(sender ? sender->stage : NULL);
+        free(sender);
+        return status;
+    }
+    rk_handle_init(&sender->handle, actor, link, opts->spin_ns);
+    sender->handle.arm = arm;
+    sender->handle.would_wait = "the actor's ring is full; it may be slow, paused, or held back by "
+                                "outputs that nobody reads";
+    sender->mark = opts->flags & RK_COMPLETIONS ? RK_MARK_ANSWER : 0;
+    sender->flags = opts->flags;
+    sender->max_age_ns = opts->max_age_ns;
+    sender->spreader = actor->spreader;
+    sender->sample_interval = 1;
+    for (uint32_t shard = 0; shard < shards; shard++) {
+        sender->routes[shard] = rk_link_route(link, 0, shard);
+        sender->params_sent_at[shard] = sender->routes[shard].tail;
+    }
+    *opened = sender;
+    return 0;
+}
+
+int rk_sender_open_internal(rk_actor *actor, bool is_timer, rk_sender **sender)
+{
+    struct rk_link_spec spec = { .to = actor, .capacity = 1, .is_timer = is_timer };
+    return open_sender(&spec, &(rk_sender_opts){ 0 }, rk_link_open, sender);
+}
+
+int rk_sender_open(rk_actor *actor, const rk_sender_opts *given, rk_sender **sender)
+{
+    rk_sender_opts opts;
+    int status = rk_read_options(&opts, sizeof opts, given, "rk_sender_opts");
+    if (!status && ((opts.flags & ~(uint32_t)(RK_DROP_WHEN_FULL | RK_COMPLETIONS)) ||
+                    opts.max_age_ns < 0 || opts.spin_ns < 0))
+        status = rk_fail(-EINVAL, "rk_sender_opts has an unknown flag or a negative time");
+    if (!status)
+        status = rk_graph_begin_change(rk_runtime_of(actor));
+    if (status)
+        return status;
+    struct rk_link_spec spec = { .to = actor, .to_port = opts.port, .capacity = opts.capacity };
+    status = open_sender(&spec, &opts, rk_link_add, sender);
+    rk_graph_end_change(actor->runtime);
+    return status;
+}
+
+void rk_sender_end(rk_sender *sender)
+{
+    struct rk_link *link = sender->handle.link;
+    if (link->attached && !link->spec.is_timer)
+        broadcast(sender, (rk_envelope){ .mark = RK_RECORD_END });
+    link->handle = NULL;
+    free(sender->stage);
+    free(sender);
+}
+
+/* A descriptor closes only while nobody can be about to write to it; or else with its link. */
+static void close_descriptor(rk_runtime *runtime, struct rk_waiter *waiter)
+{
+    if (waiter->fd < 0 || rk_graph_hold(runtime, rk_deadline(runtime->setup.opts.deadline_ns)))
+        return;
+    (void)close(waiter->fd); /* an eventfd has nothing to lose */
+    waiter->fd = -1;
+    rk_graph_release(runtime);
+}
+
+int rk_sender_close(rk_sender *sender)
+{
+    if (!sender)
+        return 0;
+    rk_runtime *runtime = sender->handle.actor->runtime;
+    struct rk_link *link = sender->handle.link;
+    int status = rk_graph_lock(runtime);
+    if (status)
+        return status;
+    rk_sender_end(sender);
+    if (link->attached)
+        rk_link_end(link);
+    close_descriptor(runtime, &link->waiter);
+    rk_graph_unlock(runtime);
+    return 0;
+}
+
+void rk_sender_refuse(rk_sender *sender)
+{
+    __atomic_fetch_or(&sender->attention, RK_SENDER_REFUSED, __ATOMIC_RELAXED);
+    rk_waiter_wake(&sender->handle.link->waiter);
+}
+
+void rk_sender_resample(rk_sender *sender)
+{
+    __atomic_fetch_or(&sender->attention, RK_SENDER_RESAMPLE, __ATOMIC_RELAXED);
+}
+
+int rk_sender_fd(rk_sender *sender, int *fd)
+{
+    return rk_handle_fd(&sender->handle, fd);
+}

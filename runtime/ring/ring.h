@@ -1,0 +1,158 @@
+/* A ring's memory, and what a host thread does at either end of it. */
+#ifndef RK_RING_RING_H
+#define RK_RING_RING_H
+
+#include "device/doorbell.h"
+#include "device/shard.h"
+#include "ring/bell.h"
+
+/* Memory as the host and a back end address it. */
+struct rk_memory {
+    void *host; /* NULL for device memory */
+    void *native;
+    size_t bytes;
+};
+
+struct rk_ring {
+    alignas(128) struct rk_bell filled; /* the consumer's */
+    struct rk_bell drained;             /* the producer's */
+    struct rk_ring_view host, device;
+    struct rk_memory shared; /* all of it, or only the positions of a ring in device memory */
+    struct rk_memory on_device;
+};
+
+struct rk_ring_shape {
+    enum rk_medium medium;
+    uint32_t capacity, stride;
+    bool copies_newest;
+};
+
+/* The start of a ring's memory. What each side writes lies in pages of its own. */
+struct rk_ring_head {
+    alignas(4096) uint64_t consumed;
+    alignas(4096) uint64_t doorbell[RK_DOORBELL_WORDS];
+    uint64_t controls;
+};
+
+size_t rk_ring_bytes(struct rk_ring_shape shape);
+
+/* Fills in the views, once `shared` and `on_device` are allocated and zeroed. A ring in device
+ * memory then needs a copy of the head that this leaves in `shared`. */
+void rk_ring_lay_out(struct rk_ring *ring, struct rk_ring_shape shape);
+
+/* Positions as a third thread sees them. */
+static inline uint64_t rk_ring_index(const struct rk_ring *ring)
+{
+    return rk_load_acquire(ring->host.doorbell); /* pairs with rk_ring_publish() */
+}
+
+static inline uint64_t rk_ring_consumed(const struct rk_ring *ring)
+{
+    return rk_load_acquire(ring->host.consumed); /* pairs with rk_ring_give_back() */
+}
+
+/* A call of memcpy would cost more than the rest of a small message's journey. */
+static inline void rk_copy_message(void *to, const void *from, size_t bytes)
+{
+    char *out = to;
+    const char *in = from;
+    if (bytes - 16 <= 16) {
+        memcpy(out, in, 16);
+        memcpy(out + bytes - 16, in + bytes - 16, 16);
+    } else if (bytes - 8 < 8) {
+        memcpy(out, in, 8);
+        memcpy(out + bytes - 8, in + bytes - 8, 8);
+    } else if (bytes) {
+        memmove(out, in, bytes);
+    }
+}
+
+/* ---- The producer. ---- */
+
+/* Free slots. It asks the consumer only when it knows of fewer than `wanted`. */
+static inline uint32_t rk_ring_room(struct rk_route *route, uint32_t wanted)
+{
+    uint32_t room = rk_room(&route->ring, route->tail, route->consumed);
+    if (RK_LIKELY(room >= wanted))
+        return room;
+    /* Pairs with the release in rk_ring_give_back() or rk_return_credit(). */
+    route->consumed = rk_load_acquire(route->ring.consumed);
+    return rk_room(&route->ring, route->tail, route->consumed);
+}
+
+/* Pairs with the acquire in rk_ring_mark(): the payload and extras are written. */
+static inline void rk_stamp(rk_envelope *slot, uint64_t key, uint32_t length, uint32_t mark)
+{
+    slot->key = key;
+    slot->length = length;
+    rk_store_release(&slot->mark, mark);
+}
+
+/* Appends a record whose payload is in place. `extras` holds those that its mark names. */
+static inline void rk_ring_append(struct rk_route *route, rk_envelope record,
+                                  const uint64_t *extras)
+{
+    const struct rk_ring_view *ring = &route->ring;
+    uint64_t position = route->tail++;
+    if (RK_UNLIKELY(record.mark & (RK_MARK_EXTRAS | RK_MARK_KIND))) {
+        for (int extra = 0; extras && extra < RK_EXTRA_COUNT; extra++)
+            if (record.mark & RK_HAS(extra))
+                *rk_extra_at(ring, extra, position) = extras[extra];
+        if (record.mark & RK_MARK_KIND)
+            rk_store_relaxed(ring->controls, ++route->controls); /* only counted */
+    }
+    rk_stamp(ring->envelopes + rk_slot(ring, position), record.key, record.length,
+             record.mark | rk_lap_stamp(ring, position));
+}
+
+void rk_ring_copy_newest(const struct rk_route *route, bool lone);
+
+/* Announces the `count` records just appended. */
+static inline void rk_ring_publish(const struct rk_route *route, uint32_t count)
+{
+    if (route->ring.copies_newest)
+        rk_ring_copy_newest(route, count == 1);
+    rk_store_release(route->ring.doorbell, route->tail); /* pairs with the acquire in rk_poll() */
+    rk_bell_ring(&route->ring.owner->filled);
+}
+
+/* ---- The consumer. ---- */
+
+/* How many records from `next` on may be looked at. Between CPUs, their stamps decide. */
+static inline uint32_t rk_ring_visible(struct rk_input *input)
+{
+    uint32_t in_a_row = rk_slots_to_wrap(&input->ring, input->next);
+    if (RK_LIKELY(input->ring.medium == RK_RING_ON_CPU))
+        return in_a_row;
+    if (!rk_records_between(input->next, input->index))
+        input->index = rk_load_acquire(input->ring.doorbell); /* pairs with rk_announce() */
+    return RK_MIN(in_a_row, rk_records_between(input->next, input->index));
+}
+
+static inline uint32_t rk_ring_mark(const rk_envelope *slot)
+{
+    return rk_load_acquire(&slot->mark); /* pairs with rk_stamp() */
+}
+
+/* The next record's envelope, or NULL. */
+static inline const rk_envelope *rk_ring_front(struct rk_input *input)
+{
+    const struct rk_ring_view *ring = &input->ring;
+    const rk_envelope *slot = ring->envelopes + rk_slot(ring, input->next);
+    if (!rk_ring_visible(input))
+        return NULL;
+    __builtin_prefetch(rk_payload(ring, input->next)); /* so that both misses overlap */
+    return (rk_ring_mark(slot) & RK_MARK_LAP) == rk_lap_stamp(ring, input->next) ? slot : NULL;
+}
+
+/* Reads the doorbell's copy into `data`, if it is the next record. */
+bool rk_ring_read_copy(const struct rk_input *input, uint32_t data[RK_DOORBELL_WORDS]);
+
+/* Pairs with the acquire in rk_ring_room() or rk_refresh_room(): we have done with these slots. */
+static inline void rk_ring_give_back(const struct rk_input *input)
+{
+    rk_store_release(input->ring.consumed, input->next);
+    rk_bell_ring(&input->ring.owner->drained);
+}
+
+#endif

@@ -1,0 +1,242 @@
+#include "supervisor/collect.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "graph/link.h"
+
+#define STALL_NS (2 * RK_SECOND)
+
+enum { BLOCK_READS = 8 };
+
+static uint64_t report_word(const struct rk_member *member, int word)
+{
+    /* The block has its checksum, and each other word stands alone. */
+    return rk_load_relaxed(&((const struct rk_report *)member->report.host)->words[word]);
+}
+
+/* A writer can die in the middle, so after a few torn reads the last whole block stands. */
+static void read_block(struct rk_member *member)
+{
+    static_assert(sizeof member->block == RK_REPORT_FAILED * sizeof(uint64_t), "one layout");
+    uint64_t words[RK_REPORT_FAILED];
+    for (int attempt = 0; attempt < BLOCK_READS; attempt++) {
+        for (int at = 0; at < RK_REPORT_FAILED; at++)
+            words[at] = report_word(member, at);
+        if (words[RK_REPORT_CHECKSUM] == rk_block_checksum(words)) {
+            memcpy(&member->block, words, sizeof words);
+            return;
+        }
+    }
+}
+
+/* Returns a number that changes whenever a shard does anything. */
+static uint64_t add_members(rk_actor *actor, rk_actor_stats *stats, bool *ended)
+{
+    bool on_gpu = stats->backend == RK_BACKEND_CUDA;
+    uint64_t progress = 0;
+    *ended = true;
+    for (struct rk_member *member = actor->members; member < actor->members + stats->shards;
+         member++) {
+        read_block(member);
+        rk_telemetry_add(&stats->block, &member->block);
+        progress += report_word(member, RK_REPORT_ERROR) >> 32;
+        stats->messages_failed += report_word(member, RK_REPORT_FAILED);
+        stats->keys += report_word(member, RK_REPORT_KEYS);
+        stats->key_capacity += member->key_capacity;
+        stats->bytes_to_device += report_word(member, RK_REPORT_BYTES_IN);
+        stats->bytes_from_device += report_word(member, RK_REPORT_BYTES_OUT);
+        stats->host_memory_used += member->report.bytes;
+        *(on_gpu ? &stats->gpu_memory_used : &stats->host_memory_used) +=
+            member->memory.bytes + member->node->engine_bytes;
+        *ended = *ended && report_word(member, RK_REPORT_ENDED);
+    }
+    memset(stats->block.reserved, 0, sizeof stats->block.reserved);
+    return progress;
+}
+
+static void add_ring_memory(const struct rk_link *link, rk_actor_stats *stats)
+{
+    stats->host_memory_used += rk_link_ring_count(link) * link->rings->shared.bytes;
+    stats->gpu_memory_used += rk_link_ring_count(link) * link->rings->on_device.bytes;
+}
+
+/* `less` leaves out the end of the stream, which is no message. */
+static uint64_t records_in(const struct rk_link *link, uint32_t less)
+{
+    uint64_t records = 0;
+    for (uint32_t at = 0; link->attached && at < rk_link_ring_count(link); at++) {
+        uint64_t consumed = rk_ring_consumed(&link->rings[at]);
+        records += rk_records_between(consumed + less, rk_ring_index(&link->rings[at]));
+    }
+    return records;
+}
+
+/* Depths come from the rings and not from the blocks, as a stuck shard writes no block. The shards
+ * were read first, so they cannot be ahead of what was offered. Returns whether work waits. */
+static bool add_links(const rk_actor *actor, rk_actor_stats *stats, bool ended)
+{
+    rk_telemetry *block = &stats->block;
+    uint64_t outputs = 0, waiting = 0;
+    stats->messages_offered = actor->past_offered;
+    block->messages_dropped += actor->past_dropped;
+    for (const struct rk_link *link = actor->feeds; link; link = link->next_feed) {
+        block->messages_dropped += rk_load_relaxed(&link->dropped); /* only counted */
+        stats->messages_offered += rk_link_offered(link);
+        waiting += records_in(link, 0);
+        add_ring_memory(link, stats);
+    }
+    for (const struct rk_link *link = actor->readers; link; link = link->next_reader) {
+        outputs += records_in(link, ended);
+        if (!link->spec.to)
+            add_ring_memory(link, stats);
+    }
+    uint64_t done = block->messages_processed + block->messages_dropped + stats->messages_failed;
+    uint64_t queued = stats->messages_offered - RK_MIN(done, stats->messages_offered);
+    if (actor->stopped) {
+        block->messages_dropped += queued;
+        queued = 0;
+    }
+    block->input_queue_depth = (uint32_t)RK_MIN(queued, UINT32_MAX);
+    block->output_queue_depth = (uint32_t)RK_MIN(outputs, UINT32_MAX);
+    return waiting;
+}
+
+static void merge_histograms(const rk_actor *actor, rk_measure measure, struct rk_histogram *sum)
+{
+    memset(sum, 0, sizeof *sum);
+    for (uint32_t at = 0; measure == RK_PROCESSING && at < actor->spreader.shards; at++) {
+        const struct rk_report *report = actor->members[at].report.host;
+        rk_histogram_add_buckets(sum, report->buckets,
+                                 report_word(&actor->members[at], RK_REPORT_MAX_NS));
+    }
+    if (measure == RK_PROCESSING)
+        return;
+    if (actor->past_latency)
+        rk_histogram_add(sum, actor->past_latency);
+    for (const struct rk_link *link = actor->readers; link; link = link->next_reader)
+        if (link->latency)
+            rk_histogram_add(sum, link->latency);
+}
+
+/* Histograms are merged only when they have grown, so a thousand idle actors cost little. */
+static void add_latencies(rk_actor *actor, rk_actor_stats *stats)
+{
+    struct rk_history *history = &actor->history;
+    struct rk_histogram sum;
+    uint64_t received = actor->past_latency ? actor->past_latency->samples : 0;
+    for (const struct rk_link *link = actor->readers; link; link = link->next_reader)
+        received += link->latency ? rk_load_relaxed(&link->latency->samples) : 0;
+    if (received != history->latency.samples) {
+        merge_histograms(actor, RK_SEND_TO_RECEIVE, &sum);
+        history->latency = rk_histogram_summarise(&sum);
+    }
+    if (stats->block.messages_processed != history->processing.samples ||
+        stats->block.max_latency_us != history->processing.max_ns / 1000) {
+        merge_histograms(actor, RK_PROCESSING, &sum);
+        history->processing = rk_histogram_summarise(&sum);
+    }
+    stats->processing = history->processing;
+    stats->latency = history->latency;
+    /* Sampling can miss the one message that stalled. It took at least as long as these. */
+    uint64_t stall_ns = RK_MAX(stats->processing.max_ns, (uint64_t)history->longest_stall_ns);
+    if (stats->latency.samples)
+        stats->latency.max_ns = RK_MAX(stats->latency.max_ns, stall_ns);
+}
+
+static rk_actor_state judge(rk_actor *actor, int64_t now, uint64_t progress, bool work_waits,
+                            bool ended)
+{
+    struct rk_history *history = &actor->history;
+    if (!work_waits || ended || actor->paused)
+        history->still_since = 0;
+    else if (progress != history->progress || !history->still_since)
+        history->still_since = now;
+    history->progress = progress;
+    int64_t still_ns = history->still_since ? now - history->still_since : 0;
+    history->longest_stall_ns = RK_MAX(history->longest_stall_ns, still_ns);
+
+    if (ended)
+        return RK_ACTOR_ENDED;
+    if (actor->engine->backend == RK_BACKEND_CUDA && rk_graph_gpu_loss(actor->runtime))
+        return RK_ACTOR_LOST;
+    return actor->paused          ? RK_ACTOR_PAUSED
+           : still_ns >= STALL_NS ? RK_ACTOR_STALLED
+                                  : RK_ACTOR_RUNNING;
+}
+
+void rk_collect_actor(rk_actor *actor, int64_t now, rk_actor_stats *stats)
+{
+    bool ended;
+    *stats = (rk_actor_stats){ .size = sizeof *stats,
+                               .backend = actor->engine->backend,
+                               .shards = actor->spreader.shards,
+                               .rate = actor->history.rate,
+                               .collected_ns = now,
+                               .uptime_ns = now - actor->spawned_at,
+                               .invocations = rk_load_relaxed(&actor->engine->launches) };
+    memcpy(stats->name, actor->name, sizeof stats->name);
+    memcpy(stats->type, actor->type->name,
+           RK_MIN(strlen(actor->type->name), sizeof stats->type - 1));
+    rk_telemetry_reset(&stats->block);
+    uint64_t progress = add_members(actor, stats, &ended);
+    bool work_waits = add_links(actor, stats, ended);
+    stats->state = actor->history.state = judge(actor, now, progress, work_waits, ended);
+    add_latencies(actor, stats);
+    if (stats->uptime_ns > 0)
+        stats->transfer_bandwidth = (double)(stats->bytes_to_device + stats->bytes_from_device) *
+                                    RK_SECOND / (double)stats->uptime_ns;
+}
+
+void rk_collect_runtime(const rk_runtime *runtime, int64_t now, rk_runtime_stats *stats)
+{
+    const char *loss = rk_graph_gpu_loss(runtime);
+    *stats = runtime->about;
+    stats->actors = runtime->actor_count;
+    stats->collected_ns = now;
+    stats->uptime_ns = now - runtime->opened_at;
+    for (uint32_t id = 0; id < runtime->actor_count; id++)
+        if (runtime->actors[id]->history.state == RK_ACTOR_STALLED)
+            stats->state = RK_STALLED;
+    if (loss) {
+        stats->state = RK_DEGRADED;
+        stats->backend = RK_BACKEND_SIMD;
+        snprintf(stats->fallback, sizeof stats->fallback, "%s", loss);
+    }
+}
+
+int rk_get_runtime_stats(rk_runtime *runtime, rk_runtime_stats *given)
+{
+    rk_runtime_stats stats;
+    int status = rk_graph_lock(runtime);
+    if (status)
+        return status;
+    rk_collect_runtime(runtime, rk_now_ns(), &stats);
+    rk_graph_unlock(runtime);
+    return rk_write_result(given, &stats, sizeof stats, "rk_runtime_stats");
+}
+
+int rk_get_actor_stats(rk_actor *actor, rk_actor_stats *given)
+{
+    rk_actor_stats stats;
+    int status = rk_graph_lock(rk_runtime_of(actor));
+    if (status)
+        return status;
+    rk_collect_actor(actor, rk_now_ns(), &stats);
+    rk_graph_unlock(actor->runtime);
+    return rk_write_result(given, &stats, sizeof stats, "rk_actor_stats");
+}
+
+int rk_get_actor_buckets(rk_actor *actor, rk_measure measure, rk_buckets *buckets)
+{
+    struct rk_histogram sum;
+    if ((unsigned)measure > RK_PROCESSING)
+        return rk_fail(-EINVAL, "%d is no rk_measure", (int)measure);
+    int status = rk_graph_lock(rk_runtime_of(actor));
+    if (status)
+        return status;
+    merge_histograms(actor, measure, &sum);
+    rk_graph_unlock(actor->runtime);
+    rk_histogram_to_buckets(&sum, buckets);
+    return 0;
+}

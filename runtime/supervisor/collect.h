@@ -1,0 +1,13 @@
+/* Merging shards' reports and rings' positions into statistics. All of it needs the graph's lock.
+ */
+#ifndef RK_SUPERVISOR_COLLECT_H
+#define RK_SUPERVISOR_COLLECT_H
+
+#include "graph/graph.h"
+
+void rk_collect_actor(rk_actor *actor, int64_t now, rk_actor_stats *stats);
+
+/* Takes the state of its actors from their last collection. */
+void rk_collect_runtime(const rk_runtime *runtime, int64_t now, rk_runtime_stats *stats);
+
+#endif

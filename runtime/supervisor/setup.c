@@ -1,0 +1,167 @@
+#include "supervisor/setup.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/pages.h"
+
+enum {
+    LARGEST_VALUE = 1 << 30,
+    STRICTEST_ALIGNMENT = 128,
+    MOST_OUTPUTS = 1 << 16,
+    MOST_WORKERS = 1024
+};
+
+static int check_value(const struct rk_type *type, const struct rk_value_type *value)
+{
+    if (!value->name ||
+        (value->size && value->size <= LARGEST_VALUE && value->align <= STRICTEST_ALIGNMENT))
+        return 0;
+    return rk_fail(-E2BIG,
+                   "actor type '%s' uses %s, of %llu bytes aligned to %llu; a type has 1 byte to 1 "
+                   "GiB, aligned to at most %d",
+                   type->name, value->name, (unsigned long long)value->size,
+                   (unsigned long long)value->align, STRICTEST_ALIGNMENT);
+}
+
+static int check_type(const struct rk_type *type)
+{
+    const struct rk_traits *traits = &type->traits;
+    int status = check_value(type, &type->params);
+    if (!status)
+        status = check_value(type, &type->state);
+    for (int port = 0; !status && port < 2 * RK_MAX_PORTS; port++)
+        status = check_value(type, port < RK_MAX_PORTS ? &type->in[port]
+                                                       : &type->out[port - RK_MAX_PORTS]);
+    if (status)
+        return status;
+    if (!traits->max_outputs || traits->max_outputs > MOST_OUTPUTS ||
+        traits->max_outputs * type->out[0].size > LARGEST_VALUE)
+        return rk_fail(
+            -E2BIG,
+            "actor type '%s' has max_outputs %u; give it 1 to %d, of at most 1 GiB together",
+            type->name, traits->max_outputs, MOST_OUTPUTS);
+    if (!traits->blocks || traits->threads > RK_MOST_THREADS)
+        return rk_fail(
+            -EINVAL,
+            "actor type '%s' has %u blocks of %u threads; give it at least 1, of at most %d",
+            type->name, traits->blocks, traits->threads, RK_MOST_THREADS);
+    if (type->kind == RK_KIND_LANE && (traits->scratch || traits->blocks > 1))
+        return rk_fail(
+            -EINVAL,
+            "actor type '%s' is a lane actor, and only a team actor has .scratch or .blocks",
+            type->name);
+    return 0;
+}
+
+static int read_module(struct rk_engine_setup *setup, const rk_module *module)
+{
+    if (!module)
+        return rk_fail(-EINVAL, "the module is NULL");
+    if (module->wire_version != RK_WIRE_VERSION)
+        return rk_fail(-EPROTO,
+                       "the module was built for wire version %u and this library, rk %s, has %d; "
+                       "rebuild it with this library's headers",
+                       module->wire_version, rk_version(), RK_WIRE_VERSION);
+    struct rk_type *types = rk_alloc_lines(module->type_count * sizeof *types);
+    int status = types ? 0 : -ENOMEM;
+    setup->module = module;
+    setup->types = types;
+    for (uint32_t at = 0; !status && at < module->type_count; at++) {
+        types[at] = module->entries[at].describe();
+        status = check_type(&types[at]);
+    }
+    return status;
+}
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+/* Leaves `choice` alone if the variable is not set. */
+static int read_choice(const char *name, const char *const choices[3], unsigned *choice)
+{
+    const char *value = variable(name);
+    for (unsigned at = 0; value && at < 3; at++)
+        if (!strcmp(value, choices[at])) {
+            *choice = at;
+            return 0;
+        }
+    return value ? rk_fail(-EINVAL, "%s is '%.40s'; set it to %s, %s or %s", name, value,
+                           choices[0], choices[1], choices[2])
+                 : 0;
+}
+
+const char *const rk_residency_names[3] = { "leased", "resident", "event-driven" };
+
+static int read_environment(rk_runtime *runtime)
+{
+    static const char *const backends[] = { "auto", "cuda", "simd" };
+    rk_runtime_opts *opts = &runtime->setup.opts;
+    unsigned backend = opts->backend, residency = opts->residency;
+    if (backend > RK_BACKEND_SIMD || residency > RK_EVENT_DRIVEN)
+        return rk_fail(-EINVAL, "rk_runtime_opts has an unknown backend or residency");
+    int status = read_choice("RK_BACKEND", backends, &backend);
+    if (!status)
+        status = read_choice("RK_RESIDENCY", rk_residency_names, &residency);
+    opts->backend = backend;
+    opts->residency = residency;
+    opts->isa = variable("RK_ISA") ? variable("RK_ISA") : opts->isa;
+    runtime->forced_to_simd = variable("RK_BACKEND") && backend == RK_BACKEND_SIMD;
+    return status;
+}
+
+static int read_name(rk_runtime *runtime)
+{
+    static unsigned unnamed;
+    rk_runtime_opts *opts = &runtime->setup.opts;
+    char *name = runtime->about.name;
+    int status = opts->name ? rk_check_name(opts->name, "runtime") : 0;
+    if (opts->name) {
+        snprintf(name, RK_NAME_SIZE, "%s", opts->name);
+    } else {
+        unsigned number = __atomic_add_fetch(&unnamed, 1, __ATOMIC_RELAXED);
+        snprintf(name, RK_NAME_SIZE, number == 1 ? "%.36s-%d" : "%.36s-%d-%u",
+                 program_invocation_short_name, getpid(), number);
+    }
+    opts->name = name;
+    return status;
+}
+
+static int fill_defaults(struct rk_engine_setup *setup)
+{
+    rk_runtime_opts *opts = &setup->opts;
+    uint32_t usable = setup->machine.usable;
+    if (opts->spin_ns < 0 || opts->lease_ns < 0 || opts->idle_ns < 0 || opts->deadline_ns < 0)
+        return rk_fail(-EINVAL, "rk_runtime_opts has a negative time");
+    if (opts->workers > MOST_WORKERS)
+        return rk_fail(-E2BIG, "a runtime has at most %d workers, not %u", MOST_WORKERS,
+                       opts->workers);
+    if (!opts->workers) /* one CPU is for the threads that send and receive */
+        opts->workers = setup->machine.pinned ? usable : RK_MAX(usable, 2) - 1;
+    if (!opts->spin_ns) /* on one CPU, spinning only keeps the other side from running */
+        opts->spin_ns = usable > 1 || setup->machine.pinned ? 50 * RK_US : 1;
+    opts->lease_ns = opts->lease_ns ? opts->lease_ns : 100 * RK_MS;
+    opts->idle_ns = opts->idle_ns ? opts->idle_ns : 10 * RK_MS;
+    opts->deadline_ns = opts->deadline_ns ? opts->deadline_ns : 10 * RK_SECOND;
+    return 0;
+}
+
+int rk_setup_read(rk_runtime *runtime, const rk_module *module, const rk_runtime_opts *opts)
+{
+    struct rk_engine_setup *setup = &runtime->setup;
+    int status = rk_read_options(&setup->opts, sizeof setup->opts, opts, "rk_runtime_opts");
+    if (!status)
+        status = read_module(setup, module);
+    if (!status)
+        status = read_environment(runtime);
+    if (!status)
+        status = read_name(runtime);
+    if (!status)
+        status = rk_machine_probe(setup->opts.cpus, &setup->machine);
+    return status ? status : fill_defaults(setup);
+}

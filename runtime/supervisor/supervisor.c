@@ -1,0 +1,171 @@
+#include "supervisor/supervisor.h"
+
+#include <stdlib.h>
+
+#include "base/thread.h"
+#include "graph/sender.h"
+#include "supervisor/collect.h"
+#include "telemetry/stats_file.h"
+
+#define PUBLISH_PERIOD_NS (100 * RK_MS)
+
+struct watch {
+    rk_runtime *runtime;
+    rk_actor_stats *actors;
+    uint32_t room;
+    bool saw_interrupt, saw_loss;
+    rk_state state;
+};
+
+static void wake_handles(const rk_actor *actor)
+{
+    for (struct rk_link *link = actor->feeds; link; link = link->next_feed)
+        if (link->handle) {
+            rk_sender_resample(link->handle); /* off its quick path, where it checks nothing */
+            rk_waiter_wake(&link->waiter);
+        }
+    for (struct rk_link *link = actor->readers; link; link = link->next_reader)
+        if (link->handle)
+            rk_waiter_wake(&link->waiter);
+}
+
+/* Downstream of a lost actor no end will come, and upstream of it no room. */
+static void cut_off(rk_actor *actor)
+{
+    if (actor->cut_off)
+        return;
+    rk_store_relaxed(&actor->cut_off, true); /* the wake below publishes it */
+    wake_handles(actor);
+    for (const struct rk_link *link = actor->feeds; link; link = link->next_feed)
+        if (link->attached && link->spec.from)
+            cut_off(link->spec.from);
+    for (const struct rk_link *link = actor->readers; link; link = link->next_reader)
+        if (link->attached && link->spec.to)
+            cut_off(link->spec.to);
+}
+
+static void end_hopeless_waits(struct watch *watch)
+{
+    const rk_runtime *runtime = watch->runtime;
+    const char *loss = rk_graph_gpu_loss(runtime);
+    bool interrupted = rk_load_relaxed(&runtime->interrupted);
+    for (uint32_t id = 0; id < runtime->actor_count; id++) {
+        if (interrupted && !watch->saw_interrupt)
+            wake_handles(runtime->actors[id]);
+        if (loss && runtime->actors[id]->engine == runtime->cuda)
+            cut_off(runtime->actors[id]);
+    }
+    if (loss && !watch->saw_loss)
+        rk_graph_log(runtime, RK_LOG_ERROR, "%s", loss);
+    watch->saw_interrupt = interrupted;
+    watch->saw_loss = loss;
+}
+
+/* Returns when the next is due. A tick is left out while a shard has not finished the last. */
+static int64_t send_ticks(const rk_runtime *runtime, int64_t now)
+{
+    int64_t next = RK_FOREVER;
+    for (uint32_t id = 0; runtime->started && id < runtime->actor_count; id++) {
+        rk_actor *actor = runtime->actors[id];
+        if (!actor->timer || actor->stopped)
+            continue;
+        if (now >= actor->next_tick) {
+            (void)rk_send_tick(actor->timer, now, 0);
+            actor->next_tick =
+                rk_later(now - (now - actor->next_tick) % actor->tick_ns, actor->tick_ns);
+        }
+        next = RK_MIN(next, actor->next_tick);
+    }
+    return next;
+}
+
+static void update_rate(struct rk_history *history, rk_actor_stats *stats)
+{
+    struct rk_rate_sample *oldest = &history->samples[history->next_sample++ % RK_RATE_SAMPLES];
+    int64_t span_ns = oldest->time ? stats->collected_ns - oldest->time : stats->uptime_ns;
+    uint64_t processed = stats->block.messages_processed;
+    if (span_ns > 0)
+        history->rate = (double)(processed - oldest->processed) * RK_SECOND / (double)span_ns;
+    stats->rate = history->rate;
+    *oldest = (struct rk_rate_sample){ stats->collected_ns, processed };
+}
+
+static void review(rk_actor *actor, int64_t now, rk_actor_stats *stats)
+{
+    rk_collect_actor(actor, now, stats);
+    update_rate(&actor->history, stats);
+    if (stats->block.last_error != actor->history.logged_error)
+        rk_graph_log(actor->runtime, RK_LOG_WARNING,
+                     "actor '%s' failed with code -%u; %llu of its messages have failed so far",
+                     actor->name, stats->block.last_error,
+                     (unsigned long long)stats->messages_failed);
+    actor->history.logged_error = stats->block.last_error;
+    for (const struct rk_link *link = actor->feeds; link; link = link->next_feed)
+        if (link->handle)
+            rk_sender_resample(link->handle); /* its rate may have dropped */
+}
+
+static void publish(struct watch *watch, int64_t now)
+{
+    rk_runtime *runtime = watch->runtime;
+    rk_runtime_stats stats;
+    if (watch->room < runtime->actor_count) {
+        rk_actor_stats *larger =
+            reallocarray(watch->actors, 2 * (size_t)runtime->actor_count, sizeof *larger);
+        if (!larger)
+            return; /* the last figures stand until memory is found */
+        watch->actors = larger;
+        watch->room = 2 * runtime->actor_count;
+    }
+    for (uint32_t id = 0; id < runtime->actor_count; id++)
+        review(runtime->actors[id], now, &watch->actors[id]);
+    rk_collect_runtime(runtime, now, &stats);
+    rk_stats_file_publish(runtime->stats_file, &stats, watch->actors);
+    if (stats.state == RK_STALLED && watch->state != RK_STALLED)
+        rk_graph_log(runtime, RK_LOG_WARNING,
+                     "runtime '%s' is stalled: work waits and has not moved for 2 s", stats.name);
+    watch->state = stats.state;
+}
+
+static void *supervise(void *argument)
+{
+    struct watch watch = { .runtime = argument };
+    rk_runtime *runtime = argument;
+    int64_t next_publish = 0;
+    for (;;) {
+        rk_waiter_reset(&runtime->supervisor);
+        pthread_mutex_lock(&runtime->lock);
+        if (runtime->closing)
+            break;
+        int64_t now = rk_now_ns(), next_tick = send_ticks(runtime, now);
+        end_hopeless_waits(&watch);
+        if (now >= next_publish) {
+            publish(&watch, now);
+            next_publish = now + PUBLISH_PERIOD_NS;
+        }
+        pthread_mutex_unlock(&runtime->lock);
+        rk_waiter_sleep(&runtime->supervisor, RK_MIN(next_tick, next_publish) - rk_now_ns());
+    }
+    pthread_mutex_unlock(&runtime->lock);
+    free(watch.actors);
+    return NULL;
+}
+
+int rk_supervisor_start(rk_runtime *runtime)
+{
+    int status =
+        rk_thread_start(&runtime->supervisor_thread, "rk-supervisor", NULL, supervise, runtime);
+    runtime->supervised = !status;
+    return status;
+}
+
+void rk_supervisor_stop(rk_runtime *runtime)
+{
+    if (!runtime->supervised)
+        return;
+    pthread_mutex_lock(&runtime->lock);
+    runtime->closing = true;
+    pthread_mutex_unlock(&runtime->lock);
+    rk_waiter_wake(&runtime->supervisor);
+    pthread_join(runtime->supervisor_thread, NULL);
+}
