@@ -50,7 +50,9 @@ function(rk_add_folders)
     foreach(list IN LISTS lists)
         cmake_path(GET list PARENT_PATH folder)
         if((NOT RK_ONLY OR folder IN_LIST RK_ONLY) AND NOT folder IN_LIST RK_FOLDERS_LEFT_OUT)
-            add_subdirectory("${PROJECT_SOURCE_DIR}/${folder}")
+            # Under parts/, or the folder tests/rings would be in the way of a program of that name.
+            add_subdirectory("${PROJECT_SOURCE_DIR}/${folder}"
+                "${PROJECT_BINARY_DIR}/parts/${folder}")
         endif()
     endforeach()
 endfunction()
