@@ -1,0 +1,16 @@
+# A user's first program, kept outside the repository so that no change to rk can edit it too.
+set(contract "${RK_SHARED_DIR}/contract")
+if(NOT EXISTS "${contract}/main.c")
+    rk_skip_test(contract "there is no ../shared/contract beside the checkout")
+    return()
+endif()
+
+add_executable(contract "${contract}/main.c")
+set_target_properties(contract PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+target_link_libraries(contract PRIVATE rk::rk)
+rk_add_actors(contract "${contract}/actors.c")
+
+rk_register_test(contract BOTH_BACKENDS
+    COMMAND sh -c "said=$(\"$0\") && echo \"$said\" && test \"$said\" = ok" $<TARGET_FILE:contract>)
+# Its runtime has a fixed name.
+set_tests_properties(contract.simd contract.cuda PROPERTIES RESOURCE_LOCK contract)
