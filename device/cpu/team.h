@@ -25,9 +25,10 @@
 #define RK_IMPL_FOR(i, n)                                                                          \
     RK_IMPL_INSIDE(RK_IN_LOOP) RK_IMPL_PRAGMA(omp simd) for (int i = 0; i < (int)(n); i++)
 
-#define RK_IMPL_ONCE                                                                               \
-    RK_IMPL_INSIDE(RK_IN_ONCE) RK_IMPL_PRAGMA(omp simd safelen(1))                                 \
-    for (int rk_once_ = 0; rk_once_ < 1; rk_once_++)
+#define RK_IMPL_NO_WAY_OUT                                                                         \
+    RK_IMPL_PRAGMA(omp simd safelen(1)) for (int rk_once_ = 0; rk_once_ < 1; rk_once_++)
+
+#define RK_IMPL_ONCE RK_IMPL_INSIDE(RK_IN_ONCE) RK_IMPL_NO_WAY_OUT
 
 #define RK_IMPL_REDUCE(i, n, result, operation, fold)                                              \
     RK_IMPL_INSIDE(RK_IN_LOOP) RK_IMPL_PRAGMA(omp simd reduction(operation : result))              \
@@ -36,7 +37,8 @@
 #define RK_IMPL_EMIT(i, n, condition, slot, count)                                                 \
     RK_IMPL_INSIDE(RK_IN_LOOP)                                                                     \
     for (int i = 0, slot RK_UNUSED = 0; i < (int)(n); i++)                                         \
-        if (!(condition) || (slot = (count)++) >= (int)rk_call_->max_outputs) {} else
+        if (!(condition) || (slot = (count)++) >= (int)rk_call_->max_outputs) {}            \
+        else RK_IMPL_NO_WAY_OUT
 
 #define RK_IMPL_FOR_STRIP(first, n)                                                                \
     RK_IMPL_INSIDE(RK_IN_LOOP) for (int first = 0; first < (int)(n); first += RK_STRIP)

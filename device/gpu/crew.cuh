@@ -7,6 +7,15 @@
 
 enum : uint32_t { RK_WARP = 32, RK_ALL_LANES = 0xffffffff };
 
+/* Guards what only some threads may touch. Without it the compiler hoists loads above the test,
+ * and the other threads then race, if harmlessly, with the stores below it. */
+RK_INLINE bool rk_only(bool chosen)
+{
+    if (chosen)
+        asm volatile("" : : : "memory");
+    return chosen;
+}
+
 /* Not __syncthreads(): warps reach this one from different paths, which only the unaligned form
  * allows. */
 RK_INLINE void rk_block_sync(void)

@@ -42,7 +42,7 @@ RK_INLINE void rk_fetch_from_doorbell(const struct rk_job &job)
     uint32_t thread = threadIdx.x;
     if (thread < RK_DOORBELL_BYTES / 4)
         ((uint32_t *)job.stage)[thread] = data[RK_DOORBELL_DATA + thread];
-    if (thread != 0)
+    if (!rk_only(thread == 0))
         return;
     rk_envelope record = rk_desk.envelopes[0] = rk_doorbell_envelope(data);
 #pragma unroll
@@ -102,7 +102,7 @@ RK_INLINE void rk_fetch_from_ring(const struct rk_job &job)
         done = rk_fetch_rest(job.crew, to + head, from + head, done,
                              min(body, RK_ROUND_UP(needed, 16)));
     }
-    if (thread == 0 && ring->medium == RK_RING_TO_GPU)
+    if (rk_only(thread == 0) && ring->medium == RK_RING_TO_GPU)
         job.place->shard.meter.bytes_in += job.count * sizeof(rk_envelope) + head + done + tail;
 }
 

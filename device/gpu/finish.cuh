@@ -61,7 +61,7 @@ RK_INLINE void rk_count_batch(const struct rk_job &job, uint32_t count)
                                                           (ran && rk_desk.results[at] < 0));
         uint32_t dropped = __ballot_sync(RK_ALL_LANES, event == RK_SKIP_DROPPED);
         uint32_t processed = __ballot_sync(RK_ALL_LANES, ran) & ~failed;
-        if (threadIdx.x != 0)
+        if (!rk_only(threadIdx.x == 0))
             continue;
         if (failed)
             meter->last_error = 0u - (uint32_t)rk_desk.results[first + 31 - __clz(failed)];
@@ -81,7 +81,7 @@ RK_INLINE void rk_count_batch(const struct rk_job &job, uint32_t count)
 RK_INLINE void rk_write_report(const struct rk_job &job)
 {
     struct rk_shard *shard = &job.place->shard;
-    if (threadIdx.x == 0) {
+    if (rk_only(threadIdx.x == 0)) {
         const struct rk_route *route = rk_routes_of(job.place);
         shard->meter.batches++;
         rk_shard_compose_report(
@@ -136,13 +136,13 @@ RK_INLINE void rk_advance(const struct rk_job &job, uint32_t count)
 RK_INLINE void rk_finish(const struct rk_launch &launch, const struct rk_job &job, uint32_t count)
 {
     struct rk_shard *shard = &job.place->shard;
-    if (threadIdx.x == 0) {
+    if (rk_only(threadIdx.x == 0)) {
         rk_advance(job, count);
         rk_announce(job.place, job.input->ring.medium == RK_RING_TO_GPU);
     }
     rk_count_batch(job, count);
     rk_write_report(job);
-    if (threadIdx.x != 0)
+    if (!rk_only(threadIdx.x == 0))
         return;
 
     if (!shard->sweep)

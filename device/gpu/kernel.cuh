@@ -20,7 +20,7 @@ RK_INLINE void rk_load_plan(const struct rk_launch &launch)
                      : launch.overflow + (size_t)blockIdx.x * launch.part_stride;
     rk_fetch_rest(blockDim.x, part, (const char *)given, 0, bytes);
     __syncthreads();
-    if (threadIdx.x == 0) {
+    if (rk_only(threadIdx.x == 0)) {
         struct rk_block_plan *plan = rk_desk.plan = (struct rk_block_plan *)part;
         rk_desk.shards = (struct rk_gpu_shard *)(plan + 1);
         rk_desk.inputs = (struct rk_input *)(rk_desk.shards + plan->shard_count);
@@ -56,7 +56,7 @@ RK_INLINE uint32_t rk_run_job(const struct rk_launch &launch, const struct rk_jo
     count = shard->kind == RK_KIND_LANE ? rk_run_lanes<Module>(job, count)
                                         : rk_run_team<Module>(launch, job, count);
     if (count == 0) {
-        if (threadIdx.x == 0)
+        if (rk_only(threadIdx.x == 0))
             rk_desk.events[0] = rk_shard_turn_away(shard, rk_desk.envelopes, rk_desk.results);
         rk_crew_sync(job.crew);
         count = rk_desk.events[0] != RK_SKIP_UNCOUNTED;
@@ -107,7 +107,7 @@ RK_INLINE void rk_shake_hands(const uint64_t *challenge, struct rk_handshake_rep
         ;
     reply->echo[threadIdx.x] = ~rk_load_relaxed(challenge + threadIdx.x);
     __syncwarp();
-    if (threadIdx.x != 0)
+    if (!rk_only(threadIdx.x == 0))
         return;
     reply->wire_version = RK_WIRE_VERSION;
     reply->signature = signature;

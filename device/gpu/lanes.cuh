@@ -74,7 +74,7 @@ RK_INLINE uint32_t rk_claim_rows(const struct rk_job &job, uint32_t count, bool 
     else if (*row == RK_NO_ROW && rank == room)
         rk_desk.cut = threadIdx.x;
     rk_crew_sync(job.crew);
-    if (threadIdx.x == 0)
+    if (rk_only(threadIdx.x == 0))
         rk_table_grow(table, min(wanted, room));
     return rk_desk.cut;
 }
@@ -123,11 +123,11 @@ template <class Module> RK_INLINE uint32_t rk_run_lanes(const struct rk_job &job
             rk_desk.lanes.forgotten[atomicAdd(&rk_desk.forgotten_count, 1)] = row;
     }
     rk_crew_sync(job.crew);
-    if (thread == 0)
+    if (rk_only(thread == 0))
         rk_desk.handler_ns = rk_gpu_now() - began;
     if (rk_desk.forgotten_count) {
 #pragma unroll 1
-        for (uint32_t at = 0; thread == 0 && at < rk_desk.forgotten_count; at++)
+        for (uint32_t at = 0; rk_only(thread == 0) && at < rk_desk.forgotten_count; at++)
             rk_table_remove(&shard->table, rk_desk.lanes.forgotten[at]);
         rk_crew_sync(job.crew);
     }

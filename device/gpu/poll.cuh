@@ -70,7 +70,7 @@ RK_INLINE uint32_t rk_poll(const struct rk_launch &launch, bool *copy_is_next)
         rk_desk.doorbell[lane] = (uint32_t)word;
     if (reads_index)
         input->index = word;
-    if (lane == RK_LANE_CONTROL)
+    if (rk_only(lane == RK_LANE_CONTROL))
         rk_note_control(word);
     bool leave = __any_sync(RK_ALL_LANES, lane == RK_LANE_CONTROL
                                               ? word & RK_CONTROL_LEAVE
@@ -81,7 +81,7 @@ RK_INLINE uint32_t rk_poll(const struct rk_launch &launch, bool *copy_is_next)
     uint32_t window = __ballot_sync(RK_ALL_LANES, in_window && (mine == hot ? hot_ready : ready));
     uint32_t first = __shfl_sync(RK_ALL_LANES, mine, window ? __ffs(window) - 1 : 0);
     __syncwarp();
-    if (lane == 0) {
+    if (rk_only(lane == 0)) {
         rk_desk.told_to_leave |= leave;
         if (inputs > 1)
             plan->cursor = (window ? first + 1 : plan->cursor + RK_WINDOW) % inputs;
@@ -178,7 +178,7 @@ RK_INLINE void rk_find_job(const struct rk_launch &launch)
 {
     for (uint32_t fruitless_polls = 0;; fruitless_polls += fruitless_polls < UINT32_MAX) {
         bool found = false, copy_is_next;
-        if (threadIdx.x == 0) {
+        if (rk_only(threadIdx.x == 0)) {
             found = rk_should_leave(launch, fruitless_polls);
             if (found) {
                 rk_store_relaxed(&launch.grid->leaving, launch.number);
@@ -193,7 +193,7 @@ RK_INLINE void rk_find_job(const struct rk_launch &launch)
             return;
 
         uint32_t picked = rk_poll(launch, &copy_is_next);
-        if (threadIdx.x == 0) {
+        if (rk_only(threadIdx.x == 0)) {
             found = picked != RK_NO_INPUT && rk_plan_job(picked, copy_is_next);
             rk_desk.had_turn |= !found;
             rk_desk.unpolled = 0;

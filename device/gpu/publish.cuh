@@ -129,7 +129,7 @@ RK_INLINE void rk_publish_route(const struct rk_job &job, struct rk_route *route
         tail += records;
     }
     rk_crew_sync(job.crew);
-    if (threadIdx.x == 0) {
+    if (rk_only(threadIdx.x == 0)) {
         route->tail = tail;
         route->ordinal += count;
         if (ring->medium == RK_RING_FROM_GPU)

@@ -11,7 +11,7 @@ RK_INLINE void rk_team_barrier(struct rk_team_board *board, uint32_t blocks)
     __syncthreads();
     if (blocks == 1)
         return;
-    if (threadIdx.x == 0) {
+    if (rk_only(threadIdx.x == 0)) {
         rk_fence_for_gpu(); /* releases this block's writes to the acquire below, in the others */
         uint64_t ticket = atomicAdd((unsigned long long *)&board->arrivals, 1);
         uint64_t all_here = ticket - ticket % blocks + blocks;
@@ -74,7 +74,7 @@ template <rk_fold fold, class Value> RK_INLINE void rk_fold_end(const rk_call *c
     value = rk_fold_all<fold, Value>(partials, blockDim.x / RK_WARP);
     if (call->blocks == 1)
         return;
-    if (threadIdx.x == 0)
+    if (rk_only(threadIdx.x == 0))
         *(Value *)&call->board->partials[call->block] = value;
     rk_team_sync(call);
     value = rk_fold_all<fold, Value>(call->board->partials, call->blocks);
@@ -85,7 +85,7 @@ RK_INLINE int rk_team_next_slot(const struct rk_call *call, bool emits, int &cou
 {
     uint32_t total, rank = rk_crew_rank(blockDim.x, emits, &total);
     if (call->blocks > 1) {
-        if (threadIdx.x == 0)
+        if (rk_only(threadIdx.x == 0))
             call->board->partials[call->block] = total;
         rk_team_sync(call);
         total = 0;

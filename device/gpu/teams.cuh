@@ -12,7 +12,7 @@ enum : uint32_t { RK_ORDER_LEAVE = UINT32_MAX };
 RK_INLINE void rk_post_order(const struct rk_team_order &order)
 {
     const struct rk_block_plan *plan = rk_desk.plan;
-    if (threadIdx.x == 0 && plan->team_blocks > 1)
+    if (rk_only(threadIdx.x == 0) && plan->team_blocks > 1)
         plan->board->order = order;
     rk_team_barrier(plan->board, plan->team_blocks);
 }
@@ -63,7 +63,7 @@ RK_INLINE uint32_t rk_run_team(const struct rk_launch &launch, const struct rk_j
         order.event = rk_desk.events[at];
         if (order.event >= RK_EVENT_COUNT)
             continue;
-        if (threadIdx.x == 0) {
+        if (rk_only(threadIdx.x == 0)) {
             rk_desk.team_ns[at] = rk_gpu_now();
             rk_desk.team.row = rk_team_row(launch, job, at);
         }
@@ -96,7 +96,7 @@ RK_INLINE uint32_t rk_run_team(const struct rk_launch &launch, const struct rk_j
         } else {
             __syncthreads();
         }
-        if (threadIdx.x == 0) {
+        if (rk_only(threadIdx.x == 0)) {
             rk_desk.results[at] = rk_shard_settle(shard, result, rk_staged_outputs(job, at));
             if (keyed && order.call.forget)
                 rk_table_remove(&shard->table, rk_desk.team.row);

@@ -67,7 +67,7 @@ void rk_graph_end_change(rk_runtime *runtime)
 
 const char *rk_graph_gpu_loss(const rk_runtime *runtime)
 {
-    /* Pairs with the release in lose_gpu(). */
+    /* Pairs with the release in rk_pilot_lose_gpu(). */
     return runtime->cuda && rk_load_acquire(&runtime->cuda->lost) ? runtime->cuda->loss : NULL;
 }
 

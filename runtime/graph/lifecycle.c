@@ -29,6 +29,17 @@ int rk_resume(rk_actor *actor)
     return change_pause(actor, false);
 }
 
+/* A shard that has met its end already would never read another. */
+static void expect_one_end(struct rk_node *node)
+{
+    struct rk_input *input = node->inputs;
+    node->shard.open_inputs = 1;
+    if (node->shard.ended || node->shard.sweep == RK_SWEEP_END)
+        input->next++;
+    if (node->shard.ended)
+        rk_store_relaxed(input->ring.owner->host.consumed, input->next); /* the engine is held */
+}
+
 /* Every feed gives way to one that holds nothing but the end of the stream. */
 static int stop(rk_actor *actor)
 {
@@ -41,9 +52,9 @@ static int stop(rk_actor *actor)
         if (link->handle)
             rk_sender_refuse(link->handle);
     }
-    for (uint32_t at = 0; at < actor->spreader.shards; at++)
-        actor->members[at].node->shard.open_inputs = 1;
     rk_sender_end(last);
+    for (uint32_t at = 0; at < actor->spreader.shards; at++)
+        expect_one_end(actor->members[at].node);
     set_paused(actor, false);
     rk_actor_begin_end(actor);
     actor->stopped = true;

@@ -85,8 +85,9 @@ void *rk_pilot_main(void *cuda);
 /* Runs `errand` on the pilot and copies the result back. A timeout loses the GPU. */
 int rk_pilot_run(struct rk_cuda *cuda, struct rk_errand *errand, int64_t deadline);
 
-/* With the lock held. */
+/* Both with the lock held. The first cause of a loss stands. */
 void rk_pilot_ask_to_leave(struct rk_cuda *cuda);
+void rk_pilot_lose_gpu(struct rk_cuda *cuda, const char *cause);
 
 /* ---- start.c, on the pilot ---- */
 int rk_cuda_start(struct rk_cuda *cuda, struct rk_errand *errand);

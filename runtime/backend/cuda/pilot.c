@@ -11,8 +11,7 @@
 #define LEASED_NAP_NS (200 * RK_US)
 #define RESIDENT_NAP_NS (10 * RK_MS)
 
-/* With the lock held. The first cause stands. */
-static void lose_gpu(struct rk_cuda *cuda, const char *cause)
+void rk_pilot_lose_gpu(struct rk_cuda *cuda, const char *cause)
 {
     if (cuda->engine.lost)
         return;
@@ -183,7 +182,7 @@ void *rk_pilot_main(void *argument)
             pthread_mutex_lock(&cuda->lock);
             cuda->owns_nodes = false;
             if (status)
-                lose_gpu(cuda, rk_last_error());
+                rk_pilot_lose_gpu(cuda, rk_last_error());
         }
         pthread_cond_broadcast(&cuda->changed);
         if (!busy) {
@@ -212,7 +211,7 @@ int rk_pilot_run(struct rk_cuda *cuda, struct rk_errand *errand, int64_t deadlin
         snprintf(errand->error, sizeof errand->error,
                  "a CUDA call did not return in time; another kernel that never ends may be in its "
                  "way, or rk_runtime_opts.deadline_ns too short");
-        lose_gpu(cuda, errand->error);
+        rk_pilot_lose_gpu(cuda, errand->error);
     }
     pthread_mutex_unlock(&cuda->lock);
     if (errand->status && !errand->quiet)
