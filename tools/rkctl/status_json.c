@@ -2,19 +2,9 @@
 #include "status.h"
 #include "text.h"
 
-static void put(json_t *object, const char *key, json_t *value)
-{
-    must_have(json_object_set_new(object, key, value) == 0 ? object : NULL);
-}
-
-static void append(json_t *array, json_t *value)
-{
-    must_have(json_array_append_new(array, value) == 0 ? array : NULL);
-}
-
 /* The key is the field's own name. */
-#define PUT_COUNT(object, from, field) put(object, #field, json_count((from)->field))
-#define PUT_TEXT(object, from, field) put(object, #field, json_text((from)->field))
+#define PUT_COUNT(object, from, field) json_put(object, #field, json_count((from)->field))
+#define PUT_TEXT(object, from, field) json_put(object, #field, json_text((from)->field))
 
 static json_t *sampled(const rk_latency *latency, uint64_t ns)
 {
@@ -24,11 +14,11 @@ static json_t *sampled(const rk_latency *latency, uint64_t ns)
 static json_t *latency_json(const rk_latency *latency)
 {
     json_t *object = json_object();
-    put(object, "p50", sampled(latency, latency->p50_ns));
-    put(object, "p90", sampled(latency, latency->p90_ns));
-    put(object, "p99", sampled(latency, latency->p99_ns));
-    put(object, "p999", sampled(latency, latency->p999_ns));
-    put(object, "max", sampled(latency, latency->max_ns));
+    json_put(object, "p50", sampled(latency, latency->p50_ns));
+    json_put(object, "p90", sampled(latency, latency->p90_ns));
+    json_put(object, "p99", sampled(latency, latency->p99_ns));
+    json_put(object, "p999", sampled(latency, latency->p999_ns));
+    json_put(object, "max", sampled(latency, latency->max_ns));
     PUT_COUNT(object, latency, samples);
     return object;
 }
@@ -38,14 +28,14 @@ static void put_block(json_t *object, const rk_telemetry *block)
     PUT_COUNT(object, block, messages_processed);
     PUT_COUNT(object, block, messages_dropped);
     PUT_COUNT(object, block, total_latency_us);
-    put(object, "min_latency_us",
-        block->min_latency_us == UINT64_MAX ? json_null() : json_count(block->min_latency_us));
+    json_put(object, "min_latency_us",
+             block->min_latency_us == UINT64_MAX ? json_null() : json_count(block->min_latency_us));
     PUT_COUNT(object, block, max_latency_us);
     PUT_COUNT(object, block, input_queue_depth);
     PUT_COUNT(object, block, output_queue_depth);
     PUT_COUNT(object, block, last_error);
-    put(object, "average_latency_us", json_real(rk_telemetry_average_us(block)));
-    put(object, "drop_rate", json_real(rk_telemetry_drop_rate(block)));
+    json_put(object, "average_latency_us", json_real(rk_telemetry_average_us(block)));
+    json_put(object, "drop_rate", json_real(rk_telemetry_drop_rate(block)));
 }
 
 static json_t *actor_json(const rk_actor_stats *actor)
@@ -53,28 +43,28 @@ static json_t *actor_json(const rk_actor_stats *actor)
     json_t *object = json_object();
     PUT_TEXT(object, actor, name);
     PUT_TEXT(object, actor, type);
-    put(object, "backend", json_text(rk_backend_name(actor->backend)));
-    put(object, "state", json_text(rk_actor_state_name(actor->state)));
+    json_put(object, "backend", json_text(rk_backend_name(actor->backend)));
+    json_put(object, "state", json_text(rk_actor_state_name(actor->state)));
     PUT_COUNT(object, actor, shards);
     put_block(object, &actor->block);
     PUT_COUNT(object, actor, messages_offered);
     PUT_COUNT(object, actor, messages_failed);
-    put(object, "rate", json_real(actor->rate));
-    put(object, "latency_ns", latency_json(&actor->latency));
-    put(object, "processing_ns", latency_json(&actor->processing));
+    json_put(object, "rate", json_real(actor->rate));
+    json_put(object, "latency_ns", latency_json(&actor->latency));
+    json_put(object, "processing_ns", latency_json(&actor->processing));
     PUT_COUNT(object, actor, keys);
     PUT_COUNT(object, actor, key_capacity);
-    put(object, "collected_ns", json_integer(actor->collected_ns));
-    put(object, "uptime_ns", json_integer(actor->uptime_ns));
+    json_put(object, "collected_ns", json_integer(actor->collected_ns));
+    json_put(object, "uptime_ns", json_integer(actor->uptime_ns));
     PUT_COUNT(object, actor, invocations);
     PUT_COUNT(object, actor, bytes_to_device);
     PUT_COUNT(object, actor, bytes_from_device);
-    put(object, "transfer_bandwidth", json_real(actor->transfer_bandwidth));
+    json_put(object, "transfer_bandwidth", json_real(actor->transfer_bandwidth));
     PUT_COUNT(object, actor, gpu_memory_used);
     PUT_COUNT(object, actor, host_memory_used);
     char summary[RK_TEXT_SIZE];
     rk_actor_summary(actor, summary, sizeof summary);
-    put(object, "summary", json_text(summary));
+    json_put(object, "summary", json_text(summary));
     return object;
 }
 
@@ -83,18 +73,18 @@ static json_t *runtime_json(const struct surveyed *found)
     const rk_runtime_stats *runtime = &found->runtime;
     json_t *object = json_object();
     PUT_TEXT(object, runtime, name);
-    put(object, "state", json_text(rk_state_name(runtime->state)));
-    put(object, "backend", json_text(rk_backend_name(runtime->backend)));
-    put(object, "pid", json_integer(runtime->pid));
+    json_put(object, "state", json_text(rk_state_name(runtime->state)));
+    json_put(object, "backend", json_text(rk_backend_name(runtime->backend)));
+    json_put(object, "pid", json_integer(runtime->pid));
     PUT_COUNT(object, runtime, workers);
     PUT_TEXT(object, runtime, isa);
     PUT_TEXT(object, runtime, device);
     PUT_TEXT(object, runtime, residency);
     PUT_TEXT(object, runtime, fallback);
     PUT_TEXT(object, runtime, notes);
-    put(object, "collected_ns", json_integer(runtime->collected_ns));
-    put(object, "age_ns", json_integer(rk_now_ns() - runtime->collected_ns));
-    put(object, "uptime_ns", json_integer(runtime->uptime_ns));
+    json_put(object, "collected_ns", json_integer(runtime->collected_ns));
+    json_put(object, "age_ns", json_integer(rk_now_ns() - runtime->collected_ns));
+    json_put(object, "uptime_ns", json_integer(runtime->uptime_ns));
     if (found->error) { /* the same keys, all unknown */
         for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
             json_object_iter_set_new(object, at, json_null());
@@ -104,8 +94,8 @@ static json_t *runtime_json(const struct surveyed *found)
 
     json_t *actors = json_array();
     for (size_t at = 0; at < runtime->actors; at++)
-        append(actors, actor_json(&found->actors[at]));
-    put(object, "actors", actors);
+        json_add(actors, actor_json(&found->actors[at]));
+    json_put(object, "actors", actors);
     return object;
 }
 
@@ -113,6 +103,6 @@ void status_print_json(const struct survey *survey)
 {
     json_t *runtimes = json_array();
     for (size_t at = 0; at < survey->count; at++)
-        append(runtimes, runtime_json(&survey->runtimes[at]));
+        json_add(runtimes, runtime_json(&survey->runtimes[at]));
     print_json(json_pack("{s:o}", "runtimes", runtimes));
 }

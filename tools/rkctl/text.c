@@ -192,6 +192,21 @@ json_t *json_count(uint64_t count)
                                         : json_sprintf("%" PRIu64, count));
 }
 
+void json_put(json_t *object, const char *key, json_t *value)
+{
+    must_have(json_object_set_new(object, key, value) == 0 ? object : NULL);
+}
+
+void json_merge(json_t *object, json_t *value)
+{
+    must_have(json_object_update_new(object, value) == 0 ? object : NULL);
+}
+
+void json_add(json_t *array, json_t *value)
+{
+    must_have(json_array_append_new(array, value) == 0 ? array : NULL);
+}
+
 void print_json(json_t *document)
 {
     size_t flags = JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9);

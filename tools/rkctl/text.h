@@ -35,6 +35,11 @@ json_t *json_text(const char *text);
 /* Exact: a number up to 2^63 - 1, where jansson's end, and a string of digits above. */
 json_t *json_count(uint64_t count);
 
+/* These take `value`, and end the program if memory has run out. */
+void json_put(json_t *object, const char *key, json_t *value);
+void json_merge(json_t *object, json_t *value);
+void json_add(json_t *array, json_t *value);
+
 /* Prints the document as ASCII, and frees it. */
 void print_json(json_t *document);
 
