@@ -41,7 +41,14 @@ static void request_stop(int number)
     stop_signal = number;
     if (runtime)
         rk_interrupt(runtime);
-    /* A library that waits on a silent pipe may never return to look at the request. */
+    /* stdio and libsndfile go back to a stalled pipe after a signal, so take it away from them.
+     * The alarm is for when that fails, or the pipe is another descriptor. */
+    const int nothing = open("/dev/null", O_RDWR);
+    if (nothing > STDOUT_FILENO) {
+        (void)dup2(nothing, STDIN_FILENO);
+        (void)dup2(nothing, STDOUT_FILENO);
+        (void)close(nothing);
+    }
     alarm(1);
     errno = saved_errno;
 }
@@ -83,7 +90,8 @@ int next_option(int argc, char **argv, const struct option *options)
     }
     if (option == 'h') {
         fputs(usage_text, stdout);
-        exit(program_end());
+        flush_output();
+        exit(0);
     }
     return option;
 }
@@ -108,7 +116,6 @@ static int close_runtime(void)
 
 int program_end(void)
 {
-    flush_output();
     must(close_runtime());
     return 0;
 }
@@ -177,6 +184,7 @@ void must(int status)
 
 void check_output(void)
 {
+    stop_if_requested();
     if (ferror(stdout))
         fail("cannot write to standard output: %s", strerror(errno));
 }

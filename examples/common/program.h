@@ -18,7 +18,7 @@ int next_option(int argc, char **argv, const struct option *options);
 /* Opens the program's one runtime; a NULL `name` is the default, PROGRAM-PID. */
 rk_runtime *program_open(const rk_module *module, const char *name);
 
-/* Flushes the output and closes the runtime. Returns the exit status. */
+/* Closes the runtime, and returns the exit status. Flush the output first. */
 int program_end(void);
 
 /* Names a file to delete if the program fails or is stopped by a signal; NULL for none. */
@@ -36,7 +36,7 @@ PRINTF_LIKE _Noreturn void fail_usage(const char *format, ...);
 /* Fails with rk_last_error() if an rk call did. */
 void must(int status);
 
-/* Fails if anything written to standard output so far was lost. */
+/* Fail if anything written to standard output so far was lost, and stop if requested. */
 void check_output(void);
 void flush_output(void);
 

@@ -31,7 +31,6 @@ static void consume_results(pump *self, int64_t timeout_ns)
         }
         must(rk_release(self->receiver, burst.count));
         flush_output();
-        stop_if_requested();
     }
     if (status != -EAGAIN && status != -ENODATA)
         must(status);

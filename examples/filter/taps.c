@@ -13,12 +13,10 @@ enum { LOWPASS_TAPS = 127, SHOWN_BYTES = 40 };
 
 static void add_tap(fir_taps *taps, const char *path, size_t line, const char *text, size_t length)
 {
-    const size_t indent = strspn(text, " \t\r\n");
-    /* A carriage return within a comment would hide the taps after it. */
-    const size_t end = strcspn(text, "\r\n");
-    if (indent == length || (text[indent] == '#' && length - end <= 2))
+    if (strspn(text, " \t\r\n") == length)
         return;
 
+    const size_t end = strcspn(text, "\r\n");
     double tap;
     if (!parse_number(text, length, &tap) || fabs(tap) > FLT_MAX)
         fail("%s: line %zu: '%.*s' is not a tap; write one finite number a line, like -0.25 or "

@@ -4,7 +4,7 @@
 
 #include "fir_types.h"
 
-/* One tap a line. Blank lines, and those that start with '#', are passed over. */
+/* One tap a line. Blank lines are passed over. */
 void read_taps(const char *path, fir_taps *taps);
 
 /* A Hamming-windowed sinc of unit gain. `cutoff` is a fraction of the sample rate. */

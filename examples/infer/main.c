@@ -125,11 +125,11 @@ int main(int argc, char **argv)
         if (args.print_scores)
             printf("%" PRIu64 ",%.9g\n", n, score.value);
         check_output();
-        stop_if_requested();
     }
 
     must(rk_drain(lstm, RK_FOREVER)); /* makes the statistics exact */
     flush_output();
     print_latency(args.print_scores ? stderr : stdout, runtime, lstm);
+    flush_output();
     return program_end();
 }

@@ -6,8 +6,8 @@
 
 #include "program.h"
 
-#define DELIMITER_HINT                                                             \
-    "the header must be the first line, and a separator other than a comma needs " \
+#define HEADER_HINT                                                                           \
+    "the first line must name the columns exactly, and a separator other than a comma needs " \
     "--delimiter ';' or --delimiter tab"
 
 void table_reject(table *self, const char *format, ...)
@@ -67,8 +67,8 @@ static void end_header(table *self)
                                                     : NULL;
     self->header_fields = self->fields;
     if (missing)
-        table_reject(self, "no column '%.100s' among %s%s", missing->name, self->header,
-                     self->fields == 1 || strpbrk(self->header, ";\t") ? "; " DELIMITER_HINT : "");
+        table_reject(self, "no column '%.100s' among %s; " HEADER_HINT, missing->name,
+                     self->header);
     else
         self->on_header(self);
 }
@@ -122,7 +122,7 @@ void table_feed(table *self, const char *bytes, size_t length)
         table_reject(self,
                      "a misplaced quote in field %zu; put the whole field in quotes, and double "
                      "those within it%s",
-                     self->fields + 1, self->row == 0 ? "; " DELIMITER_HINT : "");
+                     self->fields + 1, self->row == 0 ? "; " HEADER_HINT : "");
     else
         table_reject(self, "%s", csv_strerror(csv_error(&self->parser)));
 }

@@ -5,7 +5,7 @@
 
 #include "harness.h"
 
-/* 1024 float additions, of sums that reach about 2. */
+/* Allows for 1024 float additions. It is relative for samples beyond full scale. */
 static const double tolerance = 1e-5;
 
 sound read_sound(const char *path)
@@ -62,7 +62,7 @@ double expect_filtered(const char *in, const char *out, const filter *taps)
         double wanted = 0;
         for (long t = 0; t < taps->count && t * stride <= n; t++)
             wanted += taps->h[t] * x.samples[n - t * stride];
-        const double error = fabs(y.samples[n] - wanted);
+        const double error = fabs(y.samples[n] - wanted) / fmax(1, fabs(wanted));
         if (!(error <= tolerance))
             cr_assert_fail("%s: frame %ld, channel %ld is %.9g, not %.9g", in, n / stride,
                            n % stride, y.samples[n], wanted);

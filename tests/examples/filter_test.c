@@ -77,14 +77,14 @@ Test(filter, reads_taps_as_windows_saves_them_and_does_not_clip)
 {
     write_noise("in", PCM_WAV, 1, 200);
     write_text("taps", "\xEF\xBB\xBF"
-                       "4\r\n\r\n# an echo\r\n  -2.5e-1 \r\n\t\r\n+.5");
+                       "4\r\n\r\n  -2.5e-1 \r\n\t\r\n+.5");
     run_ok("rk-filter in out.wav --taps taps");
     expect_filtered("in", "out.wav", &(filter){ 3, { 4, -0.25, 0.5 } });
 }
 
 Test(filter, a_bad_tap_names_its_line)
 {
-    const char *bad[] = { "nan", "-inf", "1e39", "0,5", "0.5 0.5", "half", "0x10", "#\r1\r2" };
+    const char *bad[] = { "nan", "-inf", "1e39", "0,5", "0.5 0.5", "half", "0x10", "#DIV/0!" };
     write_noise("in", PCM_WAV, 1, 10);
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
         write_text("taps", format("1\n\n%s\n2\n", bad[i]));
@@ -227,7 +227,7 @@ Test(filter, lingers_under_its_name_until_a_signal_ends_it_cleanly)
     const int signals[] = { SIGINT, SIGTERM };
     for (int i = 0; i < 2; i++) {
         const child running = start(format("%s out.wav --linger 3600", command));
-        await_file("out.wav");
+        await_file(&running, "out.wav");
         expect_failure(format("%s second.wav", command), 1, "linger-");
         run_ok("rk-filter in unnamed.wav --lowpass 100 --linger 0.01");
         cr_assert(kill(running.pid, signals[i]) == 0);

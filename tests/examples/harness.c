@@ -196,10 +196,12 @@ void await_output(const child *running, const char *text)
     }
 }
 
-void await_file(const char *path)
+void await_file(const child *running, const char *path)
 {
-    for (int naps = 0; access(path, F_OK) != 0; naps++)
+    for (int naps = 0; access(path, F_OK) != 0; naps++) {
+        assert_running(running);
         nap(naps, path);
+    }
 }
 
 outcome await_exit(const child *running)
