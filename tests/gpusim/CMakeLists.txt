@@ -57,3 +57,5 @@ target_link_options(gpusim PRIVATE -fno-sanitize=all LINKER:-Bsymbolic LINKER:-z
   LINKER:-z,defs)
 find_package(Threads REQUIRED)
 target_link_libraries(gpusim PRIVATE Threads::Threads m)
+
+add_subdirectory(tests)

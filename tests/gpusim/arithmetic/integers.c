@@ -62,12 +62,17 @@ static uint64_t reversed(const struct instruction *in, uint64_t a)
     return result;
 }
 
+static uint64_t extend_from(const struct instruction *in, uint64_t a, unsigned length)
+{
+    return extend(a, low_bits(length), in->sign_bit && length ? low_bits(length) / 2 + 1 : 0);
+}
+
 static uint64_t extract_field(const struct instruction *in, uint64_t a, uint8_t at, uint8_t length)
 {
     uint64_t field = (in->sign_bit ? (uint64_t)((int64_t)a >> smaller(at, 63))
                       : at < 64    ? a >> at
                                    : 0);
-    return extend(field, low_bits(length), in->sign_bit && length ? low_bits(length) / 2 + 1 : 0);
+    return extend_from(in, field, length);
 }
 
 static uint64_t insert_field(uint64_t field, uint64_t into, uint8_t at, uint8_t length)
@@ -121,6 +126,22 @@ static uint64_t dot_product(const struct instruction *in, unsigned parts, uint64
     return sum;
 }
 
+static uint64_t field_mask(uint32_t at, uint32_t length)
+{
+    return at < 32 ? low_bits(length) << at : 0;
+}
+
+/* The differences of the four bytes, either summed or each in its place. */
+static uint64_t byte_differences(const struct instruction *in, uint64_t a, uint64_t b, bool summed)
+{
+    uint64_t result = 0;
+    for (int at = 0; at < 32; at += 8) {
+        int64_t difference = (int64_t)(extend_from(in, a >> at, 8) - extend_from(in, b >> at, 8));
+        result += (uint64_t)(difference < 0 ? -difference : difference) << (summed ? 0 : at);
+    }
+    return result;
+}
+
 LANEWISE(run_add, a + b)
 LANEWISE(run_sub, a - b)
 LANEWISE(run_add_sat, clamp_to_int32(EXTENDED(a) + EXTENDED(b)))
@@ -163,6 +184,12 @@ LANEWISE(run_bfind_shift, highest_bit(in, EXTENDED(a), true))
 LANEWISE(run_brev, reversed(in, a))
 LANEWISE(run_bfe, extract_field(in, EXTENDED(a), b, c))
 LANEWISE(run_bfi, insert_field(a, b, c, d))
+LANEWISE(run_bmsk_clamp, field_mask(a, b))
+LANEWISE(run_bmsk_wrap, field_mask(a % 32, b % 32))
+LANEWISE(run_szext_clamp, extend_from(in, a, smaller((uint32_t)b, 32)))
+LANEWISE(run_szext_wrap, extend_from(in, a, b % 32))
+LANEWISE(run_byte_differences, byte_differences(in, a, b, false))
+LANEWISE(run_summed_differences, c + byte_differences(in, a, b, true))
 LANEWISE(run_fns, nth_set_bit(a, b, (int32_t)c))
 LANEWISE(run_prmt, permuted(joined(a, b), c))
 LANEWISE(run_dp4a, c + dot_product(in, 4, a, b))
@@ -248,6 +275,12 @@ static const struct form {
     { "brev", { 0 }, run_brev, 1 },
     { "bfe", { 0 }, run_bfe, 3 },
     { "bfi", { 0 }, run_bfi, 4 },
+    { "bmsk", { "clamp" }, run_bmsk_clamp, 2 },
+    { "bmsk", { "wrap" }, run_bmsk_wrap, 2 },
+    { "szext", { "clamp" }, run_szext_clamp, 2 },
+    { "szext", { "wrap" }, run_szext_wrap, 2 },
+    { "vabsdiff4", { "add" }, run_summed_differences, 3 },
+    { "vabsdiff4", { 0 }, run_byte_differences, 3 },
     { "fns", { 0 }, run_fns, 3 },
     { "prmt", { 0 }, run_prmt, 3 },
     { "dp4a", { 0 }, run_dp4a, 3 },
@@ -273,6 +306,11 @@ bool decode_integer(struct instruction *in, struct syntax *syntax)
         return false;
     in->size = type_size(in->type);
     set_source_type(in, opcode_among(syntax, "dp4a dp2a") >= 0 ? take_type(syntax) : in->type);
+    if (opcode_is(syntax, "vabsdiff4")) {
+        set_source_type(in, take_type(syntax));
+        if (take_type(syntax) != in->source_type)
+            return false;
+    }
     in->variant = take(syntax, "cc") ? WRITES_CARRY : 0;
     int carrying = opcode_among(syntax, "add sub mad addc subc madc");
     if (in->variant || carrying >= 3)

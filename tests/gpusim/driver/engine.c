@@ -7,7 +7,12 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 
-enum { IDLE_SLEEP_NS = 40000, SILENT_SLEEP_NS = 1000000, LONGEST_START_DELAY_NS = 200000 };
+enum {
+    IDLE_SLEEP_STEP_NS = 20000,
+    LONGEST_IDLE_SLEEP_NS = 160000,
+    SILENT_SLEEP_NS = 1000000,
+    LONGEST_START_DELAY_NS = 200000,
+};
 #define NEVER UINT64_MAX
 
 static struct {
@@ -18,7 +23,7 @@ static struct {
     bool is_executing; /* outside the lock */
     uint32_t interrupters, drainers;
     uint64_t drain_serial; /* while there are drainers, later work waits for their turn */
-    uint64_t paused_since_ns;
+    uint64_t paused_since_ns, idle_sleep_ns, work_when_idle;
 } engine = { .wake = PTHREAD_COND_INITIALIZER, .queue_end = &engine.queue };
 
 static void wake_engine(void)
@@ -101,6 +106,17 @@ static bool retire_work(const struct work *finished_transfer)
     return retired;
 }
 
+/* Longer each time that the kernels have done nothing but wait. */
+static uint64_t idle_sleep_ns(void)
+{
+    if (engine.work_when_idle != machine.working_slices)
+        engine.idle_sleep_ns = 0;
+    engine.work_when_idle = machine.working_slices;
+    engine.idle_sleep_ns =
+        smaller(engine.idle_sleep_ns + IDLE_SLEEP_STEP_NS, LONGEST_IDLE_SLEEP_NS);
+    return engine.idle_sleep_ns;
+}
+
 static void take_turn(void)
 {
     struct work *transfer = NULL;
@@ -123,7 +139,7 @@ static void take_turn(void)
     if (retired || engine.interrupters > 0 || engine.drainers > 0)
         wake_callers();
     if (!retired && !transfer && activity != ACTIVITY_BUSY && submitted == engine.last_serial)
-        sleep_until(now_ns() + (activity == ACTIVITY_IDLE ? IDLE_SLEEP_NS : SILENT_SLEEP_NS));
+        sleep_until(now_ns() + (activity == ACTIVITY_IDLE ? idle_sleep_ns() : SILENT_SLEEP_NS));
 }
 
 static void *run_engine(void *unused)

@@ -1,6 +1,7 @@
 /* Copies and memsets. As CUDA documents, a call without "Async" can still return before the device
  * has the data: only later work in an ordered stream is sure to see it. */
 #include "driver/engine.h"
+#include "memory/ordering.h"
 #include "memory/ranges.h"
 #include "memory/shadow.h"
 
@@ -37,8 +38,10 @@ bool transfer_step(struct transfer *transfer)
         struct range *range = device_side(transfer->to_device, size);
         range_set(range, transfer->to_device - range->address, size, transfer->pattern);
     }
-    if (transfer->to_device)
+    if (transfer->to_device) {
         shadow_settle();
+        ordering_note_copy();
+    }
     transfer->done += size;
     return transfer->done == transfer->size;
 }

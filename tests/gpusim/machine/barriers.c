@@ -14,16 +14,25 @@ static void give_result(struct warp *warp, struct group group, const struct barr
         FOR_LANES(lane, group.lanes)
             row(warp, in->operands[0])[lane] = barrier->votes;
     } else if (in->mode != BARRIER_SYNC) {
-        bool holds = in->mode == BARRIER_ALL ? barrier->votes == barrier->arrived : barrier->votes;
+        bool holds = in->mode == BARRIER_ALL ? barrier->votes == barrier->waiting : barrier->votes;
         set_predicate(warp, in->operands[0], group.lanes, holds ? ALL_LANES : 0);
     }
+}
+
+/* Nobody waits for a thread that has exited, and a count is of whole warps. */
+static bool is_complete(const struct block *block, const struct barrier *barrier)
+{
+    uint32_t arrived = 0;
+    for (uint32_t index = 0; barrier->expected && index < block->warp_count; index++)
+        if (barrier->arrived[index] && !(block->warps[index]->live & ~barrier->arrived[index]))
+            arrived += WARP_SIZE;
+    return barrier->waiting == block->live_threads || (arrived && arrived >= barrier->expected);
 }
 
 static void open_if_complete(struct block *block, uint32_t number)
 {
     struct barrier *barrier = &block->barriers[number];
-    uint32_t needed = barrier->expected ? barrier->expected : block->live_threads;
-    if (barrier->arrived == 0 || barrier->arrived < smaller(needed, block->live_threads))
+    if (!barrier->at || !is_complete(block, barrier))
         return;
     if (!barrier->expected) {
         ordering_open_block_barrier(block, barrier);
@@ -82,11 +91,12 @@ static void arrive(struct warp *warp, const struct instruction *in, uint32_t lan
     if (number >= BARRIER_COUNT)
         report_misuse(warp, lane, in, "barrier misuse: there is no barrier %u", number);
     struct barrier *barrier = &warp->block->barriers[number];
-    if (barrier->arrived > 0)
+    if (barrier->at)
         check_agreement(warp, lane, in, barrier, expected);
     barrier->at = in;
     barrier->expected = expected;
-    barrier->arrived += __builtin_popcount(lanes);
+    barrier->arrived[warp->index] |= lanes;
+    barrier->waiting += in->mode == BARRIER_ARRIVE ? 0 : __builtin_popcount(lanes);
     if (in->results)
         barrier->votes += __builtin_popcount(lanes & predicate(warp, in, in->count - 1));
     ordering_reach_barrier(warp, lanes, barrier);
@@ -128,5 +138,5 @@ bool decode_barrier(struct instruction *in, struct syntax *syntax)
     in->variant = (aligned ? IS_ALIGNED : 0) | (numbers == 2 ? HAS_THREAD_COUNT : 0);
     in->flow = FLOW_BARRIER;
     in->run = run_barrier;
-    return numbers == 1 || numbers == 2;
+    return numbers == 2 || (numbers == 1 && mode != BARRIER_ARRIVE);
 }

@@ -163,20 +163,19 @@ static bool belong_together(struct group a, struct group b)
 
 static bool try_complete(struct warp *warp, struct group model)
 {
-    uint32_t present = 0, count = 1;
-    for (uint32_t i = 0; i < warp->parked_count; i++)
-        if (belong_together(model, warp->parked[i]))
+    struct group groups[WARP_SIZE];
+    uint32_t present = 0, count = 0;
+    for (uint32_t i = 0; i < warp->parked_count; i++) {
+        if (belong_together(model, warp->parked[i])) {
             present |= warp->parked[i].lanes;
-    if (present != (model.key & warp->live))
-        return false;
-    struct group groups[WARP_SIZE] = { model };
-    for (uint32_t i = warp->parked_count; i-- > 0;) {
-        if (!belong_together(model, warp->parked[i]))
-            continue;
-        if (warp->parked[i].lanes != model.lanes)
             groups[count++] = warp->parked[i];
-        warp->parked[i] = warp->parked[--warp->parked_count];
+        }
     }
+    if (count == 0 || present != (model.key & warp->live))
+        return false;
+    for (uint32_t i = warp->parked_count; i-- > 0;)
+        if (warp->parked[i].lanes & present)
+            warp->parked[i] = warp->parked[--warp->parked_count];
     complete(warp, groups, count, present);
     return true;
 }

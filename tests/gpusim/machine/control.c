@@ -181,7 +181,7 @@ void decode_return(struct instruction *in, bool from_kernel)
 
 bool decode_control(struct instruction *in, struct syntax *syntax)
 {
-    if (opcode_is(syntax, "trap")) {
+    if (opcode_among(syntax, "trap brkpt") >= 0) {
         in->run = run_trap;
         in->flow = FLOW_LEAVE;
         return true;

@@ -95,16 +95,16 @@ static void start_warp(struct block *block, uint32_t index)
     if (!block->warps[index])
         block->warps[index] = allocate(1, sizeof(struct warp));
     struct warp *warp = block->warps[index];
-    warp->registers = at_least(warp->registers, &warp->register_capacity,
-                               sizeof(uint64_t[WARP_SIZE]) * module->register_count);
+    warp->banks[0] = at_least(warp->banks[0], &warp->register_capacity,
+                              sizeof(uint64_t[WARP_SIZE]) * module->register_count);
     warp->predicates = at_least(warp->predicates, &warp->predicate_capacity,
                                 sizeof(uint32_t) * module->predicate_count);
     warp->stacks = at_least(warp->stacks, &warp->stack_capacity,
                             (size_t)grid->kernel->stack_bytes * WARP_SIZE);
-    warp->constants = (const uint64_t *)module->constants;
+    warp->banks[1] = (uint64_t *)module->constants;
     warp->predicates[PREDICATE_TRUE] = ALL_LANES;
     memset(row(warp, (int32_t)grid->kernel->frame_register), 0, sizeof(uint64_t[WARP_SIZE]));
-    memset(warp->polled, 0, sizeof warp->polled);
+
     warp->block = block;
     warp->index = index;
     warp->first_thread = thread_id(block->serial, index * WARP_SIZE);

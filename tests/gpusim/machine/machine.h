@@ -50,8 +50,7 @@ struct frame {
 };
 
 struct warp {
-    uint64_t *registers;
-    const uint64_t *constants;
+    uint64_t *banks[2];   /* its registers, and the module's constants */
     uint32_t *predicates; /* a bit for each lane */
     struct block *block;
     uint32_t index, first_thread, live, carry;
@@ -65,8 +64,8 @@ struct warp {
     uint32_t depth[WARP_SIZE], frame_capacity;
     size_t register_capacity, predicate_capacity, stack_capacity;
 
-    uint32_t since_poll;    /* instructions since a poll found nothing */
-    uint32_t polled[16][4]; /* signatures of recent polls */
+    uint32_t since_poll;     /* instructions since a poll found nothing */
+    uint32_t recent[256][4]; /* signatures of polls and stores */
 
     uint32_t informed, releasing; /* lanes with knowledge, or a release, of their own */
     struct thread threads[WARP_SIZE];
@@ -75,7 +74,8 @@ struct warp {
 
 struct barrier {
     const struct instruction *at;
-    uint32_t arrived, expected, votes; /* expected: 0 for the whole block */
+    uint32_t expected; /* 0 for the whole block */
+    uint32_t waiting, votes, arrived[MAX_BLOCK_THREADS / WARP_SIZE];
     struct knowledge *known, *released;
     uint32_t cost; /* of the trace with this number */
     uint64_t trace;
@@ -109,7 +109,7 @@ struct grid {
 
 struct machine {
     uint64_t clock; /* orders every access, and has nothing to do with real time */
-    uint64_t now_ns;
+    uint64_t now_ns, working_slices;
     struct random random;
     int error; /* a sticky CUDA error */
     bool is_tracing;
@@ -120,8 +120,8 @@ extern struct machine machine;
 
 static inline uint64_t *row(const struct warp *warp, int32_t operand)
 {
-    return operand < 0 ? (uint64_t *)warp->constants + (size_t)~operand * WARP_SIZE
-                       : warp->registers + (size_t)operand * WARP_SIZE;
+    uint32_t bank = (uint32_t)operand >> 31;
+    return warp->banks[bank] + (size_t)((uint32_t)operand ^ -bank) * WARP_SIZE;
 }
 
 static inline uint32_t predicate(const struct warp *warp, const struct instruction *in, int operand)
@@ -142,6 +142,7 @@ void warp_park(struct warp *warp, uint32_t lanes, const struct instruction *at, 
 /* polling.c */
 bool warp_is_idle(const struct warp *warp);
 bool warp_polled(struct warp *warp, uint64_t signature);
+void warp_stored(struct warp *warp, uint64_t signature);
 void warp_waited(struct warp *warp);
 void block_worked(struct block *block);
 void block_share_idleness(struct block *block);

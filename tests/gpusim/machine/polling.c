@@ -24,20 +24,36 @@ void warp_waited(struct warp *warp)
         warp->must_yield = true;
 }
 
-/* Says whether the poll was fruitless. */
-bool warp_polled(struct warp *warp, uint64_t signature)
+static bool seen_lately(struct warp *warp, uint64_t signature)
 {
-    uint32_t *ways = warp->polled[signature % COUNT_OF(warp->polled)], tag = signature >> 32;
-    if (ways[0] == tag || ways[1] == tag || ways[2] == tag || ways[3] == tag) {
-        warp_waited(warp);
+    /* The serial saves clearing the table for each block. */
+    signature = scramble(signature + warp->block->serial);
+    uint32_t *ways = warp->recent[signature % COUNT_OF(warp->recent)], tag = signature >> 32;
+    if (ways[0] == tag || ways[1] == tag || ways[2] == tag || ways[3] == tag)
         return true;
-    }
     for (int way = 3; way > 0; way--)
         ways[way] = ways[way - 1];
     ways[0] = tag;
+    return false;
+}
+
+/* Says whether the poll was fruitless. */
+bool warp_polled(struct warp *warp, uint64_t signature)
+{
+    if (seen_lately(warp, signature)) {
+        warp_waited(warp);
+        return true;
+    }
     warp->block->discoveries++;
     block_worked(warp->block);
     return false;
+}
+
+/* A store to somewhere new is work. One to the same place again may be a heartbeat. */
+void warp_stored(struct warp *warp, uint64_t signature)
+{
+    if (!seen_lately(warp, signature))
+        block_worked(warp->block);
 }
 
 /* Where a polling loop holds a barrier, the warps that only meet there are waiting too. */

@@ -6,6 +6,7 @@
 
 enum {
     SLICES_PER_SWEEP = 8,
+    POLLS_BEFORE_SLEEP = 6,
     LONGEST_SLICE = 400,
     LONGEST_STALL = 400,  /* slices */
     TURN_NS = 200000,     /* then the engine sees to its streams */
@@ -147,6 +148,7 @@ static bool run_slice(struct warp *warp)
         budget = smaller(budget, settings.fault_after - *counted);
     uint32_t done = warp_run(warp, budget);
     bool worked = !warp_is_idle(warp);
+    machine.working_slices += worked;
     if (counts && !was_idle)
         *counted += done;
     if (machine.error)
@@ -159,7 +161,7 @@ static bool run_slice(struct warp *warp)
 
 static enum activity run_turn(void)
 {
-    uint64_t began = machine.now_ns, last_work = began;
+    uint64_t began = machine.now_ns, last_work = began, idle_slices = 0;
     for (;;) {
         bool worked = false;
         for (int slice = 0; slice < SLICES_PER_SWEEP && !machine.error; slice++) {
@@ -172,11 +174,17 @@ static enum activity run_turn(void)
             return ACTIVITY_NONE;
         machine.now_ns = now_ns();
         bus_deliver_due();
-        if (worked || stalled)
+        idle_slices += SLICES_PER_SWEEP;
+        if (worked || stalled) {
             last_work = machine.now_ns;
-        if (machine.now_ns - last_work > IDLE_SPIN_NS)
+            idle_slices = 0;
+        }
+        /* On a busy machine a sleep can last milliseconds, so first every poller has a good look.
+         */
+        if (machine.now_ns - last_work > IDLE_SPIN_NS &&
+            idle_slices >= POLLS_BEFORE_SLEEP * (uint64_t)idle.count)
             return ACTIVITY_IDLE;
-        if (machine.now_ns - began > TURN_NS)
+        if (machine.now_ns - began > TURN_NS && idle_slices == 0)
             return ACTIVITY_BUSY;
     }
 }

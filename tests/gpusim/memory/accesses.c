@@ -28,8 +28,8 @@ enum {
 /* What one instruction did over all its lanes. */
 struct tally {
     uint64_t signature, host_bytes, host_address;
+    uint64_t global_addresses; /* their sum */
     uint32_t host_lane;
-    bool reached_global;
 };
 
 static uint32_t begin_access(void)
@@ -41,7 +41,7 @@ static uint32_t begin_access(void)
 static void count_place(struct tally *tally, uint32_t lane, const struct place *place,
                         unsigned size)
 {
-    tally->reached_global |= place->kind >= PLACE_DEVICE;
+    tally->global_addresses += place->kind >= PLACE_DEVICE ? place->key : 0;
     if (place->kind != PLACE_HOST)
         return;
     tally->host_bytes += size;
@@ -181,8 +181,8 @@ static void run_store(struct warp *warp, const struct instruction *in, uint32_t 
     knowledge_drop(released);
     machine.totals.host_writes += tally.host_bytes > 0;
     machine.totals.bytes_written += tally.host_bytes;
-    if (tally.reached_global && in->scope == SCOPE_NONE)
-        block_worked(warp->block);
+    if (tally.global_addresses)
+        warp_stored(warp, scramble(tally.global_addresses) + in->rank);
 }
 
 static uint64_t float_sum(const struct instruction *in, uint64_t a, uint64_t b, bool flush)

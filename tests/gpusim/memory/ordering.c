@@ -21,6 +21,7 @@ struct location {
 enum { LOCATIONS_KEPT = 1 << 16 };
 
 struct knowledge *known_to_host;
+static struct knowledge *known_at_last_copy;
 static struct map locations = { .value_size = sizeof(struct location) };
 
 static void forget(struct knowledge **set)
@@ -179,6 +180,12 @@ void ordering_end_grid(bool device_is_idle)
         map_clear(&locations, drop_location);
 }
 
+void ordering_note_copy(void)
+{
+    knowledge_assign(&known_at_last_copy, known_to_host);
+    knowledge_add_lanes(&known_at_last_copy, 0, 0, 0, ++machine.clock);
+}
+
 /* Lanes that fence in one instruction share the result, as they do in hardware. */
 struct knowledge *ordering_release(struct warp *warp, uint32_t lanes, enum scope scope)
 {
@@ -238,6 +245,8 @@ static void observe(struct warp *warp, uint32_t lane, const struct instruction *
 void ordering_read(struct warp *warp, uint32_t lane, const struct instruction *in, uint64_t key,
                    bool was_stale)
 {
+    if (known_at_last_copy && known_at_last_copy->view > warp->block->grid->started)
+        observe(warp, lane, in, known_at_last_copy, SCOPE_GPU);
     const struct location *location = map_find(&locations, key);
     if (!location)
         return;

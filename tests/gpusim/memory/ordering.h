@@ -12,6 +12,9 @@ void ordering_start_block(struct block *block);
 void ordering_end_block(struct block *block);
 void ordering_end_grid(bool device_is_idle);
 
+/* A copy may be raising a flag in device memory, on the host's behalf. */
+void ordering_note_copy(void);
+
 void ordering_reach_barrier(struct warp *warp, uint32_t lanes, struct barrier *barrier);
 void ordering_open_block_barrier(struct block *block, const struct barrier *barrier);
 void ordering_leave_barrier(struct warp *warp, uint32_t lanes, const struct barrier *barrier);

@@ -7,13 +7,29 @@
 /* The cells are a cache: one that is evicted can hide a race, but never invent one. */
 enum { CELL_COUNT = 1 << 19, WORD = 4, MAX_DELAY_BITS = 11 };
 
+/* Packed by hand, as gcc assembles bit-fields in memory and that doubles the cost of an access. */
 struct record {
-    uint64_t time : 48;
-    uint64_t bytes : 4; /* of the word; none if the record is empty */
-    uint64_t scope : 2, size_bits : 3, is_write : 1;
-    uint64_t delay_bits : 4; /* a write is late by two to this power, or 0 if it has arrived */
+    uint64_t fields;
     uint32_t thread, line;
 };
+
+/* Where each field begins; it ends where the next does. */
+enum {
+    AT_BYTES = 0, /* which of the word's; none if the record is empty */
+    AT_SCOPE = 4,
+    AT_SIZE = 6, /* a power of two */
+    AT_WRITE = 9,
+    AT_DELAY = 10, /* a write is late by two to this power, or 0 if it has arrived */
+    AT_TIME = 14,
+};
+#define MASK(from, to) (((uint64_t)1 << (to)) - ((uint64_t)1 << (from)))
+#define FIELD(record, from, to) (((record).fields & MASK(from, to)) >> (from))
+#define BYTES(record) FIELD(record, AT_BYTES, AT_SCOPE)
+#define SCOPE(record) FIELD(record, AT_SCOPE, AT_SIZE)
+#define SIZE_BITS(record) FIELD(record, AT_SIZE, AT_WRITE)
+#define IS_WRITE(record) FIELD(record, AT_WRITE, AT_DELAY)
+#define DELAY_BITS(record) FIELD(record, AT_DELAY, AT_TIME)
+#define TIME(record) ((record).fields >> AT_TIME)
 
 struct cell {
     uint64_t key;
@@ -41,27 +57,25 @@ static inline struct cell *cell_of(uint64_t key)
 static inline struct record record_of(const struct warp *warp, uint32_t lane,
                                       const struct instruction *in, uint64_t key, bool is_write)
 {
-    return (struct record){ .time = machine.clock,
-                            .bytes = in->size < WORD ? (2u * in->size - 1) << key % WORD : 0xf,
-                            .scope = in->scope,
-                            .size_bits = __builtin_ctz(in->size),
-                            .is_write = is_write,
-                            .thread = warp->first_thread + lane,
-                            .line = in->line };
+    uint64_t bytes = in->size < WORD ? (2u * in->size - 1) << key % WORD : 0xf;
+    return (struct record){ bytes << AT_BYTES | in->scope << AT_SCOPE |
+                                __builtin_ctz(in->size) << AT_SIZE | is_write << AT_WRITE |
+                                machine.clock << AT_TIME,
+                            warp->first_thread + lane, in->line };
 }
 
 static bool morally_strong(struct record a, struct record b)
 {
     unsigned needed = a.thread >> THREAD_BITS == b.thread >> THREAD_BITS ? SCOPE_BLOCK : SCOPE_GPU;
-    return a.scope >= needed && b.scope >= needed && a.size_bits == b.size_bits;
+    return SCOPE(a) >= needed && SCOPE(b) >= needed && SIZE_BITS(a) == SIZE_BITS(b);
 }
 
 static struct text describe_access(struct record record)
 {
     static const char *const strengths[] = { "plain", "cta-scope", "gpu-scope", "sys-scope" };
     struct text text;
-    format_text(text.chars, sizeof text.chars, "%u-byte %s %s", 1u << record.size_bits,
-                strengths[record.scope], record.is_write ? "write" : "read");
+    format_text(text.chars, sizeof text.chars, "%u-byte %s %s", 1u << SIZE_BITS(record),
+                strengths[SCOPE(record)], IS_WRITE(record) ? "write" : "read");
     return text;
 }
 
@@ -99,9 +113,9 @@ report_race(const struct warp *warp, uint32_t lane, const struct instruction *in
 static inline bool check(const struct warp *warp, uint32_t lane, const struct instruction *in,
                          const struct place *place, struct record now, const struct record *earlier)
 {
-    if (!(earlier->bytes & now.bytes) ||
-        (place->kind == PLACE_SHARED && earlier->time <= warp->block->started) ||
-        happened_before(warp, lane, earlier->thread, earlier->time))
+    if (!(BYTES(*earlier) & BYTES(now)) ||
+        (place->kind == PLACE_SHARED && TIME(*earlier) <= warp->block->started) ||
+        happened_before(warp, lane, earlier->thread, TIME(*earlier)))
         return false;
     if (!morally_strong(now, *earlier) && settings.report_races)
         report_race(warp, lane, in, place, now, *earlier);
@@ -112,7 +126,7 @@ static inline bool check(const struct warp *warp, uint32_t lane, const struct in
 static inline void remember(struct cell *cell, struct record record)
 {
     if (cell->others[0].thread / WARP_SIZE != record.thread / WARP_SIZE ||
-        (cell->others[0].bytes && !cell->others[1].bytes))
+        (BYTES(cell->others[0]) && !BYTES(cell->others[1])))
         cell->others[1] = cell->others[0];
     cell->others[0] = record;
 }
@@ -120,8 +134,8 @@ static inline void remember(struct cell *cell, struct record record)
 /* A store becomes visible to everyone at once, so no thread can see a word go backwards. */
 static bool is_late(const struct warp *warp, uint32_t lane, struct record write)
 {
-    return write.delay_bits && machine.clock < write.time + ((uint64_t)1 << write.delay_bits) &&
-           write.time > view_of(warp, lane);
+    return DELAY_BITS(write) && machine.clock < TIME(write) + ((uint64_t)1 << DELAY_BITS(write)) &&
+           TIME(write) > view_of(warp, lane);
 }
 
 bool shadow_read(const struct warp *warp, uint32_t lane, const struct instruction *in,
@@ -134,16 +148,16 @@ bool shadow_read(const struct warp *warp, uint32_t lane, const struct instructio
         struct cell *cell = cell_of(place->key + offset);
         bool concurrent = check(warp, lane, in, place, now, &cell->write);
         for (size_t i = 0; i < COUNT_OF(cell->others); i++)
-            if (cell->others[i].is_write)
+            if (IS_WRITE(cell->others[i]))
                 check(warp, lane, in, place, now, &cell->others[i]);
         remember(cell, now);
         if (how == READ_LATEST)
-            cell->write.delay_bits = 0;
-        stale =
-            stale && cell->write.time > settled &&
-            (in->mode == LOAD_NON_COHERENT ? cell->write.time > warp->block->grid->started
-                                           : concurrent && cell->write.size_bits == now.size_bits &&
-                                                 is_late(warp, lane, cell->write));
+            cell->write.fields &= ~MASK(AT_DELAY, AT_TIME);
+        stale = stale && TIME(cell->write) > settled &&
+                (in->mode == LOAD_NON_COHERENT
+                     ? TIME(cell->write) > warp->block->grid->started
+                     : concurrent && SIZE_BITS(cell->write) == SIZE_BITS(now) &&
+                           is_late(warp, lane, cell->write));
         memcpy(previous + offset, cell->previous, WORD);
     }
     if (stale)
@@ -156,13 +170,13 @@ void shadow_write(const struct warp *warp, uint32_t lane, const struct instructi
 {
     struct record now = record_of(warp, lane, in, place->key, true);
     if (may_be_late && in->scope != SCOPE_NONE && place->kind == PLACE_DEVICE)
-        now.delay_bits = random_below(&machine.random, MAX_DELAY_BITS + 1);
+        now.fields |= random_below(&machine.random, MAX_DELAY_BITS + 1) << AT_DELAY;
     for (unsigned offset = 0; offset < in->size; offset += WORD) {
         struct cell *cell = cell_of(place->key + offset);
         check(warp, lane, in, place, now, &cell->write);
         for (size_t i = 0; i < COUNT_OF(cell->others); i++)
             check(warp, lane, in, place, now, &cell->others[i]);
-        if (cell->write.bytes & ~now.bytes)
+        if (BYTES(cell->write) & ~BYTES(now))
             remember(cell, cell->write);
         cell->write = now;
         if (place->kind == PLACE_DEVICE)

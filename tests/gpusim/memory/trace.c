@@ -21,7 +21,7 @@ struct warp_trace {
     uint32_t cost, outstanding, register_count;
     uint32_t incoming; /* of the load in progress, as is `saw_news` */
     bool saw_news;
-    struct poll polls[32];
+    struct poll polls[256];
     uint32_t next_poll;
     uint32_t ready[];
 };

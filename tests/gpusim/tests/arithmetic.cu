@@ -3,6 +3,13 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#define IN_PTX(form, first, second)                                                                \
+    ({                                                                                             \
+        uint32_t result;                                                                           \
+        asm(form " %0, %1, %2;" : "=r"(result) : "r"((uint32_t)(first)), "r"((uint32_t)(second))); \
+        result;                                                                                    \
+    })
+
 extern "C" __global__ void __launch_bounds__(128) evaluate(struct arithmetic *all)
 {
     struct arithmetic *own = &all[blockIdx.x * blockDim.x + threadIdx.x];

@@ -41,21 +41,29 @@
       (uint32_t)((b << 32 | (uint32_t)a) >> ((c & 63) < 32 ? c & 63 : 32)))                   \
     X(__fns(a, 0, 1), (uint32_t)(__builtin_ffs(a) - 1))                                       \
     X(__dp4a((unsigned)a, 0x01000002u, 5u), 5 + 2 * (a & 0xff) + (a >> 24 & 0xff))            \
+    X(__vsadu4(a & 0xff00ff, b & 0xff),                                                       \
+      llabs((int64_t)(a & 0xff) - (int64_t)(b & 0xff)) + (a >> 16 & 0xff))                    \
+    X(__vabsdiffs4(a & 0xff00, b & 0xff00), abs((int8_t)(a >> 8) - (int8_t)(b >> 8)) << 8)    \
+    X(IN_PTX("bmsk.clamp.b32", a % 32, b % 40), (uint32_t)(((1ul << b % 40) - 1) << a % 32))  \
+    X(IN_PTX("szext.wrap.s32", a, 44), (uint32_t)((int32_t)((uint32_t)a << 20) >> 20))        \
     X(__vadd2(a, b), ((a + b) & 0xffff) | (uint32_t)((a >> 16) + (b >> 16)) << 16)
 
 /* Of those, of double x, y and z, and of float f, g and h. After the two ways comes the relative
  * error allowed. ROUNDED evaluates with the host's rounding set. */
 #define FLOAT_CASES(X, SAME)                                                                       \
     SAME(f + g, 0)                                                                                 \
-    SAME(f *g, 0) SAME(f / g, 0) SAME(fmaf(f, g, h), 0) SAME(sqrtf(f), 0) SAME(x - y, 0) SAME(     \
-        x / y, 0) SAME(fma(x, y, z), 0) SAME(sqrt(x), 0) SAME(1 / x, 0) SAME(fminf(f, g), 0)       \
+    SAME(f *g, 0)                                                                                  \
+    SAME(f / g, 0)                                                                                 \
+    SAME(fmaf(f, g, h), 0)                                                                         \
+    SAME(sqrtf(f), 0)                                                                              \
+    SAME(x - y, 0)                                                                                 \
+    SAME(x / y, 0) SAME(fma(x, y, z), 0) SAME(sqrt(x), 0) SAME(1 / x, 0) SAME(fminf(f, g), 0)      \
         SAME(fmax(x, y), 0) SAME(-fabsf(f), 0) SAME(copysign(x, y), 0) SAME(floorf(f), 0) SAME(    \
             ceil(x), 0) SAME(rintf(f), 0) SAME(round(x), 0) SAME(trunc(x), 0) SAME(fmodf(f, g), 0) \
-            SAME(fmod(x, y), 0) SAME(                                                              \
-                (float)x, 0) SAME((f < g) + 2 * !(x >= y) + 4 * (f != f) + 8 * (x == z) +          \
-                                      16 * !!isinf(y),                                             \
-                                  0) SAME((float)a, 0) SAME((float)(int64_t)a, 0)                  \
-                SAME((double)a, 0) SAME((float)(int32_t)a, 0) SAME((double)(uint32_t)a, 0) SAME(   \
+            SAME(fmod(x, y), 0) SAME((float)x, 0) SAME(                                            \
+                (f < g) + 2 * !(x >= y) + 4 * (f != f) + 8 * (x == z) + 16 * !!isinf(y),           \
+                0) SAME((float)a, 0) SAME((float)(int64_t)a, 0) SAME((double)a, 0)                 \
+                SAME((float)(int32_t)a, 0) SAME((double)(uint32_t)a, 0) SAME(                      \
                     (float)(int16_t)a, 0) SAME(fabsf(f) < 1e9f ? (int32_t)f : 0,                   \
                                                0) SAME(fabs(x) < 1e15 ? llrint(x) : 0,             \
                                                        0) SAME(expf(f),                            \
@@ -68,17 +76,15 @@
                                         rsqrtf(f), 1 / sqrt((double)f),                            \
                                         1e-6) X(rsqrt(x), 1 / sqrt(x), 1e-14)                      \
                                         X(__saturatef(f),                                          \
-                                          f > 1 ? 1                                                \
-                                          : f > 0                                                  \
-                                              ? f                                                  \
-                                              : 0,                                                 \
+                                          f > 1   ? 1                                              \
+                                          : f > 0 ? f                                              \
+                                                  : 0,                                             \
                                           0) X(__float2int_ru(f),                                  \
                                                isnan(f)                                            \
                                                    ? 0                                             \
                                                    : fmax(INT32_MIN, fmin(ceilf(f), INT32_MAX)),   \
                                                0) X(__float2uint_rz(f),                            \
-                                                    isnan(f) ||                                    \
-                                                            f < 1                                  \
+                                                    isnan(f) || f < 1                              \
                                                         ? 0                                        \
                                                         : fmin(truncf(f), UINT32_MAX),             \
                                                     0) X(__fadd_rz(f, g),                          \

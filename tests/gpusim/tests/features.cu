@@ -112,6 +112,9 @@ KERNEL named_barriers(uint32_t *out)
         passed[threadIdx.x - 32] = threadIdx.x;
         asm volatile("bar.arrive 1, 64;" ::: "memory");
     } else {
+        /* Long enough for the others to have gone. */
+        for (uint64_t began = now_ns(); now_ns() - began < 1000000;)
+            continue;
         asm volatile("bar.sync 1, 64;" ::: "memory");
         out[threadIdx.x] = passed[threadIdx.x];
     }

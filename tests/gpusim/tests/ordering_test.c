@@ -83,6 +83,31 @@ Test(conformance, a_fence_after_a_relaxed_load_acquires)
     cr_expect_not(ever(first_read_is_stale, "read_after_fence", 4));
 }
 
+static int read_after_copy_is_stale(const void *unused)
+{
+    CUdeviceptr address;
+    (void)unused;
+    open_gpu(protocols_image);
+    struct gate *gate = mapped_zeros(sizeof *gate, &address);
+    CUdeviceptr flag = device_zeros(sizeof(uint32_t));
+    CUstream stream = new_stream();
+    OK(cu.LaunchKernel(kernel_named("read_after_copy"), 1, 1, 1, 1, 1, 1, 0, stream,
+                       (void *[]){ &address, &flag }, NULL));
+    OK(await_word(stream, &gate->ready, 1, 10) ? CUDA_SUCCESS : CUDA_ERROR_TIMEOUT);
+    sleep_us(5000);
+    gate->chain[0][0] = 7;
+    OK(cu.MemcpyHtoD(flag, &(uint32_t){ 1 }, sizeof(uint32_t)));
+    OK(cu.CtxSynchronize());
+    return gate->result != 7;
+}
+
+/* No driver promises to copy while a kernel runs, so this is not asked of any device. */
+Test(hostility, a_flag_raised_by_a_copy_still_publishes)
+{
+    need_simulator();
+    cr_expect_not(ever(read_after_copy_is_stale, NULL, 4));
+}
+
 typedef uint64_t pair __attribute__((vector_size(16), may_alias));
 
 struct tears {

@@ -125,6 +125,14 @@ KERNEL read_after_fence(gate *gate)
     gate->result = load_plain(&gate->chain[0][0]);
 }
 
+/* The flag is in device memory, where a copy raises it. */
+KERNEL read_after_copy(gate *gate, const uint32_t *flag)
+{
+    store_relaxed(&gate->ready, 1);
+    await([=] { return load_relaxed(&gate->go) != 0 || acquire_system(flag) != 0; });
+    gate->result = load_plain(&gate->chain[0][0]);
+}
+
 /* One round trip for the gate, two down the chain, and one for the three loads in flight. */
 KERNEL follow_chain(gate *gate)
 {
