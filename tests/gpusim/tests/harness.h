@@ -11,26 +11,20 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-#define DRIVER_CALLS(X)                                                                       \
-    X(Init, 2000)                                                                             \
-    X(DriverGetVersion, 2020)                                                                 \
-    X(GetErrorName, 6000)                                                                     \
-    X(DeviceGetName, 2000)                                                                    \
-    X(DeviceGetCount, 2000)                                                                   \
-    X(DeviceGetAttribute, 2000)                                                               \
-    X(DevicePrimaryCtxRetain, 7000) X(DevicePrimaryCtxRelease, 11000) X(CtxCreate, 3020)      \
-        X(CtxSetCurrent, 4000) X(CtxSynchronize, 2000) X(ModuleLoadData, 2000)                \
-            X(ModuleGetFunction, 2000) X(ModuleGetGlobal, 3020) X(FuncSetAttribute, 9000)     \
-                X(OccupancyMaxActiveBlocksPerMultiprocessor, 6050) X(MemAlloc, 3020)          \
-                    X(MemFree, 3020) X(MemGetInfo, 3020) X(MemGetAddressRange, 3020)          \
-                        X(MemHostAlloc, 2020) X(MemFreeHost, 2000) X(MemHostRegister, 6050)   \
-                            X(MemHostUnregister, 4000) X(MemHostGetDevicePointer, 3020)       \
-                                X(PointerGetAttribute, 4000) X(MemcpyHtoD, 3020)              \
-                                    X(MemcpyDtoH, 3020) X(MemcpyDtoD, 3020) X(MemsetD8, 3020) \
-                                        X(MemsetD32, 3020) X(StreamCreate, 2000)              \
-                                            X(StreamQuery, 2000) X(StreamSynchronize, 2000)   \
-                                                X(LaunchKernel, 4000)                         \
-                                                    X(LaunchCooperativeKernel, 9000)
+/* clang-format off */
+#define DRIVER_CALLS(X) \
+    X(Init, 2000) X(DriverGetVersion, 2020) X(GetErrorName, 6000) X(DeviceGetName, 2000) \
+    X(DeviceGetCount, 2000) X(DeviceGetAttribute, 2000) X(DevicePrimaryCtxRetain, 7000) \
+    X(DevicePrimaryCtxRelease, 11000) X(CtxCreate, 3020) X(CtxSetCurrent, 4000) \
+    X(CtxSynchronize, 2000) X(ModuleLoadData, 2000) X(ModuleGetFunction, 2000) \
+    X(ModuleGetGlobal, 3020) X(FuncSetAttribute, 9000) \
+    X(OccupancyMaxActiveBlocksPerMultiprocessor, 6050) X(MemAlloc, 3020) X(MemFree, 3020) \
+    X(MemGetInfo, 3020) X(MemGetAddressRange, 3020) X(MemHostAlloc, 2020) X(MemFreeHost, 2000) \
+    X(MemHostRegister, 6050) X(MemHostUnregister, 4000) X(MemHostGetDevicePointer, 3020) \
+    X(PointerGetAttribute, 4000) X(MemcpyHtoD, 3020) X(MemcpyDtoH, 3020) X(MemcpyDtoD, 3020) \
+    X(MemsetD8, 3020) X(MemsetD32, 3020) X(StreamCreate, 2000) X(StreamQuery, 2000) \
+    X(StreamSynchronize, 2000) X(LaunchKernel, 4000) X(LaunchCooperativeKernel, 9000)
+/* clang-format on */
 
 extern struct driver_calls {
 #define DECLARE_CALL(name, version) PFN_cu##name##_v##version name;
