@@ -1,0 +1,61 @@
+/* Random graphs against a sequential reference.
+ *
+ * RK_GRAPH_SEEDS=7 runs one graph and RK_GRAPH_SEEDS=1-500 many. Either prints each graph before
+ * it runs, for a crash leaves no other trace. Without it, the seeds follow from GPUSIM_SEED. */
+#include "run.h"
+#include "support/support.h"
+
+/* The simulated GPU is slow, so it gets fewer graphs and shorter streams. */
+enum { GPU_GRAPHS = 3, GPU_MESSAGES = 100, CPU_GRAPHS = 60, CPU_MESSAGES = 300 };
+enum { SEEDS_APART = 1000, LONG_ONE_IN = 8, LONG_FACTOR = 6 };
+
+static bool is_on_gpu(void)
+{
+    return backend_under_test() == RK_BACKEND_CUDA;
+}
+
+static void check_graph(uint64_t seed, bool mixed, bool announce)
+{
+    struct run *run = calloc(1, sizeof *run);
+    cr_assert(run);
+    uint32_t messages = is_on_gpu() ? GPU_MESSAGES : CPU_MESSAGES;
+    if (happens(mix(seed, 0), LONG_ONE_IN))
+        messages *= LONG_FACTOR;
+    make_plan(&run->plan, seed, messages, mixed);
+    work_out(&run->plan, &run->reference);
+    if (announce)
+        print_plan(stderr, &run->plan);
+    build_graph(run);
+    run_traffic(run);
+    judge_run(run);
+    close_run(run);
+    free(run);
+}
+
+static void check_graphs(bool mixed)
+{
+    const char *chosen = getenv("RK_GRAPH_SEEDS");
+    uint64_t first = test_seed() * SEEDS_APART + (mixed ? SEEDS_APART / 2 : 0);
+    uint64_t last = first + (is_on_gpu() ? GPU_GRAPHS : CPU_GRAPHS) - 1;
+    if (chosen) {
+        char *rest;
+        first = last = strtoull(chosen, &rest, 10);
+        if (*rest == '-')
+            last = strtoull(rest + 1, &rest, 10);
+        cr_assert(*chosen && !*rest && first <= last, "RK_GRAPH_SEEDS is N or FIRST-LAST");
+    }
+    for (uint64_t seed = first; seed - first <= last - first; seed++)
+        check_graph(seed, mixed, chosen);
+}
+
+Test(random_graphs, on_one_back_end_match_the_reference)
+{
+    check_graphs(false);
+}
+
+Test(random_graphs, across_both_back_ends_match_the_reference)
+{
+    if (!is_on_gpu())
+        cr_skip_test("a mix needs RK_BACKEND=cuda");
+    check_graphs(true);
+}
