@@ -4,3 +4,24 @@ rk_add_test(rkctl-tests INTERNAL
     SOURCES status_output.c ${shared_sources}
     LIBRARIES PkgConfig::JANSSON
     DEPENDS rkctl)
+
+add_executable(rkctl-subject subject.c)
+set_target_properties(rkctl-subject PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+target_link_libraries(rkctl-subject PRIVATE rk::rk)
+rk_add_actors(rkctl-subject subject_actors.c)
+
+rk_add_test(rkctl-live INTERNAL BOTH_BACKENDS
+    SOURCES status_live.c ${shared_sources}
+    LIBRARIES PkgConfig::JANSSON
+    DEPENDS rkctl rkctl-subject)
+
+# Its tests put the simulator on the library path themselves, each with its own faults.
+set(programs rkctl)
+if(TARGET gpusim)
+    list(APPEND programs gpusim)
+endif()
+rk_add_test(rkctl-doctor INTERNAL TIMEOUT 400
+    SOURCES doctor.c ${shared_sources}
+    LIBRARIES PkgConfig::JANSSON
+    DEPENDS ${programs})
