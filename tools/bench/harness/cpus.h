@@ -1,0 +1,39 @@
+/* Which CPUs the contenders get. Seat 0 is the client's, which sends and receives; the others are
+ * for workers and echo threads. taskset narrows the choice. */
+#ifndef BENCH_CPUS_H
+#define BENCH_CPUS_H
+
+#include <pthread.h>
+
+enum { CLIENT_SEAT, WORKER_SEAT, MOST_SEATS = 5, ANY_NODE = -1 };
+
+/* Prefers separate cores of one package, on the NUMA node if one is given. */
+void choose_seats(int node);
+
+int seat_count(void);
+
+/* With too few CPUs, seats share them. */
+int cpu_of_seat(int seat);
+
+/* These move the calling thread. New threads inherit its place, so set-up is done unpinned. */
+void pin_to_seat(int seat);
+void unpin(void);
+
+pthread_t start_thread_at(int seat, void *(*body)(void *), void *argument);
+void join_thread(pthread_t thread);
+
+/* Whether a pause in a polling loop helps depends on the CPU, so peers are run both ways. */
+enum polling { SPINNING, PAUSING };
+
+static inline void between_polls(enum polling polling)
+{
+    if (polling == SPINNING)
+        return;
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+#endif

@@ -1,0 +1,53 @@
+#include "harness/fail.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <rk/rk.h>
+
+static const char *blamed;
+
+void blame(const char *contender)
+{
+    blamed = contender;
+}
+
+void fail(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fprintf(stderr, "rk-bench: %s%s", blamed ? blamed : "", blamed ? ": " : "");
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    _exit(EXIT_FAILURE); /* exit handlers would run beside live threads and kernels */
+}
+
+void fail_call(const char *call, int code)
+{
+    fail("%s failed: %s", call, strerror(code));
+}
+
+void fail_rk(void)
+{
+    fail("%s", rk_last_error());
+}
+
+void fail_reply(uint64_t number)
+{
+    fail("reply %" PRIu64 " is wrong", number);
+}
+
+void *allocate(size_t bytes)
+{
+    const size_t page = 4096;
+    bytes = (bytes + page - 1) / page * page;
+    void *memory = aligned_alloc(page, bytes);
+    if (!memory)
+        fail("out of memory for %zu bytes", bytes);
+    return memset(memory, 0, bytes);
+}

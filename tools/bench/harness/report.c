@@ -1,0 +1,102 @@
+#include "harness/report.h"
+
+#include <math.h>
+
+#include "harness/contest.h"
+
+static const char *text_of(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+/* NAN for null. */
+static double number_of(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+static void print_each(const json_t *object, const char *key, void (*print)(const json_t *))
+{
+    const json_t *array = json_object_get(object, key);
+    for (size_t at = 0; at < json_array_size(array); at++)
+        print(json_array_get(array, at));
+}
+
+static void print_cpu(const json_t *cpu)
+{
+    printf(" %d", (int)json_integer_value(cpu));
+}
+
+void print_machine(const json_t *machine)
+{
+    printf("rk %s on %s, with %s; CPUs", text_of(machine, "rk"), text_of(machine, "cpu"),
+           text_of(machine, "isa"));
+    print_each(machine, "cpus", print_cpu);
+    printf("\nFigures are medians of the rounds (least to most). A round trip includes %.0f ns of "
+           "clock.\n",
+           number_of(machine, "clock_ns"));
+    if (json_array_size(json_object_get(machine, "cpus")) < 2)
+        puts("With one CPU, threads that wait for each other take turns: the timings mean little.");
+    if (settings.quick)
+        puts("A quick run checks results. Its figures mean little, and no target is judged.");
+}
+
+static void print_figure(const json_t *figure)
+{
+    double median = number_of(figure, "median");
+    int decimals = median >= 100 ? 0 : median >= 10 ? 1 : 2;
+    printf("  %s %.*f %s (%.*f to %.*f)", text_of(figure, "measure"), decimals, median,
+           text_of(figure, "unit"), decimals, number_of(figure, "least"), decimals,
+           number_of(figure, "most"));
+}
+
+static void print_contender(const json_t *contender)
+{
+    printf("  %-24s", text_of(contender, "name"));
+    if (text_of(contender, "missing"))
+        printf("  missing: it needs %s", text_of(contender, "missing"));
+    else if (json_is_null(json_object_get(contender, "figures")))
+        printf("  correct");
+    print_each(contender, "figures", print_figure);
+    putchar('\n');
+}
+
+static void print_target(const json_t *target)
+{
+    const char *peer = text_of(target, "peer");
+    const json_t *met = json_object_get(target, "met");
+    double value = number_of(target, "value");
+    double least = number_of(target, "least"), most = number_of(target, "most");
+
+    printf("  => %s of %s", text_of(target, "measure"), text_of(target, "contender"));
+    if (peer)
+        printf(" / %s", peer);
+    if (isnan(value))
+        printf(": not measured");
+    else
+        printf(": %.2f%s", value, peer ? "x" : "");
+    if (!isnan(least) && !isnan(most))
+        printf("; target %g to %g", least, most);
+    else if (!isnan(least))
+        printf("; target at least %g", least);
+    else if (!isnan(most))
+        printf("; target at most %g", most);
+    puts(json_is_null(met) ? "" : json_is_true(met) ? ": met" : ": MISSED");
+}
+
+static void print_note(const json_t *note)
+{
+    printf("  Note: %s\n", json_string_value(note));
+}
+
+void print_result(const json_t *result)
+{
+    const char *device = text_of(result, "device");
+    int rounds = (int)number_of(result, "rounds");
+    printf("\n%s: %s (%d round%s%s%s)\n", text_of(result, "name"), text_of(result, "title"), rounds,
+           rounds == 1 ? "" : "s", device ? ", GPU: " : "", device ? device : "");
+    print_each(result, "contenders", print_contender);
+    print_each(result, "targets", print_target);
+    print_each(result, "notes", print_note);
+}

@@ -1,0 +1,127 @@
+#include "harness/rig.h"
+
+#include <stdio.h>
+
+#include "harness/cpus.h"
+#include "harness/fail.h"
+
+struct rig open_rig_with(const rk_module *module, rk_runtime_opts opts)
+{
+    struct rig rig = { 0 };
+    opts.size = sizeof opts;
+    unpin();
+    check_rk(rk_open(module, &opts, &rig.runtime));
+    return rig;
+}
+
+struct rig open_rig(const rk_module *module, int workers)
+{
+    char cpus[MOST_SEATS * 8];
+    int length = snprintf(cpus, sizeof cpus, "%d", cpu_of_seat(WORKER_SEAT));
+    for (int seat = WORKER_SEAT + 1; seat < WORKER_SEAT + workers && seat < seat_count(); seat++)
+        length += snprintf(cpus + length, sizeof cpus - length, ",%d", cpu_of_seat(seat));
+    return open_rig_with(module, (rk_runtime_opts){ .backend = RK_BACKEND_SIMD, .cpus = cpus });
+}
+
+static struct ends open_ends(const struct rig *rig, rk_actor *first, rk_actor *last)
+{
+    struct ends ends = { 0 };
+    rk_sender_opts sending = { sizeof sending, .capacity = rig->capacity, .spin_ns = rig->spin_ns };
+    rk_receiver_opts receiving = { sizeof receiving, .capacity = rig->capacity,
+                                   .spin_ns = rig->spin_ns };
+    check_rk(rk_receiver_open(last, &receiving, &ends.receiver));
+    check_rk(rk_sender_open(first, &sending, &ends.sender));
+    return ends;
+}
+
+struct ends add_actor(const struct rig *rig, const char *type, const rk_actor_opts *opts)
+{
+    rk_actor *actor;
+    check_rk(rk_spawn(rig->runtime, type, opts, &actor));
+    return open_ends(rig, actor, actor);
+}
+
+struct ends add_chain(const struct rig *rig, int stages)
+{
+    rk_connect_opts opts = { sizeof opts, .capacity = rig->capacity };
+    rk_actor *first;
+    check_rk(rk_spawn(rig->runtime, "stage", NULL, &first));
+    rk_actor *last = first;
+    for (int at = 1; at < stages; at++) {
+        rk_actor *previous = last;
+        check_rk(rk_spawn(rig->runtime, "stage", NULL, &last));
+        check_rk(rk_connect(previous, last, &opts));
+    }
+    struct ends ends = open_ends(rig, first, last);
+    ends.stages = (uint64_t)stages;
+    return ends;
+}
+
+void start_rig(const struct rig *rig)
+{
+    check_rk(rk_start(rig->runtime));
+    pin_to_seat(CLIENT_SEAT);
+}
+
+void close_rig(const struct rig *rig)
+{
+    check_rk(rk_close(rig->runtime));
+}
+
+static inline void send_singly(void *context, uint64_t first, size_t count)
+{
+    rk_sender *sender = ((const struct ends *)context)->sender;
+    for (uint64_t number = first; number < first + count; number++) {
+        message sent = make_message(number);
+        check_rk(rk_send(sender, 0, &sent, sizeof sent, RK_FOREVER));
+    }
+}
+
+static inline void receive_singly(void *context, uint64_t first, size_t count)
+{
+    const struct ends ends = *(const struct ends *)context;
+    for (uint64_t number = first; number < first + count; number++) {
+        message reply;
+        check_rk(rk_recv(ends.receiver, &reply, sizeof reply, NULL, RK_FOREVER));
+        check_reply(&reply, number + ends.stages);
+    }
+}
+
+static void send_burst(void *context, uint64_t first, size_t count)
+{
+    rk_sender *sender = ((const struct ends *)context)->sender;
+    for (size_t lent; count; count -= lent, first += lent) {
+        void *room;
+        check_rk(rk_reserve(sender, count, &room, &lent, RK_FOREVER));
+        for (size_t at = 0, end = lent; at < end; at++)
+            ((message *)room)[at] = make_message(first + at);
+        check_rk(rk_commit(sender, lent, NULL, NULL));
+    }
+}
+
+static void receive_burst(void *context, uint64_t first, size_t count)
+{
+    const struct ends ends = *(const struct ends *)context;
+    for (rk_burst burst; count; count -= burst.count, first += burst.count) {
+        check_rk(rk_peek(ends.receiver, count, &burst, RK_FOREVER));
+        for (size_t at = 0; at < burst.count; at++)
+            check_reply((const message *)burst.messages + at, first + at + ends.stages);
+        check_rk(rk_release(ends.receiver, burst.count));
+    }
+}
+
+void trip_through_rk(void *context, uint64_t number)
+{
+    send_singly(context, number, 1);
+    receive_singly(context, number, 1);
+}
+
+struct flow flow_singly(struct ends *ends, size_t window)
+{
+    return (struct flow){ send_singly, receive_singly, ends, BURST, window };
+}
+
+struct flow flow_in_bursts(struct ends *ends, size_t burst, size_t window)
+{
+    return (struct flow){ send_burst, receive_burst, ends, burst, window };
+}

@@ -1,0 +1,40 @@
+/* rk as a contender: a runtime, a sender and a receiver, and the ways to drive them. */
+#ifndef BENCH_RIG_H
+#define BENCH_RIG_H
+
+#include <rk/rk.h>
+
+#include "harness/flow.h"
+
+extern const rk_module bench_actors;
+
+struct ends {
+    rk_sender *sender;
+    rk_receiver *receiver;
+    uint64_t stages; /* how much a reply's number exceeds its message's */
+};
+
+struct rig {
+    rk_runtime *runtime;
+    uint64_t capacity; /* of the rings made from now on; 0 for rk's default */
+    int64_t spin_ns;   /* of the ends, likewise */
+};
+
+/* SIMD workers, pinned to the seats after the client's. */
+struct rig open_rig(const rk_module *module, int workers);
+struct rig open_rig_with(const rk_module *module, rk_runtime_opts opts);
+
+/* `opts` may be NULL. */
+struct ends add_actor(const struct rig *rig, const char *type, const rk_actor_opts *opts);
+struct ends add_chain(const struct rig *rig, int stages);
+
+/* Also pins the caller to the client's seat. */
+void start_rig(const struct rig *rig);
+void close_rig(const struct rig *rig);
+
+/* A trip_fn, and flows, of 32-byte messages. The context is a `struct ends`. */
+void trip_through_rk(void *context, uint64_t number);
+struct flow flow_singly(struct ends *ends, size_t window);
+struct flow flow_in_bursts(struct ends *ends, size_t burst, size_t window);
+
+#endif

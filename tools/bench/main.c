@@ -1,0 +1,116 @@
+/* rk-bench measures rk beside its peers. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cases/cases.h"
+#include "harness/child.h"
+#include "harness/contest.h"
+#include "harness/cpus.h"
+#include "harness/json.h"
+#include "harness/machine.h"
+#include "harness/report.h"
+
+enum { PATIENCE_S = 90, GPU_PATIENCE_S = 20 };
+
+static struct {
+    const char *name;
+    void (*run)(void);
+    bool on_gpu, chosen;
+} cases[] = {
+    { "round-trip", round_trip_case },
+    { "throughput", throughput_case },
+};
+
+enum { CASE_COUNT = sizeof cases / sizeof *cases };
+
+static void print_usage(FILE *to)
+{
+    fputs("Usage: rk-bench [--json] [--quick] [--gpu] [CASE...]\n\n"
+          "  --json   print the report as JSON, with every round's figure\n"
+          "  --quick  only check that every contender gives the right results\n"
+          "  --gpu    run the GPU cases in place of the others\n\n"
+          "Exits with 1 if a case fails, 77 if there is no GPU for it, and 0 if it only misses a\n"
+          "target. taskset chooses the CPUs, and RK_ISA the instruction set.\n\nCases:\n",
+          to);
+    for (int at = 0; at < CASE_COUNT; at++)
+        fprintf(to, "  %s\n", cases[at].name);
+}
+
+static void choose_case(const char *name)
+{
+    for (int at = 0; at < CASE_COUNT; at++)
+        if (!strcmp(name, cases[at].name)) {
+            cases[at].chosen = true;
+            return;
+        }
+    fprintf(stderr, "rk-bench: there is no %s '%s'\n", *name == '-' ? "option" : "case", name);
+    print_usage(stderr);
+    exit(EXIT_USAGE);
+}
+
+/* Returns whether JSON is wanted. */
+static bool read_arguments(char **arguments)
+{
+    bool json = false, gpu = false, named = false;
+    for (; *arguments; arguments++) {
+        if (!strcmp(*arguments, "--json")) {
+            json = true;
+        } else if (!strcmp(*arguments, "--quick")) {
+            settings.quick = true;
+        } else if (!strcmp(*arguments, "--gpu")) {
+            gpu = true;
+        } else if (!strcmp(*arguments, "--help") || !strcmp(*arguments, "-h")) {
+            print_usage(stdout);
+            exit(EXIT_SUCCESS);
+        } else {
+            choose_case(*arguments);
+            named = true;
+        }
+    }
+    for (int at = 0; !named && at < CASE_COUNT; at++)
+        cases[at].chosen = cases[at].on_gpu == gpu;
+    return json;
+}
+
+static int run_cases(bool json, json_t *results, json_t *failed)
+{
+    bool no_gpu = false;
+    for (int at = 0; at < CASE_COUNT; at++) {
+        if (!cases[at].chosen || (cases[at].on_gpu && no_gpu))
+            continue;
+        size_t printed = json_array_size(results);
+        unsigned patience = cases[at].on_gpu && !settings.quick ? GPU_PATIENCE_S : PATIENCE_S;
+        int status = run_in_child(cases[at].name, cases[at].run, patience, results);
+        no_gpu |= status == EXIT_SKIPPED;
+        if (status == EXIT_FAILURE)
+            append(failed, json_string(cases[at].name));
+        while (!json && printed < json_array_size(results))
+            print_result(json_array_get(results, printed++));
+    }
+    return json_array_size(failed) ? EXIT_FAILURE : no_gpu ? EXIT_SKIPPED : EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    static json_t *report; /* static, so that no child's leak check takes it for lost */
+    bool json = read_arguments(argv + (argc > 0));
+    /* These would override what a contender's name promises. */
+    if (unsetenv("RK_BACKEND") || unsetenv("RK_RESIDENCY"))
+        fail_call("unsetenv", errno);
+    choose_seats(ANY_NODE);
+
+    report = made(json_pack("{so sb s[] s[]}", "machine", describe_machine(), "quick",
+                            settings.quick, "results", "failed"));
+    if (!json)
+        print_machine(json_object_get(report, "machine"));
+    int status =
+        run_cases(json, json_object_get(report, "results"), json_object_get(report, "failed"));
+    if (json && (json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) ||
+                 putchar('\n') == EOF))
+        fail_call("writing the report", errno);
+    if (fflush(stdout))
+        fail_call("writing the report", errno);
+    json_decref(report);
+    return status;
+}
