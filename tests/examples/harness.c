@@ -20,14 +20,18 @@ enum { NAP_US = 1000, MOST_NAPS = 240000, MOST_ARGUMENTS = 16 };
 
 static char *folder;
 static void **kept;
-static size_t kept_count;
+static size_t kept_count, kept_capacity;
 
 void *keep(void *memory)
 {
-    void **grown = realloc(kept, (kept_count + 1) * sizeof *kept);
-    if (!memory || !grown)
+    void **room = kept;
+    if (kept_count == kept_capacity) {
+        kept_capacity = 2 * kept_capacity + 64;
+        room = realloc(kept, kept_capacity * sizeof *kept);
+    }
+    if (!memory || !room)
         abort();
-    kept = grown;
+    kept = room;
     kept[kept_count++] = memory;
     return memory;
 }
