@@ -113,10 +113,7 @@ RK_INLINE void rk_learn_if_given(void (*facts)(struct rk_type *), struct rk_type
 #define RK_IMPL_OUTPUT(name, port, Out)                                                            \
     typedef Out name##_rk_out##port;                                                               \
     RK_IMPL_FACTS(name##_rk_has_out##port, RK_IMPL_NOTE(rk_type_->out[port], Out))                 \
-    static_assert((port) > 0 && (port) < RK_MAX_PORTS, "RK_OUTPUT declares port 1, 2 or 3");       \
-    static_assert(sizeof(Out) <= sizeof(name##_rk_out0) &&                                         \
-                  alignof(Out) <= alignof(name##_rk_out0),                                         \
-                  "port 0 must have the largest and most strictly aligned output type")
+    static_assert((port) > 0 && (port) < RK_MAX_PORTS, "RK_OUTPUT declares port 1, 2 or 3")
 
 #define RK_IMPL_HOOK(name, event)                                                                  \
     RK_IMPL_BODY(name, event, void);                                                               \

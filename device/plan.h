@@ -49,8 +49,8 @@ struct rk_block_plan {
 
 /* In device memory, zeroed. */
 struct rk_grid_state {
-    uint64_t leaving; /* the number of the last launch that some block decided to end */
-    uint64_t last_active;
+    uint64_t leaving;     /* the number of the last launch that some block decided to end */
+    uint64_t idle_blocks; /* those that would leave for lack of work */
 };
 
 /* The control word is the host's clock, with this bit set to ask the kernel to leave. */
@@ -63,17 +63,21 @@ struct rk_launch {
     struct rk_grid_state *grid;
     uint64_t number;
     uint64_t lease_ns, idle_ns;
+    uint32_t pollers; /* blocks that look for work: all but a wide team's helpers */
     uint32_t part_stride;
     uint32_t part_on_chip; /* bytes at the start of dynamic shared memory */
 };
 
 enum { RK_HANDSHAKE_WORDS = 32 };
 
-/* The handshake kernel takes an array of words, each to be complemented, with this after them. */
+/* The host's word after the challenge, and the kernel's `step`, take turns through these. */
+enum { RK_SHAKE_LISTENING = 1, RK_SHAKE_ASKED, RK_SHAKE_ANSWERED, RK_SHAKE_HEARD };
+
+/* To a challenge of RK_HANDSHAKE_WORDS words, which it complements. */
 struct rk_handshake_reply {
     uint64_t echo[RK_HANDSHAKE_WORDS];
     uint64_t wire_version; /* these two stay where they are in every version */
-    uint64_t done;
+    uint64_t step;
     uint64_t signature; /* of all the module's types */
 };
 

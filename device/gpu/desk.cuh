@@ -28,7 +28,7 @@ struct rk_desk {
     uint64_t control, control_seen_at;
     uint64_t clock_offset; /* added to the GPU's clock, it never passes the host's */
     uint32_t unpolled;     /* batches since the last poll */
-    bool had_turn, told_to_leave;
+    bool had_turn, told_to_leave, idle;
 
     struct rk_job job;
     uint32_t doorbell[RK_DOORBELL_WORDS];

@@ -133,7 +133,7 @@ RK_INLINE void rk_advance(const struct rk_job &job, uint32_t count)
     }
 }
 
-RK_INLINE void rk_finish(const struct rk_launch &launch, const struct rk_job &job, uint32_t count)
+RK_INLINE void rk_finish(const struct rk_job &job, uint32_t count)
 {
     struct rk_shard *shard = &job.place->shard;
     if (rk_only(threadIdx.x == 0)) {
@@ -155,7 +155,6 @@ RK_INLINE void rk_finish(const struct rk_launch &launch, const struct rk_job &jo
         rk_refresh_room(route, max(route->ring.capacity / 2, shard->max_outputs));
     }
     rk_desk.last_active = rk_gpu_now();
-    rk_store_relaxed(&launch.grid->last_active, rk_desk.last_active);
 }
 
 #endif

@@ -28,7 +28,7 @@ RK_INLINE void rk_load_plan(const struct rk_launch &launch)
         rk_desk.started = rk_desk.last_active = rk_desk.control_seen_at = rk_gpu_now();
         rk_desk.control = rk_desk.clock_offset = 0;
         rk_desk.unpolled = RK_MOST_UNPOLLED;
-        rk_desk.had_turn = rk_desk.told_to_leave = false;
+        rk_desk.had_turn = rk_desk.told_to_leave = rk_desk.idle = false;
     }
     __syncthreads();
 }
@@ -88,7 +88,7 @@ template <class Module> RK_INLINE void rk_serve(const struct rk_launch &launch)
         uint32_t count = rk_run_job<Module>(launch, job);
         rk_crew_sync(job.crew);
         if (threadIdx.x < RK_WARP)
-            rk_finish(launch, job, count);
+            rk_finish(job, count);
     }
     struct rk_team_order leave = {};
     leave.event = RK_ORDER_LEAVE;
@@ -96,23 +96,31 @@ template <class Module> RK_INLINE void rk_serve(const struct rk_launch &launch)
     rk_store_plan(launch);
 }
 
-/* One warp proves that data crosses the bus both ways while a kernel runs. It gives up by itself.
- */
+/* Pairs with the release in advance_handshake(). */
+RK_INLINE void rk_await_host_step(const uint64_t *challenge, uint64_t step)
+{
+    const uint64_t patience_ns = 2000000000, began = rk_gpu_now();
+    while (rk_load_acquire(challenge + RK_HANDSHAKE_WORDS) < step &&
+           rk_gpu_now() - began < patience_ns)
+        ;
+}
+
+/* One warp proves that data crosses the bus both ways while a kernel runs. */
 RK_INLINE void rk_shake_hands(const uint64_t *challenge, struct rk_handshake_reply *reply,
                               uint64_t signature)
 {
-    const uint64_t patience_ns = 500000000, began = rk_gpu_now();
-    /* Pairs with the release in rk_handshake(). */
-    while (!rk_load_acquire(challenge + RK_HANDSHAKE_WORDS) && rk_gpu_now() - began < patience_ns)
-        ;
+    if (threadIdx.x == 0)
+        rk_store_relaxed(&reply->step, RK_SHAKE_LISTENING);
+    rk_await_host_step(challenge, RK_SHAKE_ASKED);
     reply->echo[threadIdx.x] = ~rk_load_relaxed(challenge + threadIdx.x);
     __syncwarp();
-    if (!rk_only(threadIdx.x == 0))
+    if (threadIdx.x != 0)
         return;
     reply->wire_version = RK_WIRE_VERSION;
     reply->signature = signature;
-    rk_fence_for_host(); /* pairs with the acquire in rk_handshake() */
-    rk_store_relaxed(&reply->done, 1);
+    rk_fence_for_host(); /* pairs with the acquire in await_kernel_step() */
+    rk_store_relaxed(&reply->step, RK_SHAKE_ANSWERED);
+    rk_await_host_step(challenge, RK_SHAKE_HEARD);
 }
 
 /* clang-format off */

@@ -93,7 +93,7 @@ template <class Module> RK_INLINE uint32_t rk_run_lanes(const struct rk_job &job
         uint64_t key = leads ? rk_desk.envelopes[thread].key : 0;
         if (count > 1) {
             group = rk_group_by_key(job.crew, leads, key);
-            leads = rk_next_in_group(group, 0) == thread;
+            leads = leads && rk_next_in_group(group, 0) == thread;
         }
         count = rk_claim_rows(job, count, leads, key, &row, &fresh);
     }

@@ -124,6 +124,7 @@ RK_INLINE bool rk_plan_job(uint32_t picked, bool copy_is_next)
     uint32_t largest = shard->max_outputs * shard->out_sizes[0];
 
     if (!shard->attached && rk_shard_has(shard, RK_EVENT_attach)) {
+        rk_desk.plan->cursor = picked; /* attaching does not use up its turn */
         job.kind = RK_JOB_ATTACH;
         job.count = 1;
     } else {
@@ -151,6 +152,14 @@ RK_INLINE bool rk_plan_job(uint32_t picked, bool copy_is_next)
     return true;
 }
 
+/* Thread 0. */
+RK_INLINE void rk_set_idle(const struct rk_launch &launch, bool idle)
+{
+    if (rk_desk.idle != idle)
+        atomicAdd_system((unsigned long long *)&launch.grid->idle_blocks, idle ? 1 : ~0ull);
+    rk_desk.idle = idle;
+}
+
 /* Thread 0. Every block gets one turn in every launch, however short the lease. */
 RK_INLINE bool rk_should_leave(const struct rk_launch &launch, uint32_t fruitless_polls)
 {
@@ -159,10 +168,12 @@ RK_INLINE bool rk_should_leave(const struct rk_launch &launch, uint32_t fruitles
     uint64_t now = rk_gpu_now();
     if (rk_desk.told_to_leave || now - rk_desk.started >= launch.lease_ns)
         return true;
-    /* Relaxed: a stale time only makes us leave, and the host then looks at the rings. */
-    return now - rk_desk.last_active >= launch.idle_ns &&
-           (uint64_t)fruitless_polls * RK_WINDOW >= rk_desk.plan->input_count &&
-           (int64_t)(now - rk_load_relaxed(&launch.grid->last_active)) >= (int64_t)launch.idle_ns;
+    if (now - rk_desk.last_active < launch.idle_ns ||
+        (uint64_t)fruitless_polls * RK_WINDOW < rk_desk.plan->input_count)
+        return false;
+    rk_set_idle(launch, true);
+    /* Relaxed: a stale count only makes us leave, and the host then looks at the rings. */
+    return rk_load_relaxed(&launch.grid->idle_blocks) == launch.pollers;
 }
 
 /* Thread 0. The poll that found the last burst may have found this one too. */
@@ -182,6 +193,7 @@ RK_INLINE void rk_find_job(const struct rk_launch &launch)
             found = rk_should_leave(launch, fruitless_polls);
             if (found) {
                 rk_store_relaxed(&launch.grid->leaving, launch.number);
+                rk_set_idle(launch, false); /* the next launch counts from 0 */
                 rk_desk.job.kind = RK_JOB_LEAVE;
                 rk_desk.job.crew = blockDim.x;
             } else if (fruitless_polls == 0) {
@@ -196,6 +208,8 @@ RK_INLINE void rk_find_job(const struct rk_launch &launch)
         if (rk_only(threadIdx.x == 0)) {
             found = picked != RK_NO_INPUT && rk_plan_job(picked, copy_is_next);
             rk_desk.had_turn |= !found;
+            if (found)
+                rk_set_idle(launch, false);
             rk_desk.unpolled = 0;
         }
         __syncwarp();

@@ -50,7 +50,8 @@ typedef struct rk_none {
 /* A handler for input port 1, 2 or 3, over the same state. A body follows. */
 #define RK_INPUT(name, port, In) RK_IMPL_INPUT(name, port, In)
 
-/* Declares output port 1, 2 or 3. Its type may be no larger than that of port 0. */
+/* Declares output port 1, 2 or 3, whose type may be no larger than that of port 0. Unlike the
+ * other parts it stands before the actor, whose handler uses it. */
 #define RK_OUTPUT(name, port, Out) RK_IMPL_OUTPUT(name, port, Out)
 
 /* Handlers without `in`. They run once for each key, or once a shard if there is no state. */

@@ -37,6 +37,12 @@ static int check_type(const struct rk_type *type)
                                                        : &type->out[port - RK_MAX_PORTS]);
     if (status)
         return status;
+    for (int port = 1; port < RK_MAX_PORTS; port++)
+        if (type->out[port].size > type->out[0].size || type->out[port].align > type->out[0].align)
+            return rk_fail(-EINVAL,
+                           "actor type '%s' emits %s on port %d, which is larger or more strictly "
+                           "aligned than %s on port 0; swap the ports",
+                           type->name, type->out[port].name, port, type->out[0].name);
     if (!traits->max_outputs || traits->max_outputs > MOST_OUTPUTS ||
         traits->max_outputs * type->out[0].size > LARGEST_VALUE)
         return rk_fail(

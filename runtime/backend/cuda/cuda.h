@@ -93,6 +93,9 @@ void rk_pilot_lose_gpu(struct rk_cuda *cuda, const char *cause);
 int rk_cuda_start(struct rk_cuda *cuda, struct rk_errand *errand);
 int rk_cuda_stop(struct rk_cuda *cuda, struct rk_errand *errand);
 
+/* ---- handshake.c, on the pilot ---- */
+int rk_handshake(struct rk_cuda *cuda, void *kernel);
+
 /* ---- memory.c ---- */
 int rk_cuda_allocate_here(struct rk_cuda *cuda, size_t bytes, bool shared,
                           struct rk_memory *memory);

@@ -13,8 +13,10 @@ static void release(struct rk_engine *engine)
 {
     struct rk_cuda *cuda = (struct rk_cuda *)engine;
     pthread_mutex_lock(&cuda->lock);
-    if (--cuda->holds == 0)
+    if (--cuda->holds == 0 && !engine->lost) {
+        cuda->owns_nodes = true; /* from now, or one hold after another would starve the actors */
         rk_waiter_wake(&cuda->pilot);
+    }
     pthread_mutex_unlock(&cuda->lock);
 }
 

@@ -65,6 +65,14 @@ static bool can_move(struct rk_node *node)
     return has_input(node) && has_room(node);
 }
 
+static bool any_is_active(const struct rk_cuda *cuda)
+{
+    for (const struct rk_cuda_node *on = cuda->nodes; on; on = on->next)
+        if (rk_node_is_active(&on->node))
+            return true;
+    return false;
+}
+
 /* If it returns false, a bell will ring when that changes. */
 static bool work_waits(struct rk_cuda *cuda)
 {
@@ -127,12 +135,10 @@ static int fly(struct rk_cuda *cuda)
         return status;
 
     pthread_mutex_lock(&cuda->lock);
-    bool flying = cuda->flying = !cuda->holds;
-    cuda->told_to_leave = false;
+    cuda->flying = true;
+    cuda->told_to_leave = cuda->holds; /* each block still gets one turn */
     write_control(cuda);
     pthread_mutex_unlock(&cuda->lock);
-    if (!flying)
-        return 0;
 
     rk_store_relaxed(&cuda->engine.launches, ++cuda->launch.number); /* only counted */
     status = RK_CU(cuda, cuLaunchCooperativeKernel, cuda->kernel, cuda->blocks, 1, 1, cuda->threads,
@@ -174,10 +180,12 @@ void *rk_pilot_main(void *argument)
         rk_waiter_reset(&cuda->pilot);
         if (busy) {
             run_errand(cuda);
-        } else if (!cuda->holds && !cuda->engine.lost) {
+        } else if (!cuda->holds || cuda->owns_nodes) {
+            bool lost = cuda->engine.lost;
+            bool stays = cuda->facts.residency == RK_RESIDENT && !cuda->holds;
             cuda->owns_nodes = true;
             pthread_mutex_unlock(&cuda->lock);
-            busy = work_waits(cuda);
+            busy = !lost && ((stays && any_is_active(cuda)) || work_waits(cuda));
             int status = busy ? fly(cuda) : 0;
             pthread_mutex_lock(&cuda->lock);
             cuda->owns_nodes = false;

@@ -96,8 +96,7 @@ static int lay_out_parts(struct rk_cuda *cuda)
                                     .shard_count = part->shards,
                                     .input_count = part->inputs,
                                     .stage_offset = launch->part_on_chip,
-                                    .polls_host =
-                                        block == 0, /* somebody must see the control word */
+
                                     .hot = part->hot < part->inputs ? part->hot : 0,
                                     .cursor = part->cursor < part->inputs ? part->cursor : 0,
                                     .team_blocks = 1 };
@@ -158,6 +157,13 @@ int rk_plan_write(struct rk_cuda *cuda)
         return status;
     EACH_ACTIVE(node, cuda)
         write_node(cuda, node);
+    bool host_is_polled = false;
+    cuda->launch.pollers = 0;
+    for (uint32_t block = 0; block < cuda->blocks; block++) {
+        host_is_polled |= part_of(cuda, block)->polls_host;
+        cuda->launch.pollers += part_of(cuda, block)->team_rank == 0;
+    }
+    part_of(cuda, 0)->polls_host |= !host_is_polled; /* somebody must see the control word */
     return 0;
 }
 

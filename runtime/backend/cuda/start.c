@@ -122,56 +122,6 @@ static int size_kernel(struct rk_cuda *cuda)
     return status;
 }
 
-struct handshake {
-    uint64_t challenge[RK_HANDSHAKE_WORDS + 1];
-    alignas(128) struct rk_handshake_reply reply;
-};
-
-static int check_reply(const struct rk_cuda *cuda, const struct handshake *shake)
-{
-    const rk_module *module = cuda->setup->module;
-    bool intact = rk_load_acquire(&shake->reply.done); /* pairs with rk_shake_hands() */
-    if (intact && shake->reply.wire_version != RK_WIRE_VERSION)
-        return rk_fail(-EPROTO,
-                       "the GPU code of module '%s' is for wire version %llu and this library has "
-                       "%d; rebuild it",
-                       module->name, (unsigned long long)shake->reply.wire_version,
-                       RK_WIRE_VERSION);
-    for (int at = 0; at < RK_HANDSHAKE_WORDS; at++)
-        intact = intact && shake->reply.echo[at] == ~shake->challenge[at];
-    if (!intact)
-        return rk_fail(-EIO, "data did not cross intact between the host and a running kernel; a "
-                             "profiler or debugger may be serialising launches; run rkctl doctor");
-    if (shake->reply.signature != rk_module_signature(cuda->setup->types, module->type_count))
-        return rk_fail(-EPROTO,
-                       "the CPU and GPU code of module '%s' describe different types; build both "
-                       "from one source with the same definitions",
-                       module->name);
-    return 0;
-}
-
-/* The challenge is written only after the launch, as every message will be. */
-static int rk_handshake(struct rk_cuda *cuda, void *function)
-{
-    struct rk_memory memory;
-    int status = rk_cuda_allocate_here(cuda, sizeof(struct handshake), true, &memory);
-    if (status)
-        return status;
-    struct handshake *shake = memory.host, *mapped = memory.native;
-    void *challenge = mapped->challenge, *reply = &mapped->reply;
-    status = RK_CU(cuda, cuLaunchKernel, function, 1, 1, 1, RK_HANDSHAKE_WORDS, 1, 1, 0,
-                   cuda->stream, (void *[]){ &challenge, &reply }, NULL);
-    for (int at = 0; at < RK_HANDSHAKE_WORDS; at++)
-        rk_store_relaxed(&shake->challenge[at], rk_hash(rk_cycles() + at));
-    rk_store_release(&shake->challenge[RK_HANDSHAKE_WORDS], 1); /* pairs with rk_shake_hands() */
-    if (!status)
-        status = RK_CU(cuda, cuStreamSynchronize, cuda->stream);
-    if (!status)
-        status = check_reply(cuda, shake);
-    int freed = status == -EIO ? 0 : rk_cuda_free_here(cuda, &memory);
-    return status ? status : freed;
-}
-
 static int load_module(struct rk_cuda *cuda)
 {
     void *handshake = NULL;

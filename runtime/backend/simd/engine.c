@@ -18,8 +18,12 @@ static void release(struct rk_engine *engine)
     struct rk_simd *simd = simd_of(engine);
     pthread_mutex_lock(&simd->lock);
     rk_store_relaxed(&simd->holds, simd->holds - 1);
-    if (!simd->holds)
+    if (!simd->holds) {
+        /* Each worker now runs a round, or one hold after another would starve the actors. */
+        simd->parked = 0;
+        simd->releases++;
         pthread_cond_broadcast(&simd->changed);
+    }
     pthread_mutex_unlock(&simd->lock);
 }
 

@@ -44,6 +44,7 @@ struct rk_simd {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     uint32_t holds, parked, started;
+    uint64_t releases;
     bool quit;
     struct rk_worker workers[];
 };
@@ -65,7 +66,7 @@ static inline uint32_t rk_simd_fit(struct rk_node *node, uint32_t count)
 {
     uint32_t max_outputs = node->shard.max_outputs;
     for (uint32_t at = 0; at < node->shard.route_count; at++) {
-        uint32_t room = rk_ring_room(&node->routes[at], count * max_outputs);
+        uint32_t room = rk_ring_room(&node->routes[at], RK_MAX(count, 1) * max_outputs);
         if (RK_UNLIKELY(room < count * max_outputs))
             count = room / max_outputs;
     }

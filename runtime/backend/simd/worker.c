@@ -25,9 +25,8 @@ static bool park_if_held(struct rk_worker *worker)
     if (held) {
         simd->parked++;
         pthread_cond_broadcast(&simd->changed);
-        while (simd->holds && !simd->quit)
+        for (uint64_t releases = simd->releases; simd->releases == releases && !simd->quit;)
             pthread_cond_wait(&simd->changed, &simd->lock);
-        simd->parked--;
     }
     bool quit = simd->quit;
     pthread_mutex_unlock(&simd->lock);
@@ -92,16 +91,17 @@ void *rk_worker_main(void *argument)
         return NULL;
 
     for (uint32_t round = 1;; round++) {
-        if (RK_UNLIKELY(rk_waiter_was_woken(&worker->waiter))) {
-            if (!answer_wake(worker))
-                return NULL;
-            moved_lately = true;
-        }
         bool moved = false;
         for (struct rk_simd_node *node = worker->hot; node; node = node->next_hot)
             if (rk_simd_step(node))
                 moved = node->busy = true;
         moved_lately |= moved;
+        if (RK_UNLIKELY(rk_waiter_was_woken(&worker->waiter))) {
+            if (!answer_wake(worker))
+                return NULL;
+            moved_lately = true;
+            continue;
+        }
         if (!moved)
             rk_cpu_relax();
         if (moved && worker->hot_count <= FEW_HOT)
