@@ -20,21 +20,37 @@ static struct {
 } cases[] = {
     { "round-trip", round_trip_case },
     { "throughput", throughput_case },
+    { "fir", fir_case },
+    { "chain", chain_case },
+    { "idle-actors", idle_actors_case },
+    { "keys", keys_case },
+    { "footprint", footprint_case },
+    { "gpu-round-trip", gpu_round_trip_case, .on_gpu = true },
+    { "gpu-from-idle", gpu_from_idle_case, .on_gpu = true },
+    { "gpu-throughput", gpu_throughput_case, .on_gpu = true },
+    { "gpu-bandwidth", gpu_bandwidth_case, .on_gpu = true },
+    { "gpu-hop", gpu_hop_case, .on_gpu = true },
 };
 
 enum { CASE_COUNT = sizeof cases / sizeof *cases };
+
+static void print_cases(FILE *to, const char *indent)
+{
+    for (int at = 0; at < CASE_COUNT; at++)
+        fprintf(to, "%s%s\n", indent, cases[at].name);
+}
 
 static void print_usage(FILE *to)
 {
     fputs("Usage: rk-bench [--json] [--quick] [--gpu] [CASE...]\n\n"
           "  --json   print the report as JSON, with every round's figure\n"
           "  --quick  only check that every contender gives the right results\n"
-          "  --gpu    run the GPU cases in place of the others\n\n"
+          "  --gpu    run the GPU cases in place of the others\n"
+          "  --list   print the cases' names\n\n"
           "Exits with 1 if a case fails, 77 if there is no GPU for it, and 0 if it only misses a\n"
           "target. taskset chooses the CPUs, and RK_ISA the instruction set.\n\nCases:\n",
           to);
-    for (int at = 0; at < CASE_COUNT; at++)
-        fprintf(to, "  %s\n", cases[at].name);
+    print_cases(to, "  ");
 }
 
 static void choose_case(const char *name)
@@ -60,6 +76,9 @@ static bool read_arguments(char **arguments)
             settings.quick = true;
         } else if (!strcmp(*arguments, "--gpu")) {
             gpu = true;
+        } else if (!strcmp(*arguments, "--list")) {
+            print_cases(stdout, "");
+            exit(EXIT_SUCCESS);
         } else if (!strcmp(*arguments, "--help") || !strcmp(*arguments, "-h")) {
             print_usage(stdout);
             exit(EXIT_SUCCESS);

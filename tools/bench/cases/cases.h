@@ -4,5 +4,16 @@
 
 void round_trip_case(void);
 void throughput_case(void);
+void fir_case(void);
+void chain_case(void);
+void idle_actors_case(void);
+void keys_case(void);
+void footprint_case(void);
+
+void gpu_round_trip_case(void);
+void gpu_from_idle_case(void);
+void gpu_throughput_case(void);
+void gpu_bandwidth_case(void);
+void gpu_hop_case(void);
 
 #endif

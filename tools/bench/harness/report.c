@@ -39,7 +39,7 @@ void print_machine(const json_t *machine)
     if (json_array_size(json_object_get(machine, "cpus")) < 2)
         puts("With one CPU, threads that wait for each other take turns: the timings mean little.");
     if (settings.quick)
-        puts("A quick run checks results. Its figures mean little, and no target is judged.");
+        puts("A quick run only checks results, at smaller sizes than named, and judges no target.");
 }
 
 static void print_figure(const json_t *figure)

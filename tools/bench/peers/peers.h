@@ -17,4 +17,14 @@ round_fn ck_round_trip, ck_throughput;
 #endif
 #define CK_NEEDS "a build with libck-dev"
 
+enum { CHAIN_STAGES = 4 };
+
+/* The variant is the number of threads, which take the seats from the client's on. */
+#ifdef HAVE_CAF
+round_fn caf_chain;
+#else
+#define caf_chain NULL
+#endif
+#define CAF_NEEDS "a build with libcaf-dev 0.17"
+
 #endif

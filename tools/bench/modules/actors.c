@@ -15,4 +15,10 @@ RK_LANE_ACTOR(stage, rk_none, rk_none, message, message)
     return 1;
 }
 
-RK_MODULE(bench_actors, echo, stage);
+RK_LANE_ACTOR(sum, rk_none, uint64_t, uint64_t, uint64_t)
+{
+    *out = *state += *in;
+    return 1;
+}
+
+RK_MODULE(bench_actors, echo, stage, sum);

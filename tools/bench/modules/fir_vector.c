@@ -1,0 +1,3 @@
+#include "filter/fir.h"
+
+RK_MODULE(vector_fir, fir);
