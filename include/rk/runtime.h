@@ -37,7 +37,8 @@ typedef struct rk_runtime_opts {
 /* Picks the back end and claims the name. Where the GPU cannot start, RK_BACKEND_AUTO falls back to
  * SIMD workers and records why, and RK_BACKEND_CUDA fails with -ENODEV.
  * -EEXIST: a live runtime has the name. -EINVAL: a bad name or option. -ENOSPC: no room in shared
- * memory. -EPROTO: the module was built for another wire version. */
+ * memory. -EPROTO: the module was built for another wire version. -EPERM: something that is not
+ * this user's stats file stands in its place. */
 RK_API int rk_open(const rk_module *module, const rk_runtime_opts *opts, rk_runtime **runtime);
 
 /* Lets handlers run. What was sent before waits in the rings. */

@@ -32,17 +32,20 @@ static void watch_forks(void)
     watch_error = pthread_atfork(before_fork, in_parent, in_child);
 }
 
-int rk_fork_hook_add(struct rk_fork_hook *hook)
+int rk_fork_hook_add(struct rk_fork_hook *hook, int (*make)(void *context))
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
     if (watch_error)
         return rk_fail(-watch_error, "out of memory for a fork handler");
     pthread_mutex_lock(&lock);
-    hook->next = hooks;
-    hooks = hook;
+    int status = make(hook->context);
+    if (!status) {
+        hook->next = hooks;
+        hooks = hook;
+    }
     pthread_mutex_unlock(&lock);
-    return 0;
+    return status;
 }
 
 void rk_fork_hook_remove(struct rk_fork_hook *hook)

@@ -22,8 +22,9 @@ struct rk_fork_hook {
     struct rk_fork_hook *next;
 };
 
-/* The first call also starts the counting of generations. */
-int rk_fork_hook_add(struct rk_fork_hook *hook);
+/* Runs `make` and, if that succeeds, adds the hook, with no fork in between. The first call also
+ * starts the counting of generations. */
+int rk_fork_hook_add(struct rk_fork_hook *hook, int (*make)(void *context));
 
 /* Accepts a hook that was never added. */
 void rk_fork_hook_remove(struct rk_fork_hook *hook);

@@ -80,6 +80,22 @@ static inline uint32_t rk_ring_room(struct rk_route *route, uint32_t wanted)
     return rk_room(&route->ring, route->tail, route->consumed);
 }
 
+static inline void rk_prefetch_to_write(const void *line)
+{
+#ifdef __x86_64__ /* without -mprfchw the builtin only fetches to read */
+    __asm__("prefetchw %0" : : "m"(*(const char *)line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
+/* Takes a slot's two lines from the consumer's cache at once, and before the stores need them. */
+static inline void rk_ring_claim_lines(const struct rk_ring_view *ring, uint64_t position)
+{
+    rk_prefetch_to_write(rk_payload(ring, position));
+    rk_prefetch_to_write(ring->envelopes + rk_slot(ring, position));
+}
+
 /* Pairs with the acquire in rk_ring_mark(): the payload and extras are written. */
 static inline void rk_stamp(rk_envelope *slot, uint64_t key, uint32_t length, uint32_t mark)
 {

@@ -47,6 +47,12 @@ static int open_gpu(rk_runtime *runtime)
     return 0;
 }
 
+static int create_stats_file(void *context)
+{
+    rk_runtime *runtime = context;
+    return rk_stats_file_create(&runtime->about, &runtime->stats_file);
+}
+
 static void disown_stats_file(void *runtime)
 {
     rk_stats_file_disown(((rk_runtime *)runtime)->stats_file);
@@ -67,10 +73,8 @@ static int open_parts(rk_runtime *runtime)
     snprintf(about->isa, sizeof about->isa, "%s", isa);
     add_note(runtime, runtime->setup.machine.note);
 
-    status = rk_stats_file_create(about, &runtime->stats_file);
     runtime->fork_hook = (struct rk_fork_hook){ .in_child = disown_stats_file, .context = runtime };
-    if (!status)
-        status = rk_fork_hook_add(&runtime->fork_hook);
+    status = rk_fork_hook_add(&runtime->fork_hook, create_stats_file);
     if (!status && runtime->setup.opts.backend != RK_BACKEND_SIMD)
         status = open_gpu(runtime);
     if (status)

@@ -203,6 +203,7 @@ static inline bool run_batch(struct rk_simd_node *node, struct rk_input *input,
     if (RK_LIKELY(node->direct)) {
         batch.count = RK_MIN(batch.count, rk_slots_to_wrap(&route->ring, route->tail));
         batch.out = rk_payload(&route->ring, route->tail);
+        rk_ring_claim_lines(&route->ring, route->tail);
     }
     if (batch.count >= WORTH_PREFETCHING &&
         shard->table.used * shard->table.row_size > CACHED_TABLE_BYTES)
