@@ -30,9 +30,8 @@
     }
 
 #define ACTOR(KIND, name, State, recall, ...)                                                      \
-    typedef brief name##_rk_out1;                                                                  \
-    RK_##KIND##_ACTOR(name, rule, State, item, item) HANDLER(KIND, name, recall)                   \
     RK_OUTPUT(name, 1, brief);                                                                     \
+    RK_##KIND##_ACTOR(name, rule, State, item, item) HANDLER(KIND, name, recall)                   \
     RK_INPUT(name, 1, brief) HANDLER(KIND, name, recall)                                           \
     RK_INPUT(name, 2, item) HANDLER(KIND, name, recall)                                            \
     RK_TRAITS(name, __VA_ARGS__)
