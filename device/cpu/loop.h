@@ -48,7 +48,8 @@ RK_INLINE void *rk_batch_state(struct rk_table *table, const struct rk_call *cal
         const void *__restrict params, const name##_rk_in0 *__restrict in,                         \
         name##_rk_out0 *__restrict out, int32_t *__restrict results)                               \
     {                                                                                              \
-        for (size_t at = 0, count = batch->count; at < count; at++) {                              \
+        const size_t count = RK_IMPL_IS_NONE(name##_rk_state) ? batch->count : 0;                  \
+        for (size_t at = 0; at < count; at++) {                                                    \
             struct rk_call call;                                                                   \
             rk_batch_begin_call(batch, shard, at, max_outputs, &call);                             \
             results[at] =                                                                          \

@@ -117,8 +117,8 @@ typedef struct rk_none {
 #define RK_FOR_STRIP(first, n) RK_IMPL_FOR_STRIP(first, n)
 #define RK_EACH(j) RK_IMPL_EACH(j)
 
-/* In a team of several blocks, each block runs one run of RK_FOR(i, n), which starts here and is
- * ceil(n / blocks) long. It is 0 on the CPU. Use it to index rk_local(). */
+/* In a team of several blocks, each block runs one run of RK_FOR(i, n) or RK_FOR_STRIP, which
+ * starts here and is ceil(n / blocks) long. It is 0 on the CPU. Use it to index rk_local(). */
 #define rk_block_first(n) RK_IMPL_BLOCK_FIRST(n)
 
 #endif

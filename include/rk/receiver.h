@@ -48,6 +48,7 @@ typedef struct rk_burst {
     const void *messages; /* an aligned array of the port's type */
     const rk_envelope *envelopes;
     size_t count;
+    size_t stride; /* the size of that type */
 } rk_burst;
 
 /* Lends between 1 and `most` outputs in place, until rk_release(). Results are as for rk_recv(). */

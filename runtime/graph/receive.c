@@ -187,7 +187,7 @@ int rk_peek(rk_receiver *receiver, size_t most, rk_burst *burst, int64_t timeout
     }
     receiver->peeked = count;
     receiver->peeked_at = marks & RK_HAS(RK_EXTRA_SENT) ? rk_now_ns() : 0;
-    *burst = (rk_burst){ front_payload(receiver), slots, count };
+    *burst = (rk_burst){ front_payload(receiver), slots, count, receiver->input->ring.stride };
     return 0;
 }
 
