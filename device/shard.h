@@ -59,6 +59,16 @@ RK_INLINE void rk_pass_turn(struct rk_input *input)
     input[input->turn_step].waits_turn = false;
 }
 
+/* An ordered actor's first end frees all its rings: after a stop, the turn could otherwise come
+ * back to a shard that has ended. */
+RK_INLINE void rk_end_turns(struct rk_input *input)
+{
+    for (int step; (step = input->turn_step); input += step) {
+        input->turn_step = 0;
+        input->waits_turn = false;
+    }
+}
+
 RK_INLINE void rk_shard_begin_sweep(struct rk_shard *shard, enum rk_sweep sweep, bool needed)
 {
     shard->sweep = sweep;
@@ -72,7 +82,7 @@ RK_INLINE void rk_shard_steer(struct rk_shard *shard, struct rk_input *input, rk
     input->next++;
     switch (record.mark & RK_MARK_KIND) {
     case RK_RECORD_END:
-        rk_pass_turn(input);
+        rk_end_turns(input);
         if (--shard->open_inputs == 0)
             rk_shard_begin_sweep(shard, RK_SWEEP_END, rk_shard_has(shard, RK_EVENT_end));
         break;

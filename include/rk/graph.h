@@ -17,9 +17,9 @@ typedef enum rk_spread {
     RK_SPREAD_HASH,    /* by a hash of the key */
     RK_SPREAD_MODULO,  /* by key modulo shards */
     RK_SPREAD_EVENLY,  /* in turn, whatever the key; stateless actors only */
-    /* In turn, and readers see the outputs in the order of the stream. Stateless actors only, fed
-     * by one sender or by one actor of one shard. Attach the readers before rk_start(), or else
-     * before what feeds it. */
+    /* In turn, and readers see the outputs in the order of the stream. Only for stateless actors
+     * without a tick handler, fed by one sender or by one actor of one shard. Attach the readers
+     * before rk_start(), or else before what feeds it. */
     RK_SPREAD_ORDERED
 } rk_spread;
 

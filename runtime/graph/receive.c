@@ -109,7 +109,7 @@ static __attribute__((noinline)) int pass_over(rk_receiver *receiver)
     receiver->envelope = &receiver->copy;
 
     if (kind == RK_RECORD_END) {
-        rk_pass_turn(receiver->input);
+        rk_end_turns(receiver->input);
         receiver->open_inputs--;
     } else if (kind == RK_RECORD_REFUSAL) {
         const rk_actor *full = receiver->handle.actor->runtime->actors[record.length];

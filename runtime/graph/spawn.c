@@ -93,6 +93,12 @@ static int choose_spreader(rk_actor *actor, const rk_actor_opts *opts)
     rk_spread spread = opts->spread ? opts->spread : stateless ? RK_SPREAD_EVENLY : RK_SPREAD_HASH;
     if (spread >= RK_SPREAD_EVENLY && !stateless)
         return rk_fail(-EINVAL, "actor '%s' has state, so it must be spread by key", actor->name);
+    if (spread == RK_SPREAD_ORDERED && opts->shards > 1 &&
+        (actor->type->hooks >> RK_EVENT_tick & 1))
+        return rk_fail(-EINVAL,
+                       "actor '%s' has a tick handler, whose outputs would have no place in the "
+                       "stream's order; spread it evenly, or give it one shard",
+                       actor->name);
     actor->spreader =
         (struct rk_spreader){ .pick = opts->shards > 1 ? picks[spread] : RK_PICK_HASH,
                               .shards = (uint16_t)opts->shards,

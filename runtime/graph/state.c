@@ -96,6 +96,8 @@ int rk_import_state(rk_actor *actor, const uint64_t *keys, const void *states, s
         struct rk_table *table = &actor->members[at].node->shard.table;
         table->count = copies.tables[at].count;
         table->used = copies.tables[at].used;
+        struct rk_report *report = actor->members[at].report.host;
+        rk_store_relaxed(&report->words[RK_REPORT_KEYS], table->count); /* its writer is held */
         status = actor->engine->ops->upload(actor->engine, table->index, copies.tables[at].index,
                                             table_bytes(&actor->members[at]));
     }

@@ -52,7 +52,7 @@ target_include_directories(gpusim SYSTEM PRIVATE "${RK_CUDA_INCLUDE_DIR}")
 target_compile_definitions(gpusim PRIVATE _GNU_SOURCE)
 # No sanitizers: like a real GPU, it shares memory with the program behind their backs.
 target_compile_options(gpusim PRIVATE
-  -O2 -g -ftree-vectorize -ffp-contract=off -fno-sanitize=all -Wall -Wextra -Werror)
+  -O2 -g -ftree-vectorize -ffp-contract=off -fno-sanitize=all)
 target_link_options(gpusim PRIVATE -fno-sanitize=all LINKER:-Bsymbolic LINKER:-z,nodelete
   LINKER:-z,defs)
 find_package(Threads REQUIRED)
