@@ -1,0 +1,33 @@
+# Spin models of the protocols; docs/verification.md says what they cover.
+if(RK_SANITIZE)
+    return() # They run none of rk's code.
+endif()
+find_program(RK_SPIN_PROGRAM spin)
+
+# add_model(model variant bug...)
+function(add_model model variant)
+    set(name model.${model}.${variant})
+    if(NOT RK_SPIN_PROGRAM)
+        rk_skip_test(${name} "Spin is not installed" model)
+        return()
+    endif()
+    add_test(NAME ${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check" ${model} ${variant} ${ARGN})
+    set_tests_properties(${name} PROPERTIES LABELS model TIMEOUT 300
+        ENVIRONMENT "CC=${CMAKE_C_COMPILER};SPIN=${RK_SPIN_PROGRAM}")
+endfunction()
+
+add_model(ring to_gpu no_index_release no_index_acquire no_credit_release no_credit_acquire
+    no_full_check no_slot_for_end tags_ignored one_tag_trusted tags_not_renewed)
+add_model(ring from_gpu no_index_release one_tag_trusted tags_not_renewed header_ignored
+    index_never_behind)
+
+add_model(handle futex no_barrier bell_before_index no_second_look reset_after_look futex_unchecked)
+add_model(handle no_membarrier never_strikes)
+add_model(handle descriptor drained_after_look)
+add_model(worker two_nodes no_barrier no_second_look parent_before_push next_after_reset)
+add_model(relay receiver_sleeps relay_not_told no_wake_at_launch no_pass_at_landing
+    relay_only_disarms no_second_look)
+
+add_model(launch leased no_second_look no_bell_for_room positions_not_read_back no_first_turn
+    hold_does_not_wait release_does_not_wake holds_starve idle_count_not_undone)
+add_model(launch resident hold_before_launch_missed leaving_not_shared leaving_not_numbered)

@@ -1,0 +1,190 @@
+/* Leaving and launching again: runtime/backend/cuda/pilot.c and rk_find_job().
+ *
+ * A sender feeds block 0, that feeds block 1 through device memory, and that a receiver. Another
+ * thread holds the engine at any time. Every message is handled once, every launch for waiting work
+ * does some, no block runs while the engine is held, and nobody waits for ever. Bells act at once
+ * here, as handle.pml shows that they may be taken to; what is under the lock is one step. */
+
+mtype = { leased, resident };
+mtype = { nothing, no_second_look, no_bell_for_room, positions_not_read_back, no_first_turn,
+          hold_does_not_wait, hold_before_launch_missed, release_does_not_wake, holds_starve,
+          leaving_not_shared, leaving_not_numbered, idle_count_not_undone };
+
+#define MESSAGES 2
+#define HOLDS 2
+#define BLOCKS 2
+
+/* Ring r feeds block r, and holds one message. */
+byte index[BLOCKS + 1], consumed[BLOCKS + 1];
+byte planned[BLOCKS], read_back[BLOCKS]; /* each block's position, in the plan and in its node */
+bool input_bell, room_bell, woken;
+
+byte holds = 0;
+bool owns_nodes, flying, told_to_leave, is_held, pilot_had_turn = true;
+
+/* The grid's. A launch's number is only ever compared with that of the last one to end. */
+bool running[BLOCKS], leaving, moved;
+byte idle_blocks;
+
+#define CAN_MOVE(block, next) (index[block] > next && consumed[block + 1] == next)
+#define WORK_WAITS (CAN_MOVE(0, read_back[0]) || CAN_MOVE(1, read_back[1]))
+
+inline ring(bell)
+{
+    d_step { woken = woken || bell; bell = false }
+}
+
+inline set_idle(wanted)
+{
+    idle_blocks = idle_blocks + wanted - idle;
+    idle = wanted
+}
+
+/* Only the block that the host feeds reads the control word. */
+#define IS_TOLD (leaving && BUG != leaving_not_shared || me == 0 && told_to_leave)
+
+active [BLOCKS] proctype block()
+{
+    byte me = _pid, next;
+    bool had_turn, told, idle;
+end_landed:
+    atomic { running[me] -> next = planned[me]; had_turn = BUG == no_first_turn };
+end_polling:
+    do
+    /* A poll. One that would change nothing is left out, or polling would hide a deadlock. */
+    :: !told && (!had_turn || IS_TOLD || CAN_MOVE(me, next)) ->
+        told = IS_TOLD;
+        if
+        :: d_step {
+            CAN_MOVE(me, next) ->
+            assert(!is_held && index[me + 1] == next);
+            set_idle(false);
+            next++;
+            index[me + 1] = next;
+            moved = true
+           };
+            consumed[me] = next
+        :: !CAN_MOVE(me, next)
+        :: had_turn /* its loads were stale, which they cannot be at the start of a launch */
+        fi;
+        had_turn = true
+    :: d_step { VARIANT == leased && had_turn && !idle -> set_idle(true) }
+    :: had_turn && (told || idle && idle_blocks == BLOCKS) -> break
+    :: had_turn && VARIANT == leased -> break /* the lease is over */
+    od;
+    leaving = true;
+    d_step {
+        assert(VARIANT == leased || told_to_leave);
+        if
+        :: BUG != idle_count_not_undone -> set_idle(false)
+        :: else -> idle = false
+        fi;
+        planned[me] = next;
+        next = 0;
+        told = false;
+        had_turn = false;
+        running[me] = false
+    };
+    goto end_landed
+}
+
+inline fly()
+{
+    d_step { input_bell = false; room_bell = false };
+    d_step {
+        flying = true;
+        told_to_leave = holds && BUG != hold_before_launch_missed
+    };
+    d_step {
+        assert(idle_blocks == 0);
+        planned[0] = read_back[0];
+        planned[1] = read_back[1];
+        leaving = leaving && BUG == leaving_not_numbered;
+        moved = !WORK_WAITS;
+        running[0] = true;
+        running[1] = true
+    };
+end_watching:
+    atomic { !running[0] && !running[1] -> woken = false; assert(moved) };
+    flying = false;
+    if
+    :: d_step {
+        BUG != positions_not_read_back -> read_back[0] = planned[0]; read_back[1] = planned[1]
+       }
+    :: else
+    fi
+}
+
+active proctype pilot()
+{
+    bool busy;
+    do
+    :: if
+        :: d_step {
+            !holds || owns_nodes ->
+            woken = false;
+            owns_nodes = true;
+            busy = VARIANT == resident && !holds
+           };
+            busy = busy || WORK_WAITS;
+            if
+            :: busy
+            :: else ->
+                input_bell = true;
+                room_bell = consumed[BLOCKS] != read_back[BLOCKS - 1] && BUG != no_bell_for_room;
+                busy = WORK_WAITS && BUG != no_second_look
+            fi;
+            if
+            :: busy -> fly()
+            :: else
+            fi;
+            d_step { owns_nodes = false; pilot_had_turn = true }
+        :: d_step { holds && !owns_nodes -> woken = false; busy = false }
+        fi;
+end_asleep:
+        busy || woken
+    od
+}
+
+active proctype holder()
+{
+    byte done;
+    do
+    :: done < HOLDS ->
+        d_step {
+            holds++;
+            told_to_leave = told_to_leave || flying;
+            woken = woken || flying
+        };
+        d_step {
+            !owns_nodes || BUG == hold_does_not_wait ->
+            assert(pilot_had_turn); /* or one hold after another would starve the actors */
+            is_held = true
+        };
+        d_step {
+            is_held = false;
+            holds--;
+            owns_nodes = owns_nodes || BUG != holds_starve;
+            woken = woken || BUG != release_does_not_wake;
+            pilot_had_turn = BUG == hold_does_not_wait;
+            done++
+        }
+    :: break
+    od
+}
+
+active proctype sender()
+{
+    do
+    :: d_step { index[0] < MESSAGES && consumed[0] == index[0] -> index[0]++ }; ring(input_bell)
+    :: index[0] == MESSAGES -> break
+    od
+}
+
+active proctype receiver()
+{
+    do
+    :: d_step { index[BLOCKS] > consumed[BLOCKS] -> consumed[BLOCKS]++ }; ring(room_bell)
+    :: consumed[BLOCKS] == MESSAGES -> break
+    od
+}
