@@ -1,0 +1,82 @@
+/* Compiles as it is, and must not with any one of these names defined. */
+#include <rk/actor.h>
+
+typedef struct line {
+    int values[64];
+} line;
+
+RK_TEAM_ACTOR(team, int, int, line, line)
+{
+    int sum = 0, count = 0;
+    RK_FOR(i, 8) {
+#if defined(loop_in_loop)
+        RK_FOR(j, 8)
+            out->values[8 * i + j] = 0;
+#elif defined(once_in_loop)
+        RK_ONCE
+        {
+            *state = i;
+        }
+#elif defined(forget_in_loop)
+        rk_forget();
+#elif defined(break_in_loop)
+        if (in->values[i])
+            break;
+#elif defined(return_in_loop)
+        if (in->values[i])
+            return 0;
+#endif
+        out->values[i] = in->values[i];
+    }
+    RK_FOR_SUM(i, 8, sum) {
+#if defined(loop_in_reduction)
+        RK_FOR(j, 8)
+            out->values[8 * i + j] = 0;
+#elif defined(return_in_reduction)
+        if (in->values[i])
+            return 0;
+#endif
+        sum += in->values[i];
+    }
+    RK_ONCE
+    {
+#if defined(loop_in_once)
+        RK_FOR(i, 8)
+            out->values[i] = 0;
+#elif defined(return_in_once)
+        if (sum)
+            return 0;
+#elif defined(write_to_input)
+        in->values[0] = 0;
+#elif defined(write_to_params)
+        *params = 0;
+#endif
+        *state = sum;
+        rk_forget();
+    }
+    RK_FOR_EMIT(i, 1, in->values[i], slot, count) {
+#if defined(loop_in_emit)
+        RK_FOR(j, 8)
+            out[slot].values[j] = 0;
+#endif
+        out[slot].values[0] = i;
+    }
+    return count;
+}
+
+RK_LANE_ACTOR(lane, rk_none, rk_none, line, line)
+{
+#if defined(loop_in_lane)
+    RK_FOR(i, 8)
+        out->values[i] = 0;
+#elif defined(once_in_lane)
+    RK_ONCE
+    {
+        out->values[0] = 0;
+    }
+#endif
+    out->values[0] = in->values[0];
+    return 1;
+}
+
+RK_MODULE(rules_module, team, lane);

@@ -1,0 +1,35 @@
+# Breaking a rule of team handlers is a compile error that names it.
+add_library(unbroken-rules OBJECT)
+target_link_libraries(unbroken-rules PRIVATE rk::rk)
+rk_add_actors(unbroken-rules broken_rules.c ARCHITECTURES)
+
+function(expect_error compiler pattern)
+    if(compiler STREQUAL "cc")
+        set(command "${CMAKE_C_COMPILER}" -std=c11 -fopenmp-simd -S)
+    else()
+        set(command "${RK_NVCC}" -x cu -std=c++17 -arch=compute_75 --ptx)
+    endif()
+    foreach(rule IN LISTS ARGN)
+        set(name rules.${compiler}.${rule})
+        if(compiler STREQUAL "nvcc" AND NOT RK_NVCC)
+            rk_skip_test(${name} "this build has no nvcc" rules)
+            continue()
+        endif()
+        add_test(NAME ${name} COMMAND ${command} -D${rule} "-I${PROJECT_SOURCE_DIR}/include"
+            "${CMAKE_CURRENT_SOURCE_DIR}/broken_rules.c" -o ${name}.out)
+        set_tests_properties(${name} PROPERTIES LABELS rules ENVIRONMENT LC_ALL=C
+            PASS_REGULAR_EXPRESSION "error: [^\n]*(${pattern})")
+    endforeach()
+endfunction()
+
+if(RK_SANITIZE)
+    return() # The commands would be the same as in the plain build.
+endif()
+foreach(compiler cc nvcc)
+    expect_error(${compiler} "do not nest"
+        loop_in_loop once_in_loop loop_in_once loop_in_reduction loop_in_emit forget_in_loop)
+    expect_error(${compiler} "only a team actor" loop_in_lane once_in_lane)
+    expect_error(${compiler} "read-only|const-qualified|modifiable" write_to_input write_to_params)
+endforeach()
+# nvcc cannot see these, but every module goes through the C compiler too.
+expect_error(cc "OpenMP" break_in_loop return_in_loop return_in_reduction return_in_once)
