@@ -15,9 +15,7 @@ static void add_echoes(size_t count, size_t length)
 /* Alone, a small message travels in the doorbell; in a crowd, in the ring. */
 static void echo_every_way(const char *type, size_t size, size_t count)
 {
-    const struct pace paces[] = { { .ahead = 1 },
-                                  { 0 },
-                                  { .burst = 40, .in_size = size, .out_size = size } };
+    const struct pace paces[] = { { .ahead = 1 }, { 0 }, { .burst = 40, .in_size = size } };
     struct rig rig = open_rig(&echo_module, type,
                               &(struct rig_opts){ .sender.capacity = 63, .receiver.capacity = 63 });
     for (size_t at = 0; at < COUNT_OF(paces); at++) {
@@ -169,7 +167,7 @@ Test(laps, of_rings_that_hold_one_message)
 
 Test(laps, of_rings_whose_capacity_is_no_power_of_two)
 {
-    go_round("echo_12", 5, 300, (struct pace){ .burst = 7, .in_size = 12, .out_size = 12 });
+    go_round("echo_12", 5, 300, (struct pace){ .burst = 7, .in_size = 12 });
 }
 
 /* Positions start 256 short of 2^64. */

@@ -89,7 +89,7 @@ Test(traffic, bursts)
 {
     add_echoes(700, SMALL_BYTES);
     play("echo", &(struct rig_opts){ .sender.capacity = 127, .receiver.capacity = 127 },
-         (struct pace){ .burst = 50, .in_size = sizeof(small), .out_size = sizeof(small) });
+         (struct pace){ .burst = 50, .in_size = sizeof(small) });
 }
 
 Test(traffic, full_rings)

@@ -22,10 +22,9 @@ struct script {
 };
 
 struct pace {
-    size_t ahead;   /* most messages sent before all due outputs are read; 0 for no limit */
-    size_t burst;   /* if not 0, reserve and peek a random number of messages up to this */
-    size_t in_size; /* of the port's types, for bursts */
-    size_t out_size;
+    size_t ahead;     /* most messages sent before all due outputs are read; 0 for no limit */
+    size_t burst;     /* if not 0, reserve and peek a random number of messages up to this */
+    size_t in_size;   /* of the port's type, for bursts */
     int64_t pause_ns; /* at most, between two rounds of `ahead` messages */
 };
 
@@ -132,7 +131,7 @@ static inline void script_read_some(struct script *script, rk_receiver *receiver
     MUST(rk_peek(receiver, most, &burst, PATIENCE));
     for (size_t at = 0; at < burst.count; at++)
         script_compare(script, burst.envelopes[at].key,
-                       (const char *)burst.messages + at * pace->out_size,
+                       (const char *)burst.messages + at * burst.stride,
                        burst.envelopes[at].length);
     MUST(rk_release(receiver, burst.count));
 }

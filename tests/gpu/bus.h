@@ -1,0 +1,18 @@
+/* The messages of bus_actors.c. */
+#ifndef TESTS_GPU_BUS_H
+#define TESTS_GPU_BUS_H
+
+#include <stdint.h>
+
+enum { SMALL_WORDS = 8, LARGE_WORDS = 1024 };
+
+/* An empty message leads to no output. */
+typedef struct small {
+    uint32_t words[SMALL_WORDS];
+} small;
+
+typedef struct large {
+    uint32_t words[LARGE_WORDS];
+} large;
+
+#endif

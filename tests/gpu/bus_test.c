@@ -1,0 +1,173 @@
+/* The bus budget: dependent host reads and system fences between a send and its reply, as the
+ * simulated GPU counts them.
+ *
+ *   a lone message of up to 32 bytes   1 read, no fence
+ *   a burst, or a large message        2 reads, 1 fence
+ *   a hop between two actors           nothing more
+ *
+ * With IDLE_ACTORS defined, that many others stand beside the busy ones. */
+#include "bus.h"
+#include "device/wire.h"
+#include "support/support.h"
+
+#ifndef IDLE_ACTORS
+#define IDLE_ACTORS 0
+#endif
+
+extern const rk_module bus_module;
+
+enum { WARM_UP = 2, GOOD_TRACES = 3, MOST_TRACES = 20, BURST = 32, UNANSWERED = 2 };
+
+struct traffic {
+    const char *type;
+    int hops;
+    size_t count, words;
+    uint64_t tag;
+};
+
+static struct rig open_chain(const struct traffic *traffic)
+{
+    require_simulator();
+    struct rig rig = { .runtime = open_runtime(&bus_module,
+                                               &(rk_runtime_opts){ .residency = RK_RESIDENT }) };
+    for (int idle = IDLE_ACTORS; idle > 0; idle--)
+        open_sender(spawn_actor(rig.runtime, "lane", NULL), &(rk_sender_opts){ .capacity = 3 });
+    rig.actor = spawn_actor(rig.runtime, traffic->type, NULL);
+    rig.sender = open_sender(rig.actor, NULL);
+    for (int hop = 0; hop < traffic->hops; hop++) {
+        rk_actor *from = rig.actor;
+        rig.actor = spawn_actor(rig.runtime, traffic->type, NULL);
+        MUST(rk_connect(from, rig.actor, NULL));
+    }
+    rig.receiver = open_receiver(rig.actor, NULL);
+    MUST(rk_start(rig.runtime));
+    return rig;
+}
+
+/* The marker is the last word of the last message. */
+static void post(const struct rig *rig, const struct traffic *traffic, uint32_t marker)
+{
+    rk_send_opts opts = { .size = sizeof opts, .tag = traffic->tag };
+    large message = { 0 };
+    for (size_t left = traffic->count; left--;) {
+        message.words[traffic->words - 1] = left ? 0 : marker;
+        MUST(rk_send_with(rig->sender, &opts, &message, traffic->words * sizeof marker, 0));
+    }
+}
+
+static void await_replies(const struct rig *rig, const struct traffic *traffic, uint32_t marker)
+{
+    large message = { 0 };
+    for (size_t left = traffic->count; left--;)
+        MUST_EQUAL(receive(rig->receiver, &message, sizeof message).tag, traffic->tag);
+    MUST_EQUAL(message.words[traffic->words - 1], marker);
+}
+
+/* What follows a reply, such as credits and telemetry, must not run into the next trace. */
+static void await_quiet(const struct rig *rig)
+{
+    WAIT_UNTIL(actor_stats(rig->actor).block.input_queue_depth == 0);
+    uint64_t began = simulator_totals().host_reads;
+    WAIT_UNTIL(simulator_totals().host_reads > began + 200);
+}
+
+static struct gpusim_path path_of(uint32_t marker)
+{
+    struct gpusim_path path;
+    cr_assert(SIMULATOR(gpusim_trace_path)(marker, &path), "no store held %#x", marker);
+    return path;
+}
+
+/* A lone small reply can be read once the doorbell holds its position; anything else, once a fence
+ * has covered its bytes. A hop's ring shows the host the same positions, so there the bytes stand
+ * in.
+ */
+static struct gpusim_cost cost_of(const struct traffic *traffic, uint32_t marker, uint32_t round)
+{
+    struct gpusim_path path = path_of(marker);
+    if (traffic->count > 1 || traffic->words > SMALL_WORDS) {
+        cr_assert(path.is_published);
+        return path.published;
+    }
+    return traffic->hops ? path.stored : path_of((uint32_t)RK_FIRST_POSITION + round + 1).stored;
+}
+
+/* Tracing goes on between rounds, or a pause could catch a warp in the middle of a split poll. */
+static struct gpusim_cost trace(const struct rig *rig, const struct traffic *traffic,
+                                uint32_t round)
+{
+    uint32_t marker = 0x5eed0000 + round;
+    SIMULATOR(gpusim_pause)();
+    SIMULATOR(gpusim_trace_begin)();
+    post(rig, traffic, marker);
+    SIMULATOR(gpusim_resume)();
+    await_replies(rig, traffic, marker);
+    await_quiet(rig);
+    return cost_of(traffic, marker, round);
+}
+
+/* A trace counts more if the ring wraps within it, or if the host's clock, which the kernel also
+ * polls, moves. None counts less, so a few that meet the budget prove it. */
+static void check_cost(struct traffic traffic, uint32_t host_reads, uint32_t system_fences)
+{
+    struct rig rig = open_chain(&traffic);
+    struct gpusim_cost cost = { 0 };
+    int good = 0;
+    for (int count = 0; count < UNANSWERED; count++) /* so that no credit looks like a position */
+        MUST(rk_send(rig.sender, 0, NULL, 0, PATIENCE));
+    await_quiet(&rig);
+    for (uint32_t round = 0; good < GOOD_TRACES && round < MOST_TRACES; round++) {
+        cost = trace(&rig, &traffic, round);
+        good += round >= WARM_UP && cost.host_reads == host_reads &&
+                cost.system_fences == system_fences;
+    }
+    SIMULATOR(gpusim_trace_end)();
+    MUST(rk_close(rig.runtime));
+    cr_assert_eq(good, GOOD_TRACES, "with %d hops it costs %u host reads and %u system fences",
+                 traffic.hops, cost.host_reads, cost.system_fences);
+}
+
+static void check_with_and_without_a_hop(struct traffic traffic, uint32_t host_reads,
+                                         uint32_t system_fences)
+{
+    for (traffic.hops = 0; traffic.hops <= 1; traffic.hops++)
+        check_cost(traffic, host_reads, system_fences);
+}
+
+Test(bus, a_lone_message_with_and_without_a_hop)
+{
+    check_with_and_without_a_hop((struct traffic){ "lane", .count = 1, .words = SMALL_WORDS }, 1,
+                                 0);
+}
+
+Test(bus, a_lone_message_with_a_tag)
+{
+    check_cost((struct traffic){ "lane", .count = 1, .words = SMALL_WORDS, .tag = 77 }, 1, 0);
+}
+
+Test(bus, a_lone_message_to_a_key)
+{
+    check_cost((struct traffic){ "keyed", .count = 1, .words = SMALL_WORDS }, 1, 0);
+}
+
+Test(bus, a_lone_message_to_a_team)
+{
+    check_cost((struct traffic){ "team", .count = 1, .words = SMALL_WORDS }, 1, 0);
+}
+
+Test(bus, a_burst_with_and_without_a_hop)
+{
+    check_with_and_without_a_hop((struct traffic){ "lane", .count = BURST, .words = SMALL_WORDS },
+                                 2, 1);
+}
+
+Test(bus, a_burst_with_tags)
+{
+    check_cost((struct traffic){ "lane", .count = BURST, .words = SMALL_WORDS, .tag = 77 }, 2, 1);
+}
+
+Test(bus, a_large_message_with_and_without_a_hop)
+{
+    check_with_and_without_a_hop((struct traffic){ "team", .count = 1, .words = LARGE_WORDS }, 2,
+                                 1);
+}

@@ -1,0 +1,31 @@
+# Runs check_kernels on every shipped module, and on planted mistakes to prove that it bites.
+if(RK_SANITIZE)
+    return() # The commands would be the same as in the plain build.
+elseif(NOT RK_NVCC)
+    rk_skip_test(kernels "this build has no nvcc" kernels)
+    return()
+endif()
+
+function(check_kernels name source)
+    add_test(NAME kernels.${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check_kernels" "${RK_NVCC}"
+        "${source}" "-I${PROJECT_SOURCE_DIR}/include" ${ARGN})
+    set_tests_properties(kernels.${name} PROPERTIES LABELS kernels TIMEOUT 600)
+endfunction()
+
+file(GLOB_RECURSE sources RELATIVE "${PROJECT_SOURCE_DIR}"
+    "${PROJECT_SOURCE_DIR}/examples/*.c" "${PROJECT_SOURCE_DIR}/examples/*.cpp"
+    "${PROJECT_SOURCE_DIR}/tools/*.c" "${PROJECT_SOURCE_DIR}/tools/*.cpp")
+foreach(source IN LISTS sources)
+    file(STRINGS "${PROJECT_SOURCE_DIR}/${source}" module REGEX "^RK_MODULE\\(")
+    if(module)
+        string(REGEX REPLACE "\\.[a-z]+$" "" name "${source}")
+        string(REPLACE "/" "." name "${name}")
+        check_kernels(${name} "${PROJECT_SOURCE_DIR}/${source}")
+    endif()
+endforeach()
+
+foreach(planted stale_load spill table)
+    check_kernels(planted.${planted} "${CMAKE_CURRENT_SOURCE_DIR}/planted_kernels.cu" -D${planted})
+endforeach()
+set_tests_properties(kernels.planted.stale_load PROPERTIES PASS_REGULAR_EXPRESSION "a .nc load")
+set_tests_properties(kernels.planted.spill PROPERTIES PASS_REGULAR_EXPRESSION "sm_80: a kernel spills")

@@ -1,0 +1,78 @@
+/* Drivers and devices that refuse. */
+#include "fallback.h"
+
+static void set_knob(const char *name, const char *value)
+{
+    setenv(name, value, 1);
+    require_simulator();
+}
+
+#define FALLS_BACK(name, knob, value, words)      \
+    Test(fallback, name)                          \
+    {                                             \
+        set_knob(knob, value);                    \
+        check_fallback(&number_module, 0, words); \
+    }
+
+/* clang-format off */
+FALLS_BACK(from_an_old_driver, "GPUSIM_DRIVER_VERSION", "12040", "version 12.4")
+FALLS_BACK(from_a_driver_without_devices, "GPUSIM_DEVICES", "0", "CUDA_VISIBLE_DEVICES")
+FALLS_BACK(from_a_mismatched_driver, "GPUSIM_FAIL", "cuInit:803", "kernel module differ")
+FALLS_BACK(from_a_busy_device, "GPUSIM_FAIL", "cuDevicePrimaryCtxRetain:46", "error 46")
+FALLS_BACK(from_a_refused_stream, "GPUSIM_FAIL", "cuStreamCreate:2", "cuStreamCreate")
+FALLS_BACK(from_a_refused_module, "GPUSIM_FAIL", "cuModuleLoadData:209", "architecture")
+FALLS_BACK(from_a_refused_launch, "GPUSIM_FAIL", "cuLaunchKernel:701", "cuLaunchKernel")
+FALLS_BACK(from_a_refused_cooperative_launch, "GPUSIM_FAIL", "cuLaunchCooperativeKernel:801",
+           "cuLaunchCooperativeKernel")
+FALLS_BACK(from_a_full_device, "GPUSIM_FAIL", "cuMemAlloc:2", "free some GPU memory")
+FALLS_BACK(from_no_pinned_memory, "GPUSIM_FAIL", "cuMemHostRegister:801,cuMemHostAlloc:2", "pinned")
+FALLS_BACK(from_a_device_that_maps_no_host_memory, "GPUSIM_ATTRIBUTE", "19:0", "map host memory")
+FALLS_BACK(from_a_device_without_cooperative_launch, "GPUSIM_ATTRIBUTE", "95:0", "cooperative")
+/* clang-format on */
+
+Test(fallback, from_a_device_that_is_not_there)
+{
+    check_fallback(&number_module, 999, "no CUDA device 999");
+}
+
+Test(fallback, from_hidden_devices)
+{
+    setenv("CUDA_VISIBLE_DEVICES", "", 1);
+    check_fallback(&number_module, 0, "CUDA_VISIBLE_DEVICES");
+}
+
+Test(fallback, is_not_taken_when_the_gpu_works)
+{
+    setenv("RK_BACKEND", "auto", 1);
+    struct rig rig = open_rig(&number_module, "recount", NULL);
+    rk_runtime_stats stats = runtime_stats(rig.runtime);
+    cr_assert_str_empty(stats.fallback);
+    cr_assert_str_not_empty(stats.device);
+    echo_numbers(&rig, 0, 3);
+    MUST_EQUAL(finish_rig(&rig).backend, RK_BACKEND_CUDA);
+}
+
+Test(fallback, is_not_needed_when_the_driver_will_not_pin_pages)
+{
+    set_knob("GPUSIM_FAIL", "cuMemHostRegister:801");
+    struct rig rig = open_rig(&number_module, "recount", NULL);
+    rk_runtime_stats stats = runtime_stats(rig.runtime);
+    cr_assert(strstr(stats.notes, "will not pin"), "the notes are '%s'", stats.notes);
+    send_numbers(rig.sender, 0, 300);
+    expect_numbers(rig.receiver, 0, 300);
+    MUST_EQUAL(finish_rig(&rig).backend, RK_BACKEND_CUDA);
+}
+
+Test(fallback, an_actor_too_large_for_the_device_is_refused_and_the_rest_run_on)
+{
+    set_knob("GPUSIM_MEMORY_MB", "16");
+    struct rig rig = open_rig(&number_module, "recount", NULL);
+    rk_actor_opts opts = { .size = sizeof opts, .keys = 1 << 20 };
+    rk_actor *actor;
+    send_numbers(rig.sender, 0, 5);
+    MUST_FAIL(rk_spawn(rig.runtime, "recount", &opts, &actor), -ENOMEM, "fewer keys");
+    expect_numbers(rig.receiver, 0, 5);
+    echo_numbers(&rig, 5, 8);
+    MUST_EQUAL(runtime_stats(rig.runtime).state, RK_RUNNING);
+    finish_rig(&rig);
+}
