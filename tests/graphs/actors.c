@@ -38,15 +38,18 @@
 
 #define STATELESS(KIND, name, ...) ACTOR(KIND, name, rk_none, (void)0, __VA_ARGS__)
 
-#define STATEFUL(KIND, name, ...)                                                                  \
-    ACTOR(KIND, name, tally, KIND##_RECALL, __VA_ARGS__);                                          \
-    RK_ON_END(name)                                                                                \
+#define FLUSH(KIND, name, time)                                                                    \
     {                                                                                              \
-        uint64_t cause = cause_of_flush(params, state, rk_key());                                  \
+        uint64_t cause = cause_of_flush(params, state, rk_key(), time);                            \
         int count = (int)params->flushes;                                                          \
         KIND##_EMIT(name, count);                                                                  \
         return count;                                                                              \
-    }                                                                                              \
+    }
+
+#define STATEFUL(KIND, name, ...)                                                                  \
+    ACTOR(KIND, name, tally, KIND##_RECALL, __VA_ARGS__);                                          \
+    RK_ON_TICK(name) FLUSH(KIND, name, rk_time())                                                  \
+    RK_ON_END(name) FLUSH(KIND, name, 0)                                                           \
     static_assert(true, "a semicolon follows")
 
 STATELESS(LANE, lane_map, .max_outputs = 1);

@@ -131,7 +131,12 @@ static void add_node(struct maker *maker, bool mixed)
     node->spread = spreads[below(maker, node->kind->stateful ? 2 : COUNT_OF(spreads))];
     node->on_cpu = one_in(maker, 2) && mixed;
     pick_rule(maker, node);
-    add_feeds(maker, maker->plan->node_count++);
+
+    struct plan *plan = maker->plan;
+    int edges = plan->edge_count, sources = plan->source_count;
+    add_feeds(maker, plan->node_count++);
+    node->steered =
+        plan->edge_count == edges && plan->source_count == sources + 1 && one_in(maker, 2);
 }
 
 static void add_sink(struct maker *maker, int node, int replies_to)
@@ -189,11 +194,12 @@ static void print_node(FILE *file, int index, const struct node *node)
 {
     static const char *const spreads[] = { "", "hash", "modulo", "evenly", "ordered" };
     const rule *how = &node->how;
-    fprintf(
-        file, "  node %d: %s x%u %s%s, outputs %u..%u, new keys %u, fails 1/%u, briefs 1/%u%s%s\n",
-        index, node->kind->type, node->shards, spreads[node->spread],
-        node->on_cpu ? " on the CPU" : "", how->least, how->most, how->new_keys, how->fail_one_in,
-        how->brief_one_in, how->chained ? ", chained" : "", how->flushes ? ", flushes" : "");
+    fprintf(file,
+            "  node %d: %s x%u %s%s, outputs %u..%u, new keys %u, fails 1/%u, briefs 1/%u%s%s%s\n",
+            index, node->kind->type, node->shards, spreads[node->spread],
+            node->on_cpu ? " on the CPU" : "", how->least, how->most, how->new_keys,
+            how->fail_one_in, how->brief_one_in, how->chained ? ", chained" : "",
+            how->flushes ? ", flushes" : "", node->steered ? ", steered" : "");
 }
 
 void print_plan(FILE *file, const struct plan *plan)

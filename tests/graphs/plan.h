@@ -22,6 +22,7 @@ struct node {
     uint32_t shards;
     rk_spread spread; /* never RK_SPREAD_DEFAULT */
     bool on_cpu;      /* even if there is a GPU */
+    bool steered;     /* its only feed is a source, which also sends ticks and new params */
 };
 
 /* Edges lead from a lower node to a higher one. A capacity of 0 is the default. */

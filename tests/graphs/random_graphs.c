@@ -6,7 +6,7 @@
 #include "support/support.h"
 
 /* The simulated GPU is slow, so it gets fewer graphs and shorter streams. */
-enum { GPU_GRAPHS = 3, GPU_MESSAGES = 100, CPU_GRAPHS = 60, CPU_MESSAGES = 300 };
+enum { GPU_GRAPHS = 2, GPU_MESSAGES = 100, CPU_GRAPHS = 60, CPU_MESSAGES = 300 };
 enum { SEEDS_APART = 1000, LONG_ONE_IN = 8, LONG_FACTOR = 6 };
 
 static bool is_on_gpu(void)

@@ -32,6 +32,9 @@ static void compose(const struct plan *plan, int index, struct stream *sent)
             message.time = (int64_t)(mix(id, 2) >> 1);
         fill(message.body.words, id, message.length);
         append(sent, &message);
+        if (plan->nodes[source->node].steered && happens(id >> 24, 1 + source->messages / 4))
+            append(sent,
+                   &(struct message){ .role = id >> 63 ? TICK : NEW_PARAMS, .time = number + 1 });
     }
 }
 
@@ -62,6 +65,8 @@ static bool has_one_order_per_key(const struct stream *inputs)
     const struct message *first[KEY_COUNT] = { 0 };
     for (size_t at = 0; at < inputs->count; at++) {
         const struct message *message = &inputs->messages[at];
+        if (message->role != PLAIN)
+            continue;
         const struct message **known = &first[index_of_key(message->key)];
         if (!*known)
             *known = message;
@@ -111,13 +116,32 @@ static void handle(const struct node *node, struct message input, struct fate *f
     emit(how, &input, cause, count, &fate->outputs);
 }
 
-static void flush(const rule *how, struct fate *fate)
+/* Outputs carry the time of the last tick, also those of the end. */
+static void flush(const rule *how, int64_t clock, bool at_end, struct fate *fate)
 {
     for (uint32_t at = 0; at < KEY_COUNT; at++) {
-        uint64_t cause = cause_of_flush(how, &fate->states[at], key_at(at));
-        struct message end = { .key = key_at(at), .source = NO_SOURCE, .strand = cause };
+        uint64_t cause = cause_of_flush(how, &fate->states[at], key_at(at), at_end ? 0 : clock);
+        struct message end = {
+            .key = key_at(at), .time = clock, .source = NO_SOURCE, .strand = cause
+        };
         emit(how, &end, cause, fate->states[at].count ? (int)how->flushes : 0, &fate->outputs);
     }
+}
+
+/* Takes a copy of the node, whose params change on the way. */
+static void run_node(struct node node, const struct stream *inputs, struct fate *fate)
+{
+    int64_t clock = 0;
+    for (size_t at = 0; at < inputs->count; at++) {
+        const struct message *input = &inputs->messages[at];
+        if (input->role == TICK)
+            flush(&node.how, clock = input->time, false, fate);
+        else if (input->role == NEW_PARAMS)
+            node.how.salt++;
+        else
+            handle(&node, *input, fate);
+    }
+    flush(&node.how, clock, true, fate);
 }
 
 void work_out(struct plan *plan, struct reference *reference)
@@ -134,9 +158,7 @@ void work_out(struct plan *plan, struct reference *reference)
             node->how.least = 0;
             node->how.most = 1;
         }
-        for (size_t next = 0; next < inputs.count; next++)
-            handle(node, inputs.messages[next], &reference->nodes[at]);
-        flush(&node->how, &reference->nodes[at]);
+        run_node(*node, &inputs, &reference->nodes[at]);
         free(inputs.messages);
     }
 }

@@ -4,12 +4,16 @@
 
 #include "plan.h"
 
+/* Only a source's stream holds the last two. New params raise the salt by one. */
+enum role { PLAIN, TICK, NEW_PARAMS };
+
 struct message {
+    enum role role;
     item body;
     uint64_t key, tag;
     int64_t time;
     uint32_t length, port;
-    int source; /* NO_SOURCE for what an end handler emitted */
+    int source; /* NO_SOURCE for what a tick or the end led to */
     /* Messages of one strand are promised to keep their order. A strand starts as a sender's whole
      * stream, and splits wherever edges or shards part. */
     uint64_t strand;

@@ -28,7 +28,7 @@ typedef struct rule {
     uint32_t fail_one_in;  /* 0 for never, as in the next */
     uint32_t brief_one_in; /* outputs that take port 1 */
     uint32_t chained;      /* outputs depend on the order of their key's earlier messages */
-    uint32_t flushes;      /* each key emits its tally at the end of the stream */
+    uint32_t flushes;      /* each key emits its tally at a tick and at the end of the stream */
 } rule;
 
 typedef struct tally {
@@ -86,9 +86,10 @@ RK_FUNCTION void remember(const rule *how, tally *state, uint64_t cause)
         state->chain = mix(state->chain, cause);
 }
 
-RK_FUNCTION uint64_t cause_of_flush(const rule *how, const tally *state, uint64_t key)
+/* `time` is the tick's, or 0 at the end. */
+RK_FUNCTION uint64_t cause_of_flush(const rule *how, const tally *state, uint64_t key, int64_t time)
 {
-    return mix(mix(state->sum, state->count), mix(state->chain, key + how->salt));
+    return cause_of(how, mix(mix(state->sum, state->count), state->chain), key, 0, time);
 }
 
 RK_FUNCTION int outputs_of(const rule *how, uint64_t cause)

@@ -61,6 +61,7 @@ static void open_feeder(struct run *run, int index)
                             .capacity = source->capacity };
     feeder->errand.random = mix(run->plan.seed, (uint64_t)index);
     feeder->source = source;
+    feeder->how = run->plan.nodes[source->node].how;
     feeder->messages = &run->reference.sent[index];
     RUN_MUST(run, rk_sender_open(run->actors[source->node], &opts, &feeder->sender));
 }
@@ -122,7 +123,7 @@ static void meddle(struct run *run, uint64_t *random)
         RUN_MUST(run, rk_receiver_open(actor, &opts, &unread));
         sleep_ns(nap_ns);
         RUN_MUST(run, rk_receiver_close(unread));
-    } else if (choice == 2) {
+    } else if (choice == 2 && !node->steered) {
         RUN_MUST(run, rk_set_params(actor, &node->how, sizeof node->how));
     } else {
         RUN_MUST(run, rk_pause(actor));

@@ -39,7 +39,10 @@ static int send_burst(struct feeder *feeder, const struct message *messages, siz
                             &lent, RK_FOREVER);
     if (status)
         return status;
-    *count = lent < *count ? lent : *count;
+    size_t plain = 0;
+    while (plain < lent && plain < *count && messages[plain].role == PLAIN)
+        plain++;
+    *count = plain;
     if (random_below(random, 4) == 0)
         *count = random_below(random, *count + 1);
     for (size_t at = 0; at < *count; at++) {
@@ -50,16 +53,26 @@ static int send_burst(struct feeder *feeder, const struct message *messages, siz
     return rk_commit(feeder->sender, *count, keys, lengths);
 }
 
+static int steer(struct feeder *feeder, const struct message *message)
+{
+    if (message->role == TICK)
+        return rk_send_tick(feeder->sender, message->time, RK_FOREVER);
+    feeder->how.salt++;
+    return rk_send_params(feeder->sender, &feeder->how, sizeof feeder->how, RK_FOREVER);
+}
+
 void *feed(void *argument)
 {
     struct feeder *feeder = argument;
     int status = 0;
     for (size_t next = 0; !status && next < feeder->messages->count;) {
         const struct message *message = &feeder->messages->messages[next];
-        size_t count = feeder->source->burst ? feeder->messages->count - next : 1;
+        bool in_burst = feeder->source->burst && message->role == PLAIN;
+        size_t count = in_burst ? feeder->messages->count - next : 1;
         dawdle(&feeder->errand, feeder->source->slow);
-        status = feeder->source->burst ? send_burst(feeder, message, &count)
-                                       : send_single(feeder, message);
+        status = in_burst                 ? send_burst(feeder, message, &count)
+                 : message->role != PLAIN ? steer(feeder, message)
+                                          : send_single(feeder, message);
         next += status ? 0 : count;
         atomic_store(&feeder->errand.moved, next);
     }

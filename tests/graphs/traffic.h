@@ -19,6 +19,7 @@ struct feeder {
     struct errand errand;
     const struct source *source;
     const struct stream *messages;
+    rule how;          /* of its actor, as last sent */
     rk_sender *sender; /* closed by the thread */
 };
 

@@ -93,7 +93,7 @@ static void judge_completions(const struct run *run, int index)
     if (source != NO_SOURCE && run->plan.sources[source].completions) {
         const struct stream *sent = &run->reference.sent[source];
         uint32_t paths = count_paths(&run->plan, source, reader->sink->node);
-        count = paths * sent->count;
+        count = paths * run->plan.sources[source].messages;
         for (size_t at = 0; at < sent->count; at++)
             tags += paths * sent->messages[at].tag;
     }
