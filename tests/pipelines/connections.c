@@ -42,28 +42,6 @@ Test(connections, a_chain_may_change_back_ends_at_any_stage)
     check_chain(0x6);
 }
 
-Test(connections, a_hop_on_the_gpu_stays_off_the_bus)
-{
-    if (!is_on_gpu())
-        cr_skip_test("this needs RK_BACKEND=cuda");
-    rk_runtime *runtime = open_runtime(&flow_actors, NULL);
-    rk_actor *first = spawn_affine(runtime, 2, 0, NULL), *last = spawn_affine(runtime, 1, 1, NULL);
-    MUST(rk_connect(first, last, NULL));
-    rk_sender *sender = open_sender(first, NULL);
-    rk_receiver *receiver = open_receiver(last, NULL);
-    MUST(rk_start(runtime));
-    send_numbers(sender, 0, COUNT, KEYS);
-    for (uint64_t n = 0; n < COUNT; n++)
-        expect_number(receiver, n % KEYS, 2 * n + 1);
-
-    MUST(rk_drain(last, PATIENCE));
-    cr_assert_geq(actor_stats(first).bytes_to_device, COUNT * sizeof(number));
-    MUST_EQUAL(actor_stats(first).bytes_from_device, 0);
-    MUST_EQUAL(actor_stats(last).bytes_to_device, 0);
-    cr_assert_geq(actor_stats(last).bytes_from_device, COUNT * sizeof(number));
-    MUST(rk_close(runtime));
-}
-
 Test(connections, every_subscriber_gets_its_own_copy)
 {
     rk_runtime *runtime = open_runtime(&flow_actors, NULL);

@@ -184,19 +184,18 @@ Test(ordered, a_stop_ends_the_stream_though_one_shard_was_ahead)
     }
 }
 
-Test(ordered, outputs_of_a_tick_do_not_wait_for_the_next_turn)
+Test(ordered, end_handlers_come_after_every_message)
 {
-    enum { TICKS = 10 };
     struct rig rig =
-        open_rig(&time_actors, "stamp",
+        open_rig(&time_actors, "sign_off",
                  &(struct rig_opts){ .actor = { .shards = 2, .spread = RK_SPREAD_ORDERED },
-                                     .sender.capacity = 2,
-                                     .receiver.capacity = 2 });
-    for (int64_t time = 1; time <= TICKS; time++) {
-        send_at(rig.sender, time, 5, 50);
-        MUST(rk_send_tick(rig.sender, time, PATIENCE));
-        EXPECT_REPORTS(rig.receiver, { 5, { BY_MESSAGE, 50, time } });
-        EXPECT_REPORTS(rig.receiver, { 0, { BY_TICK, 0, time } }, { 0, { BY_TICK, 0, time } });
-    }
+                                     .receiver.capacity = 4 });
+    enum { INTO_THE_SECOND_TURN = 40 };
+    send_numbers(rig.sender, 0, INTO_THE_SECOND_TURN, 1);
+    MUST(rk_sender_close(rig.sender));
+    for (uint64_t n = 0; n < INTO_THE_SECOND_TURN; n++)
+        EXPECT_REPORTS(rig.receiver, { 0, { BY_MESSAGE, n, 0 } });
+    EXPECT_REPORTS(rig.receiver, { 0, { BY_END, 0, 0 } }, { 0, { BY_END, 0, 0 } });
+    expect_end(rig.receiver);
     MUST(rk_close(rig.runtime));
 }

@@ -151,6 +151,20 @@ Test(refusals, an_ordered_actor_with_no_single_order_to_keep)
     MUST(rk_close(runtime));
 }
 
+/* What a tick emits in a shard whose turn it is not could never be read. */
+Test(refusals, an_ordered_actor_that_handles_ticks)
+{
+    rk_runtime *runtime = open_runtime(&time_actors, NULL);
+    rk_actor_opts opts = {
+        .size = sizeof opts, .name = "sorted", .shards = 2, .spread = RK_SPREAD_ORDERED
+    };
+    rk_actor *actor;
+    MUST_FAIL(rk_spawn(runtime, "stamp", &opts, &actor), -EINVAL, "'sorted'");
+    opts.shards = 1;
+    MUST(rk_spawn(runtime, "stamp", &opts, &actor));
+    MUST(rk_close(runtime));
+}
+
 Test(refusals, replies_from_an_actor_that_the_sender_does_not_reach)
 {
     rk_runtime *runtime = open_runtime(&flow_actors, NULL);

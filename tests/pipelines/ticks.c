@@ -22,16 +22,13 @@ Test(ticks, stand_at_their_place_in_the_stream_and_handlers_see_each_time)
 
 Test(ticks, and_the_end_reach_each_shard_of_a_stateless_actor_once)
 {
-    for (rk_spread spread = RK_SPREAD_EVENLY; spread <= RK_SPREAD_ORDERED; spread++) {
-        struct rig rig = open_rig(&time_actors, "stamp",
-                                  &(struct rig_opts){ .actor = { .shards = 2, .spread = spread } });
-        MUST(rk_send_tick(rig.sender, 9, PATIENCE));
-        MUST(rk_sender_close(rig.sender));
-        EXPECT_REPORTS(rig.receiver, { 0, { BY_TICK, 0, 9 } }, { 0, { BY_TICK, 0, 9 } },
-                       { 0, { BY_END, 0, 0 } }, { 0, { BY_END, 0, 0 } });
-        expect_end(rig.receiver);
-        MUST(rk_close(rig.runtime));
-    }
+    struct rig rig = open_rig(&time_actors, "stamp", &(struct rig_opts){ .actor.shards = 2 });
+    MUST(rk_send_tick(rig.sender, 9, PATIENCE));
+    MUST(rk_sender_close(rig.sender));
+    EXPECT_REPORTS(rig.receiver, { 0, { BY_TICK, 0, 9 } }, { 0, { BY_TICK, 0, 9 } },
+                   { 0, { BY_END, 0, 0 } }, { 0, { BY_END, 0, 0 } });
+    expect_end(rig.receiver);
+    MUST(rk_close(rig.runtime));
 }
 
 Test(ticks, visit_every_live_key_of_every_shard)

@@ -76,6 +76,16 @@ RK_ON_END(stamp)
     return tell(out, BY_END, 0, 0);
 }
 
+RK_LANE_ACTOR(sign_off, rk_none, rk_none, number, report)
+{
+    return tell(out, BY_MESSAGE, in->value, rk_time());
+}
+
+RK_ON_END(sign_off)
+{
+    return tell(out, BY_END, 0, 0);
+}
+
 /* Passes reports on as numbers, so that a window can feed a window. */
 RK_LANE_ACTOR(sum_of, rk_none, rk_none, report, number)
 {
@@ -83,4 +93,4 @@ RK_LANE_ACTOR(sum_of, rk_none, rk_none, report, number)
     return 1;
 }
 
-RK_MODULE(time_actors, window, team_window, stamp, sum_of);
+RK_MODULE(time_actors, window, team_window, stamp, sign_off, sum_of);
