@@ -87,13 +87,13 @@ RK_INLINE void rk_learn_if_given(void (*facts)(struct rk_type *), struct rk_type
     typedef In actor##_rk_in0;                                                                     \
     typedef Out actor##_rk_out0;                                                                   \
     enum { actor##_rk_kind = actor_kind };                                                         \
-    RK_FOLDABLE void actor##_rk_has_actor(struct rk_type *type)                                    \
+    RK_FOLDABLE void actor##_rk_has_actor(struct rk_type *rk_type_)                                \
     {                                                                                              \
-        type->name = #actor;                                                                       \
-        type->kind = actor_kind;                                                                   \
-        type->stateless = RK_IMPL_IS_NONE(State);                                                  \
-        RK_IMPL_NOTE(type->params, Params) RK_IMPL_NOTE(type->state, State)                        \
-        RK_IMPL_NOTE(type->in[0], In) RK_IMPL_NOTE(type->out[0], Out)                              \
+        rk_type_->name = #actor;                                                                   \
+        rk_type_->kind = actor_kind;                                                               \
+        rk_type_->stateless = RK_IMPL_IS_NONE(State);                                              \
+        RK_IMPL_NOTE(rk_type_->params, Params) RK_IMPL_NOTE(rk_type_->state, State)                \
+        RK_IMPL_NOTE(rk_type_->in[0], In) RK_IMPL_NOTE(rk_type_->out[0], Out)                      \
     }                                                                                              \
     RK_IMPL_EACH_HANDLER(RK_IMPL_NO_HANDLER, actor)                                                \
     RK_IMPL_EACH_FACTS(RK_IMPL_NO_FACTS, actor)                                                    \

@@ -15,7 +15,7 @@ struct rk_spreader {
 
 RK_INLINE uint32_t rk_pick_shard(struct rk_spreader spreader, uint64_t key, uint64_t ordinal)
 {
-    if (spreader.shards == 1)
+    if (spreader.shards <= 1)
         return 0;
     if (spreader.pick == RK_PICK_HASH)
         return (uint32_t)((rk_hash(key) & UINT32_MAX) * spreader.shards >> 32);

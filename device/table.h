@@ -1,7 +1,7 @@
 /* One shard's keyed state, in the same bytes on both back ends.
  *
  * Rows are dense and never move, so a large state costs no slack and a sweep is a plain loop. An
- * open-addressed index, at most half full, leads from a key to its row. */
+ * open-addressed index, under two thirds full, leads from a key to its row. */
 #ifndef RK_DEVICE_TABLE_H
 #define RK_DEVICE_TABLE_H
 

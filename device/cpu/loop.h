@@ -126,9 +126,12 @@ RK_INLINE void *rk_batch_state(struct rk_table *table, const struct rk_call *cal
 #define RK_IMPL_FATBIN(name) NULL
 #endif
 
+/* The locals of the loops may have the names of the user's types. */
 #define RK_IMPL_MODULE(name, ...)                                                                  \
+    _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wshadow\"")                  \
     RK_IMPL_MAP(RK_IMPL_TYPE, __VA_ARGS__)                                                         \
     RK_IMPL_MAP(RK_IMPL_ALL_LOOPS, __VA_ARGS__)                                                    \
+    _Pragma("GCC diagnostic pop")                                                                  \
     RK_IMPL_EMBED(name)                                                                            \
     static const struct rk_module_entry name##_rk_entries[] = {                                    \
         RK_IMPL_MAP(RK_IMPL_ENTRY, __VA_ARGS__)                                                    \

@@ -49,7 +49,7 @@ typedef struct rk_actor_stats {
     int64_t collected_ns;  /* on the clock of rk_now_ns() */
     int64_t uptime_ns;
     uint64_t invocations;                        /* kernel launches */
-    uint64_t bytes_to_device, bytes_from_device; /* messages and their envelopes */
+    uint64_t bytes_to_device, bytes_from_device; /* records of the rings, with envelopes */
     double transfer_bandwidth;                   /* both directions, bytes a second of uptime */
     uint64_t gpu_memory_used, host_memory_used;
 } rk_actor_stats;

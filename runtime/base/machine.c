@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <numa.h>
+#include <numaif.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -41,7 +42,8 @@ static void choose_node(struct rk_machine *machine)
 {
     machine->numa_node = RK_ANY_NODE;
     CPU_ZERO(&machine->near);
-    if (numa_available() < 0) {
+    /* Some versions of libnuma take a denied call for a working one. */
+    if (get_mempolicy(NULL, NULL, 0, NULL, 0) || numa_available() < 0) {
         machine->note = "NUMA calls are denied or missing, so memory and workers are not placed "
                         "(in a container, add the capability SYS_NICE)";
         return;

@@ -38,7 +38,7 @@ static inline uint32_t rk_link_ring_count(const struct rk_link *link)
 
 /* The rest needs the engines held. */
 
-int rk_link_open(const struct rk_link_spec *spec, struct rk_link **link);
+int rk_link_open(const struct rk_link_spec *spec, struct rk_link **opened);
 
 /* The two ends of a ring as a host thread or an engine uses them. */
 struct rk_route rk_link_route(struct rk_link *link, uint32_t producer, uint32_t consumer);

@@ -23,7 +23,7 @@ static int size_table(const rk_actor *actor, uint64_t keys, struct rk_table *tab
             "actor '%s' asks for %llu keys, and a shard holds at most %llu; use more shards",
             actor->name, (unsigned long long)keys, (unsigned long long)RK_MAX_KEYS);
     uint64_t capacity = keys_per_shard(actor, keys), places = 2;
-    while (places < 2 * capacity)
+    while (places <= capacity + capacity / 2)
         places *= 2;
     uint64_t align = RK_MAX(state->align, alignof(struct rk_row));
     uint64_t state_offset = RK_ROUND_UP(sizeof(struct rk_row), align);

@@ -197,9 +197,10 @@ int rk_commit(rk_sender *sender, size_t count, const uint64_t *keys, const uint3
     if (!count)
         return 0;
 
-    uint64_t extras[RK_EXTRA_COUNT];
+    uint64_t extras[RK_EXTRA_COUNT] = { 0 };
+    const uint32_t shards = sender->spreader.shards;
     uint32_t times = add_times(sender, 0, sender->max_age_ns, extras), at = 0;
-    for (uint32_t shard = 0; shard < sender->spreader.shards; shard++)
+    for (uint32_t shard = 0; shard < shards; shard++)
         tails[shard] = (uint32_t)sender->routes[shard].tail;
     for (; at < count && (times || sender->stage); at++) {
         rk_envelope record = { keys ? keys[at] : 0, lengths ? lengths[at] : stride, times };
@@ -212,7 +213,7 @@ int rk_commit(rk_sender *sender, size_t count, const uint64_t *keys, const uint3
         times &= ~RK_HAS(RK_EXTRA_SENT);
     }
     commit_in_place(sender, at, (uint32_t)count, keys, lengths);
-    for (uint32_t shard = 0; shard < sender->spreader.shards; shard++) {
+    for (uint32_t shard = 0; shard < shards; shard++) {
         const struct rk_route *route = &sender->routes[shard];
         if ((uint32_t)route->tail != tails[shard])
             rk_ring_publish(route, (uint32_t)route->tail - tails[shard]);

@@ -109,12 +109,12 @@ int rk_send_params(rk_sender *sender, const void *params, size_t size, int64_t t
     int status = rk_sender_check(sender);
     if (!status)
         status = rk_check_params(sender->handle.actor, params, size);
-    if (!status && mailbox->host) {
-        memcpy(sender->needed_consumed, sender->params_sent_at, sizeof sender->params_sent_at);
-        status = rk_sender_wait(sender, &wait);
-    } else if (!status) {
+    if (!status && !mailbox->bytes)
         status = add_mailbox(&sender->handle);
-    }
+    if (status)
+        return status;
+    memcpy(sender->needed_consumed, sender->params_sent_at, sizeof sender->params_sent_at);
+    status = rk_sender_wait(sender, &wait);
     wait.armed = false;
     if (!status)
         status = rk_sender_wait_for_room(sender, RK_EVERY_SHARD, &wait);
@@ -175,12 +175,14 @@ int rk_sender_open_internal(rk_actor *actor, bool is_timer, rk_sender **sender)
 int rk_sender_open(rk_actor *actor, const rk_sender_opts *given, rk_sender **sender)
 {
     rk_sender_opts opts;
+    if (!actor)
+        return rk_fail(-EINVAL, "the actor is NULL");
     int status = rk_read_options(&opts, sizeof opts, given, "rk_sender_opts");
     if (!status && ((opts.flags & ~(uint32_t)(RK_DROP_WHEN_FULL | RK_COMPLETIONS)) ||
                     opts.max_age_ns < 0 || opts.spin_ns < 0))
         status = rk_fail(-EINVAL, "rk_sender_opts has an unknown flag or a negative time");
     if (!status)
-        status = rk_graph_begin_change(rk_runtime_of(actor));
+        status = rk_graph_begin_change(actor->runtime);
     if (status)
         return status;
     struct rk_link_spec spec = { .to = actor, .to_port = opts.port, .capacity = opts.capacity };

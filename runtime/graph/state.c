@@ -62,7 +62,7 @@ int rk_export_state(rk_actor *actor, rk_state_fn *visit, void *context)
 static int set_states(const rk_actor *actor, struct copies *copies, const uint64_t *keys,
                       const char *states, size_t count)
 {
-    for (size_t at = 0; at < count; at++) {
+    for (size_t at = 0; copies->count && at < count; at++) {
         struct rk_table *table = &copies->tables[rk_pick_shard(actor->spreader, keys[at], 0)];
         bool fresh;
         uint32_t row = rk_table_find_or_add(table, keys[at], &fresh);

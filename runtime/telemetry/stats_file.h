@@ -20,7 +20,8 @@ void rk_stats_file_publish(struct rk_stats_file *file, const rk_runtime_stats *r
 /* Removes the file and frees the handle. Accepts NULL. */
 void rk_stats_file_remove(struct rk_stats_file *file);
 
-/* For a child just after fork(), which must not keep its parent looking alive. Async-signal-safe. */
+/* For a child just after fork(), which must not keep its parent looking alive. Async-signal-safe.
+ */
 void rk_stats_file_disown(struct rk_stats_file *file);
 
 #endif

@@ -80,7 +80,7 @@ struct rk_cuda {
 int rk_cuda_status(const struct rk_cuda *cuda, const char *call, int result);
 
 /* ---- pilot.c ---- */
-void *rk_pilot_main(void *cuda);
+void *rk_pilot_main(void *argument); /* a struct rk_cuda */
 
 /* Runs `errand` on the pilot and copies the result back. A timeout loses the GPU. */
 int rk_pilot_run(struct rk_cuda *cuda, struct rk_errand *errand, int64_t deadline);
@@ -107,8 +107,8 @@ int rk_cuda_download(struct rk_engine *engine, void *host, const void *native, s
 
 /* ---- nodes.c ---- */
 int rk_cuda_add_node(struct rk_engine *engine, uint32_t type, const char *name,
-                     struct rk_node **node);
-void rk_cuda_remove_node(struct rk_engine *engine, struct rk_node *node);
+                     struct rk_node **added);
+void rk_cuda_remove_node(struct rk_engine *engine, struct rk_node *removed);
 
 /* Blocks that the node shares with no other; 0 if it can share one. */
 uint32_t rk_cuda_own_blocks(const struct rk_type *type);
@@ -118,7 +118,7 @@ int rk_plan_write(struct rk_cuda *cuda);
 void rk_plan_read_back(struct rk_cuda *cuda);
 
 /* ---- relay.c ---- */
-void *rk_relay_main(void *cuda);
+void *rk_relay_main(void *argument); /* a struct rk_cuda */
 
 /* With the lock held: wakes those whom the kernel has served. True if some still sleep. */
 bool rk_relay_pass(struct rk_cuda *cuda);

@@ -65,8 +65,9 @@ int rk_handshake(struct rk_cuda *cuda, void *kernel)
         return status;
     struct handshake *shake = memory.host, *mapped = memory.native;
     void *challenge = mapped->challenge, *reply = &mapped->reply;
-    status = RK_CU(cuda, cuLaunchKernel, kernel, 1, 1, 1, RK_HANDSHAKE_WORDS, 1, 1, 0, cuda->stream,
-                   (void *[]){ &challenge, &reply }, NULL);
+    /* Cooperative, so that a driver that refuses those does it while falling back is still easy. */
+    status = RK_CU(cuda, cuLaunchCooperativeKernel, kernel, 1, 1, 1, RK_HANDSHAKE_WORDS, 1, 1, 0,
+                   cuda->stream, (void *[]){ &challenge, &reply });
     bool intact = !status && exchange(cuda, shake);
     if (!status)
         status = RK_CU(cuda, cuStreamSynchronize, cuda->stream);

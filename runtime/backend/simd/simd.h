@@ -51,7 +51,7 @@ struct rk_simd {
 
 int rk_isa_choose(const char *wanted, enum rk_isa *isa, const char **name);
 
-void *rk_worker_main(void *worker);
+void *rk_worker_main(void *argument); /* a struct rk_worker */
 
 /* Handles one batch, if there is work and room for its outputs. */
 bool rk_simd_step(struct rk_simd_node *node);
