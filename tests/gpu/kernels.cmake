@@ -15,12 +15,14 @@ endfunction()
 file(GLOB_RECURSE sources RELATIVE "${PROJECT_SOURCE_DIR}"
     "${PROJECT_SOURCE_DIR}/examples/*.c" "${PROJECT_SOURCE_DIR}/examples/*.cpp"
     "${PROJECT_SOURCE_DIR}/tools/*.c" "${PROJECT_SOURCE_DIR}/tools/*.cpp")
+list(FILTER sources EXCLUDE REGEX "/fir_(scalar|vector)\\.c$") # built with CPU_ONLY
 foreach(source IN LISTS sources)
     file(STRINGS "${PROJECT_SOURCE_DIR}/${source}" module REGEX "^RK_MODULE\\(")
     if(module)
         string(REGEX REPLACE "\\.[a-z]+$" "" name "${source}")
         string(REPLACE "/" "." name "${name}")
-        check_kernels(${name} "${PROJECT_SOURCE_DIR}/${source}")
+        check_kernels(${name} "${PROJECT_SOURCE_DIR}/${source}"
+            "-I${PROJECT_SOURCE_DIR}/examples" "-I${PROJECT_SOURCE_DIR}/tools/bench")
     endif()
 endforeach()
 
@@ -28,4 +30,5 @@ foreach(planted stale_load spill table)
     check_kernels(planted.${planted} "${CMAKE_CURRENT_SOURCE_DIR}/planted_kernels.cu" -D${planted})
 endforeach()
 set_tests_properties(kernels.planted.stale_load PROPERTIES PASS_REGULAR_EXPRESSION "a .nc load")
-set_tests_properties(kernels.planted.spill PROPERTIES PASS_REGULAR_EXPRESSION "sm_80: a kernel spills")
+set_tests_properties(kernels.planted.spill PROPERTIES
+    PASS_REGULAR_EXPRESSION "sm_80: a kernel spills")

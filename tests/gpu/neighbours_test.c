@@ -5,7 +5,7 @@
 static const char empty_module[] = ".version 7.0\n.target sm_75\n.address_size 64\n"
                                    ".visible .entry nothing()\n{\nret;\n}\n";
 
-enum { MOST_TRIES = 7 };
+enum { MOST_TRIES = 12 };
 
 static uint64_t allocations[MOST_TRIES];
 
@@ -35,7 +35,8 @@ static void prepare(void)
 }
 
 /* A call that waits only for the kernel in flight sees one launch at most: the next one. A busy
- * machine can add launches between the call and the counting, so most tries decide. */
+ * machine can add launches between the call and the counting, so a clear majority of tries decides.
+ */
 static void check_return_within_a_lease(int (*call)(int turn))
 {
     int prompt = 0, late = 0;
@@ -43,7 +44,7 @@ static void check_return_within_a_lease(int (*call)(int turn))
     prepare();
     struct rig rig = open_rig(&number_module, "recount", NULL);
     flow_start(&flow, &rig);
-    while (prompt <= late && prompt + late < MOST_TRIES) {
+    while (prompt < late + 2 && prompt + late < MOST_TRIES) {
         uint64_t before = launches(&rig);
         MUST_EQUAL(call(prompt + late), 0);
         ++*(launches(&rig) - before <= 1 ? &prompt : &late);
@@ -51,7 +52,7 @@ static void check_return_within_a_lease(int (*call)(int turn))
     }
     uint64_t echoed = flow_stop(&flow);
     MUST_EQUAL(finish_rig(&rig).block.messages_processed, echoed);
-    cr_assert_gt(prompt, late, "%d of %d calls outlasted a lease", late, prompt + late);
+    cr_assert_geq(prompt, late + 2, "%d of %d calls outlasted a lease", late, prompt + late);
 }
 
 Test(own_calls, freeing_memory_returns_within_a_lease)
