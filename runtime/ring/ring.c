@@ -23,20 +23,23 @@ size_t rk_ring_bytes(struct rk_ring_shape shape)
     return payloads_offset(slots) + RK_ROUND_UP(slots * shape.stride, PAGE);
 }
 
+/* Device memory is not aligned as a head is, so it is never seen as one. */
+#define HEAD_WORD(base, member) ((uint64_t *)((base) + offsetof(struct rk_ring_head, member)))
+
 /* `home` holds the slots and the positions that count; `shown` what the host sees of those. */
-static struct rk_ring_view view_at(struct rk_ring *ring, struct rk_ring_shape shape,
-                                   struct rk_ring_head *home, struct rk_ring_head *shown)
+static struct rk_ring_view view_at(struct rk_ring *ring, struct rk_ring_shape shape, char *home,
+                                   char *shown)
 {
     size_t slots = slots_for(shape.capacity);
-    rk_envelope *envelopes = (rk_envelope *)(home + 1);
-    return (struct rk_ring_view){ .doorbell = home->doorbell,
-                                  .consumed = &home->consumed,
+    rk_envelope *envelopes = (rk_envelope *)(home + sizeof(struct rk_ring_head));
+    return (struct rk_ring_view){ .doorbell = HEAD_WORD(home, doorbell),
+                                  .consumed = HEAD_WORD(home, consumed),
                                   .envelopes = envelopes,
                                   .extras = (uint64_t *)(envelopes + slots),
-                                  .payloads = (char *)home + payloads_offset(slots),
-                                  .controls = &shown->controls,
-                                  .shown_index = shown->doorbell,
-                                  .shown_consumed = &shown->consumed,
+                                  .payloads = home + payloads_offset(slots),
+                                  .controls = HEAD_WORD(shown, controls),
+                                  .shown_index = HEAD_WORD(shown, doorbell),
+                                  .shown_consumed = HEAD_WORD(shown, consumed),
                                   .owner = ring,
                                   .mask = (uint32_t)slots - 1,
                                   .capacity = shape.capacity,
@@ -47,11 +50,12 @@ static struct rk_ring_view view_at(struct rk_ring *ring, struct rk_ring_shape sh
 
 void rk_ring_lay_out(struct rk_ring *ring, struct rk_ring_shape shape)
 {
-    struct rk_ring_head *head = ring->shared.host, *mapped = ring->shared.native;
+    struct rk_ring_head *head = ring->shared.host;
+    void *mapped = ring->shared.native;
     head->consumed = head->doorbell[RK_DOORBELL_INDEX] = RK_FIRST_POSITION;
     for (int word = RK_DOORBELL_HEADER; word < RK_DOORBELL_WORDS; word++)
         head->doorbell[word] = rk_doorbell_word(RK_FIRST_POSITION - 1, 0);
-    ring->host = view_at(ring, shape, head, head);
+    ring->host = view_at(ring, shape, ring->shared.host, ring->shared.host);
     ring->device =
         view_at(ring, shape, ring->on_device.native ? ring->on_device.native : mapped, mapped);
 }
