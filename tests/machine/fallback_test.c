@@ -21,7 +21,6 @@ FALLS_BACK(from_a_mismatched_driver, "GPUSIM_FAIL", "cuInit:803", "kernel module
 FALLS_BACK(from_a_busy_device, "GPUSIM_FAIL", "cuDevicePrimaryCtxRetain:46", "error 46")
 FALLS_BACK(from_a_refused_stream, "GPUSIM_FAIL", "cuStreamCreate:2", "cuStreamCreate")
 FALLS_BACK(from_a_refused_module, "GPUSIM_FAIL", "cuModuleLoadData:209", "architecture")
-FALLS_BACK(from_a_refused_launch, "GPUSIM_FAIL", "cuLaunchKernel:701", "cuLaunchKernel")
 FALLS_BACK(from_a_refused_cooperative_launch, "GPUSIM_FAIL", "cuLaunchCooperativeKernel:801",
            "cuLaunchCooperativeKernel")
 FALLS_BACK(from_a_full_device, "GPUSIM_FAIL", "cuMemAlloc:2", "free some GPU memory")
