@@ -31,7 +31,8 @@ struct reader {
     uint64_t completions, completed_tags; /* their count, and the sum of their tags */
 };
 
-void *feed(void *feeder);
-void *read_all(void *reader);
+/* Thread bodies, for a feeder and for a reader. */
+void *feed(void *argument);
+void *read_all(void *argument);
 
 #endif

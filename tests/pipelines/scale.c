@@ -41,7 +41,7 @@ static uint64_t memory_for_keys(uint64_t keys)
         rk_burst burst;
         MUST(rk_peek(rig.receiver, SIZE_MAX, &burst, PATIENCE));
         for (size_t at = 0; at < burst.count; at++, n++) {
-            MUST_EQUAL(burst.envelopes[at].key, n % keys);
+            MUST_EQUAL(burst.envelopes[at].key, n < keys ? n : n - keys);
             MUST_EQUAL(((const number *)burst.messages)[at].value,
                        n < keys ? n : (n - keys) * FOLD_FACTOR + n);
         }
