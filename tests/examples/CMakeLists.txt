@@ -11,6 +11,6 @@ rk_add_test(examples-small BOTH_BACKENDS TIMEOUT 300
     LIBRARIES ${libraries} DEPENDS ${programs})
 
 # Whole recordings and long streams, for which one run is enough.
-rk_add_test(examples-large BOTH_BACKENDS TIMEOUT 600 LABELS once
+rk_add_test(examples-large BOTH_BACKENDS TIMEOUT 600 LABELS long once
     SOURCES ${helpers} real_data_test.c long_stream_test.c
     LIBRARIES ${libraries} DEPENDS ${programs})

@@ -17,7 +17,7 @@ rk_add_test(gpu CUDA_ONLY INTERNAL TIMEOUT 300 DEPENDS gpu-subject
 
 rk_add_test(bus SOURCES bus_test.c ACTORS bus_actors.c CUDA_ONLY INTERNAL)
 rk_add_test(bus-crowded SOURCES bus_test.c ACTORS bus_actors.c CUDA_ONLY INTERNAL TIMEOUT 600
-    LABELS once)
+    LABELS long once)
 target_compile_definitions(bus-crowded PRIVATE IDLE_ACTORS=1000)
 
 include(kernels.cmake)
