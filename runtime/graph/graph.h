@@ -83,6 +83,7 @@ struct rk_runtime {
     uint16_t origin_users[RK_MAX_ORIGIN + 1];
 
     struct rk_stats_file *stats_file;
+    rk_actor_stats *published; /* the supervisor's, with room for every actor */
     struct rk_fork_hook fork_hook;
     struct rk_waiter supervisor;
     pthread_t supervisor_thread;

@@ -142,6 +142,15 @@ static int start_timer(rk_actor *actor, const rk_actor_opts *opts)
     return rk_sender_open_internal(actor, true, &actor->timer);
 }
 
+static int make_room_to_publish(rk_runtime *runtime, size_t actors)
+{
+    rk_actor_stats *larger = reallocarray(runtime->published, actors, sizeof *larger);
+    if (!larger)
+        return rk_fail(-ENOMEM, "out of memory for the statistics of %zu actors", actors);
+    runtime->published = larger;
+    return rk_stats_file_reserve(runtime->stats_file, actors);
+}
+
 static int build(rk_actor *actor, uint32_t type, const rk_actor_opts *opts)
 {
     int status = choose_name(actor, opts->name);
@@ -152,7 +161,7 @@ static int build(rk_actor *actor, uint32_t type, const rk_actor_opts *opts)
     if (!status)
         status = choose_spreader(actor, opts);
     if (!status)
-        status = rk_stats_file_reserve(actor->runtime->stats_file, actor->id + 1);
+        status = make_room_to_publish(actor->runtime, actor->id + 1);
     if (!status)
         status = rk_actor_add_members(actor, type, opts);
     return status ? status : start_timer(actor, opts);

@@ -98,6 +98,7 @@ static int free_runtime(rk_runtime *runtime, int64_t deadline)
                 rk_sender_end(actor->feeds->handle);
     for (uint32_t id = runtime->actor_count; id-- > 0;)
         rk_actor_free(runtime->actors[id]);
+    free(runtime->published);
 
     int status = runtime->cuda ? runtime->cuda->ops->close(runtime->cuda, deadline) : 0;
     if (runtime->simd)

@@ -1,7 +1,5 @@
 #include "supervisor/supervisor.h"
 
-#include <stdlib.h>
-
 #include "base/thread.h"
 #include "graph/sender.h"
 #include "supervisor/collect.h"
@@ -11,8 +9,6 @@
 
 struct watch {
     rk_runtime *runtime;
-    rk_actor_stats *actors;
-    uint32_t room;
     bool saw_interrupt, saw_loss;
     rk_state state;
 };
@@ -109,18 +105,10 @@ static void publish(struct watch *watch, int64_t now)
 {
     rk_runtime *runtime = watch->runtime;
     rk_runtime_stats stats;
-    if (watch->room < runtime->actor_count) {
-        rk_actor_stats *larger =
-            reallocarray(watch->actors, 2 * (size_t)runtime->actor_count, sizeof *larger);
-        if (!larger)
-            return; /* the last figures stand until memory is found */
-        watch->actors = larger;
-        watch->room = 2 * runtime->actor_count;
-    }
     for (uint32_t id = 0; id < runtime->actor_count; id++)
-        review(runtime->actors[id], now, &watch->actors[id]);
+        review(runtime->actors[id], now, &runtime->published[id]);
     rk_collect_runtime(runtime, now, &stats);
-    rk_stats_file_publish(runtime->stats_file, &stats, watch->actors);
+    rk_stats_file_publish(runtime->stats_file, &stats, runtime->published);
     if (stats.state == RK_STALLED && watch->state != RK_STALLED)
         rk_graph_log(runtime, RK_LOG_WARNING,
                      "runtime '%s' is stalled: work waits and has not moved for 2 s", stats.name);
@@ -147,7 +135,6 @@ static void *supervise(void *argument)
         rk_waiter_sleep(&runtime->supervisor, RK_MIN(next_tick, next_publish) - rk_now_ns());
     }
     pthread_mutex_unlock(&runtime->lock);
-    free(watch.actors);
     return NULL;
 }
 
