@@ -73,10 +73,10 @@ typedef struct rk_none {
 #define rk_length() (rk_call_->length + 0) /* bytes of `in` that were sent; the rest is garbage */
 
 /* Memory seen as a `Type *`: the team's for this call, uninitialised; what attach filled; and the
- * program's own, from rk_actor_opts.buffers, or NULL if none was given. */
+ * program's own, which rk_actor_opts.buffers must have given. */
 #define rk_scratch(Type) ((Type *)rk_call_->scratch)
 #define rk_local(Type) ((Type *)rk_call_->local)
-#define rk_buffer(Type, index) ((Type *)(rk_call_->buffers ? rk_call_->buffers[index] : NULL))
+#define rk_buffer(Type, index) ((Type *)rk_call_->buffers[index])
 
 /* Output `index` has the input's key, the whole length of its type and port 0, unless set. */
 #define rk_set_key(index, key) rk_call_set_key(rk_call_, RK_IMPL_WRITER, index, key)

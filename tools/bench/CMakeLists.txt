@@ -42,7 +42,8 @@ if(RK_CK_INCLUDE AND NOT RK_SANITIZE STREQUAL "thread")
     set_property(SOURCE cases/round_trip.c cases/throughput.c peers/ck.c
         APPEND PROPERTY COMPILE_DEFINITIONS HAVE_CK)
 endif()
-if(caf_version AND NOT RK_SANITIZE STREQUAL "thread")
+# Under AddressSanitizer, gcc warns about CAF's own headers.
+if(caf_version AND NOT RK_SANITIZE)
     target_sources(rk-bench PRIVATE peers/caf.cpp)
     target_include_directories(rk-bench SYSTEM PRIVATE "${RK_CAF_INCLUDE}")
     target_link_libraries(rk-bench PRIVATE "${RK_CAF_LIBRARY}")

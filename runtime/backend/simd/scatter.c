@@ -6,7 +6,7 @@ static void scatter_to(struct rk_route *route, const struct rk_simd_node *node,
                        const struct rk_handled *handled)
 {
     const struct rk_shard *shard = &node->node.shard;
-    uint64_t before = route->tail, extras[RK_EXTRA_COUNT];
+    uint64_t before = route->tail, extras[RK_EXTRA_COUNT] = { 0 };
     for (uint32_t at = handled->first; at < handled->count; at++) {
         size_t first = (size_t)at * shard->max_outputs;
         struct rk_outcome outcome = { handled->inputs[at], node->results[at], node->outputs + first,
