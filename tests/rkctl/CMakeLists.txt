@@ -11,7 +11,7 @@ set_target_properties(rkctl-subject PROPERTIES
 target_link_libraries(rkctl-subject PRIVATE rk::rk)
 rk_add_actors(rkctl-subject subject_actors.c)
 
-rk_add_test(rkctl-live INTERNAL BOTH_BACKENDS
+rk_add_test(rkctl-live INTERNAL BOTH_BACKENDS LABELS once
     SOURCES status_live.c ${shared_sources}
     LIBRARIES PkgConfig::JANSSON
     DEPENDS rkctl rkctl-subject)
@@ -25,3 +25,4 @@ rk_add_test(rkctl-doctor INTERNAL TIMEOUT 400
     SOURCES doctor.c ${shared_sources}
     LIBRARIES PkgConfig::JANSSON
     DEPENDS ${programs})
+set_tests_properties(rkctl-doctor PROPERTIES COST 60) # started early, it overlaps the rest
