@@ -14,7 +14,7 @@ endif()
 
 add_subdirectory(runtime)
 
-# A project that embeds rk gets the library alone, so it needs nothing but libnuma.
+# A project that embeds rk gets the library alone, so it needs nothing but libnuma and liburing.
 if(PROJECT_IS_TOP_LEVEL)
     rk_add_folders(tools/rkctl)
     include(tools/cmake/install.cmake)

@@ -5,6 +5,11 @@ find_library(RK_NUMA_LIBRARY numa)
 if(NOT RK_NUMA_INCLUDE_DIR OR NOT RK_NUMA_LIBRARY)
     message(FATAL_ERROR "rk needs libnuma: install libnuma-dev (Debian, Ubuntu) or numactl-devel.")
 endif()
+find_path(RK_URING_INCLUDE_DIR liburing.h)
+find_library(RK_URING_LIBRARY uring)
+if(NOT RK_URING_INCLUDE_DIR OR NOT RK_URING_LIBRARY)
+    message(FATAL_ERROR "rk needs liburing: install liburing-dev (Debian, Ubuntu) or liburing-devel.")
+endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(rk_objects OBJECT ${sources})
@@ -19,7 +24,7 @@ target_compile_options(rk_objects PRIVATE -pthread -fno-semantic-interposition)
 target_compile_options(rk_objects PRIVATE $<$<CONFIG:>:-O2>)
 target_include_directories(rk_objects PRIVATE
     "${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}"
-    "${RK_NUMA_INCLUDE_DIR}")
+    "${RK_NUMA_INCLUDE_DIR}" "${RK_URING_INCLUDE_DIR}")
 
 add_library(rk SHARED $<TARGET_OBJECTS:rk_objects>)
 add_library(rk_static STATIC $<TARGET_OBJECTS:rk_objects>)
@@ -28,7 +33,8 @@ foreach(library rk rk_static)
     set_target_properties(${library} PROPERTIES OUTPUT_NAME rk)
     target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
     target_link_libraries(${library} PRIVATE
-        "$<BUILD_INTERFACE:${RK_NUMA_LIBRARY}>$<INSTALL_INTERFACE:numa>" pthread dl m)
+        "$<BUILD_INTERFACE:${RK_NUMA_LIBRARY}>$<INSTALL_INTERFACE:numa>"
+        "$<BUILD_INTERFACE:${RK_URING_LIBRARY}>$<INSTALL_INTERFACE:uring>" pthread dl m)
 endforeach()
 
 set(version_script "${PROJECT_SOURCE_DIR}/tools/cmake/librk.map")

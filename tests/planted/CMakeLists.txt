@@ -37,5 +37,5 @@ add_dependencies(planted-parts gpusim)
 foreach(group gpu host)
     add_planted_group(${group} "RK_NVCC=${RK_NVCC}" "RK_SIMULATOR=${PROJECT_BINARY_DIR}/gpusim"
         "RK_TRAFFIC=$<TARGET_FILE:planted-parts>" "RK_LIBRARY=$<TARGET_FILE:rk_static>"
-        "RK_NUMA=${RK_NUMA_LIBRARY}")
+        "RK_NUMA=${RK_NUMA_LIBRARY}" "RK_URING=${RK_URING_LIBRARY}")
 endforeach()
