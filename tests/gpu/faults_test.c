@@ -9,8 +9,7 @@ static struct rig lose_the_gpu(const char *kind)
 {
     char fault[64];
     uint64_t random = test_seed(), number = 0;
-    /* The clock of faults starts in the handshake, and this one is to strike after it. */
-    snprintf(fault, sizeof fault, "%s@%d", kind, 1000 + (int)random_below(&random, 20000));
+    snprintf(fault, sizeof fault, "%s@%d", kind, (int)random_below(&random, 20000));
     setenv("GPUSIM_FAULT", fault, 1);
     require_simulator();
     struct rig rig =

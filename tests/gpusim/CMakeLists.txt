@@ -39,7 +39,8 @@ add_library(gpusim SHARED
   driver/entry.c driver/errors.c driver/launches.c driver/lookup.c driver/modules.c
   driver/streams.c driver/transfers.c
   machine/barriers.c machine/collectives.c machine/control.c machine/grids.c machine/library.c
-  machine/polling.c machine/report.c machine/scheduler.c machine/special.c machine/warp.c
+  machine/onset.c machine/polling.c machine/report.c machine/scheduler.c machine/special.c
+  machine/warp.c
   memory/accesses.c memory/addresses.c memory/bus.c memory/knowledge.c memory/ordering.c
   memory/ranges.c memory/shadow.c memory/trace.c
   ptx/declarations.c ptx/flow.c ptx/image.c ptx/instruction.c ptx/lexer.c ptx/module.c

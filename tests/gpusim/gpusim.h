@@ -22,11 +22,11 @@ struct gpusim_totals {
     uint64_t system_fences;       /* releasing fences and release stores at system scope */
     uint64_t instructions;        /* all of them, idle polling included */
     uint64_t thread_instructions; /* the same, summed over lanes */
-    uint64_t busy_instructions;   /* the clock of GPUSIM_FAULT: no idle polling, and 0 until a
-                                     polling kernel has seen host memory change */
+    uint64_t busy_instructions;   /* the clock of faults: no idle polling, and 0 until the first
+                                     message or gpusim_arm_fault() */
     uint64_t launches;            /* kernels started */
     uint64_t longest_run_ns;      /* of one kernel, finished or not, less any pauses */
-    uint64_t faults;              /* 1 once GPUSIM_FAULT has struck */
+    uint64_t faults;              /* injected faults that have struck */
 };
 
 /* What lay, one after another, between the news and a store. */
@@ -56,7 +56,13 @@ typedef void gpusim_trace_end_fn(void);
 /* False if no store on the path has held `marker` as an aligned 32-bit word. */
 typedef bool gpusim_trace_path_fn(uint32_t marker, struct gpusim_path *path);
 
-/* Lets the kernels that GPUSIM_FAULT=zombie silenced run on. */
+enum gpusim_fault { GPUSIM_NO_FAULT, GPUSIM_ECC, GPUSIM_ILLEGAL, GPUSIM_HANG, GPUSIM_ZOMBIE };
+
+/* Strikes after that many more busy instructions, in place of any fault that has yet to strike.
+ * With 0 it has struck on return or, if no kernel runs, strikes as the next one starts. */
+typedef void gpusim_arm_fault_fn(enum gpusim_fault kind, uint64_t after);
+
+/* Lets the kernels that a zombie fault silenced run on. */
 typedef void gpusim_wake_zombie_fn(void);
 
 gpusim_totals_fn gpusim_get_totals;
@@ -65,6 +71,7 @@ gpusim_resume_fn gpusim_resume;
 gpusim_trace_begin_fn gpusim_trace_begin;
 gpusim_trace_end_fn gpusim_trace_end;
 gpusim_trace_path_fn gpusim_trace_path;
+gpusim_arm_fault_fn gpusim_arm_fault;
 gpusim_wake_zombie_fn gpusim_wake_zombie;
 
 #ifdef __cplusplus

@@ -77,10 +77,10 @@ static void read_fault(void)
     if (!text)
         return;
     size_t length = strcspn(text, "@");
-    for (size_t kind = FAULT_ECC; kind < COUNT_OF(kinds); kind++)
+    for (size_t kind = GPUSIM_ECC; kind < COUNT_OF(kinds); kind++)
         if (strlen(kinds[kind]) == length && strncmp(text, kinds[kind], length) == 0)
-            settings.fault = (enum fault)kind;
-    if (settings.fault == FAULT_NONE)
+            settings.fault = (enum gpusim_fault)kind;
+    if (settings.fault == GPUSIM_NO_FAULT)
         die("GPUSIM_FAULT: expected ecc, illegal, hang or zombie, then @N; got \"%s\"", text);
     text += length;
     if (*text == '@') {

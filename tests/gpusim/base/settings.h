@@ -3,10 +3,9 @@
 #define GPUSIM_SETTINGS_H
 
 #include "base/support.h"
+#include "gpusim.h"
 
 enum { MAX_SMS = 256, MAX_OVERRIDES = 16 };
-
-enum fault { FAULT_NONE, FAULT_ECC, FAULT_ILLEGAL, FAULT_HANG, FAULT_ZOMBIE };
 
 /* One "name:value@from" of a list. */
 struct override {
@@ -21,7 +20,7 @@ struct settings {
     int sms, devices, driver_version, connections;
     uint64_t memory_bytes, watchdog_ns, zombie_ns;
     bool report_races, launch_blocking, eager_loading;
-    enum fault fault;
+    enum gpusim_fault fault;
     uint64_t fault_after;
     struct override failures[MAX_OVERRIDES], attributes[MAX_OVERRIDES];
 };

@@ -48,6 +48,14 @@ bool gpusim_trace_path(uint32_t marker, struct gpusim_path *path)
     return trace_find_path(marker, path);
 }
 
+void gpusim_arm_fault(enum gpusim_fault kind, uint64_t after)
+{
+    if ((unsigned)kind > GPUSIM_ZOMBIE)
+        die("gpusim_arm_fault: there is no fault of kind %d", (int)kind);
+    INTERRUPT();
+    engine_arm_fault(kind, after);
+}
+
 void gpusim_wake_zombie(void)
 {
     INTERRUPT();

@@ -278,6 +278,14 @@ void engine_pause(bool paused)
     }
 }
 
+void engine_arm_fault(enum gpusim_fault kind, uint64_t after)
+{
+    scheduler_arm_fault(kind, after);
+    driver.sticky_error = (CUresult)machine.error;
+    if (retire_work(NULL))
+        wake_callers();
+}
+
 uint64_t engine_running_ns(void)
 {
     return grids_oldest_run_ns(engine.paused_since_ns ? engine.paused_since_ns : now_ns());

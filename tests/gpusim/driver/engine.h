@@ -40,8 +40,9 @@ CUresult engine_drain(bool holds_context_lock);
 /* The same promise, but running kernels merely stand still. */
 void engine_interrupt(void);
 
-/* Both need `engine_interrupt` first. */
+/* These need `engine_interrupt` first. */
 void engine_pause(bool paused);
+void engine_arm_fault(enum gpusim_fault kind, uint64_t after);
 uint64_t engine_running_ns(void);
 
 /* transfers.c. Does the next part, and says whether it was the last. */

@@ -103,7 +103,7 @@ struct grid {
     bool is_cooperative;
 
     uint64_t block_count, blocks_started, started, started_ns, workspace;
-    uint32_t first_serial, resident, resident_limit, number;
+    uint32_t first_serial, resident, resident_limit, number, changes_seen;
     bool runs_backwards, is_frozen, is_finished;
 };
 
@@ -112,7 +112,7 @@ struct machine {
     uint64_t now_ns, working_slices;
     struct random random;
     int error; /* a sticky CUDA error */
-    bool is_tracing;
+    bool is_tracing, fault_clock_runs;
     struct gpusim_totals totals;
 };
 
@@ -144,8 +144,14 @@ bool warp_is_idle(const struct warp *warp);
 bool warp_polled(struct warp *warp, uint64_t signature);
 void warp_stored(struct warp *warp, uint64_t signature);
 void warp_waited(struct warp *warp);
-void block_worked(struct block *block);
+void warp_worked(struct warp *warp);
 void block_share_idleness(struct block *block);
+
+/* onset.c. The addresses are in mapped host memory. */
+bool is_clock_reading(uint64_t value, unsigned size);
+void onset_saw_change(struct warp *warp);
+void onset_acquired(const struct warp *warp, uint64_t address, bool is_clock);
+void onset_touched(struct warp *warp, uint64_t address);
 
 /* collectives.c and barriers.c: threads that exit can complete what others wait for. */
 void collectives_retry(struct warp *warp);
@@ -185,7 +191,7 @@ uint64_t grids_oldest_run_ns(uint64_t now);
 enum activity { ACTIVITY_BUSY, ACTIVITY_IDLE, ACTIVITY_NONE };
 enum activity machine_run(void);
 void scheduler_wake(struct warp *warp);
-void scheduler_saw_news(struct warp *warp);
+void scheduler_arm_fault(enum gpusim_fault kind, uint64_t after);
 void scheduler_wake_zombie(void);
 
 #endif

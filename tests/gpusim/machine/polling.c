@@ -10,9 +10,11 @@ bool warp_is_idle(const struct warp *warp)
            warp->since_poll < LONGEST_POLLING_LOOP;
 }
 
-void block_worked(struct block *block)
+/* A slice that began idle ends here, so that the clock of faults misses none of the work. */
+void warp_worked(struct warp *warp)
 {
-    block->fruitless_polls = 0;
+    warp->must_yield |= warp_is_idle(warp);
+    warp->block->fruitless_polls = 0;
 }
 
 void warp_waited(struct warp *warp)
@@ -45,7 +47,7 @@ bool warp_polled(struct warp *warp, uint64_t signature)
         return true;
     }
     warp->block->discoveries++;
-    block_worked(warp->block);
+    warp_worked(warp);
     return false;
 }
 
@@ -53,7 +55,7 @@ bool warp_polled(struct warp *warp, uint64_t signature)
 void warp_stored(struct warp *warp, uint64_t signature)
 {
     if (!seen_lately(warp, signature))
-        block_worked(warp->block);
+        warp_worked(warp);
 }
 
 /* Where a polling loop holds a barrier, the warps that only meet there are waiting too. */

@@ -23,7 +23,6 @@ struct queue {
 static struct queue busy, idle, frozen;
 static struct warp *stalled;
 static uint32_t stall_left;
-static bool news_seen;
 static uint64_t zombie_wakes_ns;
 
 static void push(struct queue *queue, struct warp *warp)
@@ -79,24 +78,19 @@ static struct warp *pick(void)
     return busy.count > 0 ? pop_any(&busy) : NULL;
 }
 
-void scheduler_saw_news(struct warp *warp)
-{
-    block_worked(warp->block);
-    warp->must_yield |= !news_seen;
-    news_seen = true;
-}
-
 static bool fault_is_armed(void)
 {
-    return news_seen && settings.fault != FAULT_NONE && machine.totals.faults == 0;
+    return machine.fault_clock_runs && settings.fault != GPUSIM_NO_FAULT;
 }
 
 static void strike(void)
 {
-    machine.totals.faults = 1;
-    if (settings.fault == FAULT_ECC || settings.fault == FAULT_ILLEGAL) {
+    enum gpusim_fault kind = settings.fault;
+    settings.fault = GPUSIM_NO_FAULT;
+    machine.totals.faults++;
+    if (kind == GPUSIM_ECC || kind == GPUSIM_ILLEGAL) {
         machine.error =
-            settings.fault == FAULT_ECC ? CUDA_ERROR_ECC_UNCORRECTABLE : CUDA_ERROR_ILLEGAL_ADDRESS;
+            kind == GPUSIM_ECC ? CUDA_ERROR_ECC_UNCORRECTABLE : CUDA_ERROR_ILLEGAL_ADDRESS;
         note("injected fault: error %d", machine.error);
         return;
     }
@@ -105,12 +99,21 @@ static void strike(void)
     move_all(&busy, &frozen);
     move_all(&idle, &frozen);
     grids_freeze(true);
-    if (settings.fault == FAULT_HANG) {
+    if (kind == GPUSIM_HANG) {
+        frozen.count = zombie_wakes_ns = 0;
         bus_deliver_all();
         return;
     }
     bus_withhold(true);
     zombie_wakes_ns = settings.zombie_ns ? now_ns() + settings.zombie_ns : UINT64_MAX;
+}
+
+/* With no warp to strike, it waits for the next launch. */
+static void strike_if_due(void)
+{
+    if (fault_is_armed() && machine.totals.busy_instructions >= settings.fault_after &&
+        !machine.error && (stalled || busy.count + idle.count > 0))
+        strike();
 }
 
 void scheduler_wake_zombie(void)
@@ -143,7 +146,7 @@ static bool run_slice(struct warp *warp)
 {
     uint64_t *counted = &machine.totals.busy_instructions;
     uint32_t budget = 1 + random_below(&machine.random, LONGEST_SLICE);
-    bool counts = news_seen, was_idle = warp_is_idle(warp);
+    bool counts = machine.fault_clock_runs, was_idle = warp_is_idle(warp);
     if (fault_is_armed() && !was_idle)
         budget = smaller(budget, settings.fault_after - *counted);
     uint32_t done = warp_run(warp, budget);
@@ -154,8 +157,7 @@ static bool run_slice(struct warp *warp)
     if (machine.error)
         return true;
     put_back(warp);
-    if (fault_is_armed() && *counted >= settings.fault_after)
-        strike();
+    strike_if_due();
     return worked;
 }
 
@@ -189,6 +191,27 @@ static enum activity run_turn(void)
     }
 }
 
+static void clear_up_after_error(void)
+{
+    if (!machine.error)
+        return;
+    busy.count = idle.count = frozen.count = 0;
+    stalled = NULL;
+    zombie_wakes_ns = 0;
+    bus_lose_some();
+    grids_abandon();
+}
+
+void scheduler_arm_fault(enum gpusim_fault kind, uint64_t after)
+{
+    uint64_t now = machine.totals.busy_instructions;
+    settings.fault = kind;
+    settings.fault_after = now + smaller(after, UINT64_MAX - now);
+    machine.fault_clock_runs = true;
+    strike_if_due();
+    clear_up_after_error();
+}
+
 enum activity machine_run(void)
 {
     machine.now_ns = now_ns();
@@ -198,13 +221,8 @@ enum activity machine_run(void)
         note("the watchdog killed a kernel: error %d", CUDA_ERROR_LAUNCH_TIMEOUT);
         machine.error = CUDA_ERROR_LAUNCH_TIMEOUT;
     }
+    strike_if_due();
     enum activity activity = run_turn();
-    if (machine.error) {
-        busy.count = idle.count = frozen.count = 0;
-        stalled = NULL;
-        zombie_wakes_ns = 0;
-        bus_lose_some();
-        grids_abandon();
-    }
+    clear_up_after_error();
     return activity;
 }

@@ -73,7 +73,8 @@ static void read_shared_scalar(struct warp *warp, uint32_t lane, const struct in
     bool was_stale = shadow_read(warp, lane, in, place, READ_MAYBE_STALE, value);
     if (in->scope != SCOPE_NONE) {
         ordering_read(warp, lane, in, place->key, was_stale);
-        tally->signature += signature_of(place->key, value);
+        bool ticks = place->kind == PLACE_HOST && is_clock_reading(value[0], in->size);
+        tally->signature += signature_of(place->key, ticks ? (uint64_t[2]){ 0 } : value);
     }
     if (machine.is_tracing)
         trace_read(warp, in, place, value);

@@ -183,11 +183,17 @@ void bus_read(struct warp *warp, uint32_t lane, const struct instruction *in,
     if (copy->taken < oldest || chooses_fresh(in))
         refresh(copy, place->memory);
     load_scalar(value, (const uint8_t *)&copy->data + place->key % PIECE, in->size);
+    uint16_t bytes = bytes_of(place->key, in->size);
+    if (!machine.fault_clock_runs && in->acquires)
+        onset_acquired(warp, place->key, is_clock_reading(value[0], in->size));
+    else if (!machine.fault_clock_runs && !(copy->polled & bytes))
+        onset_touched(warp, place->key);
     if (in->scope == SCOPE_NONE)
         return;
-    uint16_t bytes = bytes_of(place->key, in->size);
-    if (copy->news & bytes)
-        scheduler_saw_news(warp);
+    if (copy->news & bytes && !is_clock_reading(value[0], in->size)) {
+        warp_worked(warp);
+        onset_saw_change(warp);
+    }
     copy->news &= ~bytes;
     copy->polled |= bytes;
     ordering_read_from_host(warp, lane, in, copy->known, copy->changed);
@@ -201,7 +207,14 @@ static uint64_t store_delay_ns(void)
     return random_below(&machine.random, longest);
 }
 
-void bus_write(const struct warp *warp, uint32_t lane, const struct instruction *in,
+static bool changes_memory(const struct place *place, const uint64_t value[2], unsigned size)
+{
+    bus_piece old = bus_peek(place->memory - place->key % PIECE), new = old;
+    store_scalar((uint8_t *)&new + place->key % PIECE, value, size);
+    return memcmp(&old, &new, PIECE) != 0;
+}
+
+void bus_write(struct warp *warp, uint32_t lane, const struct instruction *in,
                const struct place *place, const uint64_t value[2])
 {
     if (in_flight_count == MAX_IN_FLIGHT) {
@@ -212,6 +225,8 @@ void bus_write(const struct warp *warp, uint32_t lane, const struct instruction 
     struct copy *copy = copy_of(place->key);
     uint16_t bytes = bytes_of(place->key, in->size);
     deliver_overlapping(copy, bytes);
+    if (!machine.fault_clock_runs && changes_memory(place, value, in->size))
+        onset_touched(warp, place->key);
     struct store *store = spare_stores ? spare_stores : &store_pool[pool_used++];
     spare_stores = store->next;
     *store = (struct store){ .value = { value[0], value[1] },

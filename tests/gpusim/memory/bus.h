@@ -8,7 +8,7 @@
 /* One scalar each. */
 void bus_read(struct warp *warp, uint32_t lane, const struct instruction *in,
               const struct place *place, uint64_t value[2]);
-void bus_write(const struct warp *warp, uint32_t lane, const struct instruction *in,
+void bus_write(struct warp *warp, uint32_t lane, const struct instruction *in,
                const struct place *place, const uint64_t value[2]);
 
 /* After a load of `address`, takes early copies of what may be loaded next. */

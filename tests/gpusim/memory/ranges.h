@@ -14,6 +14,10 @@ struct range {
     bool *filled; /* device memory only: which pieces have their garbage yet */
     bool is_host, is_read_only, is_constant;
 
+    /* For machine/onset.c. */
+    uint32_t poller; /* one more than the serial of the last block to acquire from it */
+    bool holds_clock;
+
     /* For the driver. */
     struct context *context;
     bool is_registered, is_mapped;

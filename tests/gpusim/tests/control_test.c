@@ -1,6 +1,8 @@
 /* The counts, traces and injected faults that tests of a protocol rely on. */
 #include "ring.h"
 
+#include <time.h>
+
 TestSuite(accounting, .init = need_simulator);
 TestSuite(faults, .init = need_simulator);
 
@@ -165,5 +167,141 @@ Test(faults, a_zombie_wakes_in_time)
     struct server server = start_with_fault("zombie@10");
     cr_expect(replies_arrive(&server, 10));
     cr_expect_geq(seconds() - began, 0.2);
+    server_stop(&server);
+}
+
+Test(faults, input_that_waits_at_the_launch_is_a_first_message)
+{
+    set_knob("GPUSIM_FAULT", "ecc@5");
+    struct server server = server_start_with_requests(2, FLAW_NONE, 1);
+    cr_expect_not(replies_arrive(&server, 10));
+    EXPECT_RESULT(cu.StreamQuery(server.stream), CUDA_ERROR_ECC_UNCORRECTABLE);
+    cr_expect_eq(totals().busy_instructions, 5);
+}
+
+static void tick(struct gate *gate)
+{
+    struct timespec now;
+    cr_assert_eq(clock_gettime(CLOCK_MONOTONIC, &now), 0);
+    __atomic_store_n(gate->pair, now.tv_sec * UINT64_C(1000000000) + now.tv_nsec, __ATOMIC_RELAXED);
+}
+
+static struct gate *start_at_gate(const char *kernel, unsigned threads)
+{
+    CUdeviceptr address;
+    struct gate *gate = mapped_zeros(sizeof *gate, &address);
+    tick(gate);
+    OK(cu.LaunchKernel(kernel_named(kernel), 1, 1, 1, threads, 1, 1, 0, NULL,
+                       (void *[]){ &address }, NULL));
+    cr_assert(await_word(NULL, &gate->ready, 1, 10));
+    return gate;
+}
+
+static void open_and_await(struct gate *gate)
+{
+    __atomic_store_n(&gate->go, 1, __ATOMIC_RELEASE);
+    OK(cu.CtxSynchronize());
+}
+
+Test(faults, a_handshake_is_no_message)
+{
+    set_knob("GPUSIM_FAULT", "ecc@0");
+    open_gpu(protocols_image);
+    struct gate *gate = start_at_gate("wait_at_gate", 32);
+    sleep_us(5000);
+    open_and_await(gate);
+    cr_expect_eq(gate->result, 1);
+    cr_expect_eq(totals().faults, 0);
+}
+
+static void await_beats(struct gate *gate, uint32_t count)
+{
+    for (double began = seconds(); __atomic_load_n(&gate->result, __ATOMIC_RELAXED) < count;) {
+        cr_assert_lt(seconds() - began, 10);
+        tick(gate);
+        sleep_us(200);
+    }
+}
+
+Test(faults, clocks_and_heartbeats_neither_start_nor_advance_the_count)
+{
+    open_gpu(protocols_image);
+    struct gate *gate = start_at_gate("beat_at_gate", 64);
+    await_beats(gate, 50);
+    cr_expect_eq(totals().busy_instructions, 0);
+    SIMULATOR(arm_fault, arm_fault)(GPUSIM_ECC, 1);
+    await_beats(gate, 100);
+    cr_expect_eq(totals().busy_instructions, 0);
+    SIMULATOR(arm_fault, arm_fault)(GPUSIM_NO_FAULT, 0);
+    open_and_await(gate);
+    cr_expect_gt(totals().busy_instructions, 0);
+}
+
+Test(faults, one_that_is_armed_counts_from_then)
+{
+    struct server server = server_start(2, FLAW_NONE);
+    cr_assert(server_exchange(&server, 20));
+    SIMULATOR(pause, pause)();
+    uint64_t before = totals().busy_instructions;
+    SIMULATOR(arm_fault, arm_fault)(GPUSIM_ILLEGAL, 41);
+    server_post(&server, 1);
+    SIMULATOR(resume, resume)();
+    EXPECT_RESULT(cu.StreamSynchronize(server.stream), CUDA_ERROR_ILLEGAL_ADDRESS);
+    cr_expect_eq(totals().busy_instructions, before + 41);
+}
+
+Test(faults, one_that_is_armed_with_0_strikes_at_once)
+{
+    struct server server = server_start(2, FLAW_NONE);
+    SIMULATOR(arm_fault, arm_fault)(GPUSIM_ECC, 0);
+    EXPECT_RESULT(cu.StreamQuery(server.stream), CUDA_ERROR_ECC_UNCORRECTABLE);
+    cr_expect_eq(totals().faults, 1);
+}
+
+Test(faults, one_that_finds_no_kernel_waits_for_the_next)
+{
+    open_gpu(protocols_image);
+    SIMULATOR(arm_fault, arm_fault)(GPUSIM_ECC, 0);
+    CUdeviceptr gate = device_zeros(sizeof(struct gate));
+    cr_expect_eq(totals().faults, 0);
+    EXPECT_RESULT(run("open_gate", 1, 1, gate), CUDA_ERROR_ECC_UNCORRECTABLE);
+    cr_expect_eq(totals().instructions, 0);
+}
+
+static uint64_t reply_bytes_arrived(const struct server *server)
+{
+    uint64_t bytes = 0;
+    for (uint32_t index = server->checked; index < server->posted; index++)
+        for (uint32_t column = 0; column < SLOT_WORDS; column++)
+            if (__atomic_load_n(&server->ring->replies[index % RING_SLOTS][column],
+                                __ATOMIC_RELAXED) == REPLY_TO(request_word(index, column)))
+                bytes += sizeof(uint32_t);
+    return bytes;
+}
+
+Test(faults, a_zombie_holds_its_stores_back_until_it_wakes)
+{
+    set_knob("GPUSIM_ZOMBIE_MS", "0");
+    struct server server = server_start(1, FLAW_NONE);
+    unsigned rounds_with_stores_held = 0;
+    for (unsigned round = 0; rounds_with_stores_held < 3; round++) {
+        cr_assert_lt(round, 200, "no store was ever held back");
+        SIMULATOR(pause, pause)();
+        struct gpusim_totals before = totals();
+        SIMULATOR(arm_fault, arm_fault)(GPUSIM_ZOMBIE, 100 + round * 37 % 300);
+        server_post(&server, BATCH_SLOTS);
+        SIMULATOR(resume, resume)();
+        for (double began = seconds(); totals().faults == before.faults; sleep_us(100))
+            cr_assert_lt(seconds() - began, 10);
+        uint64_t written = totals().bytes_written - before.bytes_written;
+        uint64_t arrived = reply_bytes_arrived(&server);
+        sleep_us(3000); /* longer than any store's delay */
+        SIMULATOR(pause, pause)();
+        SIMULATOR(resume, resume)();
+        cr_assert_eq(reply_bytes_arrived(&server), arrived);
+        rounds_with_stores_held += arrived + sizeof server.ring->replied < written;
+        SIMULATOR(wake_zombie, wake_zombie)();
+        cr_assert(replies_arrive(&server, 10));
+    }
     server_stop(&server);
 }

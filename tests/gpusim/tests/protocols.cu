@@ -104,6 +104,24 @@ KERNEL wait_at_gate(gate *gate)
         store_relaxed(&gate->result, 1);
 }
 
+/* Polls the host's clock, in `pair`, and answers each reading with a heartbeat. */
+KERNEL beat_at_gate(gate *gate)
+{
+    if (threadIdx.x != 0)
+        return;
+    store_relaxed(&gate->ready, 1);
+    uint32_t beats = 0;
+    uint64_t last = 0;
+    await([&] {
+        uint64_t clock;
+        asm volatile("ld.acquire.sys.u64 %0, [%1];" : "=l"(clock) : "l"(gate->pair) : "memory");
+        if (clock != last)
+            store_relaxed(&gate->result, ++beats);
+        last = clock;
+        return acquire_system(&gate->go) != 0;
+    });
+}
+
 KERNEL open_gate(gate *gate)
 {
     store_relaxed(&gate->go, 1);

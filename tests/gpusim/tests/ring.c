@@ -2,14 +2,21 @@
 
 struct server server_start(unsigned blocks, enum ring_flaw flaw)
 {
+    return server_start_with_requests(blocks, flaw, 0);
+}
+
+struct server server_start_with_requests(unsigned blocks, enum ring_flaw flaw, uint32_t count)
+{
     CUdeviceptr ring;
     open_gpu(protocols_image);
     struct server server = { .ring = mapped_zeros(sizeof(struct ring), &ring),
                              .stream = new_stream() };
     CUdeviceptr handoff = device_zeros(sizeof(struct handoff));
+    server_post(&server, count);
     OK(cu.LaunchCooperativeKernel(kernel_named("serve_ring"), blocks, 1, 1, RING_THREADS, 1, 1, 0,
                                   server.stream, (void *[]){ &ring, &handoff, &flaw }));
-    OK(await_word(server.stream, &server.ring->ready, 1, 10) ? CUDA_SUCCESS : CUDA_ERROR_TIMEOUT);
+    if (count == 0 && !await_word(server.stream, &server.ring->ready, 1, 10))
+        OK(CUDA_ERROR_TIMEOUT);
     return server;
 }
 

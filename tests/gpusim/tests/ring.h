@@ -13,6 +13,7 @@ struct server {
 
 /* Opens the GPU, and returns once the kernel polls. */
 struct server server_start(unsigned blocks, enum ring_flaw flaw);
+struct server server_start_with_requests(unsigned blocks, enum ring_flaw flaw, uint32_t count);
 void server_stop(const struct server *server);
 
 uint32_t request_word(uint32_t index, uint32_t column);
