@@ -117,7 +117,7 @@ RK_INLINE void rk_learn_if_given(void (*facts)(struct rk_type *), struct rk_type
 
 #define RK_IMPL_HOOK(name, event)                                                                  \
     RK_IMPL_BODY(name, event, void);                                                               \
-    RK_IMPL_FACTS(name##_rk_has_##event, rk_type_->hooks |= 1u << RK_EVENT_##event;)               \
+    RK_IMPL_FACTS(name##_rk_has_##event, rk_type_->hooks |= 1u << RK_CALL_##event;)               \
     RK_IMPL_HANDLER(name##_rk_on_##event, RK_IMPL_ENTER(name, event, void))                        \
     RK_IMPL_BODY(name, event, void)
 
@@ -140,10 +140,10 @@ RK_INLINE void rk_learn_if_given(void (*facts)(struct rk_type *), struct rk_type
     }                                                                                              \
     RK_INLINE int name##_rk_hook(uint32_t event, RK_IMPL_ARGS)                                     \
     {                                                                                              \
-        return event == RK_EVENT_tick     ? RK_IMPL_RUN(name##_rk_on_tick)                         \
-               : event == RK_EVENT_expire ? RK_IMPL_RUN(name##_rk_on_expire)                       \
-               : event == RK_EVENT_end    ? RK_IMPL_RUN(name##_rk_on_end)                          \
-               : event == RK_EVENT_attach ? RK_IMPL_RUN(name##_rk_on_attach)                       \
+        return event == RK_CALL_tick     ? RK_IMPL_RUN(name##_rk_on_tick)                         \
+               : event == RK_CALL_expire ? RK_IMPL_RUN(name##_rk_on_expire)                       \
+               : event == RK_CALL_end    ? RK_IMPL_RUN(name##_rk_on_end)                          \
+               : event == RK_CALL_attach ? RK_IMPL_RUN(name##_rk_on_attach)                       \
                : RK_ON_GPU                ? 0                                                      \
                                           : RK_IMPL_RUN(name##_rk_on_detach);                      \
     }

@@ -84,12 +84,12 @@ RK_INLINE void rk_shard_steer(struct rk_shard *shard, struct rk_input *input, rk
     case RK_RECORD_END:
         rk_end_turns(input);
         if (--shard->open_inputs == 0)
-            rk_shard_begin_sweep(shard, RK_SWEEP_END, rk_shard_has(shard, RK_EVENT_end));
+            rk_shard_begin_sweep(shard, RK_SWEEP_END, rk_shard_has(shard, RK_CALL_end));
         break;
     case RK_RECORD_TICK:
         shard->tick_time = (int64_t)record.key;
         rk_shard_begin_sweep(shard, RK_SWEEP_TICK,
-                             shard->key_ttl_ns || rk_shard_has(shard, RK_EVENT_tick));
+                             shard->key_ttl_ns || rk_shard_has(shard, RK_CALL_tick));
         break;
     default:
         shard->attached = false;
@@ -104,15 +104,16 @@ RK_INLINE uint32_t rk_shard_sweep_event(const struct rk_shard *shard, uint32_t r
     input->key = entry ? entry->key : 0;
     input->length = 0;
     input->mark = shard->tick_time ? RK_HAS(RK_EXTRA_TIME) : 0;
-    if (entry && entry->touched == RK_ROW_FREE)
+    if (entry && !rk_row_is_live(entry))
         return RK_SKIP_UNCOUNTED;
     if (shard->sweep != RK_SWEEP_TICK)
-        return shard->sweep == RK_SWEEP_END ? RK_EVENT_end : RK_EVENT_expire;
+        return shard->sweep == RK_SWEEP_END ? RK_CALL_end : RK_CALL_expire;
     if (!entry || !shard->key_ttl_ns)
-        return RK_EVENT_tick;
-    if (!entry->touched)
-        entry->touched = shard->tick_time;
-    return shard->tick_time - entry->touched >= shard->key_ttl_ns ? RK_EVENT_expire : RK_EVENT_tick;
+        return RK_CALL_tick;
+    if (!rk_row_time(entry))
+        rk_row_touch(entry, shard->tick_time);
+    return shard->tick_time - rk_row_time(entry) >= shard->key_ttl_ns ? RK_CALL_expire
+                                                                      : RK_CALL_tick;
 }
 
 /* The event for a record that does not steer, or why no handler sees it and with what result. */
@@ -130,10 +131,12 @@ RK_INLINE uint32_t rk_shard_admit(const struct rk_shard *shard, uint32_t port, r
 }
 
 /* Applies the policy to a message that found the table full. RK_SKIP_UNCOUNTED means that it stays
- * in its ring until a sweep has made room. */
+ * in its ring, since there is room now or a sweep will make some. */
 RK_INLINE uint32_t rk_shard_turn_away(struct rk_shard *shard, rk_envelope *copy, int32_t *result)
 {
     *result = -ENOSPC;
+    if (rk_table_reclaim(&shard->table))
+        return RK_SKIP_UNCOUNTED;
     if (shard->when_full == RK_TABLE_DROP)
         return RK_SKIP_DROPPED;
     if (shard->when_full == RK_TABLE_REFUSE) {
@@ -172,7 +175,7 @@ RK_INLINE void rk_shard_begin_call(const struct rk_shard *shard, uint32_t event,
     call->local = shard->local;
     call->buffers = shard->buffers;
     call->max_outputs = shard->max_outputs;
-    call->forget = event == RK_EVENT_expire;
+    call->forget = event == RK_CALL_expire;
     call->block = 0;
     call->blocks = 1;
     call->board = NULL;

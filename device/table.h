@@ -1,30 +1,62 @@
 /* One shard's keyed state, in the same bytes on both back ends.
  *
  * Rows are dense and never move, so a large state costs no slack and a sweep is a plain loop. An
- * open-addressed index, under two thirds full, leads from a key to its row. */
+ * open-addressed index, under two thirds full, leads from a key to its row.
+ *
+ * Sweeps and evictions go by row, so which row a key gets must not depend on how messages were
+ * batched. A GPU batch takes its rows before any handler has forgotten a key. So a forgotten key
+ * keeps its row, on a list, until some new key finds no other. */
 #ifndef RK_DEVICE_TABLE_H
 #define RK_DEVICE_TABLE_H
 
 #include "base.h"
 
 #define RK_NO_ROW UINT32_MAX
-#define RK_ROW_FREE INT64_C(-1)
+#define RK_ROW_FREE INT64_MIN
+#define RK_ROW_FORGOTTEN (INT64_MIN + 1) /* it is listed, and still in the index */
 
 struct rk_row {
     uint64_t key;
-    int64_t touched; /* time of its last message; 0 until a tick gives it one; or RK_ROW_FREE */
+    /* One of the two above, or else the time of its last message, which is 0 until a tick gives it
+     * one. The time is complemented if the key came back while its row was listed. */
+    int64_t touched;
 };
 
 struct rk_table {
     uint64_t *index;     /* 0, or the hash's upper half above row + 1; NULL without state */
-    uint32_t *free_rows; /* a stack of used - count rows */
+    uint32_t *free_rows; /* a stack of `freed` from the start, and one of `listed` from the end */
     char *rows;
     uint64_t row_size;
     uint32_t state_offset, state_size;
     uint32_t index_mask, capacity;
     uint32_t count; /* live keys */
     uint32_t used;  /* rows that have ever held one; the rest are garbage */
+    uint32_t freed, listed;
 };
+
+RK_INLINE bool rk_row_is_live(const struct rk_row *row)
+{
+    return row->touched > RK_ROW_FORGOTTEN;
+}
+
+RK_INLINE int64_t rk_row_time(const struct rk_row *row)
+{
+    return row->touched < 0 ? ~row->touched : row->touched;
+}
+
+/* Also brings a forgotten key back. */
+RK_INLINE void rk_row_touch(struct rk_row *row, int64_t time)
+{
+    row->touched = RK_UNLIKELY(row->touched < 0) ? RK_MAX(~time, RK_ROW_FORGOTTEN + 1) : time;
+}
+
+/* True if the row is not listed yet, and so needs rk_table_retire(). */
+RK_INLINE bool rk_row_forget(struct rk_row *row)
+{
+    bool listed = row->touched < 0;
+    row->touched = RK_ROW_FORGOTTEN;
+    return !listed;
+}
 
 /* The table uses the upper half and sharding the lower, so a shard's keys do not cluster. */
 RK_INLINE uint64_t rk_hash(uint64_t key)
@@ -61,49 +93,31 @@ RK_INLINE uint32_t rk_table_find(const struct rk_table *table, uint64_t key)
     }
 }
 
-/* Gives a row to the `rank`th of several new keys, which GPU threads may do side by side. The
- * caller has checked for room, zeroes the state, and then calls rk_table_grow() once. */
-RK_INLINE uint32_t rk_table_claim(const struct rk_table *table, uint64_t key, uint32_t rank)
+RK_INLINE uint32_t rk_table_room(const struct rk_table *table)
 {
-    uint32_t freed = table->used - table->count;
-    uint32_t row = rank < freed ? table->free_rows[freed - 1 - rank] : table->count + rank;
+    return table->freed + table->capacity - table->used;
+}
+
+RK_INLINE void rk_table_index_row(const struct rk_table *table, uint64_t key, uint32_t row)
+{
     uint32_t tag = rk_table_tag(key);
     uint64_t entry = (uint64_t)tag << 32 | (row + 1);
-    rk_table_row(table, row)->key = key;
     for (uint32_t at = tag;; at++) {
         uint64_t *place = &table->index[at & table->index_mask];
 #if RK_ON_GPU
         if (!atomicCAS((unsigned long long *)place, 0, entry))
-            return row;
+            return;
 #else
         if (!*place) {
             *place = entry;
-            return row;
+            return;
         }
 #endif
     }
 }
 
-RK_INLINE void rk_table_grow(struct rk_table *table, uint32_t claimed)
-{
-    table->count += claimed;
-    table->used = RK_MAX(table->used, table->count);
-}
-
-/* RK_NO_ROW if the key is new and the table full. A `fresh` row's state is still to be zeroed. */
-RK_INLINE uint32_t rk_table_find_or_add(struct rk_table *table, uint64_t key, bool *fresh)
-{
-    uint32_t row = rk_table_find(table, key);
-    *fresh = row == RK_NO_ROW && table->count < table->capacity;
-    if (RK_UNLIKELY(*fresh)) {
-        row = rk_table_claim(table, key, 0);
-        rk_table_grow(table, 1);
-    }
-    return row;
-}
-
 /* Later entries of the run move back into the hole, so churn leaves no tombstones. */
-RK_INLINE void rk_table_remove(struct rk_table *table, uint32_t row)
+RK_INLINE void rk_table_unindex_row(const struct rk_table *table, uint32_t row)
 {
     uint32_t mask = table->index_mask;
     uint32_t hole = rk_table_tag(rk_table_row(table, row)->key) & mask;
@@ -117,9 +131,80 @@ RK_INLINE void rk_table_remove(struct rk_table *table, uint32_t row)
         }
     }
     table->index[hole] = 0;
+}
+
+/* Gives a row to the `rank`th of several new keys, which GPU threads may do side by side. The
+ * caller has checked for room, zeroes the state, and then calls rk_table_grow() once. */
+RK_INLINE uint32_t rk_table_claim(const struct rk_table *table, uint64_t key, uint32_t rank)
+{
+    uint32_t freed = table->freed;
+    uint32_t row = rank < freed ? table->free_rows[freed - 1 - rank] : table->used + rank - freed;
+    rk_table_row(table, row)->key = key;
+    rk_table_row(table, row)->touched = 0;
+    rk_table_index_row(table, key, row);
+    return row;
+}
+
+RK_INLINE void rk_table_grow(struct rk_table *table, uint32_t claimed)
+{
+    uint32_t reused = RK_MIN(claimed, table->freed);
+    table->freed -= reused;
+    table->used += claimed - reused;
+}
+
+/* RK_NO_ROW if the key is new and there is no room; rk_table_reclaim() may make some. A `fresh`
+ * row's state is still to be zeroed. */
+RK_INLINE uint32_t rk_table_enter(struct rk_table *table, uint64_t key, int64_t time, bool *fresh)
+{
+    uint32_t row = rk_table_find(table, key);
+    *fresh = row == RK_NO_ROW || !rk_row_is_live(rk_table_row(table, row));
+    if (RK_UNLIKELY(*fresh)) {
+        if (row == RK_NO_ROW) {
+            *fresh = rk_table_room(table);
+            if (!*fresh)
+                return RK_NO_ROW;
+            row = rk_table_claim(table, key, 0);
+            rk_table_grow(table, 1);
+        }
+        table->count++;
+    }
+    rk_row_touch(rk_table_row(table, row), time);
+    return row;
+}
+
+/* For a row that rk_row_forget() has just given up. No key is added during a sweep, so a sweep
+ * frees rows `at_once`. */
+RK_INLINE void rk_table_retire(struct rk_table *table, uint32_t row, bool at_once)
+{
+    if (!at_once) {
+        table->free_rows[table->capacity - ++table->listed] = row;
+        return;
+    }
+    rk_table_unindex_row(table, row);
     rk_table_row(table, row)->touched = RK_ROW_FREE;
-    table->free_rows[table->used - table->count] = row;
+    table->free_rows[table->freed++] = row;
+}
+
+RK_INLINE void rk_table_forget(struct rk_table *table, uint32_t row, bool at_once)
+{
     table->count--;
+    if (rk_row_forget(rk_table_row(table, row)))
+        rk_table_retire(table, row, at_once);
+}
+
+/* For a table without room: frees some listed rows. False if every row has a live key. */
+RK_INLINE bool rk_table_reclaim(struct rk_table *table)
+{
+    const uint32_t enough = 64;
+    while (table->listed && table->freed < enough) {
+        uint32_t row = table->free_rows[table->capacity - table->listed--];
+        struct rk_row *entry = rk_table_row(table, row);
+        if (rk_row_is_live(entry))
+            entry->touched = rk_row_time(entry);
+        else
+            rk_table_retire(table, row, true);
+    }
+    return table->freed;
 }
 
 #endif

@@ -8,15 +8,15 @@ enum { RK_KIND_LANE = 1, RK_KIND_TEAM = 2 };
 enum { RK_MAX_PORTS = 4, RK_LEAST_THREADS = 256, RK_MOST_THREADS = 1024, RK_MOST_BLOCKS = 256 };
 
 /* Why a handler is called; 0 to 3 are messages on those ports. */
-enum rk_event {
-    RK_EVENT_tick = RK_MAX_PORTS,
-    RK_EVENT_expire,
-    RK_EVENT_end,
-    RK_EVENT_attach,
-    RK_EVENT_detach,
-    RK_EVENT_COUNT,
+enum rk_call_kind {
+    RK_CALL_tick = RK_MAX_PORTS,
+    RK_CALL_expire,
+    RK_CALL_end,
+    RK_CALL_attach,
+    RK_CALL_detach,
+    RK_CALL_COUNT,
     /* Why it is not: */
-    RK_SKIP_UNCOUNTED = RK_EVENT_COUNT, /* a notice passing through, or a free row */
+    RK_SKIP_UNCOUNTED = RK_CALL_COUNT, /* a notice passing through, or a free row */
     RK_SKIP_DROPPED,
     RK_SKIP_FAILED
 };
@@ -33,7 +33,7 @@ struct rk_value_type {
 struct rk_type {
     const char *name;
     uint32_t kind;
-    uint32_t hooks; /* a bit for each rk_event that has a handler */
+    uint32_t hooks; /* a bit for each rk_call_kind that has a handler */
     bool stateless;
     struct rk_traits traits;
     struct rk_value_type params, state, in[RK_MAX_PORTS], out[RK_MAX_PORTS];

@@ -28,10 +28,9 @@ RK_INLINE void *rk_batch_state(struct rk_table *table, const struct rk_call *cal
                                uint32_t *row)
 {
     bool fresh;
-    *row = rk_table_find_or_add(table, call->key, &fresh);
+    *row = rk_table_enter(table, call->key, call->time, &fresh);
     if (RK_UNLIKELY(*row == RK_NO_ROW))
         return NULL;
-    rk_table_row(table, *row)->touched = call->time;
     void *state = rk_table_state(table, *row);
     if (RK_UNLIKELY(fresh))
         memset(state, 0, size);
@@ -89,7 +88,7 @@ RK_INLINE void *rk_batch_state(struct rk_table *table, const struct rk_call *cal
                                                   (const char *)batch.in + at * in_size,           \
                                                   out + at * max_outputs, &call);                  \
             if (state && call.forget)                                                              \
-                rk_table_remove(&shard->table, row);                                               \
+                rk_table_forget(&shard->table, row, false);                                        \
         }                                                                                          \
         return batch.count;                                                                        \
     }                                                                                              \

@@ -34,7 +34,6 @@ struct rk_desk {
     uint32_t doorbell[RK_DOORBELL_WORDS];
     uint32_t cut; /* the batch ends before this message */
     uint32_t extras_met;
-    uint32_t forgotten_count;
     bool fresh;
     uint64_t handler_ns;
 
@@ -43,12 +42,13 @@ struct rk_desk {
     uint64_t extras[RK_EXTRA_COUNT][RK_GPU_BATCH];
     int32_t results[RK_GPU_BATCH];
     uint8_t events[RK_GPU_BATCH];
+    uint32_t forgetters[RK_GROUP_WORDS]; /* a bit for each; zero between batches */
+    uint32_t forgotten[RK_GPU_BATCH];    /* their rows */
 
     union { /* each step's own */
         struct {
             uint32_t owners[RK_OWNER_PLACES];
             uint32_t groups[RK_GPU_BATCH][RK_GROUP_WORDS];
-            uint32_t forgotten[RK_GPU_BATCH];
         } lanes;
         struct {
             uint32_t row;

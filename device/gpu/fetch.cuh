@@ -131,7 +131,7 @@ RK_INLINE void rk_admit(const struct rk_job &job)
 RK_INLINE void rk_invent_inputs(const struct rk_job &job)
 {
     const struct rk_shard *shard = &job.place->shard;
-    uint32_t thread = threadIdx.x, event = RK_EVENT_attach;
+    uint32_t thread = threadIdx.x, event = RK_CALL_attach;
     if (thread >= job.count)
         return;
     rk_envelope input = {};

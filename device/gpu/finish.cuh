@@ -56,7 +56,7 @@ RK_INLINE void rk_count_batch(const struct rk_job &job, uint32_t count)
     for (uint32_t first = 0; first < count; first += RK_WARP) {
         uint32_t at = first + threadIdx.x;
         uint32_t event = at < count ? rk_desk.events[at] : (uint32_t)RK_SKIP_UNCOUNTED;
-        bool ran = event < RK_EVENT_COUNT;
+        bool ran = event < RK_CALL_COUNT;
         uint32_t failed = __ballot_sync(RK_ALL_LANES, event == RK_SKIP_FAILED ||
                                                           (ran && rk_desk.results[at] < 0));
         uint32_t dropped = __ballot_sync(RK_ALL_LANES, event == RK_SKIP_DROPPED);
@@ -128,9 +128,19 @@ RK_INLINE void rk_advance(const struct rk_job &job, uint32_t count)
         job.input->extras |= rk_desk.extras_met;
         if (rk_desk.envelopes[count - 1].mark & RK_MARK_TURN)
             rk_pass_turn(job.input);
-    } else if (!shard->sweep) {
+    } else if ((rk_desk.envelopes[0].mark & RK_MARK_KIND) >= RK_RECORD_END) {
         rk_shard_steer(shard, job.input, rk_desk.envelopes[0]);
     }
+}
+
+/* Thread 0. In the order of their messages, as on a CPU. */
+RK_INLINE void rk_retire_rows(const struct rk_job &job)
+{
+#pragma unroll 1
+    for (uint32_t word = 0; 32 * word < job.count; word++)
+        for (uint32_t &left = rk_desk.forgetters[word]; left; left &= left - 1)
+            rk_table_retire(&job.place->shard.table, rk_desk.forgotten[32 * word + __ffs(left) - 1],
+                            job.kind == RK_JOB_SWEEP);
 }
 
 RK_INLINE void rk_finish(const struct rk_job &job, uint32_t count)
@@ -145,6 +155,7 @@ RK_INLINE void rk_finish(const struct rk_job &job, uint32_t count)
     if (!rk_only(threadIdx.x == 0))
         return;
 
+    rk_retire_rows(job);
     if (!shard->sweep)
         rk_return_credit(job.input);
     else if (job.kind == RK_JOB_SWEEP && shard->sweep_row == shard->sweep_end)

@@ -27,6 +27,8 @@ RK_INLINE void rk_load_plan(const struct rk_launch &launch)
         rk_desk.routes = (struct rk_route *)(rk_desk.inputs + plan->input_count);
         rk_desk.started = rk_desk.last_active = rk_desk.control_seen_at = rk_gpu_now();
         rk_desk.control = rk_desk.clock_offset = 0;
+        for (uint32_t word = 0; word < RK_GROUP_WORDS; word++)
+            rk_desk.forgetters[word] = 0;
         rk_desk.unpolled = RK_MOST_UNPOLLED;
         rk_desk.had_turn = rk_desk.told_to_leave = rk_desk.idle = false;
     }

@@ -63,7 +63,7 @@ RK_INLINE uint32_t rk_claim_rows(const struct rk_job &job, uint32_t count, bool 
                                  uint32_t *row, bool *fresh)
 {
     struct rk_table *table = &job.place->shard.table;
-    uint32_t room = table->capacity - table->count, wanted;
+    uint32_t room = rk_table_room(table), wanted;
     *row = leads ? rk_table_find(table, key) : 0;
     uint32_t rank = rk_crew_rank(job.crew, *row == RK_NO_ROW, &wanted);
     if (wanted == 0)
@@ -85,7 +85,7 @@ template <class Module> RK_INLINE uint32_t rk_run_lanes(const struct rk_job &job
     struct rk_shard *shard = &job.place->shard;
     uint32_t thread = threadIdx.x, row = shard->sweep_row + thread;
     bool keyed = shard->table.index && job.kind != RK_JOB_ATTACH, fresh = false;
-    bool leads = thread < count && rk_desk.events[thread] < RK_EVENT_COUNT;
+    bool leads = thread < count && rk_desk.events[thread] < RK_CALL_COUNT;
     const uint32_t *group = NULL;
     uint64_t began = rk_gpu_now();
 
@@ -99,6 +99,9 @@ template <class Module> RK_INLINE uint32_t rk_run_lanes(const struct rk_job &job
     }
     if (leads && thread < count) {
         void *state = keyed ? rk_table_state(&shard->table, row) : NULL;
+        struct rk_row *entry = rk_table_row(&shard->table, row);
+        fresh = fresh || (keyed && !rk_row_is_live(entry));
+        const bool was_absent = fresh;
 #pragma unroll 1
         for (uint32_t at = thread; at < count; at = rk_next_in_group(group, at + 1)) {
             struct rk_call call;
@@ -110,27 +113,25 @@ template <class Module> RK_INLINE uint32_t rk_run_lanes(const struct rk_job &job
             if (keyed && fresh)
                 rk_zero_state(state, shard->table.state_size, 0, 1);
             if (keyed && event < RK_MAX_PORTS)
-                rk_table_row(&shard->table, row)->touched = call.time;
-            int result = shard->attach_status && event != RK_EVENT_attach
+                rk_row_touch(entry, call.time);
+            int result = shard->attach_status && event != RK_CALL_attach
                              ? shard->attach_status
                              : Module::template run<RK_KIND_LANE, false>(
                                    shard->type, event, shard->params, state, rk_staged_in(job, at),
                                    rk_staged_out(job, at * shard->max_outputs), &call);
             rk_desk.results[at] = rk_shard_settle(shard, result, call.outputs);
-            fresh = call.forget;
+            fresh = keyed && call.forget;
+            if (fresh && rk_row_forget(entry)) {
+                rk_desk.forgotten[at] = row;
+                atomicOr(&rk_desk.forgetters[at / 32], 1u << at % 32);
+            }
         }
-        if (keyed && fresh)
-            rk_desk.lanes.forgotten[atomicAdd(&rk_desk.forgotten_count, 1)] = row;
+        if (fresh != was_absent)
+            atomicAdd(&shard->table.count, fresh ? ~0u : 1);
     }
     rk_crew_sync(job.crew);
     if (rk_only(thread == 0))
         rk_desk.handler_ns = rk_gpu_now() - began;
-    if (rk_desk.forgotten_count) {
-#pragma unroll 1
-        for (uint32_t at = 0; rk_only(thread == 0) && at < rk_desk.forgotten_count; at++)
-            rk_table_remove(&shard->table, rk_desk.lanes.forgotten[at]);
-        rk_crew_sync(job.crew);
-    }
     return count;
 }
 

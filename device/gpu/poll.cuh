@@ -36,7 +36,7 @@ RK_INLINE bool rk_input_has_work(const struct rk_input *input, bool copy_is_next
     const struct rk_shard *shard = &rk_desk.shards[input->shard].shard;
     if (shard->ended)
         return false;
-    return shard->sweep || (!shard->attached && rk_shard_has(shard, RK_EVENT_attach)) ||
+    return shard->sweep || (!shard->attached && rk_shard_has(shard, RK_CALL_attach)) ||
            (!input->waits_turn && (copy_is_next || rk_records_between(input->next, input->index)));
 }
 
@@ -123,7 +123,7 @@ RK_INLINE bool rk_plan_job(uint32_t picked, bool copy_is_next)
     const struct rk_shard *shard = &job.place->shard;
     uint32_t largest = shard->max_outputs * shard->out_sizes[0];
 
-    if (!shard->attached && rk_shard_has(shard, RK_EVENT_attach)) {
+    if (!shard->attached && rk_shard_has(shard, RK_CALL_attach)) {
         rk_desk.plan->cursor = picked; /* attaching does not use up its turn */
         job.kind = RK_JOB_ATTACH;
         job.count = 1;
@@ -148,7 +148,6 @@ RK_INLINE bool rk_plan_job(uint32_t picked, bool copy_is_next)
     rk_desk.job = job;
     rk_desk.cut = job.count;
     rk_desk.extras_met = 0;
-    rk_desk.forgotten_count = 0;
     return true;
 }
 

@@ -43,10 +43,7 @@ RK_INLINE uint32_t rk_team_row(const struct rk_launch &launch, const struct rk_j
         return RK_NO_ROW;
     if (!shard->table.index || job.kind != RK_JOB_MESSAGES)
         return shard->sweep_row + at;
-    uint32_t row = rk_table_find_or_add(&shard->table, rk_desk.envelopes[at].key, &rk_desk.fresh);
-    if (row != RK_NO_ROW)
-        rk_table_row(&shard->table, row)->touched = rk_time_of(at);
-    return row;
+    return rk_table_enter(&shard->table, rk_desk.envelopes[at].key, rk_time_of(at), &rk_desk.fresh);
 }
 
 /* Returns how many records it dealt with; 0 means that the first found the table full. */
@@ -61,7 +58,7 @@ RK_INLINE uint32_t rk_run_team(const struct rk_launch &launch, const struct rk_j
     for (; at < count; at++) {
         struct rk_team_order order;
         order.event = rk_desk.events[at];
-        if (order.event >= RK_EVENT_COUNT)
+        if (order.event >= RK_CALL_COUNT)
             continue;
         if (rk_only(threadIdx.x == 0)) {
             rk_desk.team_ns[at] = rk_gpu_now();
@@ -86,7 +83,7 @@ RK_INLINE uint32_t rk_run_team(const struct rk_launch &launch, const struct rk_j
         if (rk_desk.fresh)
             rk_zero_state(order.state, shard->table.state_size, threadIdx.x, blockDim.x);
 
-        int result = order.event == RK_EVENT_attach ? 0 : shard->attach_status;
+        int result = order.event == RK_CALL_attach ? 0 : shard->attach_status;
         if (!result) {
             rk_post_order(order);
             result = Module::template run<RK_KIND_TEAM, false>(order.type, order.event,
@@ -99,7 +96,7 @@ RK_INLINE uint32_t rk_run_team(const struct rk_launch &launch, const struct rk_j
         if (rk_only(threadIdx.x == 0)) {
             rk_desk.results[at] = rk_shard_settle(shard, result, rk_staged_outputs(job, at));
             if (keyed && order.call.forget)
-                rk_table_remove(&shard->table, rk_desk.team.row);
+                rk_table_forget(&shard->table, rk_desk.team.row, job.kind == RK_JOB_SWEEP);
             rk_desk.team_ns[at] = rk_gpu_now() - rk_desk.team_ns[at];
         }
     }

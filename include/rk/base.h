@@ -9,7 +9,7 @@
  *   -ETIMEDOUT  the timeout passed
  *   -ECANCELED  rk_interrupt() was called
  *   -ENOTCONN   it waited for 2 s and rk_start() had still not been called
- *   -EIO        the GPU was lost
+ *   -EIO        the actor has failed, or one that it is connected to; the error names the cause
  * In a forked child, the parent's handles give -ECHILD. */
 #ifndef RK_BASE_H
 #define RK_BASE_H

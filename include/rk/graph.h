@@ -6,6 +6,7 @@
 
 #include "base.h"
 #include "gpu.h"
+#include "supervision.h"
 
 #define RK_MAX_ACTORS 4096
 #define RK_MAX_SHARDS 64
@@ -48,6 +49,11 @@ typedef struct rk_actor_opts {
     int64_t key_ttl_ns;
     const rk_buffer_binding *buffers;
     size_t buffer_count;
+    rk_error_policy on_error;
+    uint32_t max_restarts;     /* one more within the window fails the actor; default 3 */
+    int64_t restart_window_ns; /* default 60 s */
+    int64_t backoff_ns;        /* doubles with each restart in the window; default 1 ms */
+    uint64_t dead_letters;     /* that each shard keeps; default 64, or what fits in 64 KiB */
 } rk_actor_opts;
 
 /* The handle lasts until rk_close().

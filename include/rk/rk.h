@@ -9,6 +9,7 @@
 #include "runtime.h"
 #include "sender.h"
 #include "stats.h"
+#include "supervision.h"
 #include "telemetry.h"
 
 #endif

@@ -3,6 +3,7 @@
 #define RK_RUNTIME_H
 
 #include "base.h"
+#include "supervision.h"
 
 /* When the kernel is on the GPU. While it is, the program's own cuMemFree, module loads and
  * device syncs wait for it. */
@@ -32,6 +33,14 @@ typedef struct rk_runtime_opts {
     int64_t deadline_ns;    /* for rk_close and for changes to a running graph; default 10 s */
     rk_log_fn *log;
     void *log_context;
+    rk_recovery recovery; /* RK_RECOVERY=failover|stop|fresh overrides it */
+    /* For failover, the ring into a GPU shard also keeps messages that were handled since the last
+     * checkpoint: up to this many times its capacity in all. A power of two; default 16. */
+    uint32_t retention;
+    int64_t checkpoint_ns; /* the longest that a busy kernel runs without one; default 100 ms */
+    /* A kernel that shows no life for this long is given up, so it must exceed the slowest handler.
+     * Default 2 s; may be RK_FOREVER; RK_SILENCE_MS overrides it. */
+    int64_t silence_ns;
 } rk_runtime_opts;
 
 /* Picks the back end and claims the name. Where the GPU cannot start, RK_BACKEND_AUTO falls back to

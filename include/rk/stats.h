@@ -18,7 +18,8 @@ typedef enum rk_actor_state {
     RK_ACTOR_STALLED,
     RK_ACTOR_PAUSED,
     RK_ACTOR_ENDED,
-    RK_ACTOR_LOST /* with the GPU that it ran on */
+    RK_ACTOR_FAILED,    /* by its error policy, a poison message or the loss of the GPU */
+    RK_ACTOR_RESTARTING /* a shard waits out its back-off */
 } rk_actor_state;
 
 /* The states' names in lower case: "running", "stalled" and so on. */

@@ -25,6 +25,7 @@ const char *rk_state_name(rk_state state)
 
 const char *rk_actor_state_name(rk_actor_state state)
 {
-    static const char *const names[] = { "running", "stalled", "paused", "ended", "lost" };
+    static const char *const names[] = { "running", "stalled", "paused",
+                                         "ended",   "failed",  "restarting" };
     return NAME_IN(names, state);
 }

@@ -51,6 +51,8 @@ struct rk_actor {
     bool paused, stopped;
     bool ending;  /* nothing more will feed it, though messages may still be queued */
     bool cut_off; /* on a lost GPU, or joined to an actor that is; waits read it without the lock */
+    char cause[RK_TEXT_SIZE]; /* why it has failed, or "" */
+    uint64_t restarts;
     uint64_t visit;
     int64_t spawned_at;
 

@@ -93,8 +93,7 @@ static int choose_spreader(rk_actor *actor, const rk_actor_opts *opts)
     rk_spread spread = opts->spread ? opts->spread : stateless ? RK_SPREAD_EVENLY : RK_SPREAD_HASH;
     if (spread >= RK_SPREAD_EVENLY && !stateless)
         return rk_fail(-EINVAL, "actor '%s' has state, so it must be spread by key", actor->name);
-    if (spread == RK_SPREAD_ORDERED && opts->shards > 1 &&
-        (actor->type->hooks >> RK_EVENT_tick & 1))
+    if (spread == RK_SPREAD_ORDERED && opts->shards > 1 && (actor->type->hooks >> RK_CALL_tick & 1))
         return rk_fail(-EINVAL,
                        "actor '%s' has a tick handler, whose outputs would have no place in the "
                        "stream's order; spread it evenly, or give it one shard",

@@ -53,7 +53,7 @@ int rk_export_state(rk_actor *actor, rk_state_fn *visit, void *context)
     for (const struct rk_table *table = copies.tables; table < copies.tables + copies.count;
          table++)
         for (uint32_t row = 0; !status && row < table->used; row++)
-            if (rk_table_row(table, row)->touched != RK_ROW_FREE)
+            if (rk_row_is_live(rk_table_row(table, row)))
                 status = visit(context, rk_table_row(table, row)->key, rk_table_state(table, row));
     free_copies(&copies);
     return status;
@@ -65,13 +65,14 @@ static int set_states(const rk_actor *actor, struct copies *copies, const uint64
     for (size_t at = 0; copies->count && at < count; at++) {
         struct rk_table *table = &copies->tables[rk_pick_shard(actor->spreader, keys[at], 0)];
         bool fresh;
-        uint32_t row = rk_table_find_or_add(table, keys[at], &fresh);
+        uint32_t row = rk_table_enter(table, keys[at], 0, &fresh);
+        if (row == RK_NO_ROW && rk_table_reclaim(table))
+            row = rk_table_enter(table, keys[at], 0, &fresh);
         if (row == RK_NO_ROW)
             return rk_fail(-ENOSPC,
                            "only %zu of the %zu keys fit the state table of actor '%s', so none "
                            "was imported; raise rk_actor_opts.keys",
                            at, count, actor->name);
-        rk_table_row(table, row)->touched = 0;
         memcpy(rk_table_state(table, row), states + at * table->state_size, table->state_size);
     }
     return 0;
@@ -96,6 +97,8 @@ int rk_import_state(rk_actor *actor, const uint64_t *keys, const void *states, s
         struct rk_table *table = &actor->members[at].node->shard.table;
         table->count = copies.tables[at].count;
         table->used = copies.tables[at].used;
+        table->freed = copies.tables[at].freed;
+        table->listed = copies.tables[at].listed;
         struct rk_report *report = actor->members[at].report.host;
         rk_store_relaxed(&report->words[RK_REPORT_KEYS], table->count); /* its writer is held */
         status = actor->engine->ops->upload(actor->engine, table->index, copies.tables[at].index,

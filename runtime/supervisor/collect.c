@@ -159,7 +159,7 @@ static rk_actor_state judge(rk_actor *actor, int64_t now, uint64_t progress, boo
     if (ended)
         return RK_ACTOR_ENDED;
     if (actor->engine->backend == RK_BACKEND_CUDA && rk_graph_gpu_loss(actor->runtime))
-        return RK_ACTOR_LOST;
+        return RK_ACTOR_FAILED;
     return actor->paused          ? RK_ACTOR_PAUSED
            : still_ns >= STALL_NS ? RK_ACTOR_STALLED
                                   : RK_ACTOR_RUNNING;

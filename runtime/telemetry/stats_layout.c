@@ -77,5 +77,5 @@ bool rk_stats_decode_actor(rk_actor_stats *to, const struct rk_actor_record *fro
     COPY_ACTOR();
     to->rate = rate_or_zero(to->rate);
     to->transfer_bandwidth = rate_or_zero(to->transfer_bandwidth);
-    return from->state <= RK_ACTOR_LOST && from->backend <= RK_BACKEND_SIMD;
+    return from->state <= RK_ACTOR_RESTARTING && from->backend <= RK_BACKEND_SIMD;
 }

@@ -37,7 +37,7 @@ Test(faults, end_every_wait_and_show_in_the_statistics)
     rk_runtime_stats stats = runtime_stats(rig.runtime);
     MUST_EQUAL(stats.state, RK_DEGRADED);
     cr_assert(strstr(stats.fallback, "error 214"), "the reason is '%s'", stats.fallback);
-    MUST_EQUAL(actor_stats(rig.actor).state, RK_ACTOR_LOST);
+    MUST_EQUAL(actor_stats(rig.actor).state, RK_ACTOR_FAILED);
     MUST_FAIL(try_number(rig.sender, 0, PATIENCE), -EIO, "error 214");
     MUST_FAIL(try_receive(rig.receiver, 0), -EIO, "error 214");
     close_degraded(&rig);

@@ -34,18 +34,22 @@ static void check_every_key(const struct churn *churn, size_t universe)
     uint32_t entries = 0;
     for (size_t at = 0; at < universe; at++) {
         uint32_t row = rk_table_find(&churn->table, churn->keys[at]);
-        MUST_EQUAL(row == RK_NO_ROW ? 0 : churn->rows[row].stamp, churn->stamps[at]);
+        bool live = row != RK_NO_ROW && rk_row_is_live(&churn->rows[row].row);
+        MUST_EQUAL(live ? churn->rows[row].stamp : 0, churn->stamps[at]);
+        MUST_EQUAL(live ? rk_row_time(&churn->rows[row].row) : 0, churn->stamps[at]);
     }
     for (uint32_t at = 0; at <= churn->table.index_mask; at++)
         entries += churn->index[at] != 0;
-    MUST_EQUAL(entries, churn->count);
+    MUST_EQUAL(entries, churn->table.used - churn->table.freed);
     MUST_EQUAL(churn->table.count, churn->count);
 }
 
 static void touch_key(struct churn *churn, size_t at, bool removes, uint64_t stamp)
 {
     bool fresh, known = churn->stamps[at], fits = churn->count < churn->table.capacity;
-    uint32_t row = rk_table_find_or_add(&churn->table, churn->keys[at], &fresh);
+    uint32_t row = rk_table_enter(&churn->table, churn->keys[at], (int64_t)stamp, &fresh);
+    if (row == RK_NO_ROW && rk_table_reclaim(&churn->table))
+        row = rk_table_enter(&churn->table, churn->keys[at], (int64_t)stamp, &fresh);
     MUST_EQUAL(fresh, !known && fits);
     MUST_EQUAL(row != RK_NO_ROW, known || fits);
     if (row == RK_NO_ROW)
@@ -54,7 +58,7 @@ static void touch_key(struct churn *churn, size_t at, bool removes, uint64_t sta
     churn->count += fresh;
     churn->stamps[at] = churn->rows[row].stamp = removes ? 0 : stamp;
     if (removes) {
-        rk_table_remove(&churn->table, row);
+        rk_table_forget(&churn->table, row, stamp % 3 == 0);
         churn->count--;
     }
 }

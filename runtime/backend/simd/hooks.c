@@ -12,12 +12,12 @@ static int32_t call_hook(struct rk_simd_node *node, uint32_t event, rk_envelope 
     for (uint32_t index = 0; index < shard->max_outputs; index++)
         call.outputs[index] = (rk_envelope){ input.key, shard->out_sizes[0], 0 };
 
-    int32_t result = event < RK_EVENT_attach ? shard->attach_status : 0;
+    int32_t result = event < RK_CALL_attach ? shard->attach_status : 0;
     if (!result)
         result = node->run_hook(event, shard->params, state,
                                 node->out + first * shard->out_sizes[0], &call);
     if (state && call.forget)
-        rk_table_remove(&shard->table, row);
+        rk_table_forget(&shard->table, row, true);
     result = rk_shard_settle(shard, result, call.outputs);
     if (result < 0)
         shard->meter.last_error = 0u - (uint32_t)result;
@@ -27,7 +27,7 @@ static int32_t call_hook(struct rk_simd_node *node, uint32_t event, rk_envelope 
 void rk_simd_detach(struct rk_simd_node *node)
 {
     if (node->owes_detach)
-        call_hook(node, RK_EVENT_detach, (rk_envelope){ 0 }, RK_NO_ROW, 0);
+        call_hook(node, RK_CALL_detach, (rk_envelope){ 0 }, RK_NO_ROW, 0);
     node->owes_detach = false;
 }
 
@@ -35,7 +35,7 @@ static void attach(struct rk_simd_node *node)
 {
     struct rk_shard *shard = &node->node.shard;
     rk_simd_detach(node);
-    int32_t result = call_hook(node, RK_EVENT_attach, (rk_envelope){ 0 }, RK_NO_ROW, 0);
+    int32_t result = call_hook(node, RK_CALL_attach, (rk_envelope){ 0 }, RK_NO_ROW, 0);
     shard->attach_status = RK_MIN(result, 0);
     shard->attached = true;
     node->owes_detach = result >= 0;
@@ -73,7 +73,7 @@ static bool sweep(struct rk_simd_node *node)
         uint32_t event = rk_shard_sweep_event(shard, row, &inputs[at]);
         times[at] = (uint64_t)shard->tick_time;
         node->results[at] =
-            event < RK_EVENT_COUNT
+            event < RK_CALL_COUNT
                 ? call_hook(node, event, inputs[at], shard->table.index ? row : RK_NO_ROW, at)
                 : 0;
     }

@@ -164,7 +164,7 @@ static __attribute__((noinline)) bool skip_front(struct rk_simd_node *node, stru
     uint32_t event = table_full
                          ? rk_shard_turn_away(shard, &record, node->results)
                          : rk_shard_admit(shard, input->port, record, expired, node->results);
-    if (shard->sweep)
+    if (table_full && event == RK_SKIP_UNCOUNTED)
         return true;
     shard->meter.dropped += event == RK_SKIP_DROPPED;
     if (event == RK_SKIP_FAILED) {

@@ -1,0 +1,47 @@
+/* What happens when a handler or the GPU fails. Any thread may make these calls. */
+#ifndef RK_SUPERVISION_H
+#define RK_SUPERVISION_H
+
+#include "base.h"
+
+/* What becomes of the GPU's actors when it faults, goes silent or cannot be launched again. */
+typedef enum rk_recovery {
+    RK_RECOVERY_FAILOVER, /* SIMD workers take them over, and nothing is lost */
+    RK_RECOVERY_STOP,     /* they fail. No checkpoints are made. */
+    /* SIMD workers go on with empty tables. No checkpoints are made, and messages that the GPU was
+     * working on may be lost or handled twice. */
+    RK_RECOVERY_FRESH
+} rk_recovery;
+
+/* What follows when a handler returns an error. Its message becomes a dead letter in any case. */
+typedef enum rk_error_policy {
+    RK_ERROR_SKIP,    /* the next message */
+    RK_ERROR_RESTART, /* after a back-off, its shard goes on with an empty table, attached anew */
+    RK_ERROR_STOP     /* the actor fails */
+} rk_error_policy;
+
+/* A message that failed, expired or found its table full. */
+typedef struct rk_dead_letter {
+    size_t size;
+    uint64_t key;
+    uint64_t tag;
+    int64_t time;
+    size_t length;
+    uint64_t missed; /* letters of its shard, since the last, that found the queue full */
+    uint32_t port;
+    int32_t error; /* the handler's code; -ETIME: expired; -ENOSPC: no room; -EFAULT: poison */
+} rk_dead_letter;
+
+/* Takes the oldest dead letter of one of the actor's shards, and never waits. Set letter->size
+ * first. Letters trail the outputs by a moment; all are there after rk_drain().
+ * -EAGAIN: there is none. -EMSGSIZE: `capacity` is less than letter->length; the letter stays. */
+RK_API int rk_take_dead_letter(rk_actor *actor, void *data, size_t capacity,
+                               rk_dead_letter *letter);
+
+/* Carries an actor, with its state and its queued messages, to RK_BACKEND_CUDA or RK_BACKEND_SIMD.
+ * Senders and receivers keep their handles. After an error it runs where it did.
+ * -ENODEV: that back end is not there, or a buffer has no address on it. -E2BIG: as for rk_spawn().
+ * -EPIPE: the actor was stopped, or has failed. */
+RK_API int rk_move(rk_actor *actor, rk_backend backend);
+
+#endif
