@@ -3,6 +3,7 @@
 #define RK_RUNTIME_H
 
 #include "base.h"
+#include "events.h"
 #include "supervision.h"
 
 /* When the kernel is on the GPU. While it is, the program's own cuMemFree, module loads and
@@ -41,6 +42,8 @@ typedef struct rk_runtime_opts {
     /* A kernel that shows no life for this long is given up, so it must exceed the slowest handler.
      * Default 2 s; may be RK_FOREVER; RK_SILENCE_MS overrides it. */
     int64_t silence_ns;
+    rk_event_fn *on_event;
+    void *event_context;
 } rk_runtime_opts;
 
 /* Picks the back end and claims the name. Where the GPU cannot start, RK_BACKEND_AUTO falls back to
@@ -59,7 +62,8 @@ RK_API void rk_interrupt(rk_runtime *runtime);
 /* Closes every sender, discards unread outputs, lets actors that are not paused handle what they
  * accepted, then frees the runtime and all its handles. No other thread may still be using them:
  * rk_interrupt() and join first. Accepts NULL.
- * -ETIMEDOUT: the deadline passed; what a stuck handler can reach is then left allocated. */
+ * -ETIMEDOUT: the deadline passed; what a stuck handler or event callback can reach is then left
+ * allocated. -EDEADLK: the event callback made this call, which then does nothing. */
 RK_API int rk_close(rk_runtime *runtime);
 
 #endif

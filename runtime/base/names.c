@@ -1,4 +1,5 @@
 /* The names of the library's version and of its enumerations. */
+#include <rk/events.h>
 #include <rk/stats.h>
 
 #define TEXT(number) #number
@@ -15,6 +16,12 @@ const char *rk_backend_name(rk_backend backend)
 {
     static const char *const names[] = { "auto", "cuda", "simd" };
     return NAME_IN(names, backend);
+}
+
+const char *rk_event_kind_name(rk_event_kind kind)
+{
+    static const char *const names[] = { "fallback", "restart", "stall", "move", "failure" };
+    return NAME_IN(names, kind);
 }
 
 const char *rk_state_name(rk_state state)

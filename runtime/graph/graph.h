@@ -8,6 +8,7 @@
 
 #include "backend/backend.h"
 #include "base/fork.h"
+#include "graph/events.h"
 #include "telemetry/histogram.h"
 
 struct rk_link;
@@ -37,6 +38,7 @@ struct rk_history {
     rk_actor_state state;
     rk_latency processing, latency;
     uint32_t logged_error;
+    bool stall_reported;
 };
 
 struct rk_actor {
@@ -86,6 +88,7 @@ struct rk_runtime {
 
     struct rk_stats_file *stats_file;
     rk_actor_stats *published; /* the supervisor's, with room for every actor */
+    struct rk_events events;
     struct rk_fork_hook fork_hook;
     struct rk_waiter supervisor;
     pthread_t supervisor_thread;

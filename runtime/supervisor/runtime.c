@@ -43,7 +43,7 @@ static int open_gpu(rk_runtime *runtime)
     if (runtime->setup.opts.backend == RK_BACKEND_CUDA)
         return rk_fail(-ENODEV, "the CUDA back end cannot start: %s", rk_last_error());
     snprintf(about->fallback, sizeof about->fallback, "%s", rk_last_error());
-    rk_graph_log(runtime, RK_LOG_INFO, "running on SIMD workers: %s", about->fallback);
+    rk_graph_event(runtime, RK_EVENT_FALLBACK, NULL, "running on SIMD workers: %s", about->fallback);
     return 0;
 }
 
@@ -62,7 +62,9 @@ static int open_parts(rk_runtime *runtime)
 {
     rk_runtime_stats *about = &runtime->about;
     const char *isa;
-    int status = rk_simd_open(&runtime->setup, &runtime->simd, &isa);
+    int status = rk_events_open(runtime);
+    if (!status)
+        status = rk_simd_open(&runtime->setup, &runtime->simd, &isa);
     if (status)
         return status;
     about->size = sizeof *about;
@@ -99,6 +101,7 @@ static int free_runtime(rk_runtime *runtime, int64_t deadline)
     for (uint32_t id = runtime->actor_count; id-- > 0;)
         rk_actor_free(runtime->actors[id]);
     free(runtime->published);
+    rk_events_free(runtime);
 
     int status = runtime->cuda ? runtime->cuda->ops->close(runtime->cuda, deadline) : 0;
     if (runtime->simd)
@@ -123,7 +126,10 @@ int rk_open(const rk_module *module, const rk_runtime_opts *opts, rk_runtime **o
     int status = rk_setup_read(runtime, module, opts);
     if (!status)
         status = open_parts(runtime);
+    if (!status) /* last, so that the callback never sees a runtime that fails to open */
+        status = rk_events_start(runtime);
     if (status) {
+        rk_supervisor_stop(runtime);
         give_up_name(runtime);
         (void)free_runtime(runtime, rk_deadline(runtime->setup.opts.deadline_ns));
         return status;
@@ -178,13 +184,16 @@ int rk_close(rk_runtime *runtime)
     int status = runtime ? rk_check_process(runtime->generation) : 0;
     if (status || !runtime)
         return status;
+    int in_use = rk_events_stop(runtime); /* a callback that is stuck may hold any handle */
+    if (in_use == -EDEADLK)
+        return in_use;
     int64_t deadline = rk_deadline(runtime->setup.opts.deadline_ns);
     rk_supervisor_stop(runtime);
     give_up_name(runtime);
 
     pthread_mutex_lock(&runtime->lock);
     int unheld = rk_graph_hold_for_good(runtime, deadline);
-    for (uint32_t id = 0; !unheld && id < runtime->actor_count; id++)
+    for (uint32_t id = 0; !unheld && !in_use && id < runtime->actor_count; id++)
         close_handles(runtime->actors[id]);
     if (!unheld && runtime->started) {
         for (; runtime->cuda && runtime->gpu_suspensions; runtime->gpu_suspensions--)
@@ -195,8 +204,8 @@ int rk_close(rk_runtime *runtime)
         unheld = rk_graph_hold_for_good(runtime, deadline);
     }
     pthread_mutex_unlock(&runtime->lock);
-    if (unheld)
-        return unheld;
+    if (unheld || in_use)
+        return unheld ? unheld : in_use;
     int freed = free_runtime(runtime, rk_later(deadline, LAST_CHANCE_NS));
     return status ? status : freed;
 }

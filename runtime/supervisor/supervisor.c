@@ -6,11 +6,11 @@
 #include "telemetry/stats_file.h"
 
 #define PUBLISH_PERIOD_NS (100 * RK_MS)
+#define EVENT_PERIOD_NS (10 * RK_MS) /* an event is published early, but not sooner than this */
 
 struct watch {
     rk_runtime *runtime;
     bool saw_interrupt, saw_loss;
-    rk_state state;
 };
 
 static void wake_handles(const rk_actor *actor)
@@ -77,6 +77,10 @@ static int64_t send_ticks(const rk_runtime *runtime, int64_t now)
 
 static void update_rate(struct rk_history *history, rk_actor_stats *stats)
 {
+    uint32_t newest = (history->next_sample - 1) % RK_RATE_SAMPLES;
+    if (history->next_sample &&
+        stats->collected_ns - history->samples[newest].time < PUBLISH_PERIOD_NS / 2)
+        return; /* a run of events must not shrink the window */
     struct rk_rate_sample *oldest = &history->samples[history->next_sample++ % RK_RATE_SAMPLES];
     int64_t span_ns = oldest->time ? stats->collected_ns - oldest->time : stats->uptime_ns;
     uint64_t processed = stats->block.messages_processed;
@@ -96,6 +100,10 @@ static void review(rk_actor *actor, int64_t now, rk_actor_stats *stats)
                      actor->name, stats->block.last_error,
                      (unsigned long long)stats->messages_failed);
     actor->history.logged_error = stats->block.last_error;
+    if (stats->state == RK_ACTOR_STALLED && !actor->history.stall_reported)
+        rk_graph_event(actor->runtime, RK_EVENT_STALL, actor,
+                       "actor '%s' is stalled: work waits and has not moved for 2 s", actor->name);
+    actor->history.stall_reported = stats->state == RK_ACTOR_STALLED;
     for (const struct rk_link *link = actor->feeds; link; link = link->next_feed)
         if (link->handle)
             rk_sender_resample(link->handle); /* its rate may have dropped */
@@ -109,17 +117,14 @@ static void publish(struct watch *watch, int64_t now)
         review(runtime->actors[id], now, &runtime->published[id]);
     rk_collect_runtime(runtime, now, &stats);
     rk_stats_file_publish(runtime->stats_file, &stats, runtime->published);
-    if (stats.state == RK_STALLED && watch->state != RK_STALLED)
-        rk_graph_log(runtime, RK_LOG_WARNING,
-                     "runtime '%s' is stalled: work waits and has not moved for 2 s", stats.name);
-    watch->state = stats.state;
+    rk_events_announce(runtime);
 }
 
 static void *supervise(void *argument)
 {
     struct watch watch = { .runtime = argument };
     rk_runtime *runtime = argument;
-    int64_t next_publish = 0;
+    int64_t next_publish = 0, published_at = 0;
     for (;;) {
         rk_waiter_reset(&runtime->supervisor);
         pthread_mutex_lock(&runtime->lock);
@@ -127,8 +132,11 @@ static void *supervise(void *argument)
             break;
         int64_t now = rk_now_ns(), next_tick = send_ticks(runtime, now);
         end_hopeless_waits(&watch);
+        if (runtime->events.announced != runtime->events.newest)
+            next_publish = RK_MIN(next_publish, published_at + EVENT_PERIOD_NS);
         if (now >= next_publish) {
             publish(&watch, now);
+            published_at = now;
             next_publish = now + PUBLISH_PERIOD_NS;
         }
         pthread_mutex_unlock(&runtime->lock);
