@@ -15,6 +15,7 @@ typedef struct rk_receiver_opts {
     /* Takes only what this sender's later messages lead to, here or upstream of here. Open the
      * receiver from the thread that owns the sender. */
     rk_sender *replies_to;
+    const char *name; /* as for a sender; default receiver-N */
 } rk_receiver_opts;
 
 enum { RK_COMPLETE = 1 /* the last answer to a message sent with RK_COMPLETIONS */ };

@@ -9,6 +9,7 @@
 #include "receiver.h"
 #include "runtime.h"
 #include "sender.h"
+#include "snapshot.h"
 #include "stats.h"
 #include "supervision.h"
 #include "telemetry.h"

@@ -21,9 +21,12 @@ typedef struct rk_sender_opts {
     uint64_t capacity;  /* messages that each ring holds; default 1023, fewer if they are large */
     int64_t max_age_ns; /* a message that waits longer for its handler is dropped; default never */
     int64_t spin_ns;    /* before a wait sleeps; default the runtime's; may be RK_FOREVER */
+    /* By which a snapshot knows it; unique among the actor's open senders. Default: sender-N for
+     * the actor's Nth. */
+    const char *name;
 } rk_sender_opts;
 
-/* -EPIPE: the actor's stream has ended. */
+/* -EPIPE: the actor's stream has ended. -EEXIST: the name is taken. */
 RK_API int rk_sender_open(rk_actor *actor, const rk_sender_opts *opts, rk_sender **sender);
 
 /* Frees the handle and never waits for room. When the last thing that feeds an actor has closed or

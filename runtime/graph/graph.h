@@ -64,6 +64,8 @@ struct rk_actor {
     /* Of links that are gone. */
     uint64_t past_offered, past_dropped;
     struct rk_histogram *past_latency;
+    struct rk_identity *past_senders;
+    uint64_t senders_ever, receivers_ever;
 
     struct rk_history history;
     struct rk_member members[];
@@ -74,7 +76,7 @@ struct rk_runtime {
     bool interrupted, started; /* waits read these without the lock */
     struct rk_engine_setup setup;
     struct rk_engine *simd, *cuda; /* the second may be NULL */
-    bool forced_to_simd;
+    bool forced_to_simd, restored;
     rk_runtime_stats about; /* the parts that never change */
     int64_t opened_at;
 
@@ -130,6 +132,7 @@ int rk_graph_settle(rk_runtime *runtime, int64_t deadline);
 
 /* With the engines held. */
 int rk_actor_add_members(rk_actor *actor, uint32_t type, const rk_actor_opts *opts);
+int rk_actor_stop(rk_actor *actor);
 void rk_actor_free(rk_actor *actor);
 
 /* The actor's table as it would lie at `base`. */

@@ -13,7 +13,21 @@ struct rk_handle {
     /* Arms the bells of what it waits for; true if that needs a barrier. */
     bool (*arm)(struct rk_handle *handle);
     const char *would_wait; /* the sentence for -EAGAIN and -ETIMEDOUT */
+    uint32_t steps;         /* odd while one is under way */
 };
+
+/* Around whatever changes more than one word that a snapshot reads. The snapshot acquires those
+ * words between two readings of `steps`, and tries again if it was odd or has changed. Each of them
+ * is stored with release, so whoever sees it sees that the step has begun. */
+static inline void rk_handle_begin_step(struct rk_handle *handle)
+{
+    rk_store_relaxed(&handle->steps, handle->steps + 1);
+}
+
+static inline void rk_handle_end_step(struct rk_handle *handle)
+{
+    rk_store_release(&handle->steps, handle->steps + 1); /* pairs with rk_access_read_cut() */
+}
 
 /* One call's wait. Zero it but for the timeout. */
 struct rk_wait {

@@ -41,7 +41,7 @@ static void expect_one_end(struct rk_node *node)
 }
 
 /* Every feed gives way to one that holds nothing but the end of the stream. */
-static int stop(rk_actor *actor)
+int rk_actor_stop(rk_actor *actor)
 {
     rk_sender *last;
     int status = rk_sender_open_internal(actor, false, &last);
@@ -68,7 +68,7 @@ int rk_stop(rk_actor *actor)
     if (status)
         return status;
     if (!actor->stopped)
-        status = stop(actor);
+        status = rk_actor_stop(actor);
     rk_graph_end_change(actor->runtime);
     return status;
 }

@@ -160,6 +160,7 @@ static int attach(struct rk_link *link)
 static void free_link(struct rk_link *link)
 {
     struct rk_engine *engine = link->engine;
+    rk_identity_retire(link);
     for (uint32_t at = 0; at < rk_link_ring_count(link); at++) {
         engine->ops->deallocate(engine, &link->rings[at].shared);
         engine->ops->deallocate(engine, &link->rings[at].on_device);

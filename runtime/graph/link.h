@@ -3,7 +3,7 @@
 #ifndef RK_GRAPH_LINK_H
 #define RK_GRAPH_LINK_H
 
-#include "graph/graph.h"
+#include "graph/identity.h"
 
 struct rk_link_spec {
     rk_actor *from, *to; /* NULL for a sender, and for a receiver */
@@ -22,6 +22,8 @@ struct rk_link {
     void *handle;  /* its sender or receiver, while that is open */
     uint32_t pins; /* drains that are looking at it */
     struct rk_memory mailbox;
+    struct rk_identity *identity; /* NULL unless the program opened a handle on it */
+    bool has_end;                 /* its sender has put the end of the stream into it */
 
     /* Written by the handle's thread. */
     uint64_t dropped;

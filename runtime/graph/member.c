@@ -126,6 +126,7 @@ void rk_actor_free(rk_actor *actor)
         engine->ops->deallocate(engine, &member->report);
         engine->ops->deallocate(engine, &member->memory);
     }
+    rk_identities_free(actor);
     free(actor->past_latency);
     free(actor);
 }

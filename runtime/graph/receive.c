@@ -55,13 +55,26 @@ static inline uint64_t extra_of(const rk_receiver *receiver, uint32_t index, int
                : *rk_extra_at(&receiver->input->ring, extra, receiver->input->next + index);
 }
 
+static __attribute__((noinline)) void consume_turn(rk_receiver *receiver, uint32_t count)
+{
+    struct rk_input *input = receiver->input;
+    rk_handle_begin_step(&receiver->handle);
+    rk_pass_turn(input);
+    rk_store_release(&receiver->turn, receiver->next_input); /* see rk_handle_begin_step() */
+    input->next += count;
+    rk_ring_give_back(input);
+    rk_handle_end_step(&receiver->handle);
+}
+
 static inline void consume(rk_receiver *receiver, uint32_t count)
 {
     struct rk_input *input = receiver->input;
     if (RK_UNLIKELY(receiver->input_count > 1)) {
-        if (receiver->envelope[count - 1].mark & RK_MARK_TURN)
-            rk_pass_turn(input);
         receiver->next_input = (receiver->next_input + 1) % receiver->input_count;
+        if (receiver->envelope[count - 1].mark & RK_MARK_TURN) {
+            consume_turn(receiver, count);
+            return;
+        }
     }
     input->next += count;
     rk_ring_give_back(input);

@@ -86,7 +86,14 @@ int rk_receiver_open(rk_actor *actor, const rk_receiver_opts *given, rk_receiver
         status = rk_graph_begin_change(rk_runtime_of(actor));
     if (status)
         return status;
-    status = open_receiver(actor, &opts, receiver);
+    struct rk_identity *identity = NULL;
+    status = rk_identity_make(actor, false, opts.name, &identity);
+    if (!status)
+        status = open_receiver(actor, &opts, receiver);
+    if (status)
+        free(identity);
+    else
+        rk_identity_give(identity, (*receiver)->handle.link);
     rk_graph_end_change(actor->runtime);
     return status;
 }

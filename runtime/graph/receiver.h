@@ -6,6 +6,7 @@
 struct rk_receiver {
     struct rk_handle handle;
     uint32_t input_count, open_inputs, next_input;
+    uint32_t turn; /* the input of an ordered stream that is next, for snapshots */
     uint32_t peeked;
     int64_t peeked_at; /* 0 unless a peeked message has a send time */
 

@@ -213,10 +213,12 @@ int rk_commit(rk_sender *sender, size_t count, const uint64_t *keys, const uint3
         times &= ~RK_HAS(RK_EXTRA_SENT);
     }
     commit_in_place(sender, at, (uint32_t)count, keys, lengths);
+    rk_handle_begin_step(&sender->handle);
     for (uint32_t shard = 0; shard < shards; shard++) {
         const struct rk_route *route = &sender->routes[shard];
         if ((uint32_t)route->tail != tails[shard])
             rk_ring_publish(route, (uint32_t)route->tail - tails[shard]);
     }
+    rk_handle_end_step(&sender->handle);
     return 0;
 }

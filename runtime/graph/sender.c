@@ -37,6 +37,8 @@ int rk_sender_check(rk_sender *sender)
     uint32_t attention = rk_load_relaxed(&sender->attention); /* it publishes nothing else */
     if (attention & RK_SENDER_REFUSED)
         return rk_fail(-EPIPE, "actor '%s' was stopped", sender->handle.actor->name);
+    if (attention & RK_SENDER_ENDED)
+        return rk_fail_plainly(-EPIPE, "the sender was closed before the snapshot was taken");
     if (rk_load_relaxed(&sender->handle.actor->cut_off))
         return rk_graph_way_out(sender->handle.actor, 0);
     if (attention) {
@@ -73,10 +75,12 @@ int rk_sender_wait_for_room(rk_sender *sender, uint32_t shard, struct rk_wait *w
 
 static void broadcast(rk_sender *sender, rk_envelope record)
 {
+    rk_handle_begin_step(&sender->handle);
     for (uint32_t shard = 0; shard < sender->spreader.shards; shard++) {
         rk_ring_append(&sender->routes[shard], record, NULL);
         rk_ring_publish(&sender->routes[shard], 1);
     }
+    rk_handle_end_step(&sender->handle);
 }
 
 int rk_send_tick(rk_sender *sender, int64_t time, int64_t timeout_ns)
@@ -186,7 +190,14 @@ int rk_sender_open(rk_actor *actor, const rk_sender_opts *given, rk_sender **sen
     if (status)
         return status;
     struct rk_link_spec spec = { .to = actor, .to_port = opts.port, .capacity = opts.capacity };
-    status = open_sender(&spec, &opts, rk_link_add, sender);
+    struct rk_identity *identity = NULL;
+    status = rk_identity_make(actor, true, opts.name, &identity);
+    if (!status)
+        status = open_sender(&spec, &opts, rk_link_add, sender);
+    if (status)
+        free(identity);
+    else
+        rk_identity_give(identity, (*sender)->handle.link);
     rk_graph_end_change(actor->runtime);
     return status;
 }
@@ -194,8 +205,10 @@ int rk_sender_open(rk_actor *actor, const rk_sender_opts *given, rk_sender **sen
 void rk_sender_end(rk_sender *sender)
 {
     struct rk_link *link = sender->handle.link;
-    if (link->attached && !link->spec.is_timer)
+    if (link->attached && !link->spec.is_timer && !link->has_end) {
         broadcast(sender, (rk_envelope){ .mark = RK_RECORD_END });
+        link->has_end = true;
+    }
     link->handle = NULL;
     free(sender->stage);
     free(sender);
@@ -220,8 +233,9 @@ int rk_sender_close(rk_sender *sender)
     int status = rk_graph_lock(runtime);
     if (status)
         return status;
+    bool had_end = link->has_end; /* from a snapshot */
     rk_sender_end(sender);
-    if (link->attached)
+    if (link->attached && !had_end)
         rk_link_end(link);
     close_descriptor(runtime, &link->waiter);
     rk_graph_unlock(runtime);

@@ -4,7 +4,7 @@
 #include "graph/handle.h"
 
 /* Why another thread wants the sender off its quickest path. */
-enum { RK_SENDER_RESAMPLE = 1, RK_SENDER_REFUSED = 2 };
+enum { RK_SENDER_RESAMPLE = 1, RK_SENDER_REFUSED = 2, RK_SENDER_ENDED = 4 };
 
 struct rk_sender {
     struct rk_handle handle;

@@ -115,7 +115,7 @@ static inline void rk_ring_append(struct rk_route *route, rk_envelope record,
             if (record.mark & RK_HAS(extra))
                 *rk_extra_at(ring, extra, position) = extras[extra];
         if (record.mark & RK_MARK_KIND)
-            rk_store_relaxed(ring->controls, ++route->controls); /* only counted */
+            rk_store_release(ring->controls, ++route->controls); /* see rk_identity_count() */
     }
     rk_stamp(ring->envelopes + rk_slot(ring, position), record.key, record.length,
              record.mark | rk_lap_stamp(ring, position));
