@@ -1,6 +1,22 @@
 # Test programs and their ctest entries; docs/building.md describes the arguments.
 pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 
+# criterion_git.c says why. It takes the name of the libgit2 that Criterion needs, if it needs one.
+add_library(criterion-lean INTERFACE)
+execute_process(COMMAND "${CMAKE_OBJDUMP}" -p ${CRITERION_LINK_LIBRARIES}
+    OUTPUT_VARIABLE criterion_headers ERROR_QUIET)
+if(criterion_headers MATCHES "NEEDED +libgit2\\.so\\.([0-9.]+)")
+    add_library(criterion-git SHARED "${CMAKE_CURRENT_LIST_DIR}/criterion_git.c")
+    set_target_properties(criterion-git PROPERTIES OUTPUT_NAME git2 SOVERSION ${CMAKE_MATCH_1})
+    target_compile_definitions(criterion-git PRIVATE
+        "REAL_LIBGIT2=\"${CRITERION_LIBDIR}/libgit2.so.${CMAKE_MATCH_1}\"")
+    target_link_libraries(criterion-git PRIVATE dl)
+    target_compile_options(criterion-git PRIVATE -fno-sanitize=all)
+    target_link_options(criterion-git PRIVATE -fno-sanitize=all)
+    target_link_libraries(criterion-lean INTERFACE
+        -Wl,--push-state,--no-as-needed criterion-git -Wl,--pop-state)
+endif()
+
 # Registers a test that ctest reports as skipped, with the reason as its output.
 function(rk_skip_test name reason)
     add_test(NAME ${name} COMMAND "${CMAKE_COMMAND}" -E echo "[SKIP] ${name}: ${reason}")
@@ -63,7 +79,7 @@ function(rk_add_test_program target)
     set_target_properties(${target} PROPERTIES
         RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
     target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
-    target_link_libraries(${target} PRIVATE PkgConfig::CRITERION pthread dl m)
+    target_link_libraries(${target} PRIVATE criterion-lean PkgConfig::CRITERION pthread dl m)
     if(RK_SANITIZE STREQUAL "thread")
         target_sources(${target} PRIVATE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/criterion_tsan.c")
     endif()

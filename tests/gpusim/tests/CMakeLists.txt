@@ -30,7 +30,7 @@ target_compile_options(gpusim-tests PRIVATE
   -ffp-contract=off -fwrapv -fno-sanitize=all -Wall -Wextra -Werror)
 target_link_options(gpusim-tests PRIVATE -fno-sanitize=all)
 target_link_libraries(gpusim-tests PRIVATE
-  PkgConfig::GPUSIM_CRITERION Threads::Threads m ${CMAKE_DL_LIBS})
+  $<TARGET_NAME_IF_EXISTS:criterion-lean> PkgConfig::GPUSIM_CRITERION Threads::Threads m ${CMAKE_DL_LIBS})
 add_dependencies(gpusim-tests gpusim)
 
 add_test(NAME gpusim COMMAND gpusim-tests --jobs 1 --verbose)
