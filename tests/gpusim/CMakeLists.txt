@@ -34,7 +34,7 @@ file(CONFIGURE OUTPUT "${generated}/driver_errors.inc" CONTENT "${errors}")
 add_library(gpusim SHARED
   arithmetic/comparisons.c arithmetic/conversions.c arithmetic/floats.c arithmetic/formats.c
   arithmetic/integers.c arithmetic/moves.c
-  base/map.c base/settings.c base/support.c
+  base/map.c base/pages.c base/settings.c base/support.c
   driver/allocations.c driver/contexts.c driver/control.c driver/devices.c driver/engine.c
   driver/entry.c driver/errors.c driver/launches.c driver/lookup.c driver/modules.c
   driver/streams.c driver/transfers.c
@@ -56,6 +56,11 @@ target_compile_options(gpusim PRIVATE
   -O2 -g -ftree-vectorize -ffp-contract=off -fno-sanitize=all)
 target_link_options(gpusim PRIVATE -fno-sanitize=all LINKER:-Bsymbolic LINKER:-z,nodelete
   LINKER:-z,defs)
+# An access passes through five files for each lane.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  target_compile_options(gpusim PRIVATE -flto)
+  target_link_options(gpusim PRIVATE -flto -flto-partition=one -ffp-contract=off)
+endif()
 find_package(Threads REQUIRED)
 target_link_libraries(gpusim PRIVATE Threads::Threads m)
 

@@ -8,6 +8,29 @@
 enum { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8 };
 enum { ALONE, WITH_AND, WITH_OR, WITH_XOR };
 
+static uint32_t satisfying(const struct instruction *in, uint32_t less, uint32_t equal)
+{
+    return (in->mode & LESS ? less : 0) | (in->mode & EQUAL ? equal : 0) |
+           (in->mode & GREATER ? ~(less | equal) : 0);
+}
+
+/* All lanes of up to 32 bits, in a form that the compiler vectorises. */
+static uint32_t compare_words(const uint64_t *a, const uint64_t *b, const struct instruction *in)
+{
+#define FOUR_BITS(from) 1u << (from), 2u << (from), 4u << (from), 8u << (from)
+    static const uint32_t bits[WARP_SIZE] = { FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),
+                                              FOUR_BITS(12), FOUR_BITS(16), FOUR_BITS(20),
+                                              FOUR_BITS(24), FOUR_BITS(28) };
+    const uint32_t mask = in->value_mask, sign = in->sign_bit;
+    uint32_t less = 0, equal = 0;
+    for (int lane = 0; lane < WARP_SIZE; lane++) {
+        uint32_t x = ((uint32_t)a[lane] & mask) ^ sign, y = ((uint32_t)b[lane] & mask) ^ sign;
+        less |= -(uint32_t)(x < y) & bits[lane];
+        equal |= -(uint32_t)(x == y) & bits[lane];
+    }
+    return satisfying(in, less, equal);
+}
+
 static uint32_t compare_integers(const struct warp *warp, const struct instruction *in,
                                  uint32_t lanes)
 {
@@ -15,6 +38,8 @@ static uint32_t compare_integers(const struct warp *warp, const struct instructi
     const uint64_t *b = row(warp, in->operands[in->results + 1]);
     const uint64_t mask = in->value_mask, sign = in->sign_bit;
     uint32_t less = 0, equal = 0;
+    if (lanes & (lanes - 1) && mask <= UINT32_MAX)
+        return compare_words(a, b, in);
     /* Over the whole span of lanes, which is quicker than picking them out. */
     int first = __builtin_ctz(lanes);
     for (int lane = 31 - __builtin_clz(lanes); lane >= first; lane--) {
@@ -22,9 +47,7 @@ static uint32_t compare_integers(const struct warp *warp, const struct instructi
         less = 2 * less + (x < y);
         equal = 2 * equal + (x == y);
     }
-    return ((in->mode & LESS ? less : 0) | (in->mode & EQUAL ? equal : 0) |
-            (in->mode & GREATER ? ~(less | equal) : 0))
-           << first;
+    return satisfying(in, less, equal) << first;
 }
 
 static uint32_t compare_floats(const struct warp *warp, const struct instruction *in,

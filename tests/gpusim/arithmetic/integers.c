@@ -56,10 +56,10 @@ static uint64_t highest_bit(const struct instruction *in, uint64_t a, bool as_sh
 
 static uint64_t reversed(const struct instruction *in, uint64_t a)
 {
-    uint64_t result = 0;
-    for (unsigned bit = 0; bit < width(in); bit++)
-        result = result << 1 | (a >> bit & 1);
-    return result;
+    a = (a >> 1 & 0x5555555555555555u) | (a & 0x5555555555555555u) << 1;
+    a = (a >> 2 & 0x3333333333333333u) | (a & 0x3333333333333333u) << 2;
+    a = (a >> 4 & 0x0f0f0f0f0f0f0f0fu) | (a & 0x0f0f0f0f0f0f0f0fu) << 4;
+    return __builtin_bswap64(a) >> (64 - width(in));
 }
 
 static uint64_t extend_from(const struct instruction *in, uint64_t a, unsigned length)

@@ -59,11 +59,12 @@ static CUresult load_module(CUmodule *handle, const void *image)
     REQUIRE_VALID(handle && image);
     TRY(engine_drain(true));
     int error = 0;
-    char *text = image_text(image, &error);
+    char *copy = NULL;
+    const char *text = image_text(image, &copy, &error);
     if (!text)
         return (CUresult)error;
     struct module *module = module_parse(text);
-    free(text);
+    free(copy);
     REQUIRE(module, CUDA_ERROR_OUT_OF_MEMORY);
     CUresult result = prepare_kernels(module);
     if (result != CUDA_SUCCESS) {

@@ -194,7 +194,9 @@ static void run_collective(struct warp *warp, const struct instruction *in, uint
     const uint64_t *masks = row(warp, in->operands[in->count - 1]);
     while (lanes) {
         uint32_t mask = masks[__builtin_ctz(lanes)], alike = 0;
-        FOR_LANES(lane, lanes)
+        if (in->operands[in->count - 1] < 0)
+            alike = lanes;
+        FOR_LANES(lane, lanes & ~alike)
             alike |= (uint32_t)((uint32_t)masks[lane] == mask) << lane;
         if (alike & ~mask)
             report_misuse(warp, __builtin_ctz(alike & ~mask), in,

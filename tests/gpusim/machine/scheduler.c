@@ -10,7 +10,7 @@ enum {
     LONGEST_SLICE = 400,
     LONGEST_STALL = 400,  /* slices */
     TURN_NS = 200000,     /* then the engine sees to its streams */
-    IDLE_SPIN_NS = 30000, /* then the host's threads get the processor */
+    IDLE_SPIN_NS = 30000, /* after work; then the host's threads get the processor */
 };
 
 struct machine machine;
@@ -163,7 +163,7 @@ static bool run_slice(struct warp *warp)
 
 static enum activity run_turn(void)
 {
-    uint64_t began = machine.now_ns, last_work = began, idle_slices = 0;
+    uint64_t began = machine.now_ns, last_work = 0, idle_slices = 0;
     for (;;) {
         bool worked = false;
         for (int slice = 0; slice < SLICES_PER_SWEEP && !machine.error; slice++) {

@@ -11,7 +11,8 @@
 /* The `mode` of ld.global.nc. */
 enum { LOAD_NON_COHERENT = 0xff };
 
-enum place_kind { PLACE_PRIVATE, PLACE_SHARED, PLACE_DEVICE, PLACE_HOST };
+/* Threads can race only from PLACE_SHARED on. */
+enum place_kind { PLACE_LOCAL, PLACE_CONSTANT, PLACE_SHARED, PLACE_DEVICE, PLACE_HOST };
 
 struct place {
     uint8_t *memory;

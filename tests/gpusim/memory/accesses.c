@@ -113,7 +113,7 @@ static void run_load(struct warp *warp, const struct instruction *in, uint32_t l
             /* The compiler widens loads over bytes that it never uses, and those cannot race. */
             if (in->operands[element] == SINK && in->scope == SCOPE_NONE && in->size <= 8)
                 continue;
-            if (place.kind == PLACE_PRIVATE)
+            if (place.kind < PLACE_SHARED)
                 load_scalar(value, place.memory, in->size);
             else
                 read_shared_scalar(warp, lane, in, &place, value, &tally);
@@ -125,14 +125,62 @@ static void run_load(struct warp *warp, const struct instruction *in, uint32_t l
     finish_load(warp, in, &tally);
 }
 
-/* A kernel's parameter, named outright, is the same in every lane. */
-static void run_load_parameter(struct warp *warp, const struct instruction *in, uint32_t lanes)
+static bool is_uniform(const uint64_t *values, uint32_t lanes)
 {
-    run_load(warp, in, lanes & -lanes);
-    for (int result = 0; result < in->results; result++) {
-        uint64_t *out = row(warp, in->operands[result]), value = out[__builtin_ctz(lanes)];
+    uint64_t model = values[__builtin_ctz(lanes)], difference = 0;
+    if (lanes == ALL_LANES) {
+        for (int lane = 0; lane < WARP_SIZE; lane++)
+            difference |= values[lane] ^ model;
+    } else {
+        FOR_LANES(lane, lanes)
+            difference |= values[lane] ^ model;
+    }
+    return difference == 0;
+}
+
+static void broadcast(uint64_t *out, uint32_t lanes, uint64_t value)
+{
+    if (lanes == ALL_LANES) {
+        for (int lane = 0; lane < WARP_SIZE; lane++)
+            out[lane] = value;
+    } else {
         FOR_LANES(lane, lanes)
             out[lane] = value;
+    }
+}
+
+/* Most plain loads read one place for all lanes. Outside host memory and local memory, each lane
+ * then gets the same value: a store can be late only for a plain load that races with it. */
+static void run_plain_load(struct warp *warp, const struct instruction *in, uint32_t lanes)
+{
+    const uint64_t *bases = row(warp, in->operands[in->results]);
+    const uint64_t address = bases[__builtin_ctz(lanes)] + in->offset;
+    struct place whole;
+    if (machine.is_tracing || !settings.report_races ||
+        (in->operands[in->results] >= 0 && !is_uniform(bases, lanes))) {
+        run_load(warp, in, lanes);
+        return;
+    }
+    if (!locate(warp, __builtin_ctz(lanes), in, address, in->size * in->elements, false, &whole))
+        return;
+    if (whole.kind == PLACE_HOST || whole.kind == PLACE_LOCAL) {
+        run_load(warp, in, lanes);
+        return;
+    }
+    const uint32_t turn = begin_access() % WARP_SIZE;
+    const uint32_t turned = lanes >> turn | lanes << (-turn & 31);
+    const uint32_t first = (__builtin_ctz(turned) + turn) % WARP_SIZE;
+    const uint32_t last = (31 - __builtin_clz(turned) + turn) % WARP_SIZE;
+    for (unsigned element = 0; element < in->elements; element++) {
+        if (in->operands[element] == SINK)
+            continue;
+        struct place place = element_of(whole, in, element);
+        uint64_t value[2] = { 0 };
+        load_scalar(value, place.memory, in->size);
+        if (place.kind >= PLACE_SHARED)
+            shadow_read_together(warp, lanes, first, last, in, &place);
+        broadcast(row(warp, in->operands[element]), lanes,
+                  extend(value[0], in->value_mask, in->sign_bit));
     }
 }
 
@@ -173,7 +221,7 @@ static void run_store(struct warp *warp, const struct instruction *in, uint32_t 
             struct place place = element_of(whole, in, element);
             uint64_t value[2] = { row(warp, in->operands[1 + element])[lane],
                                   in->size > 8 ? row(warp, in->operands[2])[lane] : 0 };
-            if (place.kind == PLACE_PRIVATE)
+            if (place.kind < PLACE_SHARED)
                 store_scalar(place.memory, value, in->size);
             else
                 write_shared_scalar(warp, lane, in, &place, value, released, false);
@@ -233,9 +281,9 @@ static bool locate_atomic(struct warp *warp, uint32_t lane, const struct instruc
         report_misuse(warp, lane, in,
                       "read-modify-write on mapped host memory at %#lx: the bus is not atomic",
                       address);
-    if (place->kind == PLACE_PRIVATE)
+    if (place->kind < PLACE_SHARED)
         raise_error(warp, lane, in, CUDA_ERROR_INVALID_ADDRESS_SPACE, "atomic on local memory");
-    return place->kind != PLACE_PRIVATE;
+    return place->kind >= PLACE_SHARED;
 }
 
 static void run_atomic(struct warp *warp, const struct instruction *in, uint32_t lanes)
@@ -334,7 +382,7 @@ bool decode_access(struct instruction *in, struct syntax *syntax)
     }
     if (take(syntax, "nc") || opcode == LDU)
         in->mode = LOAD_NON_COHERENT;
-    in->run =
-        in->space == SPACE_PARAM && in->operands[registers] < 0 ? run_load_parameter : run_load;
+    bool is_plain = in->scope == SCOPE_NONE && in->mode != LOAD_NON_COHERENT && in->size <= 8;
+    in->run = is_plain && in->space != SPACE_LOCAL ? run_plain_load : run_load;
     return in->results == registers && in->count == registers + 1;
 }

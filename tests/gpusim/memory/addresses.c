@@ -69,7 +69,7 @@ static bool locate_global(uint64_t address, unsigned size, bool writes, struct p
         range_fill(range, offset, size);
     *place = (struct place){ range->memory + offset, address,
                              range->is_host       ? PLACE_HOST
-                             : range->is_constant ? PLACE_PRIVATE
+                             : range->is_constant ? PLACE_CONSTANT
                                                   : PLACE_DEVICE };
     return true;
 }
@@ -85,12 +85,12 @@ static bool locate_in(struct warp *warp, uint32_t lane, enum space space, uint64
     case SPACE_LOCAL:
         if (!within(offset, size, grid->kernel->stack_bytes))
             return false;
-        *place = (struct place){ warp_stack(warp, lane) + offset, 0, PLACE_PRIVATE };
+        *place = (struct place){ warp_stack(warp, lane) + offset, 0, PLACE_LOCAL };
         return true;
     case SPACE_PARAM:
         if (writes || !within(offset, size, grid->kernel->parameter_bytes))
             return false;
-        *place = (struct place){ grid->parameters + offset, 0, PLACE_PRIVATE };
+        *place = (struct place){ grid->parameters + offset, 0, PLACE_CONSTANT };
         return true;
     default:
         return locate_global(address, size, writes, place);

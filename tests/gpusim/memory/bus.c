@@ -1,5 +1,6 @@
 #include "memory/bus.h"
 
+#include "base/pages.h"
 #include "memory/ordering.h"
 
 #include <string.h>
@@ -30,7 +31,7 @@ struct copy {
     uint16_t polled, news; /* bytes that a strong load has read, and those changed since */
 };
 
-static _Alignas(64) struct copy copies[COPY_COUNT];
+static void *copies[PAGES_FOR(COPY_COUNT, struct copy)];
 static struct store store_pool[MAX_IN_FLIGHT], *spare_stores, *in_flight[MAX_IN_FLIGHT];
 static uint32_t pool_used, in_flight_count;
 static uint64_t likely_next[16];
@@ -129,7 +130,8 @@ void bus_lose_some(void)
 
 static struct copy *slot_of(uint64_t address)
 {
-    return &copies[(address / PIECE + ((address >> 16) * 0x9e3779b97f4a7c15u >> 40)) % COPY_COUNT];
+    size_t index = (address / PIECE + ((address >> 16) * 0x9e3779b97f4a7c15u >> 40)) % COPY_COUNT;
+    return paged_element(copies, index, sizeof(struct copy));
 }
 
 static struct copy *copy_of(uint64_t address)

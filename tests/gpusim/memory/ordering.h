@@ -31,12 +31,17 @@ void ordering_read(struct warp *warp, uint32_t lane, const struct instruction *i
 void ordering_read_from_host(struct warp *warp, uint32_t lane, const struct instruction *in,
                              struct knowledge *known, uint64_t view);
 
+static inline bool block_knows(const struct block *block, uint32_t thread, uint64_t time)
+{
+    return time <= block->known->floor ||
+           (thread >> THREAD_BITS == block->serial && time <= block->last_barrier);
+}
+
 static inline bool happened_before(const struct warp *warp, uint32_t lane, uint32_t thread,
                                    uint64_t time)
 {
     const struct block *block = warp->block;
-    return time <= block->known->floor || thread == warp->first_thread + lane ||
-           (thread >> THREAD_BITS == block->serial && time <= block->last_barrier) ||
+    return thread == warp->first_thread + lane || block_knows(block, thread, time) ||
            knowledge_covers(warp->threads[lane].known, thread, time) ||
            knowledge_covers(block->known, thread, time);
 }

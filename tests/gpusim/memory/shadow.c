@@ -1,5 +1,6 @@
 #include "memory/shadow.h"
 
+#include "base/pages.h"
 #include "memory/ordering.h"
 
 #include <string.h>
@@ -37,7 +38,7 @@ struct cell {
     uint8_t previous[WORD];
 };
 
-static _Alignas(64) struct cell cells[CELL_COUNT];
+static void *cells[PAGES_FOR(CELL_COUNT, struct cell)];
 static uint64_t settled;
 
 void shadow_settle(void)
@@ -48,7 +49,8 @@ void shadow_settle(void)
 static inline struct cell *cell_of(uint64_t key)
 {
     uint64_t word = key / WORD;
-    struct cell *cell = &cells[(word + ((word >> 10) * 0x9e3779b97f4a7c15u >> 40)) % CELL_COUNT];
+    size_t index = (word + ((word >> 10) * 0x9e3779b97f4a7c15u >> 40)) % CELL_COUNT;
+    struct cell *cell = paged_element(cells, index, sizeof *cell);
     if (cell->key != word)
         *cell = (struct cell){ .key = word };
     return cell;
@@ -163,6 +165,42 @@ bool shadow_read(const struct warp *warp, uint32_t lane, const struct instructio
     if (stale)
         memcpy(value, previous + place->key % WORD, in->size);
     return stale;
+}
+
+/* Lanes that know the same get the same answer, bar the one that made the earlier access. */
+static inline void check_lanes(const struct warp *warp, uint32_t lanes,
+                               const struct instruction *in, const struct place *place,
+                               struct record now, const struct record *earlier)
+{
+    if (!(BYTES(*earlier) & BYTES(now)) ||
+        (place->kind == PLACE_SHARED && TIME(*earlier) <= warp->block->started) ||
+        block_knows(warp->block, earlier->thread, TIME(*earlier)))
+        return;
+    const struct knowledge *enough = NULL;
+    FOR_LANES(lane, lanes) {
+        now.thread = warp->first_thread + lane;
+        if (now.thread != earlier->thread && (!enough || warp->threads[lane].known != enough) &&
+            !check(warp, lane, in, place, now, earlier))
+            enough = warp->threads[lane].known;
+    }
+}
+
+void shadow_read_together(const struct warp *warp, uint32_t lanes, uint32_t first, uint32_t last,
+                          const struct instruction *in, const struct place *place)
+{
+    struct record now = record_of(warp, first, in, place->key, false), final = now;
+    final.thread = warp->first_thread + last;
+    for (unsigned offset = 0; offset < in->size; offset += WORD) {
+        struct cell *cell = cell_of(place->key + offset);
+        check_lanes(warp, lanes, in, place, now, &cell->write);
+        for (size_t i = 0; i < COUNT_OF(cell->others); i++)
+            if (IS_WRITE(cell->others[i]))
+                check_lanes(warp, lanes, in, place, now, &cell->others[i]);
+        /* The lanes between would only take each other's place. */
+        remember(cell, now);
+        if (last != first)
+            remember(cell, final);
+    }
 }
 
 void shadow_write(const struct warp *warp, uint32_t lane, const struct instruction *in,

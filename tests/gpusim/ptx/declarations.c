@@ -19,8 +19,10 @@ bool symbol_find(const struct parser *parser, struct token name, struct symbol *
     struct token stem = name;
     while (stem.length > 0 && isdigit((unsigned char)stem.text[stem.length - 1]))
         stem.length--;
-    uint64_t number =
-        stem.length < name.length ? strtoull(name.text + stem.length, NULL, 10) : UINT64_MAX;
+    struct token digits = { name.text + stem.length, name.length - stem.length, name.line };
+    uint64_t number;
+    if (!read_short_decimal(digits, &number))
+        number = UINT64_MAX;
     for (uint32_t i = parser->symbol_count; i-- > 0;) {
         const struct symbol *symbol = &parser->symbols[i];
         if (symbol->count ? number < symbol->count && tokens_equal(symbol->name, stem)

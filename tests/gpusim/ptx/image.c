@@ -20,7 +20,7 @@ struct fatbin_entry {
     uint64_t flags;
 };
 
-static char *fatbin_text(const char *image, int *error)
+static const char *fatbin_text(const char *image, char **copy, int *error)
 {
     struct fatbin_header header;
     struct fatbin_entry entry, best = { 0 };
@@ -49,18 +49,18 @@ static char *fatbin_text(const char *image, int *error)
     }
     if (best.flags & COMPRESSED)
         die("the fatbin's PTX is compressed: build it with nvcc --compress-mode=none");
-    return copy_text(text, strnlen(text, best.size));
+    return memchr(text, 0, best.size) ? text : (*copy = copy_text(text, best.size));
 }
 
-char *image_text(const void *image, int *error)
+const char *image_text(const void *image, char **copy, int *error)
 {
     if (strncmp(image, "\x50\xed\x55\xba", 4) == 0)
-        return fatbin_text(image, error);
+        return fatbin_text(image, copy, error);
     if (strncmp(image, "\177ELF", 4) == 0)
         die("a bare cubin is not implemented: load a fatbin that holds PTX");
     if (!strstr(image, ".version")) {
         *error = CUDA_ERROR_INVALID_IMAGE;
         return NULL;
     }
-    return copy_text(image, strlen(image));
+    return image;
 }

@@ -175,9 +175,8 @@ static void parse_operands(struct parser *parser, struct instruction *in, struct
 {
     struct lexer *lexer = &parser->lexer;
     enum type literal_type = TYPE_NONE;
-    for (uint32_t i = 0; i < syntax->modifier_count; i++)
-        if (type_named(syntax->modifiers[i]) != TYPE_NONE)
-            literal_type = type_named(syntax->modifiers[i]);
+    for (uint32_t i = syntax->modifier_count; i-- > 0 && literal_type == TYPE_NONE;)
+        literal_type = type_named(syntax->modifiers[i]);
     if (token_is(lexer->token, ";"))
         return;
     do {

@@ -6,7 +6,7 @@
 
 static bool in_word(char c)
 {
-    return isalnum((unsigned char)c) || c == '_' || c == '$';
+    return (uint8_t)((c | 0x20) - 'a') < 26 || (uint8_t)(c - '0') < 10 || c == '_' || c == '$';
 }
 
 static const char *skip_blanks(const char *at, uint32_t *line)
@@ -81,12 +81,24 @@ void lexer_expect(struct lexer *lexer, const char *text)
         reject(lexer->token, format_text(problem, sizeof problem, "expected \"%s\"", text));
 }
 
+bool read_short_decimal(struct token token, uint64_t *value)
+{
+    enum { MOST_DIGITS = 18 };
+    uint32_t digits = 0;
+    for (*value = 0; digits < token.length && (uint8_t)(token.text[digits] - '0') < 10; digits++)
+        *value = *value * 10 + (token.text[digits] - '0');
+    return digits == token.length && digits > 0 && digits <= MOST_DIGITS;
+}
+
 uint64_t lexer_integer(struct lexer *lexer)
 {
     bool negative = lexer_accept(lexer, "-");
     struct token token = lexer_take(lexer);
+    uint64_t value;
+    if (read_short_decimal(token, &value) && (token.text[0] != '0' || token.length == 1))
+        return negative ? -value : value;
     char *end;
-    uint64_t value = strtoull(token.text, &end, 0);
+    value = strtoull(token.text, &end, 0);
     if (!token_is_number(token) || end + (*end == 'U') != token.text + token.length)
         reject(token, "expected an integer");
     return negative ? -value : value;
@@ -94,8 +106,10 @@ uint64_t lexer_integer(struct lexer *lexer)
 
 void lexer_skip_line(struct lexer *lexer, uint32_t line)
 {
-    while (lexer->token.length != 0 && lexer->token.line == line)
-        lexer_take(lexer);
+    if (lexer->token.length == 0 || lexer->token.line != line)
+        return;
+    lexer->rest += strcspn(lexer->rest, "\n");
+    lexer_take(lexer);
 }
 
 void lexer_skip_past(struct lexer *lexer, const char *text)

@@ -25,6 +25,7 @@ void lexer_skip_past(struct lexer *lexer, const char *text);
 
 bool token_is(struct token token, const char *text);
 bool tokens_equal(struct token a, struct token b);
+bool read_short_decimal(struct token token, uint64_t *value);
 bool token_is_number(struct token token);
 
 /* Dies, quoting the line that holds the token. */

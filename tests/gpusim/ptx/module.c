@@ -131,15 +131,54 @@ static void parse_nest(struct parser *parser)
     parser->frame_size = frame_size;
 }
 
-static uint32_t label_target(const struct parser *parser, const struct label *jump)
+static uint64_t label_key(struct token name, uint32_t nest)
+{
+    uint64_t key = scramble(nest);
+    for (uint32_t i = 0; i < name.length; i++)
+        key = (key ^ (uint8_t)name.text[i]) * 0x100000001b3u;
+    return key;
+}
+
+/* Gives the label's entry in `index`, or else the free key where it would go. */
+static const struct label **find_label(const struct map *index, struct token name, uint32_t nest,
+                                       uint64_t *key)
+{
+    const struct label **entry;
+    for (*key = label_key(name, nest); (entry = map_find(index, *key)); ++*key)
+        if ((*entry)->nest == nest && tokens_equal((*entry)->name, name))
+            break;
+    return entry;
+}
+
+static uint32_t label_target(const struct parser *parser, const struct map *index,
+                             const struct label *jump)
 {
     for (uint32_t nest = jump->nest;; nest = parser->outer_nests[nest]) {
-        for (uint32_t i = 0; i < parser->label_count; i++)
-            if (parser->labels[i].nest == nest && tokens_equal(parser->labels[i].name, jump->name))
-                return parser->labels[i].instruction;
+        uint64_t key;
+        const struct label **entry = find_label(index, jump->name, nest, &key);
+        if (entry)
+            return (*entry)->instruction;
         if (nest == 0)
             reject(jump->name, "unknown label");
     }
+}
+
+static void resolve_jumps(const struct parser *parser)
+{
+    struct map index = { .value_size = sizeof(struct label *) };
+    for (uint32_t i = 0; i < parser->label_count; i++) {
+        const struct label *label = &parser->labels[i];
+        uint64_t key;
+        if (!find_label(&index, label->name, label->nest, &key))
+            *(const struct label **)map_insert(&index, key) = label;
+    }
+    for (uint32_t i = 0; i < parser->jump_count; i++) {
+        const struct label *jump = &parser->jumps[i];
+        struct instruction *in = &parser->module->code[jump->instruction];
+        *(in->table ? &in->table[jump->table_entry] : &in->target) =
+            label_target(parser, &index, jump);
+    }
+    map_clear(&index, NULL);
 }
 
 static void parse_body(struct parser *parser)
@@ -160,11 +199,7 @@ static void parse_body(struct parser *parser)
     function->end_predicate = module->predicate_count;
     function->is_defined = true;
 
-    for (uint32_t i = 0; i < parser->jump_count; i++) {
-        const struct label *jump = &parser->jumps[i];
-        struct instruction *in = &module->code[jump->instruction];
-        *(in->table ? &in->table[jump->table_entry] : &in->target) = label_target(parser, jump);
-    }
+    resolve_jumps(parser);
     function_finish(module, function, parser->register_count);
 }
 

@@ -132,8 +132,9 @@ struct module {
     struct module *next;
 };
 
-/* Gives a copy of the PTX in a fatbin or a text, or else null and a CUDA error. */
-char *image_text(const void *image, int *error);
+/* Gives the PTX in a fatbin or a text, or else null and a CUDA error. If it had to make a copy, it
+ * also sets `copy`, for the caller to free. */
+const char *image_text(const void *image, char **copy, int *error);
 
 /* Dies on anything that it cannot run. Gives null if device memory runs out. */
 struct module *module_parse(const char *text);

@@ -3,7 +3,7 @@
 #define TYPE_NAMES \
     "b8 u8 s8 b16 u16 s16 b32 u32 s32 b64 u64 s64 b128 f16 f16x2 bf16 bf16x2 f32 f64 pred"
 
-static int place_among(struct token token, const char *words)
+static int search_among(struct token token, const char *words)
 {
     for (int place = 0; *words; place++) {
         uint32_t length = 0;
@@ -14,6 +14,27 @@ static int place_among(struct token token, const char *words)
         words += length + (words[length] == ' ');
     }
     return -1;
+}
+
+/* A module asks the same few questions thousands of times. The driver's lock guards the answers. */
+static int place_among(struct token token, const char *words)
+{
+    static struct answer {
+        uint64_t spelling;
+        const char *words;
+        int place;
+    } answers[1024];
+    uint64_t spelling = 0;
+    if (token.length > sizeof spelling)
+        return search_among(token, words);
+    for (uint32_t i = 0; i < token.length; i++)
+        spelling = spelling << 8 | (uint8_t)token.text[i];
+    struct answer *answer =
+        &answers[((spelling * 31 + (uintptr_t)words) * 0x9e3779b97f4a7c15u >> 40) %
+                 COUNT_OF(answers)];
+    if (answer->spelling != spelling || answer->words != words)
+        *answer = (struct answer){ spelling, words, search_among(token, words) };
+    return answer->place;
 }
 
 bool opcode_is(const struct syntax *syntax, const char *opcode)

@@ -17,7 +17,7 @@ struct syntax {
 
 bool opcode_is(const struct syntax *syntax, const char *opcode);
 
-/* The place of the opcode among words parted by spaces, or -1. */
+/* The place of the opcode among words parted by spaces, or -1. The words must be a literal. */
 int opcode_among(const struct syntax *syntax, const char *words);
 
 bool take(struct syntax *syntax, const char *modifier);
