@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
 
 /* Both write one line to standard error. */

@@ -171,7 +171,7 @@ struct text {
 struct text describe_place(const struct module *module, const struct instruction *in);
 struct text describe_thread(const struct warp *warp, uint32_t lane, const struct instruction *in);
 void raise_error(struct warp *warp, uint32_t lane, const struct instruction *in, int error,
-                 const char *format, ...) PRINTF_LIKE(5);
+                 const char *format, ...) PRINTF_LIKE(5) __attribute__((cold));
 _Noreturn void report_misuse(const struct warp *warp, uint32_t lane, const struct instruction *in,
                              const char *format, ...) PRINTF_LIKE(4);
 _Noreturn void report_deadlock(const struct block *block);

@@ -149,24 +149,9 @@ static void broadcast(uint64_t *out, uint32_t lanes, uint64_t value)
     }
 }
 
-/* Most plain loads read one place for all lanes. Outside host memory and local memory, each lane
- * then gets the same value: a store can be late only for a plain load that races with it. */
-static void run_plain_load(struct warp *warp, const struct instruction *in, uint32_t lanes)
+static void load_together(struct warp *warp, const struct instruction *in, uint32_t lanes,
+                          struct place whole)
 {
-    const uint64_t *bases = row(warp, in->operands[in->results]);
-    const uint64_t address = bases[__builtin_ctz(lanes)] + in->offset;
-    struct place whole;
-    if (machine.is_tracing || !settings.report_races ||
-        (in->operands[in->results] >= 0 && !is_uniform(bases, lanes))) {
-        run_load(warp, in, lanes);
-        return;
-    }
-    if (!locate(warp, __builtin_ctz(lanes), in, address, in->size * in->elements, false, &whole))
-        return;
-    if (whole.kind == PLACE_HOST || whole.kind == PLACE_LOCAL) {
-        run_load(warp, in, lanes);
-        return;
-    }
     const uint32_t turn = begin_access() % WARP_SIZE;
     const uint32_t turned = lanes >> turn | lanes << (-turn & 31);
     const uint32_t first = (__builtin_ctz(turned) + turn) % WARP_SIZE;
@@ -182,6 +167,52 @@ static void run_plain_load(struct warp *warp, const struct instruction *in, uint
         broadcast(row(warp, in->operands[element]), lanes,
                   extend(value[0], in->value_mask, in->sign_bit));
     }
+}
+
+/* Gives the lanes that it left, as they read host memory. */
+static __attribute__((flatten)) uint32_t load_apart(struct warp *warp, const struct instruction *in,
+                                                    uint32_t lanes)
+{
+    const uint64_t *bases = row(warp, in->operands[in->results]);
+    const uint32_t first = begin_access() % WARP_SIZE, size = in->size * in->elements;
+    uint32_t left = 0;
+    FOR_LANES_FROM(lane, lanes, first) {
+        struct place whole;
+        if (!locate(warp, lane, in, bases[lane] + in->offset, size, false, &whole))
+            return 0;
+        left |= (uint32_t)(whole.kind == PLACE_HOST) << lane;
+        for (unsigned element = 0; whole.kind != PLACE_HOST && element < in->elements; element++) {
+            if (in->operands[element] == SINK)
+                continue;
+            struct place place = element_of(whole, in, element);
+            uint64_t value[2] = { 0 };
+            load_scalar(value, place.memory, in->size);
+            if (place.kind >= PLACE_SHARED)
+                shadow_read_plain(warp, lane, in, &place);
+            row(warp, in->operands[element])[lane] = extend(value[0], in->value_mask, in->sign_bit);
+        }
+    }
+    return left;
+}
+
+/* Outside host memory, a store can be late for a plain load only if the two race. So while races
+ * are reported these need none of the staleness, and most read one place for all lanes. */
+static void run_plain_load(struct warp *warp, const struct instruction *in, uint32_t lanes)
+{
+    const uint64_t *bases = row(warp, in->operands[in->results]);
+    const uint32_t lane = __builtin_ctz(lanes);
+    struct place whole;
+    if (!locate(warp, lane, in, bases[lane] + in->offset, in->size * in->elements, false, &whole))
+        return;
+    if (whole.kind != PLACE_HOST && !machine.is_tracing && settings.report_races) {
+        if (whole.kind != PLACE_LOCAL && is_uniform(bases, lanes)) {
+            load_together(warp, in, lanes, whole);
+            return;
+        }
+        lanes = load_apart(warp, in, lanes);
+    }
+    if (lanes)
+        run_load(warp, in, lanes);
 }
 
 static void write_shared_scalar(struct warp *warp, uint32_t lane, const struct instruction *in,
@@ -383,6 +414,6 @@ bool decode_access(struct instruction *in, struct syntax *syntax)
     if (take(syntax, "nc") || opcode == LDU)
         in->mode = LOAD_NON_COHERENT;
     bool is_plain = in->scope == SCOPE_NONE && in->mode != LOAD_NON_COHERENT && in->size <= 8;
-    in->run = is_plain && in->space != SPACE_LOCAL ? run_plain_load : run_load;
+    in->run = is_plain ? run_plain_load : run_load;
     return in->results == registers && in->count == registers + 1;
 }

@@ -211,9 +211,8 @@ static uint64_t store_delay_ns(void)
 
 static bool changes_memory(const struct place *place, const uint64_t value[2], unsigned size)
 {
-    bus_piece old = bus_peek(place->memory - place->key % PIECE), new = old;
-    store_scalar((uint8_t *)&new + place->key % PIECE, value, size);
-    return memcmp(&old, &new, PIECE) != 0;
+    bus_piece old = bus_peek(place->memory - place->key % PIECE);
+    return memcmp((const uint8_t *)&old + place->key % PIECE, value, size) != 0;
 }
 
 void bus_write(struct warp *warp, uint32_t lane, const struct instruction *in,

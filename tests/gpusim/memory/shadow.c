@@ -111,17 +111,32 @@ report_race(const struct warp *warp, uint32_t lane, const struct instruction *in
         describe_earlier(warp->block->grid, earlier).chars, settings.seed);
 }
 
-/* Says whether the two are concurrent, and reports them if they may not be. */
-static inline bool check(const struct warp *warp, uint32_t lane, const struct instruction *in,
-                         const struct place *place, struct record now, const struct record *earlier)
+/* What settles most cases, whichever lane asks. */
+static ALWAYS_INLINE bool is_behind_block(const struct block *block, const struct place *place,
+                                          struct record now, const struct record *earlier)
 {
-    if (!(BYTES(*earlier) & BYTES(now)) ||
-        (place->kind == PLACE_SHARED && TIME(*earlier) <= warp->block->started) ||
-        happened_before(warp, lane, earlier->thread, TIME(*earlier)))
+    return !(BYTES(*earlier) & BYTES(now)) || block_knows(block, earlier->thread, TIME(*earlier)) ||
+           (place->kind == PLACE_SHARED && TIME(*earlier) <= block->started);
+}
+
+static __attribute__((noinline)) bool check_lane(const struct warp *warp, uint32_t lane,
+                                                 const struct instruction *in, struct place place,
+                                                 struct record now, const struct record *earlier)
+{
+    if (happened_before(warp, lane, earlier->thread, TIME(*earlier)))
         return false;
     if (!morally_strong(now, *earlier) && settings.report_races)
-        report_race(warp, lane, in, place, now, *earlier);
+        report_race(warp, lane, in, &place, now, *earlier);
     return true;
+}
+
+/* Says whether the two are concurrent, and reports them if they may not be. */
+static ALWAYS_INLINE bool check(const struct warp *warp, uint32_t lane,
+                                const struct instruction *in, const struct place *place,
+                                struct record now, const struct record *earlier)
+{
+    return earlier->thread != now.thread && !is_behind_block(warp->block, place, now, earlier) &&
+           check_lane(warp, lane, in, *place, now, earlier);
 }
 
 /* The two places go to different warps where they can: lanes in step soon crowd out the rest. */
@@ -167,20 +182,32 @@ bool shadow_read(const struct warp *warp, uint32_t lane, const struct instructio
     return stale;
 }
 
+void shadow_read_plain(const struct warp *warp, uint32_t lane, const struct instruction *in,
+                       const struct place *place)
+{
+    struct record now = record_of(warp, lane, in, place->key, false);
+    for (unsigned offset = 0; offset < in->size; offset += WORD) {
+        struct cell *cell = cell_of(place->key + offset);
+        check(warp, lane, in, place, now, &cell->write);
+        for (size_t i = 0; i < COUNT_OF(cell->others); i++)
+            if (IS_WRITE(cell->others[i]))
+                check(warp, lane, in, place, now, &cell->others[i]);
+        remember(cell, now);
+    }
+}
+
 /* Lanes that know the same get the same answer, bar the one that made the earlier access. */
 static inline void check_lanes(const struct warp *warp, uint32_t lanes,
                                const struct instruction *in, const struct place *place,
                                struct record now, const struct record *earlier)
 {
-    if (!(BYTES(*earlier) & BYTES(now)) ||
-        (place->kind == PLACE_SHARED && TIME(*earlier) <= warp->block->started) ||
-        block_knows(warp->block, earlier->thread, TIME(*earlier)))
+    if (is_behind_block(warp->block, place, now, earlier))
         return;
     const struct knowledge *enough = NULL;
     FOR_LANES(lane, lanes) {
         now.thread = warp->first_thread + lane;
         if (now.thread != earlier->thread && (!enough || warp->threads[lane].known != enough) &&
-            !check(warp, lane, in, place, now, earlier))
+            !check_lane(warp, lane, in, *place, now, earlier))
             enough = warp->threads[lane].known;
     }
 }

@@ -10,8 +10,11 @@ enum shadow_read { READ_LATEST, READ_MAYBE_STALE };
 bool shadow_read(const struct warp *warp, uint32_t lane, const struct instruction *in,
                  const struct place *place, enum shadow_read how, uint64_t value[2]);
 
-/* The same for a plain load, never stale, that `lanes` all make of one place. They take turns from
- * `first` to `last`. */
+/* The same for a plain load that cannot be stale. */
+void shadow_read_plain(const struct warp *warp, uint32_t lane, const struct instruction *in,
+                       const struct place *place);
+
+/* That again, for `lanes` that all read one place. They take turns from `first` to `last`. */
 void shadow_read_together(const struct warp *warp, uint32_t lanes, uint32_t first, uint32_t last,
                           const struct instruction *in, const struct place *place);
 
