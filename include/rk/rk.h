@@ -11,6 +11,7 @@
 #include "sender.h"
 #include "snapshot.h"
 #include "stats.h"
+#include "stream.h"
 #include "supervision.h"
 #include "telemetry.h"
 

@@ -9,6 +9,7 @@
 #include "backend/backend.h"
 #include "base/fork.h"
 #include "graph/events.h"
+#include "io/streams.h"
 #include "telemetry/histogram.h"
 
 struct rk_link;
@@ -91,6 +92,7 @@ struct rk_runtime {
     struct rk_stats_file *stats_file;
     rk_actor_stats *published; /* the supervisor's, with room for every actor */
     struct rk_events events;
+    struct rk_streams streams;
     struct rk_fork_hook fork_hook;
     struct rk_waiter supervisor;
     pthread_t supervisor_thread;

@@ -150,6 +150,7 @@ int rk_start(rk_runtime *runtime)
                 rk_actor_begin_end(runtime->actors[id]);
         rk_graph_release(runtime);
         rk_waiter_wake(&runtime->supervisor);
+        rk_streams_start(runtime);
     }
     rk_graph_unlock(runtime);
     return 0;
@@ -168,11 +169,11 @@ static void close_handles(rk_actor *actor)
 {
     for (struct rk_link *link = actor->readers, *next; link; link = next) {
         next = link->next_reader;
-        if (link->handle)
+        if (link->handle && !rk_streams_own(actor->runtime, link->handle))
             rk_receiver_free(link->handle);
     }
     for (struct rk_link *link = actor->feeds; link; link = link->next_feed) {
-        if (link->handle)
+        if (link->handle && !rk_streams_own(actor->runtime, link->handle))
             rk_sender_end(link->handle);
         if (actor->paused)
             rk_link_detach(link);
@@ -188,6 +189,7 @@ int rk_close(rk_runtime *runtime)
     if (in_use == -EDEADLK)
         return in_use;
     int64_t deadline = rk_deadline(runtime->setup.opts.deadline_ns);
+    rk_streams_end_sources(runtime, deadline);
     rk_supervisor_stop(runtime);
     give_up_name(runtime);
 
@@ -204,8 +206,11 @@ int rk_close(rk_runtime *runtime)
         unheld = rk_graph_hold_for_good(runtime, deadline);
     }
     pthread_mutex_unlock(&runtime->lock);
-    if (unheld || in_use)
-        return unheld ? unheld : in_use;
+    bool stuck = in_use;
+    int unwritten = rk_streams_close(runtime, deadline, &stuck);
+    if (unheld || stuck)
+        return unwritten ? unwritten : unheld ? unheld : in_use;
+    status = unwritten ? unwritten : status;
     int freed = free_runtime(runtime, rk_later(deadline, LAST_CHANCE_NS));
     return status ? status : freed;
 }

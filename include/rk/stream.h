@@ -1,0 +1,126 @@
+/* Sources feed an actor from a file, pipe or socket, and sinks write its outputs to one. Each has a
+ * thread of its own inside the library. Any thread may make these calls. docs/streams.md has more.
+ *
+ * An address is one of:
+ *   PATH or file://PATH     a file, device or named pipe
+ *   -                       standard input, or standard output
+ *   tcp://HOST:PORT         connects
+ *   tcp-listen://HOST:PORT  waits for a peer
+ *   udp://HOST:PORT         a source binds to it, and a sink sends to it
+ * HOST is a name, an IPv4 address or an IPv6 address in brackets; left out, it is 127.0.0.1.
+ * Binding to port 0 takes a free one, which the statistics give. */
+#ifndef RK_STREAM_H
+#define RK_STREAM_H
+
+#include "base.h"
+#include "receiver.h"
+#include "sender.h"
+
+typedef struct rk_source rk_source;
+typedef struct rk_sink rk_sink;
+
+/* Where one message ends and the next begins. */
+typedef enum rk_framing {
+    RK_FRAME_DEFAULT,  /* datagrams on a datagram socket, or else fixed */
+    RK_FRAME_FIXED,    /* records of `record_size` bytes */
+    RK_FRAME_PREFIXED, /* each record follows its length, which does not count the prefix */
+    /* Samples of `record_size` bytes. A source sends as many as have arrived and fit in a message;
+     * a sink writes each output's bytes as they are. */
+    RK_FRAME_SAMPLES,
+    RK_FRAME_DATAGRAMS /* one datagram a message */
+} rk_framing;
+
+enum {
+    RK_STREAM_LITTLE_PREFIX = 1, /* the prefix is little-endian, not in network order */
+    RK_STREAM_NO_URING = 2,      /* ordinary calls only, for a sandbox that kills on io_uring */
+    RK_SOURCE_BIG_KEY = 4,       /* the key field is big-endian, not little-endian */
+    /* When a peer has gone, cleanly or not, the listener takes the next and the stream goes on. */
+    RK_SOURCE_KEEP_LISTENING = 8,
+    RK_SINK_APPEND = 16, /* keeps what the file holds */
+    RK_SINK_SYNC = 32    /* the sink succeeds only once the file is on the disk */
+};
+
+typedef struct rk_source_opts {
+    size_t size;
+    rk_framing framing;
+    uint32_t flags;
+    uint32_t record_size; /* default: fixed, the size of the port's type; samples, 1 */
+    uint32_t prefix_size; /* 1, 2, 4 or 8; default 4 */
+    /* A shorter prefixed record is an error, and a shorter datagram is counted and left out. */
+    uint32_t min_length;
+    uint32_t socket_buffer; /* SO_RCVBUF; default 4 MiB for udp://. The system may give less. */
+    uint64_t key;           /* of every message, unless key_size is set */
+    uint32_t key_offset;    /* of a field of the record that is its key */
+    uint32_t key_size;      /* of that field: 1 to 8 */
+    const rk_sender_opts *sender; /* without flags; its ring holds up to 16,383 by default */
+} rk_source_opts;
+
+typedef struct rk_sink_opts {
+    size_t size;
+    rk_framing framing;
+    uint32_t flags;
+    uint32_t record_size; /* as for a source; an output that does not agree with it is an error */
+    uint32_t prefix_size;
+    const rk_receiver_opts *receiver;
+} rk_sink_opts;
+
+/* These open, connect or bind now, and read and write once the runtime is started. A source is one
+ * of the actor's senders, and closes as one when its input ends or fails. The errors are those of
+ * open(2), connect(2) and bind(2), and -EINVAL for a bad address or option. */
+RK_API int rk_source_open(rk_actor *actor, const char *address, const rk_source_opts *opts,
+                          rk_source **source);
+RK_API int rk_sink_open(rk_actor *actor, const char *address, const rk_sink_opts *opts,
+                        rk_sink **sink);
+
+/* The same for a descriptor, which may be a listening socket. They use a duplicate and change none
+ * of its flags, so the caller may close `fd` at once. */
+RK_API int rk_source_open_fd(rk_actor *actor, int fd, const rk_source_opts *opts,
+                             rk_source **source);
+RK_API int rk_sink_open_fd(rk_actor *actor, int fd, const rk_sink_opts *opts, rk_sink **sink);
+
+/* Waits until every source and sink has ended, or one has failed, and returns the first error that
+ * no call has returned yet. When the last source to end has failed, the sinks first get until the
+ * runtime's deadline to write what came before. */
+RK_API int rk_streams_wait(rk_runtime *runtime, int64_t timeout_ns);
+
+/* Waits until the input has ended and all of it is queued. An error comes after every message
+ * before it was queued: that of read(2), such as -ECONNRESET, or
+ * -EBADMSG: the input ends inside a record, or a record is too short.
+ * -EMSGSIZE: a prefix is past the size of the port's type. -EPIPE: the actor was stopped. */
+RK_API int rk_source_wait(rk_source *source, int64_t timeout_ns);
+
+/* Waits until the actor's stream has ended and all of it is written. An error is that of write(2),
+ * such as -ENOSPC or -EPIPE, or
+ * -EMSGSIZE: an output does not fit the framing.
+ * -EOVERFLOW: all was written, but a full state table had refused messages. */
+RK_API int rk_sink_wait(rk_sink *sink, int64_t timeout_ns);
+
+/* Makes the source queue the whole records that it has read, and end. Safe in a signal handler. */
+RK_API void rk_source_stop(rk_source *source);
+
+/* Ends the source without waiting for input or for room, frees it, and returns its error if it had
+ * one. To lose nothing that it has read, stop it and wait first. Accepts NULL. */
+RK_API int rk_source_close(rk_source *source);
+
+/* Writes the outputs of everything sent so far, frees the sink, and returns its error if it had
+ * one. Accepts NULL. -ETIMEDOUT: the runtime's deadline passed first. */
+RK_API int rk_sink_close(rk_sink *sink);
+
+/* Counts trail by up to 100 ms, and are exact once the source or sink has ended. */
+typedef struct rk_stream_stats {
+    size_t size;
+    uint64_t messages; /* queued, or wholly written */
+    uint64_t bytes;    /* of those messages, with their prefixes */
+    uint64_t lost;     /* datagrams that the kernel dropped before a source could read them */
+    uint64_t too_long, too_short; /* datagrams that a source left out */
+    uint64_t refused;             /* messages that a full state table kept from a sink */
+    uint64_t peers, failed_peers; /* that a listener has taken */
+    uint32_t port;                /* the socket's own, or 0 */
+    uint32_t uses_uring;          /* 0 or 1 */
+} rk_stream_stats;
+
+/* Set stats->size first. */
+RK_API int rk_get_source_stats(rk_source *source, rk_stream_stats *stats);
+RK_API int rk_get_sink_stats(rk_sink *sink, rk_stream_stats *stats);
+
+#endif

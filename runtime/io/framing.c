@@ -1,0 +1,181 @@
+#include "io/framing.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "device/base.h"
+
+enum { USUAL_PREFIX = 4 };
+
+static int settle_sizes(struct rk_framer *framer)
+{
+    bool sized = framer->kind == RK_FRAME_FIXED || framer->kind == RK_FRAME_SAMPLES;
+    bool prefixed = framer->kind == RK_FRAME_PREFIXED;
+    if (!sized && framer->record_size)
+        return rk_fail(-EINVAL, "record_size is only for RK_FRAME_FIXED and RK_FRAME_SAMPLES");
+    if (sized && framer->min_length)
+        return rk_fail(-EINVAL, "min_length is only for RK_FRAME_PREFIXED and datagrams");
+    if (!prefixed && (framer->prefix_size || framer->little_prefix))
+        return rk_fail(-EINVAL, "a prefix is only for RK_FRAME_PREFIXED");
+    if (framer->prefix_size > 8 || (framer->prefix_size & (framer->prefix_size - 1)))
+        return rk_fail(-EINVAL, "prefix_size is %u; make it 1, 2, 4 or 8", framer->prefix_size);
+    if (RK_MAX(framer->record_size, framer->min_length) > framer->stride)
+        return rk_fail(-EINVAL, "records of %u bytes do not fit the port's type, which has %u",
+                       RK_MAX(framer->record_size, framer->min_length), framer->stride);
+    if (prefixed && !framer->prefix_size)
+        framer->prefix_size = USUAL_PREFIX;
+    if (sized && !framer->record_size)
+        framer->record_size = framer->kind == RK_FRAME_FIXED ? framer->stride : 1;
+    return 0;
+}
+
+static int settle_key(struct rk_framer *framer)
+{
+    uint64_t end = (uint64_t)framer->key_offset + framer->key_size;
+    uint32_t longest = framer->kind == RK_FRAME_FIXED ? framer->record_size : framer->stride;
+    if (!framer->key_size)
+        return end || framer->big_key ? rk_fail(-EINVAL, "a key field needs a key_size") : 0;
+    if (framer->key || framer->kind == RK_FRAME_SAMPLES)
+        return rk_fail(-EINVAL, "a key field goes with neither `key` nor RK_FRAME_SAMPLES");
+    if (framer->key_size > 8 || end > longest)
+        return rk_fail(-EINVAL,
+                       "a key field of %u bytes at offset %u must have 1 to 8 bytes and lie within "
+                       "the record's %u",
+                       framer->key_size, framer->key_offset, longest);
+    framer->min_length = RK_MAX(framer->min_length, (uint32_t)end);
+    return 0;
+}
+
+int rk_framer_settle(struct rk_framer *framer, bool on_datagram_socket)
+{
+    if ((unsigned)framer->kind > RK_FRAME_DATAGRAMS)
+        return rk_fail(-EINVAL, "there is no framing %u", (unsigned)framer->kind);
+    if (framer->kind == RK_FRAME_DEFAULT)
+        framer->kind = on_datagram_socket ? RK_FRAME_DATAGRAMS : RK_FRAME_FIXED;
+    if (on_datagram_socket != (framer->kind == RK_FRAME_DATAGRAMS))
+        return rk_fail(-EINVAL,
+                       "RK_FRAME_DATAGRAMS is for datagram sockets, and their only framing");
+    int status = settle_sizes(framer);
+    return status ? status : settle_key(framer);
+}
+
+bool rk_framer_is_plain(const struct rk_framer *framer)
+{
+    return framer->kind == RK_FRAME_FIXED && framer->record_size == framer->stride;
+}
+
+bool rk_framer_is_in_place(const struct rk_framer *framer)
+{
+    return rk_framer_is_plain(framer) ||
+           (framer->kind == RK_FRAME_SAMPLES && framer->stride % framer->record_size == 0);
+}
+
+static uint64_t read_number(const char *bytes, uint32_t size, bool big_endian)
+{
+    uint64_t number = 0;
+    for (uint32_t at = 0; at < size; at++)
+        number = number << 8 | (unsigned char)bytes[big_endian ? at : size - 1 - at];
+    return number;
+}
+
+uint64_t rk_framer_key(const struct rk_framer *framer, const char *message)
+{
+    return framer->key_size
+               ? read_number(message + framer->key_offset, framer->key_size, framer->big_key)
+               : framer->key;
+}
+
+/* The length of the message that the bytes start with. They hold its prefix, if it has one. */
+static uint64_t front_length(const struct rk_framer *framer, const char *bytes, size_t length)
+{
+    if (framer->kind == RK_FRAME_PREFIXED)
+        return read_number(bytes, framer->prefix_size, !framer->little_prefix);
+    if (framer->kind == RK_FRAME_FIXED || length < framer->record_size)
+        return framer->record_size;
+    return RK_MIN(length, framer->stride) / framer->record_size * framer->record_size;
+}
+
+int rk_framer_look(const struct rk_framer *framer, const char *bytes, size_t length)
+{
+    if (length < framer->prefix_size)
+        return 0;
+    uint64_t wanted = front_length(framer, bytes, length);
+    if (wanted > framer->stride)
+        return rk_fail(-EMSGSIZE,
+                       "a length prefix says %" PRIu64 " bytes, and the actor takes at most %u; is "
+                       "the prefix %u bytes, %s-endian?",
+                       wanted, framer->stride, framer->prefix_size,
+                       framer->little_prefix ? "little" : "big");
+    if (wanted < framer->min_length)
+        return rk_fail(-EBADMSG,
+                       "a length prefix says %" PRIu64 " bytes, and a record needs at least %u",
+                       wanted, framer->min_length);
+    return wanted <= length - framer->prefix_size;
+}
+
+size_t rk_framer_cut(const struct rk_framer *framer, const char *bytes, size_t length,
+                     struct rk_intake *batch)
+{
+    size_t used = 0, count = 0;
+    if (bytes == batch->messages && rk_framer_is_plain(framer) && !batch->keys && !batch->lengths) {
+        batch->count = RK_MIN(length / framer->stride, batch->room);
+        return batch->count * framer->stride;
+    }
+    for (; count < batch->room && length - used >= framer->prefix_size; count++) {
+        uint64_t wanted = front_length(framer, bytes + used, length - used);
+        const char *record = bytes + used + framer->prefix_size;
+        char *message = batch->messages + count * framer->stride;
+        if (wanted > framer->stride || wanted < framer->min_length ||
+            wanted > length - used - framer->prefix_size)
+            break;
+        if (message != record)
+            memcpy(message, record, wanted);
+        if (batch->keys)
+            batch->keys[count] = rk_framer_key(framer, record);
+        if (batch->lengths)
+            batch->lengths[count] = (uint32_t)wanted;
+        used += framer->prefix_size + wanted;
+    }
+    batch->count = count;
+    return used;
+}
+
+int rk_framer_end(const struct rk_framer *framer, const char *bytes, size_t length)
+{
+    if (!length)
+        return 0;
+    if (length < framer->prefix_size)
+        return rk_fail(-EBADMSG, "the input ends inside a length prefix, after %zu of its %u bytes",
+                       length, framer->prefix_size);
+    return rk_fail(-EBADMSG, "the input ends inside a %s, after %zu of its %" PRIu64 " bytes",
+                   framer->kind == RK_FRAME_SAMPLES ? "sample" : "record",
+                   length - framer->prefix_size, front_length(framer, bytes, length));
+}
+
+int rk_framer_check_output(const struct rk_framer *framer, uint32_t length)
+{
+    if (framer->kind == RK_FRAME_FIXED && length != framer->record_size)
+        return rk_fail(-EMSGSIZE,
+                       "an output has %u bytes, and a record %u; for outputs of several lengths "
+                       "use RK_FRAME_PREFIXED or RK_FRAME_SAMPLES",
+                       length, framer->record_size);
+    if (framer->kind == RK_FRAME_SAMPLES && length % framer->record_size)
+        return rk_fail(-EMSGSIZE, "an output of %u bytes is no whole number of %u-byte samples",
+                       length, framer->record_size);
+    if (framer->kind == RK_FRAME_PREFIXED && framer->prefix_size < sizeof length &&
+        length >> 8 * framer->prefix_size)
+        return rk_fail(-EMSGSIZE, "an output of %u bytes is too long for a %u-byte prefix", length,
+                       framer->prefix_size);
+    return 0;
+}
+
+size_t rk_framer_put(const struct rk_framer *framer, const char *message, uint32_t length,
+                     char *bytes)
+{
+    uint32_t size = framer->prefix_size;
+    for (uint32_t at = 0; at < size; at++)
+        bytes[framer->little_prefix ? at : size - 1 - at] = (char)((uint64_t)length >> 8 * at);
+    memcpy(bytes + size, message, length);
+    return (size_t)size + length;
+}

@@ -1,0 +1,352 @@
+/* Sinks: from a receiver's rings to an endpoint. */
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/pages.h"
+#include "io/socket.h"
+#include "io/stream.h"
+
+enum { MOST_DATAGRAMS = 256, DELIVERY_POLL_MS = 2, MOST_DISCARDS = 256 };
+
+struct rk_sink {
+    struct rk_stream stream;
+    rk_receiver *receiver;
+    size_t most;           /* messages in a burst */
+    uint64_t last_outputs; /* how many more to write after RK_FINISH: what the rings can hold */
+    char *buffer;          /* for outputs that do not lie in the ring as they are written */
+    struct mmsghdr *headers;
+    struct iovec *places;
+    char refusal[RK_TEXT_SIZE]; /* the first */
+};
+
+static int check(const rk_sink *sink)
+{
+    int status = rk_stream_check(&sink->stream, RK_ABANDON);
+    return status <= 0 ? status
+                       : rk_fail(-ETIMEDOUT, "it was closed, and its reader had not taken the last "
+                                             "outputs by the runtime's deadline");
+}
+
+/* -ENODATA at the end of the stream, and once an order to finish has been carried out. */
+static int peek(rk_sink *sink, rk_burst *burst)
+{
+    struct rk_stream *stream = &sink->stream;
+    for (int64_t timeout_ns = stream->spin_ns;;) {
+        int finishing = rk_stream_check(stream, RK_FINISH);
+        if (finishing < 0 || (finishing && !sink->last_outputs))
+            return finishing < 0 ? finishing : -ENODATA;
+        int status = rk_peek(sink->receiver, sink->most, burst, finishing ? 0 : timeout_ns);
+        if (finishing)
+            sink->last_outputs -= RK_MIN(sink->last_outputs, status ? 1 : burst->count);
+        if (status == -ENOSPC) {
+            if (!stream->counts.refused)
+                snprintf(sink->refusal, sizeof sink->refusal, "%s", rk_last_error());
+            rk_stream_count(&stream->counts.refused, 1);
+        } else if (status == -ETIMEDOUT) {
+            timeout_ns = stream->always_spins ? timeout_ns : 0;
+        } else if (status == -EAGAIN) {
+            status = finishing ? -ENODATA : rk_channel_await(&stream->channel, -1, 0, -1);
+            if (status != -EAGAIN)
+                return status;
+        } else if (status != -ENOMSG) {
+            return status;
+        }
+    }
+}
+
+static int write_all(rk_sink *sink, const char *bytes, size_t length, size_t *written)
+{
+    struct rk_stream *stream = &sink->stream;
+    for (*written = 0; *written < length;) {
+        ssize_t done = check(sink);
+        if (!done)
+            done = rk_channel_transfer(&stream->channel, &stream->endpoint,
+                                       (char *)bytes + *written, length - *written);
+        if (done > 0)
+            *written += (size_t)done;
+        else if (done != -EAGAIN)
+            return done ? (int)done : rk_fail(-ENOSPC, "cannot write: it takes no more bytes");
+    }
+    return 0;
+}
+
+/* Counts the messages that the first `written` bytes hold in full. */
+static void count_written(struct rk_stream *stream, const rk_burst *burst, size_t count,
+                          size_t written)
+{
+    size_t whole = 0, bytes = 0;
+    for (; whole < count; whole++) {
+        size_t size = (size_t)stream->framer.prefix_size + burst->envelopes[whole].length;
+        if (bytes + size > written)
+            break;
+        bytes += size;
+    }
+    rk_stream_count(&stream->counts.messages, whole);
+    rk_stream_count(&stream->counts.bytes, bytes);
+}
+
+static int write_records(rk_sink *sink, const rk_burst *burst)
+{
+    const struct rk_framer *framer = &sink->stream.framer;
+    const char *messages = burst->messages;
+    bool packed = !framer->prefix_size;
+    size_t count = 0, length = 0, written;
+    int misfit = 0;
+    for (; count < burst->count; count++) {
+        misfit = rk_framer_check_output(framer, burst->envelopes[count].length);
+        if (misfit)
+            break;
+        packed &= length == count * burst->stride;
+        length += burst->envelopes[count].length;
+    }
+    if (!packed) {
+        length = 0;
+        for (size_t at = 0; at < count; at++)
+            length += rk_framer_put(framer, messages + at * burst->stride,
+                                    burst->envelopes[at].length, sink->buffer + length);
+    }
+    int status = write_all(sink, packed ? messages : sink->buffer, length, &written);
+    count_written(&sink->stream, burst, count, written);
+    return status ? status : misfit;
+}
+
+static int write_datagrams(rk_sink *sink, const rk_burst *burst)
+{
+    struct rk_stream *stream = &sink->stream;
+    size_t sent = 0;
+    int status = 0;
+    for (size_t at = 0; at < burst->count; at++) {
+        sink->places[at] = (struct iovec){ (char *)burst->messages + at * burst->stride,
+                                           burst->envelopes[at].length };
+        sink->headers[at].msg_hdr =
+            (struct msghdr){ .msg_iov = &sink->places[at], .msg_iovlen = 1 };
+    }
+    while (sent < burst->count && (!status || status == -EAGAIN) && !(status = check(sink))) {
+        int count = sendmmsg(stream->endpoint.fd, sink->headers + sent,
+                             (unsigned)(burst->count - sent), MSG_DONTWAIT | MSG_NOSIGNAL);
+        if (count >= 0)
+            sent += (size_t)count;
+        else if (errno == EAGAIN)
+            status = rk_channel_await(&stream->channel, stream->endpoint.fd, POLLOUT, -1);
+        else if (errno != EINTR && (errno != ECONNREFUSED || !stream->endpoint.port))
+            status =
+                rk_fail_errno("cannot send a datagram of %u bytes", burst->envelopes[sent].length);
+    }
+    count_written(stream, burst, sent, SIZE_MAX);
+    return status;
+}
+
+/* Until then a reset would go unnoticed. And closing with unread input would cause one. */
+static int await_delivery(rk_sink *sink)
+{
+    const struct rk_endpoint *endpoint = &sink->stream.endpoint;
+    int status = -EAGAIN;
+    while (status == -EAGAIN && (status = rk_socket_check_delivered(endpoint)) == -EAGAIN)
+        if (!(status = check(sink)))
+            status = rk_channel_await(&sink->stream.channel, -1, 0, DELIVERY_POLL_MS);
+    for (int left = status || endpoint->is_given ? 0 : MOST_DISCARDS; left; left--)
+        if (recv(endpoint->fd, sink->buffer, RK_TRANSFER_BYTES, MSG_DONTWAIT) <= 0)
+            break;
+    return status;
+}
+
+static int await_reader(rk_sink *sink)
+{
+    rk_burst burst;
+    int status;
+    while ((status = rk_stream_await_peer(&sink->stream)) == -EAGAIN)
+        continue;
+    if (status != RK_OBEYED)
+        return status;
+    status = peek(sink, &burst);
+    return status ? status
+                  : rk_fail(-ENOTCONN, "it was closed with outputs that no reader came for");
+}
+
+static int write_stream(rk_sink *sink)
+{
+    rk_burst burst = { 0 };
+    int status = await_reader(sink);
+    while (!status && !(status = peek(sink, &burst))) {
+        status = sink->headers ? write_datagrams(sink, &burst) : write_records(sink, &burst);
+        if (!status)
+            status = rk_release(sink->receiver, burst.count);
+    }
+    return status == -ENODATA ? 0 : status;
+}
+
+static int run(struct rk_stream *stream)
+{
+    rk_sink *sink = (rk_sink *)stream;
+    const struct rk_endpoint *endpoint = &stream->endpoint;
+    int status = write_stream(sink);
+    if (!status && endpoint->is_tcp && endpoint->fd >= 0)
+        status = await_delivery(sink);
+    if (!status && (stream->flags & RK_SINK_SYNC) && endpoint->is_regular &&
+        fdatasync(endpoint->fd))
+        status = rk_fail_errno("cannot sync");
+    if (!status && stream->counts.refused)
+        status = rk_fail(-EOVERFLOW, "%" PRIu64 " refused, for %s", stream->counts.refused,
+                         sink->refusal);
+    return status;
+}
+
+static int close_receiver(void *receiver)
+{
+    return rk_receiver_close(receiver);
+}
+
+static void free_sink(struct rk_stream *stream)
+{
+    rk_sink *sink = (rk_sink *)stream;
+    free(sink->places);
+    free(sink->headers);
+    free(sink->buffer);
+    free(sink);
+}
+
+static const struct rk_stream_ops sink_ops = { "sink", run, close_receiver, free_sink };
+
+static int allocate(rk_sink *sink)
+{
+    const struct rk_framer *framer = &sink->stream.framer;
+    size_t largest = (size_t)framer->prefix_size + framer->stride;
+    if (framer->kind == RK_FRAME_DATAGRAMS) {
+        sink->most = MOST_DATAGRAMS;
+        sink->headers = rk_alloc_lines(MOST_DATAGRAMS * sizeof *sink->headers);
+        sink->places = rk_alloc_lines(MOST_DATAGRAMS * sizeof *sink->places);
+        return sink->headers && sink->places ? 0 : -ENOMEM;
+    }
+    sink->most = RK_MAX(1, RK_TRANSFER_BYTES / largest);
+    sink->buffer = rk_alloc_lines(RK_MAX(largest, RK_TRANSFER_BYTES));
+    return sink->buffer ? 0 : -ENOMEM;
+}
+
+/* Whether another source or sink of the runtime has the file, even one that has ended. */
+static bool shares_file(const struct rk_stream *stream, bool writer)
+{
+    struct rk_streams *streams = &stream->actor->runtime->streams;
+    bool shares = false;
+    pthread_mutex_lock(&streams->lock);
+    for (const struct rk_stream *other = streams->first; other; other = other->next)
+        shares |= other->endpoint.writes == writer && other->endpoint.is_regular &&
+                  other->endpoint.device == stream->endpoint.device &&
+                  other->endpoint.inode == stream->endpoint.inode;
+    pthread_mutex_unlock(&streams->lock);
+    return shares;
+}
+
+static int prepare_file(const struct rk_stream *stream)
+{
+    const struct rk_endpoint *endpoint = &stream->endpoint;
+    if (!endpoint->is_regular)
+        return 0;
+    if (shares_file(stream, false))
+        return rk_fail(-EINVAL, "%s is the file that a source reads; choose another", stream->name);
+    if (!endpoint->is_given && !endpoint->appends && ftruncate(endpoint->fd, 0))
+        return rk_fail_errno("cannot empty %s", stream->name);
+    return 0;
+}
+
+/* A file is emptied last, so that a failure leaves it as it was. */
+static int start(rk_sink *sink, const struct rk_address *address, rk_receiver_opts *receiving)
+{
+    struct rk_stream *stream = &sink->stream;
+    rk_actor *actor = stream->actor;
+    int status = rk_stream_open(stream, address, receiving->port, receiving->spin_ns);
+    if (!status)
+        status = allocate(sink);
+    if (status)
+        return status;
+    receiving->size = sizeof *receiving;
+    if (!receiving->capacity)
+        receiving->capacity = rk_stream_capacity(stream, actor->type->traits.max_outputs);
+    sink->last_outputs = (receiving->capacity + 1) * actor->spreader.shards;
+    status = rk_receiver_open(actor, receiving, &sink->receiver);
+    if (status)
+        return status;
+    status = rk_receiver_fd(sink->receiver, &stream->channel.alarms[RK_HANDLE]);
+    if (!status)
+        status = prepare_file(stream);
+    if (!status)
+        return rk_stream_start(stream, sink->receiver);
+    (void)rk_receiver_close(sink->receiver); /* the first failure is the one to report */
+    return status;
+}
+
+static int open_sink(rk_actor *actor, const struct rk_address *address, const rk_sink_opts *given,
+                     rk_sink **opened)
+{
+    const uint32_t flags =
+        RK_STREAM_LITTLE_PREFIX | RK_STREAM_NO_URING | RK_SINK_APPEND | RK_SINK_SYNC;
+    rk_sink_opts opts;
+    rk_receiver_opts receiving;
+    if (!actor)
+        return rk_fail(-EINVAL, "the actor is NULL");
+    int status = rk_read_options(&opts, sizeof opts, given, "rk_sink_opts");
+    if (!status)
+        status = rk_read_options(&receiving, sizeof receiving, opts.receiver, "rk_receiver_opts");
+    if (status)
+        return status;
+    if (opts.flags & ~flags)
+        return rk_fail(-EINVAL, "rk_sink_opts has a flag that is not for sinks");
+    rk_sink *sink = rk_alloc_lines(sizeof *sink);
+    if (!sink)
+        return -ENOMEM;
+    sink->stream =
+        (struct rk_stream){ .ops = &sink_ops,
+                            .actor = actor,
+                            .flags = opts.flags,
+                            .endpoint = { .writes = true, .appends = opts.flags & RK_SINK_APPEND },
+                            .framer = { .kind = opts.framing,
+                                        .record_size = opts.record_size,
+                                        .prefix_size = opts.prefix_size } };
+    status = start(sink, address, &receiving);
+    if (status)
+        rk_stream_free(&sink->stream);
+    else
+        *opened = sink;
+    return status;
+}
+
+int rk_sink_open(rk_actor *actor, const char *address, const rk_sink_opts *opts, rk_sink **sink)
+{
+    struct rk_address parsed;
+    int status = rk_address_parse(address, STDOUT_FILENO, &parsed);
+    return status ? status : open_sink(actor, &parsed, opts, sink);
+}
+
+int rk_sink_open_fd(rk_actor *actor, int fd, const rk_sink_opts *opts, rk_sink **sink)
+{
+    return open_sink(actor, &(struct rk_address){ RK_BY_DESCRIPTOR, .fd = fd }, opts, sink);
+}
+
+int rk_sink_wait(rk_sink *sink, int64_t timeout_ns)
+{
+    return rk_stream_wait((struct rk_stream *)sink, timeout_ns);
+}
+
+int rk_sink_close(rk_sink *sink)
+{
+    int status = sink ? rk_check_process(sink->stream.generation) : 0;
+    if (status || !sink)
+        return status;
+    rk_actor *actor = sink->stream.actor;
+    int64_t patience_ns = actor->runtime->setup.opts.deadline_ns,
+            deadline = rk_deadline(patience_ns);
+    char undrained[RK_STREAM_SENTENCE_SIZE] = "";
+    if (rk_load_relaxed(&actor->runtime->started) && !rk_stream_await_end(&sink->stream, 0) &&
+        (status = rk_drain(actor, patience_ns)))
+        snprintf(undrained, sizeof undrained, "%s", rk_last_error());
+    int closed = rk_stream_close(&sink->stream, deadline);
+    return closed || !status ? closed : rk_fail(status, "%s", undrained);
+}
+
+int rk_get_sink_stats(rk_sink *sink, rk_stream_stats *stats)
+{
+    return rk_stream_get_stats((struct rk_stream *)sink, stats);
+}

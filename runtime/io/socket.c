@@ -1,0 +1,192 @@
+#include "io/socket.h"
+
+#include <linux/sock_diag.h>
+#include <linux/sockios.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "graph/graph.h"
+
+enum { USUAL_DATAGRAM_BUFFER = 4 << 20, BACKLOG = 16, CONNECT_SLICE_MS = 50 };
+
+static int set_option(int fd, int level, int option, int value)
+{
+    return setsockopt(fd, level, option, &value, sizeof value);
+}
+
+static int get_option(int fd, int option, int *value)
+{
+    return getsockopt(fd, SOL_SOCKET, option, value, &(socklen_t){ sizeof *value });
+}
+
+/* A lone message never waits for more, and a peer that has vanished is noticed in the end. */
+static int tune_connection(int fd)
+{
+    return set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1) ||
+           set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+}
+
+/* The error that is waiting on the socket becomes errno. */
+static bool has_error(int fd)
+{
+    int code = 0;
+    if (get_option(fd, SO_ERROR, &code))
+        return true;
+    errno = code;
+    return code;
+}
+
+static int connect_to(int fd, const struct addrinfo *peer, const char *name, const rk_actor *actor,
+                      int64_t deadline)
+{
+    if (connect(fd, peer->ai_addr, peer->ai_addrlen) && errno != EINPROGRESS)
+        return rk_fail_errno("cannot connect to %.300s", name);
+    for (struct pollfd watched = { fd, POLLOUT }; !watched.revents;) {
+        int status = rk_graph_way_out(actor, 0);
+        if (status)
+            return status;
+        if (rk_now_ns() >= deadline)
+            return rk_fail(-ETIMEDOUT, "%.300s did not answer by the runtime's deadline", name);
+        if (poll(&watched, 1, CONNECT_SLICE_MS) < 0 && errno != EINTR)
+            return rk_fail_errno("cannot wait for %.300s", name);
+    }
+    return has_error(fd) ? rk_fail_errno("cannot connect to %.300s", name) : 0;
+}
+
+static bool is_multicast(const struct addrinfo *place)
+{
+    const struct sockaddr_in *four = (const void *)place->ai_addr;
+    const struct sockaddr_in6 *six = (const void *)place->ai_addr;
+    return place->ai_family == AF_INET ? IN_MULTICAST(ntohl(four->sin_addr.s_addr))
+                                       : IN6_IS_ADDR_MULTICAST(&six->sin6_addr);
+}
+
+static int bind_to(int fd, const struct addrinfo *place, const char *name)
+{
+    bool listens = place->ai_socktype == SOCK_STREAM;
+    if (is_multicast(place)) /* bound alone, it would wait in silence */
+        return rk_fail(-EINVAL,
+                       "%.300s is a multicast group; join it on a socket of your own, and give "
+                       "that to rk_source_open_fd()",
+                       name);
+    if ((listens && set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1)) ||
+        bind(fd, place->ai_addr, place->ai_addrlen) || (listens && listen(fd, BACKLOG)))
+        return rk_fail_errno("cannot listen on %.300s", name);
+    return 0;
+}
+
+static bool binds(const struct rk_endpoint *endpoint, const struct rk_address *address)
+{
+    return address->transport == RK_BY_TCP_LISTENER ||
+           (address->transport == RK_BY_UDP && !endpoint->writes);
+}
+
+static int open_at(struct rk_endpoint *endpoint, const struct rk_address *address,
+                   const struct addrinfo *place, const rk_actor *actor, int64_t deadline)
+{
+    int fd = endpoint->fd =
+        socket(place->ai_family, place->ai_socktype | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 || (address->transport == RK_BY_TCP && tune_connection(fd)))
+        return rk_fail_errno("cannot make a socket for %.300s", address->name);
+    if (address->transport == RK_BY_UDP && !endpoint->writes && !endpoint->socket_buffer)
+        endpoint->socket_buffer = USUAL_DATAGRAM_BUFFER;
+    return binds(endpoint, address) ? bind_to(fd, place, address->name)
+                                    : connect_to(fd, place, address->name, actor, deadline);
+}
+
+int rk_socket_open(struct rk_endpoint *endpoint, const struct rk_address *address,
+                   const rk_actor *actor)
+{
+    struct addrinfo *places;
+    struct addrinfo wanted = { .ai_flags = AI_NUMERICSERV,
+                               .ai_socktype =
+                                   address->transport == RK_BY_UDP ? SOCK_DGRAM : SOCK_STREAM };
+    char port[8];
+    if (!address->port && !binds(endpoint, address))
+        return rk_fail(-EINVAL, "%.300s needs the peer's port, which cannot be 0", address->name);
+    snprintf(port, sizeof port, "%u", address->port);
+    int status = getaddrinfo(address->host, port, &wanted, &places);
+    if (status)
+        return rk_fail(-EHOSTUNREACH, "cannot find the host '%s': %s", address->host,
+                       gai_strerror(status));
+    int64_t deadline = rk_deadline(actor->runtime->setup.opts.deadline_ns);
+    for (const struct addrinfo *place = places; place; place = place->ai_next) {
+        status = open_at(endpoint, address, place, actor, deadline);
+        if (!status || status == -EADDRINUSE) /* another address would hide the clash */
+            break;
+        (void)rk_endpoint_close_peer(endpoint); /* nothing was written */
+    }
+    freeaddrinfo(places);
+    return status;
+}
+
+int rk_socket_examine(struct rk_endpoint *endpoint, const char *name)
+{
+    union {
+        struct sockaddr_storage room;
+        struct sockaddr any;
+        struct sockaddr_in four;
+        struct sockaddr_in6 six;
+    } own = { 0 };
+    int fd = endpoint->fd, type, protocol, listens;
+    if (get_option(fd, SO_TYPE, &type) || get_option(fd, SO_PROTOCOL, &protocol) ||
+        get_option(fd, SO_ACCEPTCONN, &listens) ||
+        getsockname(fd, &own.any, &(socklen_t){ sizeof own }))
+        return rk_fail_errno("cannot examine %.300s", name);
+    if (type != SOCK_STREAM && type != SOCK_DGRAM)
+        return rk_fail(-EINVAL, "%.300s is neither a stream socket nor a datagram socket", name);
+    if (endpoint->socket_buffer &&
+        set_option(fd, SOL_SOCKET, SO_RCVBUF, (int)RK_MIN(endpoint->socket_buffer, INT32_MAX)))
+        return rk_fail_errno("cannot set the buffer of %.300s", name);
+    endpoint->is_datagram = type == SOCK_DGRAM;
+    endpoint->is_tcp = protocol == IPPROTO_TCP;
+    endpoint->port = own.any.sa_family == AF_INET    ? ntohs(own.four.sin_port)
+                     : own.any.sa_family == AF_INET6 ? ntohs(own.six.sin6_port)
+                                                     : 0;
+    if (listens) {
+        endpoint->listener = fd;
+        endpoint->fd = -1;
+        endpoint->is_given = false;
+    }
+    return 0;
+}
+
+int rk_socket_accept(struct rk_endpoint *endpoint)
+{
+    struct pollfd watched = { endpoint->listener, POLLIN }; /* a caller's listener may block */
+    if (poll(&watched, 1, 0) < 0 && errno != EINTR)
+        return rk_fail_errno("cannot wait for a peer");
+    if (!watched.revents)
+        return -EAGAIN;
+    endpoint->fd = accept4(endpoint->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (endpoint->fd < 0 &&
+        (errno == EAGAIN || errno == EINTR || errno == ECONNABORTED || errno == EPROTO))
+        return -EAGAIN;
+    if (endpoint->fd < 0 || (endpoint->is_tcp && tune_connection(endpoint->fd)))
+        return rk_fail_errno("cannot accept a peer");
+    return 0;
+}
+
+int rk_socket_drops(int fd, uint32_t *drops)
+{
+    uint32_t figures[SK_MEMINFO_VARS] = { 0 };
+    if (getsockopt(fd, SOL_SOCKET, SO_MEMINFO, figures, &(socklen_t){ sizeof figures }))
+        return rk_fail_errno("cannot ask the kernel for its losses");
+    *drops = figures[SK_MEMINFO_DROPS];
+    return 0;
+}
+
+int rk_socket_check_delivered(const struct rk_endpoint *endpoint)
+{
+    int unacknowledged;
+    if (ioctl(endpoint->fd, SIOCOUTQ, &unacknowledged) ||
+        (unacknowledged && has_error(endpoint->fd)))
+        return rk_fail_errno("the peer did not get the last bytes");
+    return unacknowledged ? -EAGAIN : 0;
+}

@@ -1,0 +1,389 @@
+/* Sources: from an endpoint into a sender's ring. */
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/pages.h"
+#include "graph/handle.h"
+#include "io/datagrams.h"
+#include "io/socket.h"
+#include "io/stream.h"
+
+enum { LOSS_PERIOD_MS = 100, MOST_IN_BATCH = 8192 };
+
+struct rk_source {
+    struct rk_stream stream;
+    rk_sender *sender;
+    size_t most; /* messages in a batch */
+    uint64_t *keys;
+    uint32_t *lengths;
+    char *buffer; /* what was read and is not yet in the ring */
+    size_t buffer_size, held;
+    bool peer_failed; /* the error is the input's, not the actor's */
+
+    struct rk_datagrams *datagrams;
+    uint32_t drops; /* the kernel's count, when it was last asked */
+    int64_t drops_due;
+};
+
+/* Datagrams that never reach the actor also count as its dropped messages, where rkctl shows them.
+ */
+static int count_losses(rk_source *source, bool now)
+{
+    rk_stream_stats *counts = &source->stream.counts;
+    uint32_t drops;
+    if (!source->datagrams || (!now && rk_now_ns() < source->drops_due))
+        return 0;
+    int status = rk_socket_drops(source->stream.endpoint.fd, &drops);
+    if (status)
+        return status;
+    rk_stream_count(&counts->lost, drops - source->drops);
+    rk_store_relaxed(&((struct rk_handle *)source->sender)->link->dropped, /* only counted */
+                     counts->lost + counts->too_long + counts->too_short);
+    source->drops = drops;
+    source->drops_due = rk_deadline(LOSS_PERIOD_MS * RK_MS / 2);
+    return 0;
+}
+
+static int reserve(rk_source *source, enum rk_order last, struct rk_intake *batch)
+{
+    struct rk_stream *stream = &source->stream;
+    *batch = (struct rk_intake){ .keys = source->keys, .lengths = source->lengths };
+    for (int64_t timeout_ns = stream->spin_ns;;) {
+        void *messages = NULL;
+        int status = rk_stream_check(stream, last);
+        if (!status)
+            status = count_losses(source, false);
+        if (!status)
+            status = rk_reserve(source->sender, source->most, &messages, &batch->room, timeout_ns);
+        if (status == -EAGAIN)
+            status =
+                rk_channel_await(&stream->channel, -1, 0, source->datagrams ? LOSS_PERIOD_MS : -1);
+        batch->messages = messages;
+        if (status != -EAGAIN && status != -ETIMEDOUT)
+            return status;
+        timeout_ns = stream->always_spins ? timeout_ns : 0;
+    }
+}
+
+static int commit(rk_source *source, const struct rk_intake *batch, size_t bytes)
+{
+    int status = rk_commit(source->sender, batch->count, batch->keys, batch->lengths);
+    if (!status) {
+        rk_stream_count(&source->stream.counts.messages, batch->count);
+        rk_stream_count(&source->stream.counts.bytes, bytes);
+    }
+    return status;
+}
+
+/* For a source that waits without a reservation: whether to go on, and whether the actor does. */
+static int check(rk_source *source)
+{
+    void *messages;
+    size_t room;
+    int status = rk_stream_check(&source->stream, RK_FINISH);
+    if (!status)
+        status = rk_reserve(source->sender, 1, &messages, &room, 0);
+    return status == -EAGAIN ? 0 : status ? status : rk_commit(source->sender, 0, NULL, NULL);
+}
+
+static int blame_peer(rk_source *source, int status)
+{
+    source->peer_failed = status < 0;
+    return status;
+}
+
+/* `result` is that of the read that brought no bytes. */
+static int end_input(rk_source *source, ssize_t result)
+{
+    return blame_peer(source,
+                      result ? (int)result
+                             : rk_framer_end(&source->stream.framer, source->buffer, source->held));
+}
+
+/* Only the start of a record that a read has cut passes through the buffer. */
+static int read_in_place(rk_source *source)
+{
+    struct rk_stream *stream = &source->stream;
+    const struct rk_framer *framer = &stream->framer;
+    for (;;) {
+        struct rk_intake batch;
+        int status = reserve(source, RK_FINISH, &batch);
+        if (status)
+            return status;
+        size_t length = source->held;
+        ssize_t got;
+        memcpy(batch.messages, source->buffer, length);
+        do {
+            got = rk_channel_transfer(&stream->channel, &stream->endpoint, batch.messages + length,
+                                      batch.room * framer->stride - length);
+            length += got > 0 ? (size_t)got : 0;
+        } while (got > 0 && length < framer->record_size && !rk_stream_check(stream, RK_FINISH));
+        size_t used = rk_framer_cut(framer, batch.messages, length, &batch);
+        source->held = length - used;
+        memcpy(source->buffer, batch.messages + used, source->held);
+        status = commit(source, &batch, used);
+        if (status || (got <= 0 && got != -EAGAIN))
+            return status ? status : end_input(source, got);
+    }
+}
+
+static int send_buffer(rk_source *source)
+{
+    const struct rk_framer *framer = &source->stream.framer;
+    const char *rest = source->buffer;
+    int found;
+    while ((found = rk_framer_look(framer, rest, source->held)) > 0) {
+        struct rk_intake batch;
+        int status = reserve(source, RK_ABANDON, &batch);
+        if (status)
+            return status;
+        size_t used = rk_framer_cut(framer, rest, source->held, &batch);
+        status = commit(source, &batch, used);
+        if (status)
+            return status;
+        rest += used;
+        source->held -= used;
+    }
+    if (rest != source->buffer)
+        memmove(source->buffer, rest, source->held);
+    return blame_peer(source, found);
+}
+
+static int read_through_buffer(rk_source *source)
+{
+    struct rk_stream *stream = &source->stream;
+    int status = 0;
+    while (!status && !(status = check(source))) {
+        ssize_t got =
+            rk_channel_transfer(&stream->channel, &stream->endpoint, source->buffer + source->held,
+                                source->buffer_size - source->held);
+        if (got == -EAGAIN)
+            continue;
+        if (got <= 0)
+            return end_input(source, got);
+        source->held += (size_t)got;
+        status = send_buffer(source);
+    }
+    return status;
+}
+
+/* Leaves out the datagrams of a wrong length, finds the others' keys, and returns their bytes. */
+static size_t sift(struct rk_stream *stream, struct rk_intake *batch)
+{
+    const struct rk_framer *framer = &stream->framer;
+    size_t kept = 0, bytes = 0;
+    for (size_t at = 0; at < batch->count; at++) {
+        uint32_t length = batch->lengths[at];
+        char *message = batch->messages + kept * framer->stride;
+        if (length > framer->stride || length < framer->min_length) {
+            rk_stream_count(
+                length > framer->stride ? &stream->counts.too_long : &stream->counts.too_short, 1);
+            continue;
+        }
+        if (kept != at)
+            memcpy(message, batch->messages + at * framer->stride, length);
+        if (batch->keys)
+            batch->keys[kept] = rk_framer_key(framer, message);
+        batch->lengths[kept++] = length;
+        bytes += length;
+    }
+    batch->count = kept;
+    return bytes;
+}
+
+static int read_datagrams(rk_source *source)
+{
+    struct rk_stream *stream = &source->stream;
+    struct rk_intake batch;
+    int status = 0;
+    while (!status && !(status = reserve(source, RK_FINISH, &batch))) {
+        int received =
+            rk_datagrams_receive(source->datagrams, &stream->channel, stream->endpoint.fd,
+                                 stream->framer.stride, &batch, LOSS_PERIOD_MS);
+        status = commit(source, &batch, sift(stream, &batch));
+        status = status ? status : received;
+    }
+    int counted = count_losses(source, true);
+    return counted ? counted : status;
+}
+
+static int await_input(rk_source *source)
+{
+    struct rk_stream *stream = &source->stream;
+    int status = -EAGAIN;
+    /* A named pipe that no writer has opened yet would read as one that has ended. */
+    bool awaits_writer = stream->endpoint.is_pipe && !stream->endpoint.is_given;
+    while (status == -EAGAIN && !(status = check(source)))
+        status = awaits_writer ? rk_channel_await(&stream->channel, stream->endpoint.fd, POLLIN, -1)
+                               : rk_stream_await_peer(stream);
+    return status;
+}
+
+static int run(struct rk_stream *stream)
+{
+    rk_source *source = (rk_source *)stream;
+    if (source->datagrams)
+        return read_datagrams(source);
+    for (;;) {
+        source->held = 0;
+        source->peer_failed = false;
+        int status = await_input(source);
+        if (!status)
+            status = rk_framer_is_in_place(&stream->framer) ? read_in_place(source)
+                                                            : read_through_buffer(source);
+        if (!(stream->flags & RK_SOURCE_KEEP_LISTENING) || (status && !source->peer_failed))
+            return status;
+        if (status) {
+            rk_graph_log(stream->actor->runtime, RK_LOG_WARNING, "source %s lost a peer: %s",
+                         stream->name, rk_last_error());
+            rk_stream_count(&stream->counts.failed_peers, 1);
+        }
+        (void)rk_endpoint_close_peer(&stream->endpoint); /* only a writer's can fail */
+    }
+}
+
+static int close_sender(void *sender)
+{
+    return rk_sender_close(sender);
+}
+
+static void free_source(struct rk_stream *stream)
+{
+    rk_source *source = (rk_source *)stream;
+    rk_datagrams_close(source->datagrams);
+    free(source->buffer);
+    free(source->lengths);
+    free(source->keys);
+    free(source);
+}
+
+static const struct rk_stream_ops source_ops = { "source", run, close_sender, free_source };
+
+/* A batch takes a quarter of the ring at most, so that the actor works while the next is read. */
+static int allocate(rk_source *source, uint64_t capacity)
+{
+    const struct rk_framer *framer = &source->stream.framer;
+    bool datagrams = framer->kind == RK_FRAME_DATAGRAMS;
+    size_t most =
+        datagrams ? RK_MOST_DATAGRAMS : RK_MIN(RK_TRANSFER_BYTES / framer->stride, MOST_IN_BATCH);
+    source->most = RK_MAX(1, RK_MIN(most, (capacity + 1) / 4));
+    if ((framer->key || framer->key_size) &&
+        !(source->keys = rk_alloc_lines(source->most * sizeof *source->keys)))
+        return -ENOMEM;
+    if (!rk_framer_is_plain(framer) &&
+        !(source->lengths = rk_alloc_lines(source->most * sizeof *source->lengths)))
+        return -ENOMEM;
+    if (datagrams) {
+        int status = rk_socket_drops(source->stream.endpoint.fd, &source->drops);
+        return status ? status : rk_datagrams_open(&source->stream.channel, &source->datagrams);
+    }
+    source->buffer_size = (size_t)framer->prefix_size + framer->stride +
+                          (rk_framer_is_in_place(framer) ? 0 : RK_TRANSFER_BYTES);
+    source->buffer = rk_alloc_lines(source->buffer_size);
+    return source->buffer ? 0 : -ENOMEM;
+}
+
+/* The sender comes last, because closing it again would end the actor's stream. */
+static int start(rk_source *source, const struct rk_address *address, rk_sender_opts *sending)
+{
+    struct rk_stream *stream = &source->stream;
+    int status = rk_stream_open(stream, address, sending->port, sending->spin_ns);
+    if (status)
+        return status;
+    if ((stream->flags & RK_SOURCE_KEEP_LISTENING) && stream->endpoint.listener < 0)
+        return rk_fail(-EINVAL, "RK_SOURCE_KEEP_LISTENING needs a listener, and %s is none",
+                       stream->name);
+    sending->size = sizeof *sending;
+    sending->capacity = sending->capacity ? sending->capacity : rk_stream_capacity(stream, 1);
+    status = allocate(source, sending->capacity);
+    if (!status)
+        status = rk_sender_open(stream->actor, sending, &source->sender);
+    if (status)
+        return status;
+    status = rk_sender_fd(source->sender, &stream->channel.alarms[RK_HANDLE]);
+    if (!status)
+        return rk_stream_start(stream, source->sender);
+    (void)rk_sender_close(source->sender); /* the first failure is the one to report */
+    return status;
+}
+
+static int open_source(rk_actor *actor, const struct rk_address *address,
+                       const rk_source_opts *given, rk_source **opened)
+{
+    const uint32_t flags =
+        RK_STREAM_LITTLE_PREFIX | RK_STREAM_NO_URING | RK_SOURCE_BIG_KEY | RK_SOURCE_KEEP_LISTENING;
+    rk_source_opts opts;
+    rk_sender_opts sending;
+    if (!actor)
+        return rk_fail(-EINVAL, "the actor is NULL");
+    int status = rk_read_options(&opts, sizeof opts, given, "rk_source_opts");
+    if (!status)
+        status = rk_read_options(&sending, sizeof sending, opts.sender, "rk_sender_opts");
+    if (status)
+        return status;
+    if ((opts.flags & ~flags) || sending.flags)
+        return rk_fail(-EINVAL, "rk_source_opts or its sender has a flag that is not for sources");
+    rk_source *source = rk_alloc_lines(sizeof *source);
+    if (!source)
+        return -ENOMEM;
+    source->stream = (struct rk_stream){ .ops = &source_ops,
+                                         .actor = actor,
+                                         .flags = opts.flags,
+                                         .endpoint.socket_buffer = opts.socket_buffer,
+                                         .framer = { .kind = opts.framing,
+                                                     .record_size = opts.record_size,
+                                                     .prefix_size = opts.prefix_size,
+                                                     .min_length = opts.min_length,
+                                                     .key_offset = opts.key_offset,
+                                                     .key_size = opts.key_size,
+                                                     .key = opts.key,
+                                                     .big_key = opts.flags & RK_SOURCE_BIG_KEY } };
+    status = start(source, address, &sending);
+    if (status)
+        rk_stream_free(&source->stream);
+    else
+        *opened = source;
+    return status;
+}
+
+int rk_source_open(rk_actor *actor, const char *address, const rk_source_opts *opts,
+                   rk_source **source)
+{
+    struct rk_address parsed;
+    int status = rk_address_parse(address, STDIN_FILENO, &parsed);
+    return status ? status : open_source(actor, &parsed, opts, source);
+}
+
+int rk_source_open_fd(rk_actor *actor, int fd, const rk_source_opts *opts, rk_source **source)
+{
+    return open_source(actor, &(struct rk_address){ RK_BY_DESCRIPTOR, .fd = fd }, opts, source);
+}
+
+int rk_source_wait(rk_source *source, int64_t timeout_ns)
+{
+    return rk_stream_wait((struct rk_stream *)source, timeout_ns);
+}
+
+void rk_source_stop(rk_source *source)
+{
+    if (source && source->stream.generation == rk_fork_generation)
+        rk_stream_order(&source->stream, RK_FINISH);
+}
+
+int rk_source_close(rk_source *source)
+{
+    int status = source ? rk_check_process(source->stream.generation) : 0;
+    if (status || !source)
+        return status;
+    rk_stream_order(&source->stream, RK_ABANDON);
+    return rk_stream_close(&source->stream,
+                           rk_deadline(source->stream.actor->runtime->setup.opts.deadline_ns));
+}
+
+int rk_get_source_stats(rk_source *source, rk_stream_stats *stats)
+{
+    return rk_stream_get_stats((struct rk_stream *)source, stats);
+}

@@ -1,0 +1,272 @@
+#include "io/stream.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/thread.h"
+
+enum { MOST_SLOTS = 1 << 14, FEWEST_SLOTS = 8, RING_BYTES = 1 << 20, PIPE_RETRY_MS = 10 };
+
+/* A thread that spins must still hear its orders. */
+#define LONGEST_SPIN_NS RK_MS
+
+/* How long a thread gets to notice RK_ABANDON. */
+#define LAST_CHANCE_NS RK_SECOND
+
+int rk_stream_open(struct rk_stream *stream, const struct rk_address *address, uint32_t port,
+                   int64_t spin_ns)
+{
+    const rk_actor *actor = stream->actor;
+    struct rk_endpoint *endpoint = &stream->endpoint;
+    const struct rk_value_type *ports = endpoint->writes ? actor->type->out : actor->type->in;
+    endpoint->fd = endpoint->listener = -1;
+    stream->generation = actor->runtime->generation;
+    int status = rk_check_process(stream->generation);
+    if (status)
+        return status;
+    if (port >= RK_MAX_PORTS || !ports[port].name || !ports[port].size)
+        return rk_fail(-EINVAL, "actor '%s' has no %s port %u", actor->name,
+                       endpoint->writes ? "output" : "input", port);
+    spin_ns = spin_ns ? spin_ns : actor->runtime->setup.opts.spin_ns;
+    stream->spin_ns = RK_MIN(spin_ns, LONGEST_SPIN_NS);
+    stream->always_spins = spin_ns == RK_FOREVER;
+    stream->framer.stride = (uint32_t)ports[port].size;
+    stream->framer.little_prefix = stream->flags & RK_STREAM_LITTLE_PREFIX;
+    if (address->name)
+        snprintf(stream->name, sizeof stream->name, "%s", address->name);
+    else
+        snprintf(stream->name, sizeof stream->name, "descriptor %d", address->fd);
+
+    /* Bad options make no file and call no peer. Only a descriptor has to be looked at first. */
+    struct rk_address named = *address;
+    bool given = address->transport == RK_BY_DESCRIPTOR;
+    named.name = address->name ? address->name : stream->name;
+    if (!given)
+        status = rk_framer_settle(&stream->framer, address->transport == RK_BY_UDP);
+    if (!status)
+        status = rk_endpoint_open(endpoint, &named, actor);
+    if (!status && given)
+        status = rk_framer_settle(&stream->framer, endpoint->is_datagram);
+    return status ? status
+                  : rk_channel_open(&stream->channel, actor->runtime,
+                                    !(stream->flags & RK_STREAM_NO_URING));
+}
+
+/* Deeper than a sender's usual ring, so that small records still make large reads and writes. */
+uint64_t rk_stream_capacity(const struct rk_stream *stream, uint64_t least)
+{
+    uint64_t slots = MOST_SLOTS;
+    while (slots > FEWEST_SLOTS && slots * stream->framer.stride > RING_BYTES)
+        slots /= 2;
+    while (slots <= 2 * least)
+        slots *= 2;
+    return RK_MIN(slots - 1, RK_MAX_CAPACITY);
+}
+
+static void describe_failure(struct rk_stream *stream)
+{
+    const rk_stream_stats *counts = &stream->counts;
+    snprintf(stream->sentence, sizeof stream->sentence,
+             "%s %s: %.256s (after %" PRIu64 " message%s, %" PRIu64 " bytes)", stream->ops->kind,
+             stream->name, rk_last_error(), counts->messages, counts->messages == 1 ? "" : "s",
+             counts->bytes);
+}
+
+/* Until then the program may still connect actors or restore a snapshot. */
+static int await_start(struct rk_stream *stream)
+{
+    rk_runtime *runtime = stream->actor->runtime;
+    for (;;) {
+        int ordered = rk_stream_check(stream, RK_FINISH);
+        pthread_mutex_lock(&runtime->lock);
+        bool started = runtime->started;
+        pthread_mutex_unlock(&runtime->lock);
+        if (started || ordered)
+            return started ? 0 : ordered;
+        int status = rk_channel_await(&stream->channel, -1, 0, -1);
+        if (status != -EAGAIN)
+            return status;
+    }
+}
+
+static void *work(void *argument)
+{
+    struct rk_stream *stream = argument;
+    rk_runtime *runtime = stream->actor->runtime;
+    int status = await_start(stream);
+    if (!status) {
+        rk_channel_enter(&stream->channel, &stream->endpoint);
+        status = stream->ops->run(stream);
+    }
+    if (status < 0)
+        describe_failure(stream);
+    rk_channel_leave(&stream->channel, &stream->endpoint);
+    int closed = rk_endpoint_close(&stream->endpoint);
+    if (status >= 0 && (status = closed))
+        describe_failure(stream);
+    if (status && status != -ECANCELED)
+        rk_graph_log(runtime, RK_LOG_ERROR, "%s", stream->sentence);
+    /* A receiver that a stuck handler keeps from closing is left to rk_close(). */
+    (void)stream->ops->close_handle(stream->handle);
+
+    pthread_mutex_lock(&runtime->streams.lock);
+    stream->handle = NULL;
+    stream->status = status;
+    stream->ended = true;
+    stream->ended_at = rk_now_ns();
+    pthread_cond_broadcast(&runtime->streams.ended);
+    pthread_mutex_unlock(&runtime->streams.lock);
+    return NULL;
+}
+
+int rk_stream_start(struct rk_stream *stream, void *handle)
+{
+    struct rk_streams *streams = &stream->actor->runtime->streams;
+    stream->handle = handle;
+    pthread_mutex_lock(&streams->lock);
+    int status = rk_thread_start(&stream->thread, stream->endpoint.writes ? "rk-sink" : "rk-source",
+                                 NULL, work, stream);
+    if (!status) {
+        stream->next = streams->first;
+        streams->first = stream;
+    }
+    pthread_mutex_unlock(&streams->lock);
+    if (status)
+        (void)stream->ops->close_handle(handle); /* the first failure is the one to report */
+    return status;
+}
+
+void rk_stream_free(struct rk_stream *stream)
+{
+    rk_channel_close(&stream->channel);
+    (void)rk_endpoint_close(&stream->endpoint); /* still open only if nothing was written */
+    stream->ops->free(stream);
+}
+
+int rk_stream_check(const struct rk_stream *stream, enum rk_order last)
+{
+    int status = rk_graph_way_out(stream->actor, 0);
+    if (status)
+        return status;
+    return rk_load_acquire(&stream->order) >= last ? RK_OBEYED : 0; /* see rk_stream_order() */
+}
+
+int rk_stream_await_peer(struct rk_stream *stream)
+{
+    struct rk_endpoint *endpoint = &stream->endpoint;
+    while (endpoint->fd < 0) {
+        int status = rk_endpoint_take_peer(endpoint);
+        if (status != -EAGAIN) {
+            rk_stream_count(&stream->counts.peers, !status && endpoint->listener >= 0);
+            if (!(stream->flags & RK_SOURCE_KEEP_LISTENING))
+                rk_endpoint_stop_listening(endpoint);
+            return status;
+        }
+        status = rk_stream_check(stream, RK_FINISH);
+        if (!status)
+            status = rk_channel_await(&stream->channel, endpoint->listener, POLLIN,
+                                      endpoint->unread_pipe ? PIPE_RETRY_MS : -1);
+        if (status)
+            return status;
+    }
+    return 0;
+}
+
+void rk_stream_order(struct rk_stream *stream, enum rk_order order)
+{
+    /* Pairs with rk_stream_check(): a sink that sees the order sees the outputs before it. */
+    for (uint32_t before = rk_load_relaxed(&stream->order); before < order;)
+        if (__atomic_compare_exchange_n(&stream->order, &before, order, true, __ATOMIC_RELEASE,
+                                        __ATOMIC_RELAXED))
+            break;
+    rk_channel_kick(&stream->channel);
+}
+
+bool rk_stream_await_end(struct rk_stream *stream, int64_t deadline)
+{
+    struct rk_streams *streams = &stream->actor->runtime->streams;
+    pthread_mutex_lock(&streams->lock);
+    while (!stream->ended && rk_cond_wait(&streams->ended, &streams->lock, deadline))
+        continue;
+    bool ended = stream->ended;
+    pthread_mutex_unlock(&streams->lock);
+    return ended;
+}
+
+bool rk_stream_end(struct rk_stream *stream, int64_t deadline)
+{
+    rk_stream_order(stream, RK_FINISH);
+    if (rk_stream_await_end(stream, deadline))
+        return true;
+    rk_stream_order(stream, RK_ABANDON);
+    return rk_stream_await_end(stream, rk_deadline(LAST_CHANCE_NS));
+}
+
+void rk_stream_remove(struct rk_stream *stream)
+{
+    struct rk_streams *streams = &stream->actor->runtime->streams;
+    pthread_mutex_lock(&streams->lock);
+    struct rk_stream **place = &streams->first;
+    while (*place != stream)
+        place = &(*place)->next;
+    *place = stream->next;
+    pthread_mutex_unlock(&streams->lock);
+    pthread_join(stream->thread, NULL);
+    rk_stream_free(stream);
+}
+
+int rk_stream_report(struct rk_stream *stream)
+{
+    stream->reported = true;
+    return stream->status ? rk_fail(stream->status, "%s", stream->sentence) : 0;
+}
+
+int rk_stream_wait(struct rk_stream *stream, int64_t timeout_ns)
+{
+    int status =
+        stream ? rk_check_process(stream->generation) : rk_fail(-EINVAL, "the handle is NULL");
+    if (status)
+        return status;
+    rk_runtime *runtime = stream->actor->runtime;
+    int64_t began = rk_now_ns();
+    pthread_mutex_lock(&runtime->streams.lock);
+    while (!status && !stream->ended)
+        status = rk_streams_sleep(stream, began, timeout_ns);
+    if (!status)
+        status = rk_stream_report(stream);
+    pthread_mutex_unlock(&runtime->streams.lock);
+    return status;
+}
+
+int rk_stream_close(struct rk_stream *stream, int64_t deadline)
+{
+    if (!rk_stream_end(stream, deadline)) /* it stays on the list, for rk_close() */
+        return rk_fail(-ETIMEDOUT, "%s %s is stuck in a system call", stream->ops->kind,
+                       stream->name);
+    int status = rk_stream_wait(stream, 0);
+    rk_stream_remove(stream);
+    return status;
+}
+
+int rk_stream_get_stats(const struct rk_stream *stream, rk_stream_stats *stats)
+{
+    int status =
+        stream ? rk_check_process(stream->generation) : rk_fail(-EINVAL, "the handle is NULL");
+    if (status)
+        return status;
+    const rk_stream_stats *counts = &stream->counts;
+    rk_stream_stats known = { .size = sizeof known,
+                              .messages = rk_load_relaxed(&counts->messages),
+                              .bytes = rk_load_relaxed(&counts->bytes),
+                              .lost = rk_load_relaxed(&counts->lost),
+                              .too_long = rk_load_relaxed(&counts->too_long),
+                              .too_short = rk_load_relaxed(&counts->too_short),
+                              .refused = rk_load_relaxed(&counts->refused),
+                              .peers = rk_load_relaxed(&counts->peers),
+                              .failed_peers = rk_load_relaxed(&counts->failed_peers),
+                              .port = stream->endpoint.port,
+                              .uses_uring = rk_load_relaxed(&stream->channel.uses_uring) };
+    return rk_write_result(stats, &known, sizeof known, "rk_stream_stats");
+}

@@ -1,0 +1,103 @@
+/* What sources and sinks share: an endpoint, a framing, and the thread that works them. */
+#ifndef RK_IO_STREAM_H
+#define RK_IO_STREAM_H
+
+#include "graph/graph.h"
+#include "io/channel.h"
+#include "io/framing.h"
+
+/* What the thread is told. It only ever rises. */
+enum rk_order { RK_RUN, RK_FINISH, RK_ABANDON };
+
+/* Not an error: the thread has met the order that ends what it was doing. */
+enum { RK_OBEYED = 1 };
+
+/* One read or write aims at this many bytes, which stay in a core's cache. */
+enum { RK_TRANSFER_BYTES = 128 << 10 };
+
+enum { RK_STREAM_NAME_SIZE = 160, RK_STREAM_SENTENCE_SIZE = 512 };
+
+struct rk_stream_ops {
+    const char *kind;
+    int (*run)(struct rk_stream *stream);
+    int (*close_handle)(void *handle);
+    void (*free)(struct rk_stream *stream);
+};
+
+struct rk_stream {
+    const struct rk_stream_ops *ops;
+    rk_actor *actor;
+    unsigned generation;
+    uint32_t flags;
+    int64_t spin_ns; /* in one call of rk_reserve() or rk_peek() */
+    bool always_spins;
+    char name[RK_STREAM_NAME_SIZE];
+    struct rk_endpoint endpoint;
+    struct rk_framer framer;
+    struct rk_channel channel;
+    pthread_t thread;
+    uint32_t order;
+    rk_stream_stats counts; /* the thread writes them, and anybody reads */
+
+    /* Under the lock of rk_streams. */
+    struct rk_stream *next;
+    void *handle; /* the sender or the receiver, until the thread has closed it */
+    bool ended, reported;
+    int status;
+    int64_t ended_at;
+    char sentence[RK_STREAM_SENTENCE_SIZE];
+};
+
+/* ---- Opening. The caller has set `ops`, `actor`, `flags`, and the options of the endpoint and of
+ * the framer. After a failure it calls rk_stream_free(). ---- */
+
+int rk_stream_open(struct rk_stream *stream, const struct rk_address *address, uint32_t port,
+                   int64_t spin_ns);
+
+/* For a ring whose capacity was left to us. `least` is what one message may lead to. */
+uint64_t rk_stream_capacity(const struct rk_stream *stream, uint64_t least);
+
+/* The stream owns the handle from here on, even after a failure. */
+int rk_stream_start(struct rk_stream *stream, void *handle);
+
+void rk_stream_free(struct rk_stream *stream);
+
+/* ---- On the thread. ---- */
+
+/* 0 to go on, RK_OBEYED once the order is `last` or higher, or why the actor's waits must end. */
+int rk_stream_check(const struct rk_stream *stream, enum rk_order last);
+
+/* Returns at once if the endpoint has its peer. -EAGAIN is as in channel.h. */
+int rk_stream_await_peer(struct rk_stream *stream);
+
+static inline void rk_stream_count(uint64_t *count, uint64_t more)
+{
+    rk_store_relaxed(count, *count + more); /* only counted */
+}
+
+/* ---- On any other. ---- */
+
+/* Safe in a signal handler. */
+void rk_stream_order(struct rk_stream *stream, enum rk_order order);
+
+/* Whether the thread ended by the deadline. Unlike rk_stream_wait() it outlasts an interrupt. */
+bool rk_stream_await_end(struct rk_stream *stream, int64_t deadline);
+
+/* Orders RK_FINISH, and RK_ABANDON at the deadline. False if the thread is stuck even then. */
+bool rk_stream_end(struct rk_stream *stream, int64_t deadline);
+
+/* Takes an ended stream off the list and frees it. */
+void rk_stream_remove(struct rk_stream *stream);
+
+/* With the lock: the result of an ended stream, which the program has then seen. */
+int rk_stream_report(struct rk_stream *stream);
+
+/* The public calls. */
+int rk_stream_wait(struct rk_stream *stream, int64_t timeout_ns);
+int rk_stream_close(struct rk_stream *stream, int64_t deadline);
+int rk_stream_get_stats(const struct rk_stream *stream, rk_stream_stats *stats);
+
+/* With the lock: one slice of a wait for a stream's end. 0 means look again. */
+int rk_streams_sleep(const struct rk_stream *awaited, int64_t began, int64_t timeout_ns);
+
+#endif

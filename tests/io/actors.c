@@ -1,0 +1,25 @@
+#include <rk/actor.h>
+
+#include "messages.h"
+
+RK_LANE_ACTOR(echo, rk_none, rk_none, packet, packet)
+{
+    *out = *in;
+    rk_set_length(0, rk_length());
+    return 1;
+}
+
+/* Counts each key's messages, and gives the count when the stream ends. */
+RK_LANE_ACTOR(tally, rk_none, uint64_t, packet, uint64_t)
+{
+    ++*state;
+    return 0;
+}
+
+RK_ON_END(tally)
+{
+    *out = *state;
+    return 1;
+}
+
+RK_MODULE(io_actors, echo, tally);
