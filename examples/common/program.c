@@ -42,7 +42,7 @@ static void request_stop(int number)
     if (runtime)
         rk_interrupt(runtime);
     /* stdio and libsndfile go back to a stalled pipe after a signal, so take it away from them.
-     * The alarm is for when that fails, or the pipe is another descriptor. */
+     * The alarm is for when that fails, and for actors that are slow to empty their rings. */
     const int nothing = open("/dev/null", O_RDWR);
     if (nothing > STDOUT_FILENO) {
         (void)dup2(nothing, STDIN_FILENO);
@@ -109,13 +109,12 @@ rk_runtime *program_open(const rk_module *module, const char *name)
 /* An unclosed runtime would stay in `rkctl status` as a dead one. */
 static int close_runtime(void)
 {
-    rk_runtime *runtime = atomic_exchange(&open_runtime, NULL);
-    alarm(0); /* rk_close has a deadline of its own */
-    return rk_close(runtime);
+    return rk_close(atomic_exchange(&open_runtime, NULL));
 }
 
 int program_end(void)
 {
+    alarm(0); /* the work is done, and rk_close has a deadline of its own */
     must(close_runtime());
     return 0;
 }

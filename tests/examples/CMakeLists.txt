@@ -10,6 +10,9 @@ rk_add_test(examples-small BOTH_BACKENDS TIMEOUT 300
     SOURCES ${helpers} filter_test.c outliers_test.c adsb_test.c infer_test.c
     LIBRARIES ${libraries} DEPENDS ${programs})
 
+rk_add_test(examples-interrupt BOTH_BACKENDS LABELS once
+    SOURCES harness.c interrupt_test.c DEPENDS ${programs})
+
 # Whole recordings and long streams, for which one run is enough.
 rk_add_test(examples-large BOTH_BACKENDS TIMEOUT 600 LABELS long once
     SOURCES ${helpers} real_data_test.c long_stream_test.c

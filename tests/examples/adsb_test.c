@@ -1,6 +1,8 @@
+#include <netinet/in.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "harness.h"
 
@@ -156,8 +158,63 @@ Test(adsb, prints_each_frame_once_its_last_byte_is_in_however_the_pipe_cuts_it)
     }
     feed(&running, air, 1); /* half a sample at the end */
     const outcome result = finish(&running);
+    expect_failed(&result, 0, "ends inside a sample");
+    cr_expect_str_eq(result.out, transmitted);
+}
+
+/* Sends the samples from `first` on, cut at random, and waits for their frames. */
+static int send_by_tcp(const child *running, size_t first)
+{
+    await_note(running, "\n");
+    const char *said = strstr(read_file(running->err_path, NULL), "listening on port ");
+    cr_assert(said);
+    const uint16_t port = (uint16_t)atoi(said + strlen("listening on port "));
+    const struct sockaddr_in place = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) } };
+    const int peer = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    cr_assert(connect(peer, (const struct sockaddr *)&place, sizeof place) == 0);
+    for (size_t sent = 2 * first, piece; sent < 2 * samples; sent += piece) {
+        piece = 1 + (size_t)(random_unit() * 300);
+        piece = piece < 2 * samples - sent ? piece : 2 * samples - sent;
+        cr_assert(write(peer, (const uint8_t *)air + sent, piece) == (ssize_t)piece);
+        usleep(300);
+    }
+    await_output(running, transmitted);
+    return peer;
+}
+
+static void reset_connection(int peer)
+{
+    const struct linger at_once = { .l_onoff = 1 };
+    cr_assert(setsockopt(peer, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once) == 0);
+    cr_assert(close(peer) == 0);
+}
+
+Test(adsb, listens_for_one_peer_and_fails_if_that_resets)
+{
+    for (int i = 0; i < 3; i++)
+        transmit(random_frame());
+    child running = start("rk-adsb --listen 0");
+    cr_assert(close(send_by_tcp(&running, 0)) == 0);
+    outcome result = await_exit(&running);
     cr_expect(result.status == 0, "%s", result.err);
     cr_expect_str_eq(result.out, transmitted);
+
+    running = start("rk-adsb --listen 127.0.0.1:0");
+    reset_connection(send_by_tcp(&running, 0));
+    result = await_exit(&running);
+    expect_failed(&result, 1, "reset by peer");
+    cr_expect_str_eq(result.out, transmitted);
+}
+
+Test(adsb, keeps_listening_until_ctrl_c)
+{
+    const child running = start("rk-adsb --listen 0 --keep-listening");
+    for (size_t peer = 0; peer < 2; peer++) {
+        transmit(random_frame());
+        reset_connection(send_by_tcp(&running, peer * FRAME_SAMPLES));
+    }
+    cr_assert(kill(running.pid, SIGINT) == 0);
+    cr_expect(await_exit(&running).status == -SIGINT);
 }
 
 Test(adsb, tracks_each_aircraft_apart)
@@ -215,6 +272,8 @@ Test(adsb, ctrl_c_ends_it_while_it_waits_for_input)
 Test(adsb, reports_what_goes_wrong)
 {
     expect_failure("rk-adsb", 2, "one file");
+    expect_failure("rk-adsb - --listen 0", 2, "one file");
+    expect_failure("rk-adsb --listen 65536", 2, "0 to 65535");
     expect_failure("rk-adsb - --ships", 2, "--ships");
     expect_failure("rk-adsb absent.bin", 1, "absent.bin: No such file");
     transmit(random_frame());

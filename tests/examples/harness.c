@@ -192,12 +192,22 @@ void await_input_read(const child *running)
     }
 }
 
-void await_output(const child *running, const char *text)
+static void await_text(const child *running, const char *path, const char *text)
 {
-    for (int naps = 0; !strstr(read_file(running->out_path, NULL), text); naps++) {
+    for (int naps = 0; !strstr(read_file(path, NULL), text); naps++) {
         assert_running(running);
         nap(naps, text);
     }
+}
+
+void await_output(const child *running, const char *text)
+{
+    await_text(running, running->out_path, text);
+}
+
+void await_note(const child *running, const char *text)
+{
+    await_text(running, running->err_path, text);
 }
 
 void await_file(const child *running, const char *path)

@@ -47,6 +47,7 @@ void feed(const child *running, const void *bytes, size_t length);
 /* Waits until the program has read everything fed so far, so that the next piece comes apart. */
 void await_input_read(const child *running);
 void await_output(const child *running, const char *text);
+void await_note(const child *running, const char *text); /* on standard error */
 void await_file(const child *running, const char *path);
 
 /* Waits for the program to end with its input still open, or after closing it. */
