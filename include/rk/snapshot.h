@@ -38,7 +38,7 @@ RK_API int rk_snapshot_take(rk_runtime *runtime, rk_snapshot **snapshot);
  * After an error the old file stands, unless the error says that only its folder is not synced.
  * -ENOENT: there is no such folder. -ENOSPC: the disk is full. -EBUSY: another save to the same
  * path is under way. -E2BIG: the note is longer than RK_MAX_NOTE_SIZE. */
-RK_API int rk_snapshot_save(rk_snapshot *snapshot, const char *path, const void *note,
+RK_API int rk_snapshot_save(const rk_snapshot *snapshot, const char *path, const void *note,
                             size_t note_size);
 
 /* -ENOENT: there is no such file, as on a first run. -EBADMSG: it is damaged, cut short or no

@@ -12,6 +12,13 @@ int64_t rk_now_ns(void)
     return now.tv_sec * RK_SECOND + now.tv_nsec;
 }
 
+int64_t rk_real_ns(void)
+{
+    struct timespec now;
+    (void)clock_gettime(CLOCK_REALTIME, &now); /* every kernel has this clock */
+    return now.tv_sec * RK_SECOND + now.tv_nsec;
+}
+
 void rk_nap(int64_t ns)
 {
     struct timespec left = rk_timespec(ns);

@@ -27,6 +27,9 @@ static inline struct timespec rk_timespec(int64_t ns)
 
 void rk_nap(int64_t ns);
 
+/* The wall clock, for times that must outlast a reboot. */
+int64_t rk_real_ns(void);
+
 static inline uint64_t rk_cycles(void)
 {
 #if defined(__x86_64__)

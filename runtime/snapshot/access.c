@@ -1,0 +1,299 @@
+#include "snapshot/access.h"
+
+#include <stdlib.h>
+
+#include "base/pages.h"
+#include "graph/connect.h"
+#include "graph/receiver.h"
+#include "graph/sender.h"
+
+static const uint32_t kinds[RK_SAVED_KINDS] = {
+    [RK_SAVED_MESSAGE] = RK_RECORD_MESSAGE, [RK_SAVED_NOTICE] = RK_RECORD_NOTICE,
+    [RK_SAVED_REFUSAL] = RK_RECORD_REFUSAL, [RK_SAVED_END] = RK_RECORD_END,
+    [RK_SAVED_TICK] = RK_RECORD_TICK,       [RK_SAVED_PARAMS] = RK_RECORD_PARAMS
+};
+
+/* By the bit of a saved record's flags. Send times are only samples, and stay behind. */
+static const uint32_t marks[] = { RK_HAS(RK_EXTRA_TAG), RK_HAS(RK_EXTRA_TIME),
+                                  RK_HAS(RK_EXTRA_DEADLINE), RK_MARK_ANSWER, RK_MARK_TURN };
+
+static_assert(RK_SAVED_ORIGINS == RK_MAX_ORIGIN + 1, "a saved origin fits a mark, and back");
+
+static struct rk_shard *consumer_of(const struct rk_link *link, uint32_t index)
+{
+    return &link->spec.to->members[index % link->consumers].node->shard;
+}
+
+static struct rk_input *input_of(const struct rk_link *link, uint32_t index)
+{
+    if (!link->spec.to)
+        return &((rk_receiver *)link->handle)->inputs[index];
+    struct rk_input *input = link->spec.to->members[index % link->consumers].node->inputs;
+    while (input->ring.owner != &link->rings[index])
+        input++;
+    return input;
+}
+
+/* NULL for a closed sender. */
+static struct rk_route *route_of(const struct rk_link *link, uint32_t index)
+{
+    if (!link->spec.from)
+        return link->handle ? &((rk_sender *)link->handle)->routes[index] : NULL;
+    struct rk_route *route = link->spec.from->members[index / link->consumers].node->routes;
+    while (route->ring.owner != &link->rings[index])
+        route++;
+    return route;
+}
+
+/* ---- Reading. ---- */
+
+static void read_producers(const struct rk_link *link, struct rk_cut *cut)
+{
+    cut->messages = link->identity ? link->identity->messages : 0;
+    for (uint32_t at = 0; at < rk_link_ring_count(link); at++) {
+        const struct rk_route *route = route_of(link, at);
+        cut->spans[at].end = route->tail;
+        cut->spans[at].ordinal = route->ordinal;
+        cut->messages += route->tail - RK_FIRST_POSITION - route->controls;
+    }
+}
+
+static void read_consumers(const struct rk_link *link, struct rk_cut *cut)
+{
+    for (uint32_t at = 0; at < rk_link_ring_count(link); at++) {
+        const struct rk_input *input = input_of(link, at);
+        struct rk_span *span = &cut->spans[at];
+        /* A sweep holds back the credit for the record that began it. */
+        span->first_is_taken =
+            consumer_of(link, at)->sweep && rk_ring_consumed(&link->rings[at]) != input->next;
+        span->first = input->next - span->first_is_taken;
+        if (input->turn_step && !input->waits_turn)
+            cut->turns[at % link->consumers] = at / link->consumers;
+    }
+}
+
+/* These two return false if the handle was in the way. Several rings that read the same twice were
+ * so at one instant. A shard can be ahead of the index, having seen a stamp or a doorbell's copy.
+ */
+static bool read_sender(const struct rk_link *link, struct rk_cut *cut)
+{
+    cut->messages = link->identity ? link->identity->messages : 0;
+    cut->controls = link->identity ? link->identity->controls - link->has_end : 0;
+    for (uint32_t at = 0; at < link->consumers; at++) {
+        /* See rk_handle_begin_step(). Every ring gets every control. */
+        uint64_t controls = rk_load_acquire(link->rings[at].host.controls);
+        cut->spans[at].end = rk_ring_index(&link->rings[at]);
+        cut->messages += cut->spans[at].end - RK_FIRST_POSITION - controls;
+        cut->controls += at ? 0 : controls;
+    }
+    for (uint32_t at = 0; link->attached && at < link->consumers; at++) {
+        const struct rk_span *span = &cut->spans[at];
+        if (rk_records_between(span->end, span->first + span->first_is_taken) ||
+            (link->consumers > 1 && span->end != rk_ring_index(&link->rings[at])))
+            return false;
+    }
+    return true;
+}
+
+static bool read_receiver(const struct rk_link *link, struct rk_cut *cut)
+{
+    const rk_receiver *receiver = link->handle;
+    const rk_actor *from = link->spec.from;
+    bool has_turns = from->spreader.pick == RK_PICK_IN_ORDER;
+    uint32_t turn = rk_load_acquire(&receiver->turn); /* see rk_handle_begin_step() */
+    for (uint32_t at = 0; at < link->producers; at++) {
+        struct rk_span *span = &cut->spans[at];
+        span->first = rk_ring_consumed(&link->rings[at]);
+        has_turns &= !from->members[at].node->shard.ended || span->first != span->end;
+    }
+    cut->turns[0] = has_turns ? turn : RK_SAVED_NONE;
+    for (uint32_t at = 0; link->producers > 1 && at < link->producers; at++)
+        if (cut->spans[at].first != rk_ring_consumed(&link->rings[at]))
+            return false;
+    return true;
+}
+
+static bool read_handle(const struct rk_link *link, struct rk_cut *cut)
+{
+    const struct rk_handle *handle = link->handle;
+    if (!handle)
+        return read_sender(link, cut);
+    uint32_t steps = rk_load_acquire(&handle->steps); /* pairs with rk_handle_end_step() */
+    return steps % 2 == 0 && (link->spec.to ? read_sender(link, cut) : read_receiver(link, cut)) &&
+           steps == rk_load_relaxed(&handle->steps); /* after the acquires of those two */
+}
+
+/* With the engines held a busy handle soon runs out of room, or of outputs, and stands still. */
+int rk_access_read_cut(struct rk_link *link, int64_t deadline, struct rk_cut *cut)
+{
+    enum { TRIES_BEFORE_NAPPING = 64 };
+    cut->controls = 0;
+    memset(cut->spans, 0, rk_link_ring_count(link) * sizeof *cut->spans);
+    for (uint32_t at = 0; at < link->consumers; at++)
+        cut->turns[at] = RK_SAVED_NONE;
+    if (link->spec.from)
+        read_producers(link, cut);
+    if (link->spec.to && link->attached)
+        read_consumers(link, cut);
+    for (uint32_t tries = 0; !(link->spec.from && link->spec.to) && !read_handle(link, cut);) {
+        if (rk_now_ns() > deadline)
+            return rk_fail(-ETIMEDOUT, "a thread stopped in the middle of a send or a receive, so "
+                                       "the snapshot could not tell its position");
+        if (++tries > TRIES_BEFORE_NAPPING)
+            rk_nap(20 * RK_US);
+    }
+    for (uint32_t at = 0; !link->attached && at < rk_link_ring_count(link); at++)
+        cut->spans[at].first = cut->spans[at].end;
+    return 0;
+}
+
+static void *moved(const void *native, const struct rk_ring *ring, char *copy)
+{
+    return copy + ((const char *)native - (const char *)ring->on_device.native);
+}
+
+int rk_access_open(struct rk_link *link, uint32_t index, struct rk_window *window)
+{
+    const struct rk_ring *ring = &link->rings[index];
+    struct rk_ring_view *view = &window->route.ring;
+    *window = (struct rk_window){ .link = link,
+                                  .index = index,
+                                  .route = { .ring = ring->host, .tail = RK_FIRST_POSITION } };
+    if (ring->host.medium != RK_RING_ON_GPU)
+        return 0;
+    if (!(window->copy = rk_alloc_lines(ring->on_device.bytes)))
+        return -ENOMEM;
+    view->doorbell = moved(ring->device.doorbell, ring, window->copy);
+    view->envelopes = moved(ring->device.envelopes, ring, window->copy);
+    view->extras = moved(ring->device.extras, ring, window->copy);
+    view->payloads = moved(ring->device.payloads, ring, window->copy);
+    return link->engine->ops->download(link->engine, window->copy, ring->on_device.native,
+                                       ring->on_device.bytes);
+}
+
+void rk_access_close(struct rk_window *window)
+{
+    free(window->copy);
+}
+
+static uint64_t extra_of(const struct rk_ring_view *ring, uint64_t position, int extra)
+{
+    bool has = ring->envelopes[rk_slot(ring, position)].mark & RK_HAS(extra);
+    return has ? *rk_extra_at(ring, extra, position) : 0;
+}
+
+struct rk_saved_record rk_access_read(const struct rk_window *window, uint64_t position)
+{
+    const struct rk_ring_view *ring = &window->route.ring;
+    rk_envelope envelope = ring->envelopes[rk_slot(ring, position)];
+    struct rk_saved_record record = { .origin =
+                                          (envelope.mark & RK_MARK_ORIGIN) >> RK_MARK_ORIGIN_SHIFT,
+                                      .length = envelope.length,
+                                      .key = envelope.key,
+                                      .tag = extra_of(ring, position, RK_EXTRA_TAG),
+                                      .time = (int64_t)extra_of(ring, position, RK_EXTRA_TIME),
+                                      .deadline =
+                                          (int64_t)extra_of(ring, position, RK_EXTRA_DEADLINE),
+                                      .payload = rk_payload(ring, position) };
+    while (record.kind < RK_SAVED_KINDS && kinds[record.kind] != (envelope.mark & RK_MARK_KIND))
+        record.kind++;
+    for (size_t bit = 0; bit < sizeof marks / sizeof *marks; bit++)
+        record.flags |= envelope.mark & marks[bit] ? 1u << bit : 0;
+    if (record.kind == RK_SAVED_PARAMS) { /* its sender leaves them alone until they are taken */
+        record.payload = window->link->mailbox.host;
+        record.length = (uint32_t)window->link->spec.to->type->params.size;
+    }
+    return record;
+}
+
+/* ---- Writing. ---- */
+
+void rk_access_append(struct rk_window *window, const struct rk_saved_record *record)
+{
+    struct rk_route *route = &window->route;
+    rk_sender *sender = window->link->handle;
+    rk_envelope envelope = { record->key, record->length,
+                             kinds[record->kind] | record->origin << RK_MARK_ORIGIN_SHIFT };
+    const uint64_t extras[RK_EXTRA_COUNT] = { [RK_EXTRA_TAG] = record->tag,
+                                              [RK_EXTRA_TIME] = (uint64_t)record->time,
+                                              [RK_EXTRA_DEADLINE] = (uint64_t)record->deadline };
+    for (size_t bit = 0; bit < sizeof marks / sizeof *marks; bit++)
+        envelope.mark |= record->flags >> bit & 1 ? marks[bit] : 0;
+    if (record->kind == RK_SAVED_MESSAGE)
+        rk_copy_message(rk_payload(&route->ring, route->tail), record->payload, record->length);
+    if (record->kind == RK_SAVED_PARAMS) {
+        memcpy(window->link->mailbox.host, record->payload, record->length);
+        envelope.length = 0;
+        if (sender)
+            sender->params_sent_at[window->index] = route->tail + 1;
+    }
+    rk_ring_append(route, envelope, extras);
+}
+
+int rk_access_publish(struct rk_window *window, const struct rk_saved_ring *saved, bool has_ended)
+{
+    const struct rk_link *link = window->link;
+    const struct rk_ring *ring = &link->rings[window->index];
+    struct rk_route *route = route_of(link, window->index);
+    if (route) {
+        route->tail = window->route.tail;
+        route->controls = window->route.controls;
+        route->ordinal = saved->ordinal;
+    }
+    input_of(link, window->index)->next += saved->first_is_taken;
+    if (has_ended && saved->count == saved->first_is_taken)
+        --*(link->spec.to ? &consumer_of(link, window->index)->open_inputs
+                          : &((rk_receiver *)link->handle)->open_inputs);
+    if (!saved->count)
+        return 0;
+    rk_ring_publish(&window->route, saved->count);
+    if (!window->copy)
+        return 0;
+    rk_store_relaxed(ring->host.doorbell, window->route.tail); /* only shown, and to us */
+    return link->engine->ops->upload(link->engine, ring->on_device.native, window->copy,
+                                     ring->on_device.bytes);
+}
+
+void rk_access_set_turn(struct rk_link *link, uint32_t consumer, uint32_t turn)
+{
+    if (turn == RK_SAVED_NONE) {
+        rk_end_turns(input_of(link, consumer));
+        return;
+    }
+    for (uint32_t producer = 0; producer < link->producers; producer++)
+        input_of(link, producer * link->consumers + consumer)->waits_turn = producer != turn;
+    if (!link->spec.to)
+        ((rk_receiver *)link->handle)->turn = turn;
+}
+
+void rk_access_set_position(struct rk_link *link, const struct rk_saved_link *saved)
+{
+    if (!link->spec.to) {
+        link->identity->messages = saved->messages;
+        return;
+    }
+    rk_sender *sender = link->handle;
+    uint64_t messages, controls;
+    link->has_end = saved->closed;
+    rk_identity_count(link, &messages, &controls);
+    link->identity->messages = saved->messages - messages;
+    link->identity->controls = saved->controls - controls;
+    sender->ordinal = saved->messages;
+    if (saved->closed) {
+        __atomic_fetch_or(&sender->attention, RK_SENDER_ENDED, __ATOMIC_RELAXED); /* a mere flag */
+        rk_link_end(link);
+    }
+}
+
+bool rk_access_is_unused(const struct rk_link *link)
+{
+    for (uint32_t at = 0; at < rk_link_ring_count(link); at++)
+        if (rk_ring_index(&link->rings[at]) != RK_FIRST_POSITION)
+            return false;
+    return link->spec.from || !link->handle || !((const rk_sender *)link->handle)->reserved;
+}
+
+uint32_t rk_access_capacity(const struct rk_link *link)
+{
+    return link->rings->host.capacity;
+}

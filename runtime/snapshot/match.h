@@ -1,0 +1,39 @@
+/* Finding each part of a snapshot in a runtime, or saying how the two differ. It changes nothing.
+ */
+#ifndef RK_SNAPSHOT_MATCH_H
+#define RK_SNAPSHOT_MATCH_H
+
+#include "graph/link.h"
+#include "snapshot/image.h"
+
+/* Zero it. Everything is by the snapshot's numbers. */
+struct rk_match {
+    rk_actor *actors[RK_MAX_ACTORS]; /* NULL: it was stopped, and has left nothing behind */
+    struct rk_link **links;          /* NULL: of such an actor, or a closed sender; free() it */
+    uint16_t origins[RK_SAVED_ORIGINS];
+};
+
+/* With the engines held. */
+int rk_match(rk_runtime *runtime, const rk_snapshot *snapshot, struct rk_match *match);
+
+static inline rk_spread rk_spread_of(const rk_actor *actor)
+{
+    static const rk_spread spreads[] = { [RK_PICK_HASH] = RK_SPREAD_HASH,
+                                         [RK_PICK_MODULO] = RK_SPREAD_MODULO,
+                                         [RK_PICK_IN_TURN] = RK_SPREAD_EVENLY,
+                                         [RK_PICK_IN_ORDER] = RK_SPREAD_ORDERED };
+    return spreads[actor->spreader.pick];
+}
+
+/* How many messages in a row a shard gets, where shards take turns. */
+static inline uint32_t rk_run_length_of(const rk_actor *actor)
+{
+    return rk_spread_of(actor) >= RK_SPREAD_EVENLY ? 1u << actor->spreader.run_shift : 0;
+}
+
+static inline const struct rk_value_type *rk_message_type_of(const struct rk_link_spec *spec)
+{
+    return spec->to ? &spec->to->type->in[spec->to_port] : &spec->from->type->out[spec->from_port];
+}
+
+#endif
