@@ -37,4 +37,8 @@ typedef struct rk_event {
 typedef void rk_event_fn(void *context, rk_runtime *runtime, rk_actor *actor,
                          const rk_event *event);
 
+/* For a program that would rather ask: gives the oldest event still kept whose number is above
+ * `after`, and never waits. Set event->size first. -EAGAIN: there is none. */
+RK_API int rk_get_event(rk_runtime *runtime, uint64_t after, rk_event *event);
+
 #endif

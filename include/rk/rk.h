@@ -3,6 +3,7 @@
 #define RK_RK_H
 
 #include "base.h"
+#include "control.h"
 #include "events.h"
 #include "gpu.h"
 #include "graph.h"

@@ -19,6 +19,9 @@ typedef enum rk_log_level { RK_LOG_ERROR, RK_LOG_WARNING, RK_LOG_INFO } rk_log_l
 /* May be called from any thread, and must not call into the runtime. */
 typedef void rk_log_fn(void *context, rk_log_level level, const char *sentence);
 
+/* Opens no control socket, so rkctl can only watch. RK_CONTROL=off sets it too. */
+#define RK_NO_CONTROL UINT64_C(1)
+
 typedef struct rk_runtime_opts {
     size_t size;
     const char *name;       /* as rkctl shows it; default PROGRAM-PID */
@@ -44,6 +47,7 @@ typedef struct rk_runtime_opts {
     int64_t silence_ns;
     rk_event_fn *on_event;
     void *event_context;
+    uint64_t flags; /* RK_NO_CONTROL */
 } rk_runtime_opts;
 
 /* Picks the back end and claims the name. Where the GPU cannot start, RK_BACKEND_AUTO falls back to

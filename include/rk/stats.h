@@ -4,6 +4,7 @@
 #define RK_STATS_H
 
 #include "base.h"
+#include "events.h"
 #include "telemetry.h"
 
 typedef enum rk_state {
@@ -53,6 +54,8 @@ typedef struct rk_actor_stats {
     uint64_t bytes_to_device, bytes_from_device; /* records of the rings, with envelopes */
     double transfer_bandwidth;                   /* both directions, bytes a second of uptime */
     uint64_t gpu_memory_used, host_memory_used;
+    uint64_t restarts;        /* by its error policy */
+    char cause[RK_TEXT_SIZE]; /* why it has failed, or "" */
 } rk_actor_stats;
 
 typedef struct rk_runtime_stats {
@@ -70,11 +73,28 @@ typedef struct rk_runtime_stats {
     char residency[16];          /* as in force, or "" without a GPU */
     char fallback[RK_TEXT_SIZE]; /* why the GPU is not in use though it was wanted, or "" */
     char notes[RK_TEXT_SIZE];    /* what else is not as asked, such as denied NUMA calls, or "" */
+    uint32_t events;             /* how many of the latest are kept: up to RK_EVENTS_KEPT */
+    uint32_t ready;              /* these two as in rk_health */
+    char reason[RK_TEXT_SIZE];
 } rk_runtime_stats;
 
 /* Set stats->size first. Any thread may call these. */
 RK_API int rk_get_runtime_stats(rk_runtime *runtime, rk_runtime_stats *stats);
 RK_API int rk_get_actor_stats(rk_actor *actor, rk_actor_stats *stats);
+
+typedef struct rk_health {
+    size_t size;
+    rk_state state;
+    /* 1 if it has started, no actor is stalled or has failed, and these figures are under 2 s old.
+     * A runtime that goes on without its GPU is ready. */
+    uint32_t ready;
+    int64_t collected_ns;
+    char reason[RK_TEXT_SIZE]; /* why it is not ready, or else why it is degraded, or "" */
+} rk_health;
+
+/* For a readiness probe: what `rkctl status` shows, so up to 100 ms old. Unlike the calls above it
+ * never waits for a change to the graph. Set health->size first. Any thread may call it. */
+RK_API int rk_get_health(rk_runtime *runtime, rk_health *health);
 
 typedef enum rk_measure { RK_SEND_TO_RECEIVE, RK_PROCESSING } rk_measure;
 
@@ -97,6 +117,7 @@ typedef struct rk_stats rk_stats;
 RK_API int rk_stats_read(const char *name, rk_stats **stats);
 RK_API int rk_stats_runtime(const rk_stats *stats, rk_runtime_stats *runtime);
 RK_API int rk_stats_actor(const rk_stats *stats, size_t index, rk_actor_stats *actor);
+RK_API int rk_stats_event(const rk_stats *stats, size_t index, rk_event *event); /* oldest first */
 RK_API void rk_stats_free(rk_stats *stats);
 
 #endif

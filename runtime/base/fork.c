@@ -9,12 +9,12 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct rk_fork_hook *hooks;
 static int watch_error;
 
-static void before_fork(void)
+void rk_fork_hold_off(void)
 {
     pthread_mutex_lock(&lock);
 }
 
-static void in_parent(void)
+void rk_fork_allow(void)
 {
     pthread_mutex_unlock(&lock);
 }
@@ -29,7 +29,7 @@ static void in_child(void)
 
 static void watch_forks(void)
 {
-    watch_error = pthread_atfork(before_fork, in_parent, in_child);
+    watch_error = pthread_atfork(rk_fork_hold_off, rk_fork_allow, in_child);
 }
 
 int rk_fork_hook_add(struct rk_fork_hook *hook, int (*make)(void *context))

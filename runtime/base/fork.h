@@ -26,6 +26,10 @@ struct rk_fork_hook {
  * starts the counting of generations. */
 int rk_fork_hook_add(struct rk_fork_hook *hook, int (*make)(void *context));
 
+/* No fork happens between these two, so a descriptor and a hook's record of it change as one. */
+void rk_fork_hold_off(void);
+void rk_fork_allow(void);
+
 /* Accepts a hook that was never added. */
 void rk_fork_hook_remove(struct rk_fork_hook *hook);
 

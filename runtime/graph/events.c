@@ -23,10 +23,10 @@ static _Thread_local const rk_runtime *delivering_for;
 int rk_events_open(rk_runtime *runtime)
 {
     struct rk_events *events = &runtime->events;
-    *events = (struct rk_events){ .lock = PTHREAD_MUTEX_INITIALIZER,
-                                  .changed = PTHREAD_COND_INITIALIZER,
-                                  .capacity =
-                                      runtime->setup.opts.on_event ? BACKLOG : RK_EVENTS_KEPT };
+    *events =
+        (struct rk_events){ .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .changed = PTHREAD_COND_INITIALIZER,
+                            .capacity = runtime->setup.opts.on_event ? BACKLOG : RK_EVENTS_KEPT };
     events->kept = calloc(events->capacity, sizeof *events->kept);
     return events->kept ? 0 : rk_fail(-ENOMEM, "no memory for the runtime's events");
 }
@@ -85,6 +85,24 @@ size_t rk_events_latest(const rk_runtime *runtime, rk_event latest[RK_EVENTS_KEP
     for (size_t at = 0; at < count; at++)
         latest[at] = events->kept[(events->newest - count + 1 + at) % events->capacity].event;
     return count;
+}
+
+int rk_get_event(rk_runtime *runtime, uint64_t after, rk_event *given)
+{
+    if (!runtime)
+        return rk_fail(-EINVAL, "the handle is NULL");
+    int status = rk_check_process(runtime->generation);
+    if (status)
+        return status;
+    struct rk_events *events = &runtime->events;
+    pthread_mutex_lock(&events->lock);
+    after = RK_MAX(after, events->newest - RK_MIN(events->newest, events->capacity));
+    status = after < events->newest
+                 ? rk_write_result(given, &events->kept[(after + 1) % events->capacity].event,
+                                   sizeof *given, "rk_event")
+                 : rk_fail_plainly(-EAGAIN, "there is no later event");
+    pthread_mutex_unlock(&events->lock);
+    return status;
 }
 
 void rk_events_announce(rk_runtime *runtime)

@@ -93,6 +93,12 @@ struct rk_runtime {
     rk_actor_stats *published; /* the supervisor's, with room for every actor */
     struct rk_events events;
     struct rk_streams streams;
+    struct rk_control *control;
+    struct {
+        pthread_mutex_t lock; /* held only to copy these */
+        rk_runtime_stats stats;
+        bool work_waits;
+    } health;
     struct rk_fork_hook fork_hook;
     struct rk_waiter supervisor;
     pthread_t supervisor_thread;

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "graph/link.h"
+#include "supervisor/health.h"
 
 #define STALL_NS (2 * RK_SECOND)
 
@@ -182,6 +183,8 @@ void rk_collect_actor(rk_actor *actor, int64_t now, rk_actor_stats *stats)
     uint64_t progress = add_members(actor, stats, &ended);
     bool work_waits = add_links(actor, stats, ended);
     stats->state = actor->history.state = judge(actor, now, progress, work_waits, ended);
+    stats->restarts = actor->restarts;
+    memcpy(stats->cause, actor->cause, sizeof stats->cause);
     add_latencies(actor, stats);
     if (stats->uptime_ns > 0)
         stats->transfer_bandwidth = (double)(stats->bytes_to_device + stats->bytes_from_device) *
@@ -203,6 +206,8 @@ void rk_collect_runtime(const rk_runtime *runtime, int64_t now, rk_runtime_stats
         stats->backend = RK_BACKEND_SIMD;
         snprintf(stats->fallback, sizeof stats->fallback, "%s", loss);
     }
+    stats->events = (uint32_t)RK_MIN(runtime->events.newest, RK_EVENTS_KEPT);
+    rk_health_judge(runtime, stats);
 }
 
 int rk_get_runtime_stats(rk_runtime *runtime, rk_runtime_stats *given)

@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include "base/pages.h"
+#include "control/server.h"
 #include "graph/connect.h"
 #include "graph/receiver.h"
 #include "graph/sender.h"
+#include "supervisor/health.h"
 #include "supervisor/setup.h"
 #include "supervisor/supervisor.h"
 #include "telemetry/stats_file.h"
@@ -43,7 +45,8 @@ static int open_gpu(rk_runtime *runtime)
     if (runtime->setup.opts.backend == RK_BACKEND_CUDA)
         return rk_fail(-ENODEV, "the CUDA back end cannot start: %s", rk_last_error());
     snprintf(about->fallback, sizeof about->fallback, "%s", rk_last_error());
-    rk_graph_event(runtime, RK_EVENT_FALLBACK, NULL, "running on SIMD workers: %s", about->fallback);
+    rk_graph_event(runtime, RK_EVENT_FALLBACK, NULL, "running on SIMD workers: %s",
+                   about->fallback);
     return 0;
 }
 
@@ -74,6 +77,7 @@ static int open_parts(rk_runtime *runtime)
     about->collected_ns = runtime->opened_at;
     snprintf(about->isa, sizeof about->isa, "%s", isa);
     add_note(runtime, runtime->setup.machine.note);
+    rk_health_judge(runtime, about);
 
     runtime->fork_hook = (struct rk_fork_hook){ .in_child = disown_stats_file, .context = runtime };
     status = rk_fork_hook_add(&runtime->fork_hook, create_stats_file);
@@ -81,12 +85,18 @@ static int open_parts(rk_runtime *runtime)
         status = open_gpu(runtime);
     if (status)
         return status;
+    if (rk_control_open(runtime)) { /* the stream matters more */
+        rk_set_error("rkctl cannot control this runtime: %s", rk_last_error());
+        add_note(runtime, rk_last_error());
+    }
+    rk_health_refresh(runtime);
     rk_stats_file_publish(runtime->stats_file, about, NULL);
     return rk_supervisor_start(runtime);
 }
 
 static void give_up_name(rk_runtime *runtime)
 {
+    rk_control_close(runtime);
     rk_fork_hook_remove(&runtime->fork_hook);
     rk_stats_file_remove(runtime->stats_file);
 }
@@ -121,6 +131,7 @@ int rk_open(const rk_module *module, const rk_runtime_opts *opts, rk_runtime **o
     runtime->generation = rk_fork_generation;
     runtime->opened_at = rk_now_ns();
     runtime->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    runtime->health.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     rk_waiter_init(&runtime->supervisor, NULL);
     rk_bell_prepare();
     int status = rk_setup_read(runtime, module, opts);
@@ -148,6 +159,7 @@ int rk_start(rk_runtime *runtime)
         for (uint32_t id = 0; id < runtime->actor_count; id++)
             if (runtime->actors[id]->feeds_ever && !runtime->actors[id]->feeds_open)
                 rk_actor_begin_end(runtime->actors[id]);
+        rk_health_refresh(runtime);
         rk_graph_release(runtime);
         rk_waiter_wake(&runtime->supervisor);
         rk_streams_start(runtime);
@@ -188,6 +200,7 @@ int rk_close(rk_runtime *runtime)
     int in_use = rk_events_stop(runtime); /* a callback that is stuck may hold any handle */
     if (in_use == -EDEADLK)
         return in_use;
+    rk_control_close(runtime);
     int64_t deadline = rk_deadline(runtime->setup.opts.deadline_ns);
     rk_streams_end_sources(runtime, deadline);
     rk_supervisor_stop(runtime);

@@ -121,6 +121,20 @@ static int read_environment(rk_runtime *runtime)
     return status;
 }
 
+/* The environment can close the control socket, but not open one that the program refuses. */
+static int read_flags(rk_runtime_opts *opts)
+{
+    const char *control = variable("RK_CONTROL");
+    if (opts->flags & ~RK_NO_CONTROL)
+        return rk_fail(-EINVAL, "rk_runtime_opts has a flag that rk %s does not know",
+                       rk_version());
+    if (control && strcmp(control, "off") == 0)
+        opts->flags |= RK_NO_CONTROL;
+    else if (control && strcmp(control, "on") != 0)
+        return rk_fail(-EINVAL, "RK_CONTROL is '%.40s'; set it to on or off", control);
+    return 0;
+}
+
 static int read_name(rk_runtime *runtime)
 {
     static unsigned unnamed;
@@ -165,6 +179,8 @@ int rk_setup_read(rk_runtime *runtime, const rk_module *module, const rk_runtime
         status = read_module(setup, module);
     if (!status)
         status = read_environment(runtime);
+    if (!status)
+        status = read_flags(&setup->opts);
     if (!status)
         status = read_name(runtime);
     if (!status)

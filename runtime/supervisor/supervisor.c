@@ -3,6 +3,7 @@
 #include "base/thread.h"
 #include "graph/sender.h"
 #include "supervisor/collect.h"
+#include "supervisor/health.h"
 #include "telemetry/stats_file.h"
 
 #define PUBLISH_PERIOD_NS (100 * RK_MS)
@@ -116,6 +117,11 @@ static void publish(struct watch *watch, int64_t now)
     for (uint32_t id = 0; id < runtime->actor_count; id++)
         review(runtime->actors[id], now, &runtime->published[id]);
     rk_collect_runtime(runtime, now, &stats);
+    rk_health_post(runtime, &stats, runtime->published);
+    if (runtime->events.announced != runtime->events.newest) {
+        rk_event latest[RK_EVENTS_KEPT];
+        rk_stats_file_set_events(runtime->stats_file, latest, rk_events_latest(runtime, latest));
+    }
     rk_stats_file_publish(runtime->stats_file, &stats, runtime->published);
     rk_events_announce(runtime);
 }

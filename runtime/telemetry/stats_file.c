@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
@@ -23,7 +24,7 @@ enum {
 
 struct records {
     struct rk_runtime_record runtime;
-    struct rk_actor_record actors[];
+    struct rk_actor_record actors[]; /* and after them, the events */
 };
 
 struct rk_stats_file {
@@ -35,11 +36,19 @@ struct rk_stats_file {
     size_t capacity;         /* actors that a copy has room for */
     uint64_t end;            /* of the file; the room for both copies lies just before it */
     struct records *records; /* where a copy is put together */
+    struct rk_event_record events[RK_EVENTS_KEPT];
+    size_t event_count;
 };
 
-static size_t copy_size(size_t actors)
+static size_t copy_size(size_t actors, size_t events)
 {
-    return sizeof(struct records) + actors * sizeof(struct rk_actor_record);
+    return sizeof(struct records) + actors * sizeof(struct rk_actor_record) +
+           events * sizeof(struct rk_event_record);
+}
+
+static size_t copy_room(size_t actors)
+{
+    return copy_size(actors, RK_EVENTS_KEPT);
 }
 
 static int fail_for_room(uint64_t size)
@@ -85,11 +94,11 @@ int rk_stats_file_reserve(struct rk_stats_file *file, size_t actors)
     while (capacity < actors)
         capacity *= 2;
 
-    struct records *records = realloc(file->records, copy_size(capacity));
+    struct records *records = realloc(file->records, copy_room(capacity));
     if (!records)
         return rk_fail(-ENOMEM, "no memory for the statistics of %zu actors", actors);
     file->records = records;
-    uint64_t end = file->end + 2 * copy_size(capacity);
+    uint64_t end = file->end + 2 * copy_room(capacity);
     int status = allocate(file->fd, end);
     if (status)
         return status;
@@ -112,20 +121,30 @@ static bool write_copy(struct rk_stats_file *file, const rk_runtime_stats *runti
     rk_stats_encode_runtime(&file->records->runtime, runtime);
     for (size_t at = 0; at < count; at++)
         rk_stats_encode_actor(&file->records->actors[at], &actors[at]);
+    memcpy(file->records->actors + count, file->events, file->event_count * sizeof *file->events);
+    size_t size = copy_size(count, file->event_count);
 
     struct rk_stats_header header = file->header;
     uint64_t sequence = file->sequence + 1;
     struct rk_stats_copy *copy = &header.copies[sequence % 2];
     copy->sequence = sequence;
-    copy->offset = file->end - (2 - sequence % 2) * copy_size(file->capacity);
+    copy->offset = file->end - (2 - sequence % 2) * copy_room(file->capacity);
     copy->actors = count;
-    copy->checksum = rk_stats_checksum(&header, copy, file->records, copy_size(count));
-    if (!write_at(file->fd, file->records, copy_size(count), copy->offset) ||
+    copy->events = file->event_count;
+    copy->checksum = rk_stats_checksum(&header, copy, file->records, size);
+    if (!write_at(file->fd, file->records, size, copy->offset) ||
         !write_at(file->fd, &header, sizeof header, 0))
         return false;
     file->header = header;
     file->sequence = sequence;
     return true;
+}
+
+void rk_stats_file_set_events(struct rk_stats_file *file, const rk_event *events, size_t count)
+{
+    for (size_t at = 0; at < count; at++)
+        rk_stats_encode_event(&file->events[at], &events[at]);
+    file->event_count = count;
 }
 
 void rk_stats_file_publish(struct rk_stats_file *file, const rk_runtime_stats *runtime,
@@ -153,7 +172,7 @@ static int open_draft(struct rk_stats_file *file)
             break;
     }
     if (file->fd < 0 && means_no_room(errno))
-        return fail_for_room(sizeof file->header + 2 * copy_size(FIRST_CAPACITY));
+        return fail_for_room(sizeof file->header + 2 * copy_room(FIRST_CAPACITY));
     if (file->fd < 0 || fchmod(file->fd, 0600) != 0) /* whatever the umask */
         return rk_fail_errno("cannot create a stats file in %s (RK_STATS_DIR chooses the folder)",
                              rk_stats_folder_path());
@@ -251,7 +270,8 @@ int rk_stats_file_create(const rk_runtime_stats *runtime, struct rk_stats_file *
                     .version = RK_STATS_VERSION,
                     .header_size = sizeof(struct rk_stats_header),
                     .runtime_size = sizeof(struct rk_runtime_record),
-                    .actor_size = sizeof(struct rk_actor_record) },
+                    .actor_size = sizeof(struct rk_actor_record),
+                    .event_size = sizeof(struct rk_event_record) },
         .end = sizeof(struct rk_stats_header),
     };
     status = build(made, runtime);

@@ -13,6 +13,9 @@ int rk_stats_file_create(const rk_runtime_stats *runtime, struct rk_stats_file *
 /* Sets room aside so that publishing this many actors cannot fail. -ENOSPC: no room. */
 int rk_stats_file_reserve(struct rk_stats_file *file, size_t actors);
 
+/* Every later publication carries these: at most RK_EVENTS_KEPT, oldest first. */
+void rk_stats_file_set_events(struct rk_stats_file *file, const rk_event *events, size_t count);
+
 /* Publishes runtime->actors actors. Death at any point leaves these figures or the previous. */
 void rk_stats_file_publish(struct rk_stats_file *file, const rk_runtime_stats *runtime,
                            const rk_actor_stats *actors);

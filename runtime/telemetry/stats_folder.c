@@ -70,6 +70,16 @@ bool rk_stats_entry_is(int folder, const char *entry, int fd)
            named.st_dev == held.st_dev && named.st_ino == held.st_ino;
 }
 
+void rk_stats_remove_socket(int folder, const char *name)
+{
+    char entry[RK_STATS_ENTRY_SIZE];
+    struct stat status;
+    rk_stats_entry(entry, RK_STATS_CONTROL, name);
+    if (fstatat(folder, entry, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISSOCK(status.st_mode) &&
+        status.st_uid == geteuid())
+        unlinkat(folder, entry, 0); /* if it stays, whoever binds there next says so */
+}
+
 int rk_stats_try_lock(int fd, enum rk_stats_lock lock)
 {
     struct flock range = { .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = lock, .l_len = 1 };
@@ -158,8 +168,11 @@ static bool visit_if_dead(int folder, enum rk_stats_kind kind, const char *name,
         return false;
     bool dead = rk_stats_owner_lives(fd) == 0;
     if (dead && remove && rk_stats_try_lock(fd, RK_STATS_HEIR_LOCK) == 0 &&
-        rk_stats_entry_is(folder, entry, fd))
+        rk_stats_entry_is(folder, entry, fd)) {
+        if (kind == RK_STATS_PUBLISHED)
+            rk_stats_remove_socket(folder, name); /* first, while nobody can take the name */
         unlinkat(folder, entry, 0); /* on failure, the next runtime to open tries again */
+    }
     close(fd);
     return dead;
 }

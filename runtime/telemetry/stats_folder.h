@@ -19,8 +19,9 @@ enum rk_stats_lock {
     RK_STATS_HEIR_LOCK
 };
 
-/* A file is a draft, under a name of chance, until it is complete and locked. */
-enum rk_stats_kind { RK_STATS_PUBLISHED = '.', RK_STATS_DRAFT = '+' };
+/* A file is a draft, under a name of chance, until it is complete and locked. A control socket
+ * belongs to whoever has the published file of the same name. */
+enum rk_stats_kind { RK_STATS_PUBLISHED = '.', RK_STATS_DRAFT = '+', RK_STATS_CONTROL = '@' };
 
 const char *rk_stats_folder_path(void);
 
@@ -34,6 +35,9 @@ int rk_stats_entry_open(int folder, const char *entry, int access);
 
 /* Whether `entry` still names the file behind `fd`. */
 bool rk_stats_entry_is(int folder, const char *entry, int fd);
+
+/* For the name's owner or heir: removes the control socket that a dead owner left, if any. */
+void rk_stats_remove_socket(int folder, const char *name);
 
 /* -EAGAIN: somebody holds it. */
 int rk_stats_try_lock(int fd, enum rk_stats_lock lock);

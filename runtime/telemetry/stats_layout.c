@@ -39,14 +39,17 @@ static void copy_text(char *to, size_t to_size, const char *from, size_t from_si
 #define COPY_RUNTIME()                                                                          \
     (COPY_TEXT(name), COPY(state), COPY(backend), COPY(pid), COPY(workers), COPY(collected_ns), \
      COPY(uptime_ns), COPY_TEXT(isa), COPY_TEXT(device), COPY_TEXT(residency),                  \
-     COPY_TEXT(fallback), COPY_TEXT(notes))
+     COPY_TEXT(fallback), COPY_TEXT(notes), to->ready = from->ready != 0, COPY_TEXT(reason))
 
 #define COPY_ACTOR()                                                                              \
     (COPY_TEXT(name), COPY_TEXT(type), COPY(backend), COPY(state), COPY(shards), COPY(block),     \
      COPY(messages_offered), COPY(messages_failed), COPY(keys), COPY(key_capacity), COPY(rate),   \
      COPY_LATENCY(latency), COPY_LATENCY(processing), COPY(collected_ns), COPY(uptime_ns),        \
      COPY(invocations), COPY(bytes_to_device), COPY(bytes_from_device), COPY(transfer_bandwidth), \
-     COPY(gpu_memory_used), COPY(host_memory_used))
+     COPY(gpu_memory_used), COPY(host_memory_used), COPY(restarts), COPY_TEXT(cause))
+
+#define COPY_EVENT() \
+    (COPY(number), COPY(time_ns), COPY(unix_ns), COPY(kind), COPY_TEXT(actor), COPY_TEXT(text))
 
 static double rate_or_zero(double rate)
 {
@@ -61,6 +64,18 @@ void rk_stats_encode_runtime(struct rk_runtime_record *to, const rk_runtime_stat
 void rk_stats_encode_actor(struct rk_actor_record *to, const rk_actor_stats *from)
 {
     COPY_ACTOR();
+}
+
+void rk_stats_encode_event(struct rk_event_record *to, const rk_event *from)
+{
+    to->reserved = 0;
+    COPY_EVENT();
+}
+
+void rk_stats_decode_event(rk_event *to, const struct rk_event_record *from)
+{
+    *to = (rk_event){ .size = sizeof *to };
+    COPY_EVENT();
 }
 
 bool rk_stats_decode_runtime(rk_runtime_stats *to, const struct rk_runtime_record *from)

@@ -1,18 +1,20 @@
 /* Reading stats files. Nothing in one is trusted before it is checked. */
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "telemetry/silence.h"
 #include "telemetry/stats_folder.h"
 #include "telemetry/stats_layout.h"
 
 enum { READ_ATTEMPTS = 1000, LARGEST_RECORD = 1 << 16 };
-#define STALL_NS INT64_C(2000000000)
 
 struct rk_stats {
     rk_runtime_stats runtime;
+    rk_event events[RK_EVENTS_KEPT];
     rk_actor_stats actors[];
 };
 
@@ -80,13 +82,28 @@ static int check_header(const struct source *source)
                        RK_STATS_VERSION);
     if (!size_fits(header->header_size, sizeof *header) ||
         !size_fits(header->runtime_size, sizeof(struct rk_runtime_record)) ||
-        !size_fits(header->actor_size, sizeof(struct rk_actor_record)))
+        !size_fits(header->actor_size, sizeof(struct rk_actor_record)) ||
+        !size_fits(header->event_size, sizeof(struct rk_event_record)))
         return damaged(source, "its records' sizes are impossible");
     return 0;
 }
 
-static int decode(const struct source *source, const char *records, size_t count, rk_stats **stats)
+/* A later version may keep more events than this one shows. */
+static void decode_events(const char *records, size_t count, size_t size, rk_stats *stats)
 {
+    stats->runtime.events = 0;
+    for (size_t at = count > RK_EVENTS_KEPT ? count - RK_EVENTS_KEPT : 0; at < count; at++) {
+        struct rk_event_record event;
+        memcpy(&event, records + at * size, sizeof event);
+        rk_stats_decode_event(&stats->events[stats->runtime.events++], &event);
+    }
+}
+
+static int decode(const struct source *source, const struct rk_stats_copy *copy,
+                  const char *records, rk_stats **stats)
+{
+    const struct rk_stats_header *header = &source->header;
+    size_t count = copy->actors;
     rk_stats *made = malloc(sizeof *made + count * sizeof *made->actors);
     if (!made)
         return rk_fail(-ENOMEM, "no memory for the statistics of %zu actors", count);
@@ -96,14 +113,15 @@ static int decode(const struct source *source, const char *records, size_t count
     made->runtime.actors = count;
     for (size_t at = 0; sound && at < count; at++) {
         struct rk_actor_record actor;
-        memcpy(&actor, records + source->header.runtime_size + at * source->header.actor_size,
-               sizeof actor);
+        memcpy(&actor, records + header->runtime_size + at * header->actor_size, sizeof actor);
         sound = rk_stats_decode_actor(&made->actors[at], &actor);
     }
     if (!sound) {
         free(made);
         return damaged(source, "it holds impossible values");
     }
+    decode_events(records + header->runtime_size + count * header->actor_size, copy->events,
+                  header->event_size, made);
     *stats = made;
     return 0;
 }
@@ -113,9 +131,11 @@ static int read_copy(const struct source *source, const struct rk_stats_copy *co
 {
     const struct rk_stats_header *header = &source->header;
     if (copy->sequence == 0 || copy->offset < header->header_size || copy->offset > INT32_MAX ||
-        copy->actors > RK_STATS_LARGEST_COPY / header->actor_size)
+        copy->actors > RK_STATS_LARGEST_COPY / header->actor_size ||
+        copy->events > RK_STATS_LARGEST_COPY / header->event_size)
         return damaged(source, "its header points at no figures");
-    size_t size = header->runtime_size + copy->actors * header->actor_size;
+    size_t size = header->runtime_size + copy->actors * header->actor_size +
+                  copy->events * header->event_size;
     char *records = malloc(size);
     if (!records)
         return rk_fail(-ENOMEM, "no memory to read %zu bytes of statistics", size);
@@ -123,7 +143,7 @@ static int read_copy(const struct source *source, const struct rk_stats_copy *co
     if (status == 0 && rk_stats_checksum(header, copy, records, size) != copy->checksum)
         status = damaged(source, "its checksums do not match");
     if (status == 0)
-        status = decode(source, records, copy->actors, stats);
+        status = decode(source, copy, records, stats);
     free(records);
     return status;
 }
@@ -156,19 +176,23 @@ static int read_newest(struct source *source, rk_stats **stats)
                             rk_stats_folder_path(), source->entry);
 }
 
-/* An owner that is stopped cannot say that it has stalled, so its silence says so. */
 static void judge_silence(rk_stats *stats)
 {
-    if (rk_now_ns() - stats->runtime.collected_ns < STALL_NS)
+    bool work_waits = false;
+    for (size_t at = 0; at < stats->runtime.actors; at++)
+        work_waits = work_waits || rk_silence_stalls(&stats->actors[at]);
+    if (!rk_silence_judge(&stats->runtime, work_waits))
         return;
-    for (size_t at = 0; at < stats->runtime.actors; at++) {
-        rk_actor_stats *actor = &stats->actors[at];
-        if (actor->state != RK_ACTOR_RUNNING || actor->block.input_queue_depth == 0)
-            continue;
-        actor->state = RK_ACTOR_STALLED;
-        if (stats->runtime.state == RK_RUNNING)
-            stats->runtime.state = RK_STALLED;
-    }
+    for (size_t at = 0; at < stats->runtime.actors; at++)
+        if (rk_silence_stalls(&stats->actors[at]))
+            stats->actors[at].state = RK_ACTOR_STALLED;
+}
+
+static void mark_dead(rk_runtime_stats *runtime)
+{
+    runtime->state = RK_DEAD;
+    runtime->ready = false;
+    snprintf(runtime->reason, sizeof runtime->reason, "its process ended without rk_close()");
 }
 
 /* -ESTALE: the file was removed or replaced after it was opened. */
@@ -197,7 +221,7 @@ static int read_opened(int folder, struct source *source, const char *name, rk_s
     if (lives)
         judge_silence(made);
     else
-        made->runtime.state = RK_DEAD;
+        mark_dead(&made->runtime);
     *stats = made;
     return 0;
 }
@@ -250,6 +274,16 @@ int rk_stats_actor(const rk_stats *stats, size_t index, rk_actor_stats *actor)
         return rk_fail(-EINVAL, "there is no actor %zu: the runtime '%s' has %zu", index,
                        stats->runtime.name, (size_t)stats->runtime.actors);
     return rk_write_result(actor, &stats->actors[index], sizeof *stats->actors, "rk_actor_stats");
+}
+
+int rk_stats_event(const rk_stats *stats, size_t index, rk_event *event)
+{
+    if (!stats)
+        return rk_fail(-EINVAL, "the statistics are NULL; get them from rk_stats_read()");
+    if (index >= stats->runtime.events)
+        return rk_fail(-EINVAL, "there is no event %zu: the runtime '%s' shows %u", index,
+                       stats->runtime.name, stats->runtime.events);
+    return rk_write_result(event, &stats->events[index], sizeof *stats->events, "rk_event");
 }
 
 void rk_stats_free(rk_stats *stats)

@@ -12,9 +12,17 @@ target_link_libraries(rkctl-subject PRIVATE rk::rk)
 rk_add_actors(rkctl-subject subject_actors.c)
 
 rk_add_test(rkctl-live INTERNAL BOTH_BACKENDS LABELS once
-    SOURCES status_live.c ${shared_sources}
+    SOURCES status_live.c launch.c ${shared_sources}
     LIBRARIES PkgConfig::JANSSON
     DEPENDS rkctl rkctl-subject)
+
+# Events, health and the control socket. No schedule of the GPU changes their outcome.
+set(number_actors "${PROJECT_SOURCE_DIR}/tests/support/number_actors.c")
+rk_add_test(rkctl-control INTERNAL
+    SOURCES control.c events.c launch.c ${shared_sources}
+    LIBRARIES PkgConfig::JANSSON
+    DEPENDS rkctl rkctl-subject)
+rk_add_actors(rkctl-control "${number_actors}" CPU_ONLY)
 
 # Its tests put the simulator on the library path themselves, each with its own faults.
 set(programs rkctl)

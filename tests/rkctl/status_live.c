@@ -1,82 +1,18 @@
 /* `rkctl status` watching real runtimes in other processes. */
 #include <errno.h>
-#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mount.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "launch.h"
 #include "program.h"
 
 TestSuite(status_live, .init = stats_folder_make, .fini = stats_folder_remove);
 
 #define PATIENCE_NS INT64_C(60000000000)
-
-struct subject {
-    pid_t pid;
-    FILE *input, *output;
-    char said[1024];
-};
-
-static const char *hear(struct subject *subject)
-{
-    cr_assert_not_null(fgets(subject->said, sizeof subject->said, subject->output));
-    subject->said[strcspn(subject->said, "\n")] = '\0';
-    return subject->said;
-}
-
-static const char *tell(struct subject *subject, char letter)
-{
-    cr_assert(fputc(letter, subject->input) == letter && fflush(subject->input) == 0);
-    return hear(subject);
-}
-
-static struct subject launch(const char *name)
-{
-    struct path program = beside_tests("rkctl-subject");
-    int input[2], output[2];
-    cr_assert(pipe2(input, O_CLOEXEC) == 0 && pipe2(output, O_CLOEXEC) == 0);
-    pid_t pid = fork_child();
-    if (pid == 0) {
-        if (dup2(input[0], STDIN_FILENO) >= 0 && dup2(output[1], STDOUT_FILENO) >= 0)
-            execl(program.text, program.text, name, (char *)NULL);
-        _exit(127);
-    }
-    close(input[0]);
-    close(output[1]);
-    struct subject subject = { pid, fdopen(input[1], "w"), fdopen(output[0], "r") };
-    cr_assert(subject.input && subject.output);
-    hear(&subject);
-    return subject;
-}
-
-static struct subject launch_running(const char *name)
-{
-    struct subject subject = launch(name);
-    cr_assert_str_eq(subject.said, "ok");
-    return subject;
-}
-
-static void work(struct subject *subject)
-{
-    tell(subject, 's');
-    cr_assert_str_eq(subject->said, "ok");
-    tell(subject, 'r');
-    cr_assert_str_eq(subject->said, "ok");
-}
-
-/* Returns the exit code, or -1 after a signal. */
-static int dismiss(struct subject *subject)
-{
-    int status;
-    fclose(subject->input);
-    cr_assert_eq(TEMP_FAILURE_RETRY(waitpid(subject->pid, &status, 0)), subject->pid);
-    fclose(subject->output);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-}
 
 static json_int_t actor_figure(struct outcome run, const char *path)
 {
@@ -133,8 +69,14 @@ Test(status_live, unread_outputs_stall_it_until_they_are_read)
     struct outcome run = await_status("stalled", "input_queue_depth", 1);
     cr_expect_eq(run.code, 1);
     cr_expect_gt(actor_figure(run, "output_queue_depth"), 0);
+    cr_expect_str_eq(text_at(run.json, "runtimes.0.events.0.kind"), "stall");
+    cr_expect_str_eq(text_at(run.json, "runtimes.0.events.0.actor"), "picky");
+    run = rkctl("health", "pipe");
+    cr_expect_eq(run.code, 1);
+    expect_holds(run.out, "not ready, stalled: actor 'picky' is stalled");
     tell(&subject, 'r');
     cr_expect_eq(await_status("running", "messages_processed", 90).code, 0);
+    cr_expect_eq(rkctl("health", "pipe").code, 0);
     cr_expect_eq(dismiss(&subject), 0);
 }
 
@@ -186,7 +128,7 @@ Test(status_live, a_name_in_use_or_with_a_slash_is_refused_and_harms_nobody)
     work(&subject);
     struct outcome run = await_status("running", "messages_processed", 90);
     cr_expect_eq(json_integer_value(json_at(run.json, "runtimes.0.pid")), subject.pid);
-    cr_expect_eq(stats_folder_entries(), 1);
+    cr_expect_eq(stats_folder_entries(), 2); /* the stats file and the socket */
     cr_expect_eq(dismiss(&subject), 0);
 }
 

@@ -133,6 +133,71 @@ Test(status_output, the_table_reads_as_documented)
     rk_stats_file_remove(file);
 }
 
+Test(status_output, events_restarts_and_causes_are_shown)
+{
+    rk_runtime_stats runtime = made_up_runtime("pipe", 1);
+    runtime.collected_ns = INT64_MAX;
+    rk_actor_stats actor = made_up_actor(0);
+    actor.state = RK_ACTOR_FAILED;
+    actor.restarts = 3;
+    snprintf(actor.cause, sizeof actor.cause, "bad\x1b");
+    rk_event events[RK_EVENTS_KEPT];
+    for (uint64_t at = 0; at < RK_EVENTS_KEPT; at++)
+        events[at] = made_up_event(9 + at);
+    struct rk_stats_file *file = publish_live(&runtime, &actor);
+    rk_stats_file_set_events(file, events, RK_EVENTS_KEPT);
+    rk_stats_file_publish(file, &runtime, &actor);
+
+    struct outcome run = rkctl("status");
+    cr_expect_eq(run.code, 1);
+    expect_holds(run.out, "  actor-0: restarted 3 times\n"
+                          "  actor-0: failed: bad\\x1b\n"
+                          "  events, the last 8 of 40:\n"
+                          "    1970-01-01T00:00:33Z  restart   mishap 33\n");
+    expect_holds(run.out, "mishap 40\n");
+    json_t *shown = json_at(rkctl("status", "--json").json, "runtimes.0");
+    cr_expect_eq(json_integer_value(json_at(shown, "actors.0.restarts")), 3);
+    cr_expect_str_eq(text_at(shown, "actors.0.cause"), "bad\x1b");
+    cr_expect_eq(json_array_size(json_at(shown, "events")), RK_EVENTS_KEPT);
+    cr_expect_eq(json_integer_value(json_at(shown, "events.31.number")), 40);
+    cr_expect_eq(json_integer_value(json_at(shown, "events.31.time_ns")), 1040);
+    cr_expect_eq(json_integer_value(json_at(shown, "events.31.unix_ns")), 40000000000);
+    cr_expect_str_eq(text_at(shown, "events.31.kind"), "restart");
+    cr_expect_str_eq(text_at(shown, "events.31.actor"), "actor-0");
+    cr_expect_str_eq(text_at(shown, "events.31.text"), "mishap 40");
+    rk_stats_file_remove(file);
+}
+
+static void expect_health(struct outcome run, int code, const char *words)
+{
+    cr_expect_eq(run.code, code, "%s%s", run.out, run.errors);
+    expect_holds(run.out, words);
+}
+
+Test(status_output, health_has_an_exit_code_and_the_reason)
+{
+    cr_expect_eq(rkctl("health", "pipe").code, 3);
+    cr_expect_eq(rkctl("health").code, 2);
+    cr_expect_eq(rkctl("health", "a/b").code, 2);
+    rk_runtime_stats runtime = made_up_runtime("pipe", 0);
+    runtime.collected_ns = INT64_MAX;
+    struct rk_stats_file *file = publish_live(&runtime, NULL);
+    expect_health(rkctl("health", "pipe"), 0, "pipe: ready, running\n");
+
+    runtime.state = RK_DEGRADED;
+    snprintf(runtime.fallback, sizeof runtime.fallback, "ECC");
+    snprintf(runtime.reason, sizeof runtime.reason, "ECC");
+    rk_stats_file_publish(file, &runtime, NULL);
+    expect_health(rkctl("health", "pipe"), 0, "pipe: ready, degraded: ECC\n");
+    expect_health(rkctl("health", "pipe", "--gpu"), 1, "pipe: not ready, degraded: ECC\n");
+
+    runtime.collected_ns = rk_now_ns() - 2100000000;
+    rk_stats_file_publish(file, &runtime, NULL);
+    expect_health(rkctl("health", "pipe"), 1, "published nothing");
+    abandon(file);
+    expect_health(rkctl("health", "pipe"), 1, "pipe: not ready, dead: its process ended");
+}
+
 Test(status_output, a_damaged_file_hides_no_other_runtime)
 {
     struct rk_stats_file *file = publish_one("sound", made_up_actor(1));

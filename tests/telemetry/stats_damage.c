@@ -24,6 +24,10 @@ struct image {
             struct rk_actor_record known;
             char more[16];
         } actors[2];
+        struct {
+            struct rk_event_record known;
+            char more[8];
+        } events[2];
     } records;
 };
 
@@ -35,15 +39,22 @@ static struct image sound_image(void)
         .magic = RK_STATS_MAGIC,
         .version = RK_STATS_VERSION,
         .header_size = offsetof(struct image, records),
-        .runtime_size = sizeof image.records - sizeof image.records.actors,
+        .runtime_size =
+            sizeof image.records - sizeof image.records.actors - sizeof image.records.events,
         .actor_size = sizeof *image.records.actors,
-        .copies = { { .sequence = 1, .offset = offsetof(struct image, records), .actors = 2 } },
+        .event_size = sizeof *image.records.events,
+        .copies = { { .sequence = 1,
+                      .offset = offsetof(struct image, records),
+                      .actors = 2,
+                      .events = 2 } },
     };
     rk_runtime_stats runtime = made_up_runtime("made", 2);
     rk_stats_encode_runtime(&image.records.runtime, &runtime);
     for (int at = 0; at < 2; at++) {
         rk_actor_stats actor = made_up_actor((uint64_t)at);
         rk_stats_encode_actor(&image.records.actors[at].known, &actor);
+        rk_event event = made_up_event((uint64_t)at);
+        rk_stats_encode_event(&image.records.events[at].known, &event);
     }
     return image;
 }
@@ -67,12 +78,17 @@ static int read_result(void)
 Test(stats_damage, longer_records_of_a_later_version_are_read)
 {
     struct image image = sound_image();
+    rk_event event = { .size = sizeof event }, unheard_of = made_up_event(1);
+    image.records.events[1].known.kind = unheard_of.kind = (rk_event_kind)99;
     store(&image);
     rk_stats *stats;
     rk_actor_stats second = { .size = sizeof second }, expected = made_up_actor(1);
     cr_assert_eq(rk_stats_read("made", &stats), 0, "%s", rk_last_error());
     cr_assert_eq(rk_stats_actor(stats, 1, &second), 0);
     cr_assert_arr_eq(&second, &expected, sizeof second);
+    cr_assert_eq(rk_stats_event(stats, 1, &event), 0);
+    cr_assert_arr_eq(&event, &unheard_of, sizeof event);
+    cr_assert_eq(rk_stats_event(stats, 2, &event), -EINVAL);
     rk_stats_free(stats);
 }
 
@@ -94,6 +110,8 @@ Test(stats_damage, impossible_values_are_refused_despite_a_right_checksum)
 {
     EXPECT_WITH(header.magic[0], 'x', -EBADMSG);
     EXPECT_WITH(header.actor_size, 0, -EBADMSG);
+    EXPECT_WITH(header.event_size, 0, -EBADMSG);
+    EXPECT_WITH(header.copies[0].events, (UINT64_C(1) << 61) + 2, -EBADMSG);
     EXPECT_WITH(header.runtime_size, UINT32_MAX, -EBADMSG);
     EXPECT_WITH(header.copies[0].actors, 3, -EBADMSG);
     EXPECT_WITH(header.copies[0].actors, (UINT64_C(1) << 61) + 2, -EBADMSG); /* wraps to fit */
@@ -149,6 +167,14 @@ static void flip_byte(int fd, off_t offset)
         cr_assert_fail("cannot change byte %ld", (long)offset);
 }
 
+/* Most of a file is room for more actors and events. */
+static bool is_spare(const struct rk_stats_header *header, uint64_t offset)
+{
+    uint64_t used = header->runtime_size + header->actor_size;
+    return offset >= sizeof *header && offset - header->copies[0].offset >= used &&
+           offset - header->copies[1].offset >= used;
+}
+
 Test(stats_damage, any_changed_byte_gives_true_figures_or_an_error)
 {
     rk_runtime_stats runtime = made_up_runtime("made", 1);
@@ -159,7 +185,11 @@ Test(stats_damage, any_changed_byte_gives_true_figures_or_an_error)
 
     int fd = open(stats_path("made").text, O_RDWR);
     size_t olders = 0, errors = 0, lies = 0;
+    struct rk_stats_header header;
+    cr_assert_eq(pread(fd, &header, sizeof header, 0), (ssize_t)sizeof header);
     for (off_t offset = lseek(fd, 0, SEEK_END); offset-- > 0;) {
+        if (is_spare(&header, (uint64_t)offset) && offset % 61)
+            continue;
         flip_byte(fd, offset);
         int status = read_figures("made", &runtime, &actor);
         const void *read = &actor;

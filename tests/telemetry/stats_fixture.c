@@ -52,6 +52,7 @@ rk_runtime_stats made_up_runtime(const char *name, uint64_t actors)
 {
     rk_runtime_stats runtime = { .size = sizeof runtime,
                                  .backend = RK_BACKEND_SIMD,
+                                 .ready = 1,
                                  .pid = 4242,
                                  .workers = 3,
                                  .actors = actors,
@@ -89,6 +90,18 @@ rk_actor_stats made_up_actor(uint64_t seed)
     };
     snprintf(actor.name, sizeof actor.name, "actor-%" PRIu64, seed);
     return actor;
+}
+
+rk_event made_up_event(uint64_t number)
+{
+    rk_event event = { .size = sizeof event,
+                       .number = number,
+                       .time_ns = (int64_t)number + 1000,
+                       .unix_ns = (int64_t)number * 1000000000,
+                       .kind = RK_EVENT_RESTART,
+                       .actor = "actor-0" };
+    snprintf(event.text, sizeof event.text, "mishap %" PRIu64, number);
+    return event;
 }
 
 struct rk_stats_file *publish_live(const rk_runtime_stats *runtime, const rk_actor_stats *actors)

@@ -20,6 +20,7 @@ size_t stats_folder_entries(void);
 /* Every figure differs from the others, and follows from `seed`. */
 rk_runtime_stats made_up_runtime(const char *name, uint64_t actors);
 rk_actor_stats made_up_actor(uint64_t seed);
+rk_event made_up_event(uint64_t number);
 
 struct rk_stats_file *publish_live(const rk_runtime_stats *runtime, const rk_actor_stats *actors);
 

@@ -12,7 +12,8 @@ struct command {
     int (*run)(int count, char **arguments);
 };
 
-extern const struct command status_command, doctor_command, probe_command;
+extern const struct command status_command, health_command, pause_command, resume_command,
+    doctor_command, probe_command;
 
 /* Prints the command's help, and returns RKCTL_OK. */
 int command_help(const struct command *command);

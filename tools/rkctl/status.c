@@ -8,6 +8,14 @@
 #include "commands.h"
 #include "text.h"
 
+static bool has_failed_actor(const struct surveyed *found)
+{
+    for (size_t at = 0; at < found->runtime.actors; at++)
+        if (found->actors[at].state == RK_ACTOR_FAILED)
+            return true;
+    return false;
+}
+
 static int judge(const struct survey *survey, const char *name)
 {
     if (survey->count == 0) {
@@ -22,7 +30,7 @@ static int judge(const struct survey *survey, const char *name)
         const struct surveyed *found = &survey->runtimes[at];
         if (found->error)
             complain("%s", found->error);
-        if (found->error || found->runtime.state != RK_RUNNING)
+        if (found->error || found->runtime.state != RK_RUNNING || has_failed_actor(found))
             code = RKCTL_PROBLEM;
     }
     return code;
@@ -69,7 +77,7 @@ const struct command status_command = {
     .details = "  NAME     only this runtime\n"
                "  --json   every figure, for scripts\n\n"
                "IN and OUT are queue depths. P50, P99 and MAX are from send to receive.\n"
-               "Exit code: 0 all running, 1 any other state or an unreadable file, 2 usage,\n"
-               "3 none found.\n",
+               "Exit code: 0 all running, 1 any other state, a failed actor or an unreadable\n"
+               "file, 2 usage, 3 none found.\n",
     .run = run,
 };

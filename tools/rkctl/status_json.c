@@ -62,9 +62,23 @@ static json_t *actor_json(const rk_actor_stats *actor)
     json_put(object, "transfer_bandwidth", json_real(actor->transfer_bandwidth));
     PUT_COUNT(object, actor, gpu_memory_used);
     PUT_COUNT(object, actor, host_memory_used);
+    PUT_COUNT(object, actor, restarts);
+    PUT_TEXT(object, actor, cause);
     char summary[RK_TEXT_SIZE];
     rk_actor_summary(actor, summary, sizeof summary);
     json_put(object, "summary", json_text(summary));
+    return object;
+}
+
+static json_t *event_json(const rk_event *event)
+{
+    json_t *object = json_object();
+    PUT_COUNT(object, event, number);
+    json_put(object, "kind", json_text(rk_event_kind_name(event->kind)));
+    PUT_TEXT(object, event, actor);
+    PUT_TEXT(object, event, text);
+    json_put(object, "time_ns", json_integer(event->time_ns));
+    json_put(object, "unix_ns", json_integer(event->unix_ns));
     return object;
 }
 
@@ -75,6 +89,8 @@ static json_t *runtime_json(const struct surveyed *found)
     PUT_TEXT(object, runtime, name);
     json_put(object, "state", json_text(rk_state_name(runtime->state)));
     json_put(object, "backend", json_text(rk_backend_name(runtime->backend)));
+    json_put(object, "ready", json_boolean(runtime->ready));
+    PUT_TEXT(object, runtime, reason);
     json_put(object, "pid", json_integer(runtime->pid));
     PUT_COUNT(object, runtime, workers);
     PUT_TEXT(object, runtime, isa);
@@ -96,6 +112,11 @@ static json_t *runtime_json(const struct surveyed *found)
     for (size_t at = 0; at < runtime->actors; at++)
         json_add(actors, actor_json(&found->actors[at]));
     json_put(object, "actors", actors);
+
+    json_t *events = json_array();
+    for (size_t at = 0; at < runtime->events; at++)
+        json_add(events, event_json(&found->events[at]));
+    json_put(object, "events", events);
     return object;
 }
 

@@ -1,12 +1,15 @@
 /* rkctl status, for people. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <time.h>
 
 #include "status.h"
 #include "table.h"
 #include "text.h"
 
 #define OLD_FIGURES_NS INT64_C(2000000000)
+
+enum { EVENTS_SHOWN = 8 };
 
 static void add_latency(struct table *table, const rk_latency *latency, uint64_t ns)
 {
@@ -52,6 +55,39 @@ static void print_actors(const struct surveyed *found, bool old)
     table_finish(&table);
 }
 
+static void print_mishaps(const rk_actor_stats *actor)
+{
+    if (actor->restarts)
+        print_line("  %s: restarted %" PRIu64 " time%s", actor->name, actor->restarts,
+                   actor->restarts == 1 ? "" : "s");
+    if (actor->cause[0])
+        print_line("  %s: failed: %s", actor->name, actor->cause);
+}
+
+static void print_event(const rk_event *event)
+{
+    char when[32] = "?";
+    struct tm parts;
+    time_t seconds = (time_t)(event->unix_ns / 1000000000);
+    if (gmtime_r(&seconds, &parts))
+        strftime(when, sizeof when, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    print_line("    %s  %-8s  %s", when, rk_event_kind_name(event->kind), event->text);
+}
+
+static void print_events(const struct surveyed *found)
+{
+    size_t count = found->runtime.events, first = count > EVENTS_SHOWN ? count - EVENTS_SHOWN : 0;
+    if (count == 0)
+        return;
+    if (found->events[first].number > 1)
+        print_line("  events, the last %zu of %" PRIu64 ":", count - first,
+                   found->events[count - 1].number);
+    else
+        print_line("  events:");
+    for (size_t at = first; at < count; at++)
+        print_event(&found->events[at]);
+}
+
 static void print_runtime(const struct surveyed *found)
 {
     const rk_runtime_stats *runtime = &found->runtime;
@@ -65,6 +101,8 @@ static void print_runtime(const struct surveyed *found)
                rk_state_name(runtime->state), runtime->pid,
                duration_figure((double)runtime->uptime_ns).text, rk_backend_name(runtime->backend),
                place);
+    if (!runtime->ready && runtime->reason[0])
+        print_line("  not ready: %s", runtime->reason);
     if (runtime->fallback[0])
         print_line("  fallback: %s", runtime->fallback);
     if (runtime->notes[0])
@@ -75,6 +113,9 @@ static void print_runtime(const struct surveyed *found)
     if (old && age_ns >= 0)
         print_line("  last figures, from %s ago:", duration_figure((double)age_ns).text);
     print_actors(found, old);
+    for (size_t at = 0; at < runtime->actors; at++)
+        print_mishaps(&found->actors[at]);
+    print_events(found);
 }
 
 void status_print_table(const struct survey *survey)

@@ -9,6 +9,7 @@
 
 static int unpack(const rk_stats *stats, struct surveyed *found)
 {
+    uint32_t first_event = 0;
     int status = rk_stats_runtime(stats, &found->runtime);
     if (status)
         return status;
@@ -16,6 +17,13 @@ static int unpack(const rk_stats *stats, struct surveyed *found)
     for (size_t at = 0; status == 0 && at < found->runtime.actors; at++) {
         found->actors[at].size = sizeof *found->actors;
         status = rk_stats_actor(stats, at, &found->actors[at]);
+    }
+    if (found->runtime.events > RK_EVENTS_KEPT) /* the library may be newer than this program */
+        first_event = found->runtime.events - RK_EVENTS_KEPT;
+    found->runtime.events -= first_event;
+    for (size_t at = 0; status == 0 && at < found->runtime.events; at++) {
+        found->events[at].size = sizeof *found->events;
+        status = rk_stats_event(stats, first_event + at, &found->events[at]);
     }
     return status;
 }
@@ -37,7 +45,7 @@ static int add_runtime(void *context, const char *name)
     }
     if (status) {
         found.error = must_have(strdup(rk_last_error()));
-        found.runtime.actors = 0;
+        found.runtime.actors = found.runtime.events = 0;
         snprintf(found.runtime.name, sizeof found.runtime.name, "%s", name);
     }
     survey->runtimes = must_have(reallocarray(survey->runtimes, survey->count + 1, sizeof found));

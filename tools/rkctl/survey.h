@@ -7,6 +7,7 @@
 struct surveyed {
     rk_runtime_stats runtime; /* only the name, if there is an error */
     rk_actor_stats *actors;
+    rk_event events[RK_EVENTS_KEPT];
     char *error; /* why its file could not be read, or NULL */
 };
 

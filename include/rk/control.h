@@ -1,0 +1,19 @@
+/* Steering a runtime from another process of the same user, as rkctl does.
+ *
+ * Each call has the runtime of that name make rk_pause() or rk_resume(), and returns
+ * that call's result and error sentence. Besides:
+ *   -ESRCH         this user has no runtime of that name
+ *   -ENOENT        the runtime has no actor of that name
+ *   -ECONNREFUSED  the runtime is dead, or takes no requests
+ *   -ETIMEDOUT     nothing was done, and nothing will be
+ *   -EINPROGRESS   the runtime had begun when the timeout passed, and goes on
+ *   -ECONNRESET    the runtime ended before it answered */
+#ifndef RK_CONTROL_H
+#define RK_CONTROL_H
+
+#include "base.h"
+
+RK_API int rk_control_pause(const char *runtime, const char *actor, int64_t timeout_ns);
+RK_API int rk_control_resume(const char *runtime, const char *actor, int64_t timeout_ns);
+
+#endif

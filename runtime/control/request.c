@@ -1,0 +1,61 @@
+#include "control/request.h"
+
+#include <stdio.h>
+#include <sys/socket.h>
+
+#include "control/protocol.h"
+#include "graph/graph.h"
+
+static bool tell(int fd, enum rk_control_stage stage, int status)
+{
+    struct rk_control_reply reply = { stage, status, "" };
+    if (status)
+        snprintf(reply.sentence, sizeof reply.sentence, "%s", rk_last_error());
+    return send(fd, &reply, sizeof reply, MSG_NOSIGNAL | MSG_DONTWAIT) == (ssize_t)sizeof reply;
+}
+
+static int check(const struct rk_control_request *request, size_t size)
+{
+    if (size != sizeof *request ||
+        memcmp(request->magic, RK_CONTROL_MAGIC, sizeof request->magic) != 0 ||
+        !memchr(request->actor, '\0', sizeof request->actor))
+        return rk_fail(-EPROTO, "the request is damaged, or of a format that rk %s cannot read",
+                       rk_version());
+    if (request->verb < RK_CONTROL_PAUSE || request->verb > RK_CONTROL_RESUME)
+        return rk_fail(-EOPNOTSUPP, "the runtime uses rk %s, which does not know this request",
+                       rk_version());
+    return 0;
+}
+
+static int carry_out(rk_actor *actor, const struct rk_control_request *request)
+{
+    bool pauses = request->verb == RK_CONTROL_PAUSE;
+    int status = pauses ? rk_pause(actor) : rk_resume(actor);
+    if (!status)
+        status = rk_graph_lock(actor->runtime); /* so that calls of the log never overlap */
+    if (status)
+        return status;
+    rk_graph_log(actor->runtime, RK_LOG_INFO, "actor '%s' was %s through the control socket",
+                 actor->name, pauses ? "paused" : "resumed");
+    rk_graph_unlock(actor->runtime);
+    return 0;
+}
+
+void rk_control_answer(rk_runtime *runtime, int fd, uid_t owner)
+{
+    struct rk_control_request request;
+    rk_actor *actor = NULL;
+    ssize_t size = recv(fd, &request, sizeof request, MSG_DONTWAIT | MSG_TRUNC);
+    if (size <= 0)
+        return;
+    int status = rk_control_peer_is(fd, owner)
+                     ? check(&request, (size_t)size)
+                     : rk_fail(-EPERM, "only the user who owns the runtime may control it");
+    if (!status) /* this waits out other changes, while the caller can still withdraw */
+        status = rk_find(runtime, request.actor, &actor);
+    if (!status && !tell(fd, RK_CONTROL_BEGUN, 0))
+        return;
+    if (!status)
+        status = carry_out(actor, &request);
+    (void)tell(fd, RK_CONTROL_DONE, status); /* the caller may have gone */
+}

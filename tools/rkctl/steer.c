@@ -1,0 +1,99 @@
+/* rkctl pause and resume. */
+#include <errno.h>
+#include <getopt.h>
+#include <rk/control.h>
+#include <stdlib.h>
+
+#include "commands.h"
+#include "text.h"
+
+/* Longer than a runtime's default deadline, so that its own error comes back. */
+#define DEFAULT_TIMEOUT_NS INT64_C(15000000000)
+#define LONGEST_TIMEOUT_SECONDS 1e9
+
+#define SHARED_DETAILS                                                                   \
+    "  --timeout SECONDS   how long to wait for the runtime; default 15\n\n"             \
+    "Exit code: 0 done, 1 refused or not answered in time, 2 usage, 3 no such runtime\n" \
+    "or actor.\n"
+
+struct order {
+    char **words; /* the runtime, the actor, and what else the command takes */
+    int64_t timeout_ns;
+};
+
+static int64_t parse_seconds(const char *text)
+{
+    char *end;
+    double seconds = strtod(text, &end);
+    return !*end && seconds > 0 && seconds <= LONGEST_TIMEOUT_SECONDS ? (int64_t)(seconds * 1e9)
+                                                                      : 0;
+}
+
+/* Returns the exit code if order->words is left NULL. */
+static int parse(const struct command *command, int count, char **arguments, int words,
+                 struct order *order)
+{
+    static const struct option options[] = { { "timeout", required_argument, NULL, 't' },
+                                             { "help", no_argument, NULL, 'h' },
+                                             { 0 } };
+    *order = (struct order){ .timeout_ns = DEFAULT_TIMEOUT_NS };
+    for (int option; (option = getopt_long(count, arguments, "h", options, NULL)) != -1;) {
+        if (option == 'h')
+            return command_help(command);
+        if (option != 't')
+            return command_bad_option(command, arguments);
+        order->timeout_ns = parse_seconds(optarg);
+        if (!order->timeout_ns)
+            return command_misused(command, "the timeout is seconds above 0, not", optarg);
+    }
+    if (count - optind > words)
+        return command_misused(command, "unexpected argument", arguments[optind + words]);
+    if (count - optind < words)
+        return command_misused(command, "an argument is missing after", arguments[count - 1]);
+    order->words = arguments + optind;
+    return RKCTL_OK;
+}
+
+static int conclude(int status)
+{
+    if (status == 0)
+        return RKCTL_OK;
+    complain("%s", rk_last_error());
+    if (status == -ESRCH || status == -ENOENT)
+        return RKCTL_NONE_FOUND;
+    return status == -EINVAL ? RKCTL_USAGE : RKCTL_PROBLEM;
+}
+
+static int run_pause(int count, char **arguments)
+{
+    struct order order;
+    int code = parse(&pause_command, count, arguments, 2, &order);
+    if (!order.words)
+        return code;
+    return conclude(rk_control_pause(order.words[0], order.words[1], order.timeout_ns));
+}
+
+static int run_resume(int count, char **arguments)
+{
+    struct order order;
+    int code = parse(&resume_command, count, arguments, 2, &order);
+    if (!order.words)
+        return code;
+    return conclude(rk_control_resume(order.words[0], order.words[1], order.timeout_ns));
+}
+
+const struct command pause_command = {
+    .name = "pause",
+    .arguments = "NAME ACTOR [--timeout SECONDS]",
+    .purpose = "Pause an actor: its rings fill, and then its senders wait",
+    .details = SHARED_DETAILS,
+    .run = run_pause,
+};
+
+const struct command resume_command = {
+    .name = "resume",
+    .arguments = "NAME ACTOR [--timeout SECONDS]",
+    .purpose = "Let a paused actor go on",
+    .details = SHARED_DETAILS,
+    .run = run_resume,
+};
