@@ -16,7 +16,13 @@ enum {
     RK_DOORBELL_DATA = RK_DOORBELL_KEY + 2, /* the payload from here up, extras from the end down */
     RK_DOORBELL_WORDS = 16,
     RK_DOORBELL_BYTES = 4 * (RK_DOORBELL_WORDS - RK_DOORBELL_DATA),
-    RK_HEADER_WHOLE = 1 << RK_MARK_LAP_SHIFT, /* the copy is the whole record */
+    /* Words after those that are polled: */
+    RK_DOORBELL_CONTROLS = RK_DOORBELL_WORDS,
+    RK_DOORBELL_CHOICES, /* tagged: how many choices the host must see before it takes the copy */
+    RK_DOORBELL_SAVED,   /* between blocks: the last epoch in which the producer saved */
+    RK_DOORBELL_ALL_WORDS,
+    RK_HEADER_CHOICES = RK_HAS(RK_EXTRA_DEADLINE), /* in a reply, which has no deadline */
+    RK_HEADER_WHOLE = 1 << RK_MARK_LAP_SHIFT,      /* the copy is the whole record */
     RK_HEADER_LENGTH_SHIFT = RK_MARK_LAP_SHIFT + 1
 };
 

@@ -45,6 +45,7 @@ enum rk_report_word {
     RK_REPORT_BYTES_IN,
     RK_REPORT_BYTES_OUT,
     RK_REPORT_ENDED,
+    RK_REPORT_HALTED,
     RK_REPORT_WORDS
 };
 

@@ -5,7 +5,7 @@
 #ifndef RK_DEVICE_PLAN_H
 #define RK_DEVICE_PLAN_H
 
-#include "shard.h"
+#include "checkpoint.h"
 
 enum {
     RK_GPU_BATCH = 256,           /* most messages in a batch */
@@ -34,6 +34,10 @@ struct rk_gpu_shard {
     uint64_t out_offset, outputs_offset;   /* in the stage, after the input */
     uint32_t scratch_offset, local_offset; /* in dynamic shared memory */
     uint32_t first_input, first_route;
+    struct rk_saved_shard *saved;
+    char *delta;
+    uint32_t first_choice; /* what it adds to its choices in the log */
+    uint32_t sees_choices; /* its unfenced replies may follow from other shards' choices */
 };
 
 /* Heads a block's part. Its shards, inputs and routes follow, in that order. */
@@ -41,7 +45,7 @@ struct rk_block_plan {
     alignas(16) uint32_t bytes;
     uint32_t shard_count, input_count;
     uint32_t stage_offset, local_offset; /* in dynamic shared memory */
-    uint32_t polls_host;
+    uint32_t polls_host, tells_epochs;
     uint32_t hot, cursor; /* the input that last had work, and the one to look at next */
     uint32_t team_rank, team_blocks;
     struct rk_team_board *board;
@@ -51,17 +55,29 @@ struct rk_block_plan {
 struct rk_grid_state {
     uint64_t leaving;     /* the number of the last launch that some block decided to end */
     uint64_t idle_blocks; /* those that would leave for lack of work */
+    uint64_t epoch;       /* of the newest checkpoint that the host has asked for */
+    uint64_t choices;     /* entries of the log that have been taken */
 };
 
-/* The control word is the host's clock, with this bit set to ask the kernel to leave. */
-#define RK_CONTROL_LEAVE UINT64_C(1)
+/* The control word is the host's clock, but for its lowest bits. One asks the kernel to leave, and
+ * two are the end of the epoch's number: a new epoch asks for a checkpoint. */
+enum { RK_CONTROL_LEAVE = 1, RK_CONTROL_EPOCH = 6, RK_CONTROL_BITS = 7 };
+
+RK_INLINE uint64_t rk_control_epoch(uint64_t epoch)
+{
+    return epoch << 1 & RK_CONTROL_EPOCH;
+}
 
 struct rk_launch {
     char *plan;
     char *overflow; /* device memory, for parts too large for the chip */
     const uint64_t *control;
     struct rk_grid_state *grid;
-    uint64_t number;
+    uint64_t *beats;      /* host memory: each block's sign of life */
+    uint64_t *choice_log; /* host memory; NULL without failover */
+    uint64_t number, epoch;
+    uint32_t choice_quota; /* entries that one block may log in one epoch */
+    uint32_t only_saves;   /* it finishes the epoch and leaves */
     uint64_t lease_ns, idle_ns;
     uint32_t pollers; /* blocks that look for work: all but a wide team's helpers */
     uint32_t part_stride;

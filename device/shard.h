@@ -4,6 +4,7 @@
 
 #include <rk/graph.h>
 
+#include "letters.h"
 #include "meter.h"
 #include "route.h"
 #include "type.h"
@@ -19,6 +20,7 @@ struct rk_input {
     int16_t turn_step;   /* from an ordered actor: the way to the input whose turn is next */
     uint8_t port;
     bool waits_turn;
+    bool awaits_save; /* its producer is a block that takes part in checkpoints */
 };
 
 /* A sweep calls a handler for each row in turn, and the shard takes no message meanwhile. */
@@ -46,7 +48,24 @@ struct rk_shard {
     uint32_t open_inputs; /* whose end is still to come; the timer's is not among them */
     int32_t attach_status;
     bool attached, ended;
+    bool halts;      /* at a handler's error, until the supervisor has applied the policy */
+    uint32_t halted; /* that error's errno, or 0 */
+    struct rk_letters letters;
+
+    /* For failover. A step takes one record, or else makes room in the table for it. */
+    uint32_t steps, choice;
+    uint64_t saved_epoch, saved_batches;
+    bool params_changed;
 };
+
+RK_INLINE void rk_shard_forget_changes(struct rk_shard *shard)
+{
+    shard->saved_batches = shard->meter.batches;
+    shard->params_changed = false;
+    shard->table.changed = 0;
+    shard->table.least_freed = shard->table.freed;
+    shard->table.least_listed = shard->table.listed;
+}
 
 RK_INLINE bool rk_shard_has(const struct rk_shard *shard, int event)
 {
@@ -93,12 +112,12 @@ RK_INLINE void rk_shard_steer(struct rk_shard *shard, struct rk_input *input, rk
         break;
     default:
         shard->attached = false;
+        shard->params_changed = true;
     }
 }
 
 /* The event for one row of the sweep. `input` becomes what its outputs inherit from. */
-RK_INLINE uint32_t rk_shard_sweep_event(const struct rk_shard *shard, uint32_t row,
-                                        rk_envelope *input)
+RK_INLINE uint32_t rk_shard_sweep_event(struct rk_shard *shard, uint32_t row, rk_envelope *input)
 {
     struct rk_row *entry = shard->table.index ? rk_table_row(&shard->table, row) : NULL;
     input->key = entry ? entry->key : 0;
@@ -110,10 +129,18 @@ RK_INLINE uint32_t rk_shard_sweep_event(const struct rk_shard *shard, uint32_t r
         return shard->sweep == RK_SWEEP_END ? RK_CALL_end : RK_CALL_expire;
     if (!entry || !shard->key_ttl_ns)
         return RK_CALL_tick;
-    if (!rk_row_time(entry))
+    if (!rk_row_time(entry)) {
         rk_row_touch(entry, shard->tick_time);
+        rk_table_note_change(&shard->table, row);
+    }
     return shard->tick_time - rk_row_time(entry) >= shard->key_ttl_ns ? RK_CALL_expire
                                                                       : RK_CALL_tick;
+}
+
+/* A tick that only looks for expired keys leaves the others as they were. */
+RK_INLINE bool rk_shard_call_changes_row(const struct rk_shard *shard, uint32_t event)
+{
+    return event != RK_CALL_tick || rk_shard_has(shard, RK_CALL_tick);
 }
 
 /* The event for a record that does not steer, or why no handler sees it and with what result. */
@@ -199,6 +226,7 @@ RK_INLINE void rk_shard_compose_report(const struct rk_shard *shard, uint32_t in
     words[RK_REPORT_BYTES_IN] = meter->bytes_in;
     words[RK_REPORT_BYTES_OUT] = meter->bytes_out;
     words[RK_REPORT_ENDED] = shard->ended;
+    words[RK_REPORT_HALTED] = shard->halted;
 }
 
 #endif

@@ -32,7 +32,37 @@ struct rk_table {
     uint32_t count; /* live keys */
     uint32_t used;  /* rows that have ever held one; the rest are garbage */
     uint32_t freed, listed;
+
+    /* What a checkpoint has to save; NULL and unused but on a GPU that fails over. */
+    uint32_t *changed_bits, *changed_rows;
+    uint32_t changed;
+    uint32_t least_freed, least_listed;
 };
+
+/* Noting a change has two halves, so that a GPU thread need not wait for the first. */
+RK_INLINE uint32_t rk_table_flag_change(const struct rk_table *table RK_UNUSED,
+                                        uint32_t row RK_UNUSED)
+{
+#if RK_ON_GPU
+    if (table->changed_bits)
+        return atomicOr(&table->changed_bits[row / 32], 1u << row % 32);
+#endif
+    return UINT32_MAX;
+}
+
+RK_INLINE void rk_table_list_change(struct rk_table *table RK_UNUSED, uint32_t row RK_UNUSED,
+                                    uint32_t flags_before RK_UNUSED)
+{
+#if RK_ON_GPU
+    if (!(flags_before >> row % 32 & 1))
+        table->changed_rows[atomicAdd(&table->changed, 1)] = row;
+#endif
+}
+
+RK_INLINE void rk_table_note_change(struct rk_table *table, uint32_t row)
+{
+    rk_table_list_change(table, row, rk_table_flag_change(table, row));
+}
 
 RK_INLINE bool rk_row_is_live(const struct rk_row *row)
 {
@@ -150,6 +180,7 @@ RK_INLINE void rk_table_grow(struct rk_table *table, uint32_t claimed)
     uint32_t reused = RK_MIN(claimed, table->freed);
     table->freed -= reused;
     table->used += claimed - reused;
+    table->least_freed = RK_MIN(table->least_freed, table->freed);
 }
 
 /* RK_NO_ROW if the key is new and there is no room; rk_table_reclaim() may make some. A `fresh`
@@ -199,11 +230,13 @@ RK_INLINE bool rk_table_reclaim(struct rk_table *table)
     while (table->listed && table->freed < enough) {
         uint32_t row = table->free_rows[table->capacity - table->listed--];
         struct rk_row *entry = rk_table_row(table, row);
+        rk_table_note_change(table, row);
         if (rk_row_is_live(entry))
             entry->touched = rk_row_time(entry);
         else
             rk_table_retire(table, row, true);
     }
+    table->least_listed = RK_MIN(table->least_listed, table->listed);
     return table->freed;
 }
 

@@ -6,7 +6,7 @@
 #include "../plan.h"
 #include "crew.cuh"
 
-enum rk_job_kind { RK_JOB_MESSAGES, RK_JOB_SWEEP, RK_JOB_ATTACH, RK_JOB_LEAVE };
+enum rk_job_kind { RK_JOB_MESSAGES, RK_JOB_SWEEP, RK_JOB_ATTACH, RK_JOB_SAVE, RK_JOB_LEAVE };
 
 /* Written by thread 0; each thread of the crew then works from a copy. */
 struct rk_job {
@@ -24,15 +24,22 @@ struct rk_desk {
     struct rk_gpu_shard *shards;
     struct rk_input *inputs;
     struct rk_route *routes;
-    uint64_t started, last_active;
+    uint64_t started, last_active, last_beat;
     uint64_t control, control_seen_at;
     uint64_t clock_offset; /* added to the GPU's clock, it never passes the host's */
     uint32_t unpolled;     /* batches since the last poll */
     bool had_turn, told_to_leave, idle;
+    bool unsaved; /* some shard has yet to save in this epoch */
+    uint64_t epoch;
+    uint32_t next_to_save, choices_left;
 
     struct rk_job job;
     uint32_t doorbell[RK_DOORBELL_WORDS];
     uint32_t cut; /* the batch ends before this message */
+    uint32_t first_expired, first_unexpired;
+    uint32_t first_failed;   /* only if the shard halts there */
+    uint32_t refused_length; /* a refusal has another use for its envelope's */
+    uint64_t choices;        /* that a reply without a fence has to name, or 0 */
     uint32_t extras_met;
     bool fresh;
     uint64_t handler_ns;
@@ -67,6 +74,14 @@ extern __shared__ __align__(128) char rk_chip[];
 RK_INLINE struct rk_route *rk_routes_of(const struct rk_gpu_shard *place)
 {
     return rk_desk.routes + place->first_route;
+}
+
+RK_INLINE void rk_refresh_room(struct rk_route *route, uint32_t wanted)
+{
+    /* Pairs with the release in rk_ring_give_back() or rk_return_credit(): the consumer has read
+     * the slots that we shall write. */
+    if (rk_room(&route->ring, route->tail, route->consumed) < wanted)
+        route->consumed = rk_load_acquire(route->ring.consumed);
 }
 
 RK_INLINE char *rk_staged_out(const struct rk_job &job, uint32_t output)

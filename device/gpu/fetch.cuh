@@ -120,6 +120,8 @@ RK_INLINE void rk_admit(const struct rk_job &job)
                                        (int64_t)rk_desk.extras[RK_EXTRA_DEADLINE][thread];
     rk_desk.events[thread] =
         rk_shard_admit(shard, job.input->port, record, expired, &rk_desk.results[thread]);
+    if (expired)
+        atomicMin(&rk_desk.first_expired, thread);
     if ((record.mark & RK_MARK_KIND) >= RK_RECORD_END ||
         (shard->kind == RK_KIND_TEAM && has_deadline && !expired && thread > 0))
         atomicMin(&rk_desk.cut, thread);
@@ -130,7 +132,7 @@ RK_INLINE void rk_admit(const struct rk_job &job)
 /* Sweeps and attaches go the way of messages, under envelopes made here. */
 RK_INLINE void rk_invent_inputs(const struct rk_job &job)
 {
-    const struct rk_shard *shard = &job.place->shard;
+    struct rk_shard *shard = &job.place->shard;
     uint32_t thread = threadIdx.x, event = RK_CALL_attach;
     if (thread >= job.count)
         return;
@@ -143,7 +145,8 @@ RK_INLINE void rk_invent_inputs(const struct rk_job &job)
     rk_desk.results[thread] = 0;
 }
 
-/* Returns how many records to run; 0 for a batch of messages means that the first one steers. */
+/* Returns how many records to run; 0 for a batch of messages means that the first one steers.
+ * Either all of them have expired or none has, so that one choice describes the batch. */
 RK_INLINE uint32_t rk_fetch(const struct rk_job &job)
 {
     if (job.kind != RK_JOB_MESSAGES) {
@@ -156,7 +159,13 @@ RK_INLINE uint32_t rk_fetch(const struct rk_job &job)
         rk_admit(job);
     }
     rk_crew_sync(job.crew);
-    return rk_desk.cut;
+    uint32_t count = rk_desk.cut;
+    if (rk_desk.first_expired > 0)
+        return min(count, rk_desk.first_expired);
+    if (threadIdx.x < count && rk_desk.events[threadIdx.x] != RK_SKIP_DROPPED)
+        atomicMin(&rk_desk.first_unexpired, threadIdx.x);
+    rk_crew_sync(job.crew);
+    return min(count, rk_desk.first_unexpired);
 }
 
 #endif

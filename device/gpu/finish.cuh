@@ -47,7 +47,40 @@ RK_INLINE void rk_record_time(struct rk_gpu_shard *place, uint64_t ns, uint32_t 
     rk_store_relaxed(&place->shard.report->buckets[bucket], place->buckets[bucket] += messages);
 }
 
-RK_INLINE void rk_count_batch(const struct rk_job &job, uint32_t count)
+/* `dead` has a bit for each message from `first` on. Thread 0 knows where the batch is `staged`. */
+RK_INLINE void rk_post_letters(const struct rk_job &job, uint32_t first, uint32_t dead,
+                               const char *staged)
+{
+    struct rk_letters *letters = &job.place->shard.letters;
+    const uint32_t stride = job.input->ring.stride, width = rk_access_width(stride);
+    bool posted = false;
+    staged = (const char *)__shfl_sync(RK_ALL_LANES, (unsigned long long)staged, 0);
+    if (rk_only(threadIdx.x == 0))
+        rk_letters_refresh(letters);
+#pragma unroll 1
+    for (; dead; dead &= dead - 1) {
+        uint32_t at = first + __ffs(dead) - 1;
+        rk_envelope record = rk_desk.envelopes[at];
+        record.length = record.mark & RK_MARK_KIND ? rk_desk.refused_length : record.length;
+        struct rk_letter *letter = NULL;
+        if (rk_only(threadIdx.x == 0) && (letter = rk_letters_add(letters)))
+            rk_letter_fill(letter, record, job.input->port, rk_desk.results[at],
+                           rk_desk.extras[RK_EXTRA_TAG][at], rk_desk.extras[RK_EXTRA_TIME][at]);
+        letter = (struct rk_letter *)__shfl_sync(RK_ALL_LANES, (unsigned long long)letter, 0);
+        posted = posted || letter;
+#pragma unroll 1
+        for (uint32_t byte = threadIdx.x * width; letter && byte < record.length;
+             byte += RK_WARP * width)
+            rk_copy_unit((char *)(letter + 1) + byte, staged + (size_t)at * stride + byte, width);
+    }
+    __syncwarp();
+    if (!rk_only(threadIdx.x == 0 && posted))
+        return;
+    rk_fence_for_host(); /* pairs with the acquire in rk_member_letters_posted() */
+    rk_store_relaxed(&letters->box->posted, rk_letters_word(letters));
+}
+
+RK_INLINE void rk_count_batch(const struct rk_job &job, uint32_t count, const char *staged)
 {
     struct rk_meter *meter = &job.place->shard.meter;
     bool messages = job.kind == RK_JOB_MESSAGES, team = job.place->shard.kind == RK_KIND_TEAM;
@@ -61,6 +94,8 @@ RK_INLINE void rk_count_batch(const struct rk_job &job, uint32_t count)
                                                           (ran && rk_desk.results[at] < 0));
         uint32_t dropped = __ballot_sync(RK_ALL_LANES, event == RK_SKIP_DROPPED);
         uint32_t processed = __ballot_sync(RK_ALL_LANES, ran) & ~failed;
+        if (messages && (failed | dropped))
+            rk_post_letters(job, first, failed | dropped, staged);
         if (!rk_only(threadIdx.x == 0))
             continue;
         if (failed)
@@ -117,12 +152,16 @@ RK_INLINE void rk_close_sweep(struct rk_gpu_shard *place)
 RK_INLINE void rk_advance(const struct rk_job &job, uint32_t count)
 {
     struct rk_shard *shard = &job.place->shard;
+    if (rk_desk.first_failed < count)
+        shard->halted = 0u - (uint32_t)rk_desk.results[rk_desk.first_failed];
+    shard->steps += job.kind == RK_JOB_MESSAGES ? max(count, 1) : 0;
     if (job.kind == RK_JOB_ATTACH) {
         shard->attached = true;
         shard->attach_status = min(rk_desk.results[0], 0);
     } else if (job.kind == RK_JOB_SWEEP) {
         shard->sweep_row += count;
-        shard->ended = shard->sweep == RK_SWEEP_END && shard->sweep_row == shard->sweep_end;
+        shard->ended =
+            shard->sweep == RK_SWEEP_END && shard->sweep_row == shard->sweep_end && !shard->halted;
     } else if (count) {
         job.input->next += count;
         job.input->extras |= rk_desk.extras_met;
@@ -146,11 +185,13 @@ RK_INLINE void rk_retire_rows(const struct rk_job &job)
 RK_INLINE void rk_finish(const struct rk_job &job, uint32_t count)
 {
     struct rk_shard *shard = &job.place->shard;
+    const char *staged = NULL;
     if (rk_only(threadIdx.x == 0)) {
+        staged = rk_staged_in(job, 0);
         rk_advance(job, count);
         rk_announce(job.place, job.input->ring.medium == RK_RING_TO_GPU);
     }
-    rk_count_batch(job, count);
+    rk_count_batch(job, count, staged);
     rk_write_report(job);
     if (!rk_only(threadIdx.x == 0))
         return;
@@ -158,7 +199,7 @@ RK_INLINE void rk_finish(const struct rk_job &job, uint32_t count)
     rk_retire_rows(job);
     if (!shard->sweep)
         rk_return_credit(job.input);
-    else if (job.kind == RK_JOB_SWEEP && shard->sweep_row == shard->sweep_end)
+    else if (job.kind == RK_JOB_SWEEP && shard->sweep_row == shard->sweep_end && !shard->halted)
         rk_close_sweep(job.place);
 #pragma unroll 1
     for (uint32_t at = 0; at < shard->route_count; at++) { /* now, rather than on the next path */

@@ -29,6 +29,11 @@ RK_INLINE void rk_load_plan(const struct rk_launch &launch)
         rk_desk.control = rk_desk.clock_offset = 0;
         for (uint32_t word = 0; word < RK_GROUP_WORDS; word++)
             rk_desk.forgetters[word] = 0;
+        rk_desk.last_beat = rk_desk.started - RK_BEAT_NS;
+        rk_desk.epoch = launch.epoch;
+        rk_desk.unsaved = launch.choice_log;
+        rk_desk.next_to_save = 0;
+        rk_desk.choices_left = launch.only_saves ? 0 : launch.choice_quota;
         rk_desk.unpolled = RK_MOST_UNPOLLED;
         rk_desk.had_turn = rk_desk.told_to_leave = rk_desk.idle = false;
     }
@@ -47,7 +52,13 @@ template <class Module>
 RK_INLINE uint32_t rk_run_job(const struct rk_launch &launch, const struct rk_job &job)
 {
     struct rk_shard *shard = &job.place->shard;
+    struct rk_change change = { 0, UINT32_MAX };
+    uint64_t choices = 0;
+    if (rk_only(threadIdx.x == 0) && job.place->sees_choices)
+        choices = rk_load_relaxed(&launch.grid->choices); /* after the acquires that matter */
     uint32_t count = rk_fetch(job);
+    if (rk_only(threadIdx.x == 0))
+        rk_log_choice(launch, job, choices);
     if (count == 0) {
         if (job.kind == RK_JOB_MESSAGES &&
             (rk_desk.envelopes[0].mark & RK_MARK_KIND) == RK_RECORD_PARAMS)
@@ -55,17 +66,20 @@ RK_INLINE uint32_t rk_run_job(const struct rk_launch &launch, const struct rk_jo
                           RK_ROUND_UP(shard->params_size, 16));
         return 0;
     }
-    count = shard->kind == RK_KIND_LANE ? rk_run_lanes<Module>(job, count)
+    count = shard->kind == RK_KIND_LANE ? rk_run_lanes<Module>(job, count, &change)
                                         : rk_run_team<Module>(launch, job, count);
     if (count == 0) {
-        if (rk_only(threadIdx.x == 0))
+        if (rk_only(threadIdx.x == 0)) {
+            rk_desk.refused_length = rk_desk.envelopes[0].length;
             rk_desk.events[0] = rk_shard_turn_away(shard, rk_desk.envelopes, rk_desk.results);
+        }
         rk_crew_sync(job.crew);
         count = rk_desk.events[0] != RK_SKIP_UNCOUNTED;
     }
 #pragma unroll 1
     for (uint32_t at = 0; job.kind != RK_JOB_ATTACH && at < shard->route_count; at++)
         rk_publish_route(job, rk_routes_of(job.place) + at, count);
+    rk_table_list_change(&shard->table, change.row, change.flags_before);
     return count;
 }
 
@@ -87,6 +101,10 @@ template <class Module> RK_INLINE void rk_serve(const struct rk_launch &launch)
         const struct rk_job job = rk_desk.job;
         if (job.kind == RK_JOB_LEAVE)
             break;
+        if (job.kind == RK_JOB_SAVE) {
+            rk_save(launch, job.place);
+            continue;
+        }
         uint32_t count = rk_run_job<Module>(launch, job);
         rk_crew_sync(job.crew);
         if (threadIdx.x < RK_WARP)

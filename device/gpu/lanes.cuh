@@ -76,11 +76,18 @@ RK_INLINE uint32_t rk_claim_rows(const struct rk_job &job, uint32_t count, bool 
     rk_crew_sync(job.crew);
     if (rk_only(threadIdx.x == 0))
         rk_table_grow(table, min(wanted, room));
-    return rk_desk.cut;
+    return min(count, rk_desk.cut);
 }
 
-/* Returns how many records it dealt with; 0 means that the first found the table full. */
-template <class Module> RK_INLINE uint32_t rk_run_lanes(const struct rk_job &job, uint32_t count)
+/* A row that this thread has changed, to be listed once the outputs are on their way. */
+struct rk_change {
+    uint32_t row, flags_before;
+};
+
+/* Returns how many records it dealt with; 0 means that the first found no room in the table. Those
+ * after a message that halts the shard have run too, but stay in their ring. */
+template <class Module>
+RK_INLINE uint32_t rk_run_lanes(const struct rk_job &job, uint32_t count, struct rk_change *change)
 {
     struct rk_shard *shard = &job.place->shard;
     uint32_t thread = threadIdx.x, row = shard->sweep_row + thread;
@@ -100,6 +107,8 @@ template <class Module> RK_INLINE uint32_t rk_run_lanes(const struct rk_job &job
     if (leads && thread < count) {
         void *state = keyed ? rk_table_state(&shard->table, row) : NULL;
         struct rk_row *entry = rk_table_row(&shard->table, row);
+        if (keyed && rk_shard_call_changes_row(shard, rk_desk.events[thread]))
+            *change = { row, rk_table_flag_change(&shard->table, row) };
         fresh = fresh || (keyed && !rk_row_is_live(entry));
         const bool was_absent = fresh;
 #pragma unroll 1
@@ -119,7 +128,9 @@ template <class Module> RK_INLINE uint32_t rk_run_lanes(const struct rk_job &job
                              : Module::template run<RK_KIND_LANE, false>(
                                    shard->type, event, shard->params, state, rk_staged_in(job, at),
                                    rk_staged_out(job, at * shard->max_outputs), &call);
-            rk_desk.results[at] = rk_shard_settle(shard, result, call.outputs);
+            result = rk_desk.results[at] = rk_shard_settle(shard, result, call.outputs);
+            if (result < 0 && shard->halts)
+                atomicMin(&rk_desk.first_failed, at);
             fresh = keyed && call.forget;
             if (fresh && rk_row_forget(entry)) {
                 rk_desk.forgotten[at] = row;
@@ -132,7 +143,7 @@ template <class Module> RK_INLINE uint32_t rk_run_lanes(const struct rk_job &job
     rk_crew_sync(job.crew);
     if (rk_only(thread == 0))
         rk_desk.handler_ns = rk_gpu_now() - began;
-    return count;
+    return min(count, rk_desk.first_failed + 1);
 }
 
 #endif

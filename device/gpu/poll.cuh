@@ -1,15 +1,16 @@
 /* The first warp looks for the block's next job.
  *
  * One load instruction, and so one bus trip, reads the whole doorbell of the input that last had
- * work, the indices of a moving window of the others, and both reasons to leave. */
+ * work, the indices of a moving window of the others, both reasons to leave, and the epoch. */
 #ifndef RK_DEVICE_GPU_POLL_CUH
 #define RK_DEVICE_GPU_POLL_CUH
 
-#include "desk.cuh"
+#include "save.cuh"
 
 enum : uint32_t {
     RK_LANE_WINDOW = RK_DOORBELL_WORDS,
-    RK_LANE_CONTROL = RK_WARP - 2,
+    RK_LANE_CONTROL = RK_WARP - 3,
+    RK_LANE_EPOCH = RK_WARP - 2,
     RK_LANE_LEAVING = RK_WARP - 1,
     RK_WINDOW = RK_LANE_CONTROL - RK_LANE_WINDOW,
     RK_COPY_LANES = (1u << RK_DOORBELL_WORDS) - 2,
@@ -17,6 +18,9 @@ enum : uint32_t {
     RK_MOST_UNPOLLED = 3,
     RK_SOLO_BYTES = RK_GPU_FETCH_BYTES / RK_GPU_BATCH * RK_WARP
 };
+
+/* After this, a block stops waiting for others to save, and the host launches again. */
+enum : uint64_t { RK_LONGEST_SAVE_NS = 100000000 };
 
 /* Every reading of the host's clock is old when it arrives, so the largest offset is the best.
  * Letting the old one sink by 244 ppm follows any drift. No message expires early. */
@@ -34,7 +38,7 @@ RK_INLINE void rk_note_control(uint64_t control)
 RK_INLINE bool rk_input_has_work(const struct rk_input *input, bool copy_is_next)
 {
     const struct rk_shard *shard = &rk_desk.shards[input->shard].shard;
-    if (shard->ended)
+    if (shard->ended || shard->halted)
         return false;
     return shard->sweep || (!shard->attached && rk_shard_has(shard, RK_CALL_attach)) ||
            (!input->waits_turn && (copy_is_next || rk_records_between(input->next, input->index)));
@@ -58,9 +62,11 @@ RK_INLINE uint32_t rk_poll(const struct rk_launch &launch, bool *copy_is_next)
     const uint64_t *address = reads_index               ? input->ring.doorbell
                               : reads_copy              ? input->ring.doorbell + lane
                               : lane == RK_LANE_LEAVING ? &launch.grid->leaving
+                              : lane == RK_LANE_EPOCH   ? &launch.grid->epoch
                               : lane == RK_LANE_CONTROL && plan->polls_host ? launch.control
                                                                             : NULL;
-    /* Pairs with the release of the index in rk_ring_publish() or rk_announce(). */
+    /* Pairs with the release of the index in rk_ring_publish() or rk_announce(), and with that of
+     * the epoch in rk_pilot_write_control() or rk_begin_epoch(). */
     uint64_t word = address ? rk_load_acquire(address) : 0;
 
     bool tagged = reads_copy && rk_doorbell_word_is_of(word, input->next) &&
@@ -75,6 +81,11 @@ RK_INLINE uint32_t rk_poll(const struct rk_launch &launch, bool *copy_is_next)
     bool leave = __any_sync(RK_ALL_LANES, lane == RK_LANE_CONTROL
                                               ? word & RK_CONTROL_LEAVE
                                               : lane == RK_LANE_LEAVING && word == launch.number);
+    uint64_t next_epoch = rk_desk.epoch + 1;
+    bool save = __any_sync(RK_ALL_LANES,
+                           lane == RK_LANE_CONTROL
+                               ? word && (word & RK_CONTROL_EPOCH) == rk_control_epoch(next_epoch)
+                               : lane == RK_LANE_EPOCH && word == next_epoch);
 
     bool ready = reads_index && rk_input_has_work(input, copied && mine == hot);
     bool hot_ready = __shfl_sync(RK_ALL_LANES, ready, RK_DOORBELL_INDEX);
@@ -83,19 +94,13 @@ RK_INLINE uint32_t rk_poll(const struct rk_launch &launch, bool *copy_is_next)
     __syncwarp();
     if (rk_only(lane == 0)) {
         rk_desk.told_to_leave |= leave;
+        if (save)
+            rk_begin_epoch(launch);
         if (inputs > 1)
             plan->cursor = (window ? first + 1 : plan->cursor + RK_WINDOW) % inputs;
     }
     *copy_is_next = copied && first == hot;
     return window || hot_ready ? first : RK_NO_INPUT;
-}
-
-RK_INLINE void rk_refresh_room(struct rk_route *route, uint32_t wanted)
-{
-    /* Pairs with the release in rk_ring_give_back() or rk_return_credit(): the consumer has read
-     * the slots that we shall write. */
-    if (rk_room(&route->ring, route->tail, route->consumed) < wanted)
-        route->consumed = rk_load_acquire(route->ring.consumed);
 }
 
 /* Output space comes first, so that no handler ever waits. */
@@ -113,9 +118,11 @@ RK_INLINE uint32_t rk_fit_to_room(const struct rk_gpu_shard *place, uint32_t cou
     return count;
 }
 
-/* Thread 0. False if the shard's readers have no room. */
+/* Thread 0. False if the shard's readers have no room, or the log of choices has none. */
 RK_INLINE bool rk_plan_job(uint32_t picked, bool copy_is_next)
 {
+    if (!rk_desk.choices_left)
+        return false;
     struct rk_job job = {};
     job.input = &rk_desk.inputs[picked];
     job.place = &rk_desk.shards[job.input->shard];
@@ -147,6 +154,7 @@ RK_INLINE bool rk_plan_job(uint32_t picked, bool copy_is_next)
     job.crew = solo ? RK_WARP : blockDim.x;
     rk_desk.job = job;
     rk_desk.cut = job.count;
+    rk_desk.first_expired = rk_desk.first_unexpired = rk_desk.first_failed = RK_GPU_BATCH;
     rk_desk.extras_met = 0;
     return true;
 }
@@ -162,9 +170,12 @@ RK_INLINE void rk_set_idle(const struct rk_launch &launch, bool idle)
 /* Thread 0. Every block gets one turn in every launch, however short the lease. */
 RK_INLINE bool rk_should_leave(const struct rk_launch &launch, uint32_t fruitless_polls)
 {
+    uint64_t now = rk_gpu_now();
+    rk_beat(launch, now);
+    if (launch.only_saves)
+        return !rk_desk.unsaved || now - rk_desk.started >= RK_LONGEST_SAVE_NS;
     if (!rk_desk.had_turn)
         return false;
-    uint64_t now = rk_gpu_now();
     if (rk_desk.told_to_leave || now - rk_desk.started >= launch.lease_ns)
         return true;
     if (now - rk_desk.last_active < launch.idle_ns ||
@@ -195,8 +206,9 @@ RK_INLINE void rk_find_job(const struct rk_launch &launch)
                 rk_set_idle(launch, false); /* the next launch counts from 0 */
                 rk_desk.job.kind = RK_JOB_LEAVE;
                 rk_desk.job.crew = blockDim.x;
-            } else if (fruitless_polls == 0) {
-                found = rk_plan_known_burst();
+            } else {
+                found = (rk_desk.unsaved && rk_plan_save()) ||
+                        (fruitless_polls == 0 && rk_plan_known_burst());
             }
         }
         __syncwarp();

@@ -13,6 +13,8 @@ RK_INLINE void rk_compose_copy(rk_envelope record, uint32_t message)
 {
     uint32_t *data = rk_desk.doorbell;
     data[RK_DOORBELL_HEADER] = rk_doorbell_header(record);
+    if (rk_desk.choices && data[RK_DOORBELL_HEADER])
+        data[RK_DOORBELL_HEADER] |= RK_HEADER_CHOICES;
     data[RK_DOORBELL_KEY] = (uint32_t)record.key;
     data[RK_DOORBELL_KEY + 1] = (uint32_t)(record.key >> 32);
 #pragma unroll
@@ -30,6 +32,9 @@ RK_INLINE void rk_write_copy(const struct rk_job &job, const struct rk_ring_view
                              uint64_t position, bool whole)
 {
     uint32_t word = threadIdx.x, data = 0;
+    if (word == RK_DOORBELL_CHOICES && whole && rk_desk.choices)
+        rk_store_relaxed(ring->doorbell + word,
+                         rk_doorbell_word(position, (uint32_t)rk_desk.choices));
     if (word == RK_DOORBELL_INDEX || word >= RK_DOORBELL_WORDS)
         return;
     if (whole && rk_desk.doorbell[RK_DOORBELL_HEADER]) {

@@ -4,6 +4,7 @@
 #define RK_DEVICE_GPU_TEAMS_CUH
 
 #include "lanes.cuh"
+#include "save.cuh"
 #include "team.cuh"
 
 enum : uint32_t { RK_ORDER_LEAVE = UINT32_MAX };
@@ -33,13 +34,15 @@ template <class Module> RK_INLINE void rk_help_team(void)
     }
 }
 
-/* Thread 0. RK_NO_ROW ends the batch: the table is full, or the lease is over. */
+/* Thread 0. RK_NO_ROW ends the batch: the table is full, the lease is over or the shard halts. */
 RK_INLINE uint32_t rk_team_row(const struct rk_launch &launch, const struct rk_job &job,
                                uint32_t at)
 {
     struct rk_shard *shard = &job.place->shard;
     rk_desk.fresh = false;
-    if (at > 0 && rk_gpu_now() - rk_desk.started >= launch.lease_ns)
+    uint64_t now = rk_desk.team_ns[at] = rk_gpu_now();
+    rk_beat(launch, now);
+    if (at > rk_desk.first_failed || (at > 0 && now - rk_desk.started >= launch.lease_ns))
         return RK_NO_ROW;
     if (!shard->table.index || job.kind != RK_JOB_MESSAGES)
         return shard->sweep_row + at;
@@ -60,10 +63,8 @@ RK_INLINE uint32_t rk_run_team(const struct rk_launch &launch, const struct rk_j
         order.event = rk_desk.events[at];
         if (order.event >= RK_CALL_COUNT)
             continue;
-        if (rk_only(threadIdx.x == 0)) {
-            rk_desk.team_ns[at] = rk_gpu_now();
+        if (rk_only(threadIdx.x == 0))
             rk_desk.team.row = rk_team_row(launch, job, at);
-        }
         __syncthreads();
         if (rk_desk.team.row == RK_NO_ROW)
             break;
@@ -95,13 +96,17 @@ RK_INLINE uint32_t rk_run_team(const struct rk_launch &launch, const struct rk_j
         }
         if (rk_only(threadIdx.x == 0)) {
             rk_desk.results[at] = rk_shard_settle(shard, result, rk_staged_outputs(job, at));
+            if (rk_desk.results[at] < 0 && shard->halts)
+                rk_desk.first_failed = at;
+            if (keyed && rk_shard_call_changes_row(shard, order.event))
+                rk_table_note_change(&shard->table, rk_desk.team.row);
             if (keyed && order.call.forget)
                 rk_table_forget(&shard->table, rk_desk.team.row, job.kind == RK_JOB_SWEEP);
             rk_desk.team_ns[at] = rk_gpu_now() - rk_desk.team_ns[at];
         }
     }
     __syncthreads();
-    return at;
+    return min(at, rk_desk.first_failed + 1);
 }
 
 #endif

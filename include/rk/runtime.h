@@ -67,6 +67,7 @@ RK_API void rk_interrupt(rk_runtime *runtime);
  * accepted, then frees the runtime and all its handles. No other thread may still be using them:
  * rk_interrupt() and join first. Accepts NULL. Sinks write the rest of their outputs unless it was
  * interrupted, and a source's or a sink's error that no call has returned becomes the result.
+ * -EIO: an actor had failed; all is freed.
  * -ETIMEDOUT: the deadline passed; what a stuck handler or event callback can reach is then left
  * allocated. -EDEADLK: the event callback made this call, which then does nothing. */
 RK_API int rk_close(rk_runtime *runtime);

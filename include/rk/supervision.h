@@ -13,6 +13,20 @@ typedef enum rk_recovery {
     RK_RECOVERY_FRESH
 } rk_recovery;
 
+/* On the clock of rk_now_ns(); all 0 until there has been a failover. */
+typedef struct rk_failover_times {
+    size_t size;
+    int64_t detected_ns;
+    int64_t replay_began_ns; /* after the search for poison, if there was one */
+    int64_t resumed_ns;      /* receivers can go on */
+} rk_failover_times;
+
+/* Set times->size first. */
+RK_API int rk_get_failover_times(rk_runtime *runtime, rk_failover_times *times);
+
+#define RK_MAX_RESTARTS 64
+#define RK_MAX_DEAD_LETTERS (1 << 20)
+
 /* What follows when a handler returns an error. Its message becomes a dead letter in any case. */
 typedef enum rk_error_policy {
     RK_ERROR_SKIP,    /* the next message */

@@ -6,7 +6,26 @@
 
 #include "base/machine.h"
 #include "device/module.h"
+#include "ring/choices.h"
 #include "ring/ring.h"
+
+/* The host's copy of a GPU shard's memory: params first, and the table last. With failover it is
+ * whole, and as of the last checkpoint; or else it ends before the table. Uploads go to both. */
+struct rk_image {
+    char *host, *native;
+    size_t bytes;
+    struct rk_table table; /* only its layout counts */
+};
+
+void rk_image_apply(const struct rk_image *image, const struct rk_shard *before,
+                    const struct rk_shard *saved, struct rk_delta delta);
+
+/* What a shard chose after its last checkpoint, in order. Steps count from there. */
+struct rk_script {
+    const struct rk_logged_choice {
+        uint32_t step, choice;
+    } * next, *end;
+};
 
 /* One shard of one actor. It belongs to its engine, except while that is held. */
 struct rk_node {
@@ -16,8 +35,11 @@ struct rk_node {
     const struct rk_type *type;
     const char *name; /* the actor's */
     bool paused;
-    struct rk_waiter *waiter; /* whom its rings wake */
-    size_t engine_bytes;      /* memory that the engine took for it */
+    struct rk_waiter *waiter;          /* whom its rings wake */
+    size_t engine_bytes, pinned_bytes; /* that the engine took for it: its own, and the host's */
+    const struct rk_report *report;    /* as the host addresses it */
+    struct rk_image image;
+    struct rk_script script;
 };
 
 struct rk_engine;
@@ -25,7 +47,8 @@ struct rk_engine;
 /* All but hold, release and close need the engine held. */
 struct rk_engine_ops {
     /* Returns once no handler runs; none starts until the matching release, which is owed even
-     * after -ETIMEDOUT. An engine starts held. */
+     * after -ETIMEDOUT. An engine starts held. A GPU that fails over is then either lost, or has a
+     * checkpoint of its nodes as they stand. */
     int (*hold)(struct rk_engine *engine, int64_t deadline);
     void (*release)(struct rk_engine *engine);
 
@@ -40,6 +63,11 @@ struct rk_engine_ops {
                     struct rk_node **node);
     void (*remove_node)(struct rk_engine *engine, struct rk_node *node);
 
+    /* The GPU's only. The first readies a node, whose table has its size, for checkpoints. The
+     * second is for a lost GPU: it puts each node back to the last one, and gives it its script. */
+    int (*protect_node)(struct rk_engine *engine, struct rk_node *node);
+    int (*roll_back)(struct rk_engine *engine);
+
     /* Frees a held engine without nodes. */
     int (*close)(struct rk_engine *engine, int64_t deadline);
 };
@@ -50,7 +78,11 @@ struct rk_engine {
     rk_backend backend;
     struct rk_waiter *relay; /* wakes sleepers on behalf of handlers that cannot; or NULL */
     uint64_t launches;
-    bool lost; /* released after `loss` is written */
+    struct rk_choice_log choices;
+    bool lost;                 /* released after the rest are written */
+    bool exiting;              /* the process is, so handlers' own memory may be gone */
+    bool handlers_are_suspect; /* one may have caused it */
+    int64_t lost_at;
     char loss[RK_TEXT_SIZE];
 };
 
@@ -60,9 +92,17 @@ struct rk_engine_setup {
     const struct rk_type *types;
     rk_runtime_opts opts;
     struct rk_machine machine;
+    struct rk_waiter *supervisor; /* to wake when a shard halts, and when the GPU is lost */
 };
 
 int rk_simd_open(const struct rk_engine_setup *setup, struct rk_engine **engine, const char **isa);
+
+/* For a held node: runs hooks that are due, or else up to `most` messages of that input, as if the
+ * time were `now`. False if it could not move. */
+bool rk_simd_step_by_hand(struct rk_node *node, uint32_t input, uint32_t most, int64_t now);
+
+/* For a held node whose shard has gone elsewhere. It stays, idle, until the engine closes. */
+void rk_simd_retire(struct rk_node *node);
 
 struct rk_gpu_facts {
     char name[RK_NAME_SIZE];
@@ -85,6 +125,11 @@ static inline bool rk_node_is_active(const struct rk_node *node)
 {
     return node->shard.input_count && !node->paused && !node->shard.ended;
 }
+
+/* Counts the record at `input`'s position plus `index` as a dead letter, on the host. */
+void rk_node_post_letter(struct rk_node *node, const struct rk_input *input, uint32_t index,
+                         int32_t error);
+void rk_node_post_poison(struct rk_node *node, const struct rk_letter *poison);
 
 /* Arms the bells that tell of more input and, if it is `blocked` by a reader, of more room. */
 bool rk_node_arm(struct rk_node *node, bool blocked);

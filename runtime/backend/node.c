@@ -22,6 +22,39 @@ uint32_t rk_node_batch_for(const struct rk_node *node, size_t bytes, uint32_t mo
     return (uint32_t)RK_MAX(1, RK_MIN(bytes / each, most));
 }
 
+static void post(struct rk_letters *letters, const struct rk_letter *filled, const void *payload)
+{
+    rk_letters_refresh(letters);
+    struct rk_letter *letter = rk_letters_add(letters);
+    if (!letter)
+        return;
+    uint64_t ordinal = letter->ordinal;
+    *letter = *filled;
+    letter->ordinal = ordinal;
+    rk_copy_message(letter + 1, payload, letter->length);
+    /* Pairs with the acquire in rk_member_letters_posted(). */
+    rk_store_release(&letters->box->posted, rk_letters_word(letters));
+}
+
+void rk_node_post_letter(struct rk_node *node, const struct rk_input *input, uint32_t index,
+                         int32_t error)
+{
+    const struct rk_ring_view *ring = &input->ring;
+    uint64_t position = input->next + index;
+    struct rk_letter letter = { 0 };
+    rk_letter_fill(&letter, ring->envelopes[rk_slot(ring, position)], input->port, error,
+                   *rk_extra_at(ring, RK_EXTRA_TAG, position),
+                   *rk_extra_at(ring, RK_EXTRA_TIME, position));
+    post(&node->shard.letters, &letter, rk_payload(ring, position));
+}
+
+void rk_node_post_poison(struct rk_node *node, const struct rk_letter *poison)
+{
+    struct rk_letters *letters = &node->shard.letters;
+    letters->ordinal = RK_MAX(letters->ordinal, letters->told);
+    post(letters, poison, poison + 1);
+}
+
 bool rk_node_arm(struct rk_node *node, bool blocked)
 {
     bool needs_barrier = false;

@@ -19,14 +19,21 @@ static void prefer_node(void *pages, size_t bytes, int node)
     (void)mbind(pages, bytes, MPOL_PREFERRED, nodes, MOST_NODES, 0);
 }
 
+int rk_pages_bequeath(void *pages, size_t bytes, bool inherited)
+{
+    if (!madvise(pages, bytes, inherited ? MADV_DOFORK : MADV_DONTFORK))
+        return 0;
+    return rk_fail_errno("cannot say whether forked children get %zu bytes", bytes);
+}
+
 int rk_pages_map(size_t bytes, int numa_node, void **pages)
 {
     char *mapped = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED)
         return rk_fail_errno("cannot map %zu bytes; ask for fewer keys or smaller rings", bytes);
     /* After a fork, copy-on-write would part our page from the one that the GPU has pinned. */
-    if (madvise(mapped, bytes, MADV_DONTFORK)) {
-        int status = rk_fail_errno("cannot keep %zu bytes from forked children", bytes);
+    int status = rk_pages_bequeath(mapped, bytes, false);
+    if (status) {
         rk_pages_unmap(mapped, bytes);
         return status;
     }

@@ -3,6 +3,7 @@
 #ifndef RK_BASE_PAGES_H
 #define RK_BASE_PAGES_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum { RK_ANY_NODE = -1 };
@@ -10,6 +11,9 @@ enum { RK_ANY_NODE = -1 };
 int rk_pages_map(size_t bytes, int numa_node, void **pages);
 
 /* Accepts NULL. */
+/* Forked children get none of these pages, except while `inherited`; never for pinned ones. */
+int rk_pages_bequeath(void *pages, size_t bytes, bool inherited);
+
 void rk_pages_unmap(void *pages, size_t bytes);
 
 /* Zeroed, and on cache lines of its own; free() it. Sets the error when it returns NULL. */

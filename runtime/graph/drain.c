@@ -14,9 +14,10 @@ static int nap_or_give_up(const struct drain *drain, rk_actor *actor)
     int status = drain->closing ? 0 : rk_graph_way_out(actor, waited_ns);
     if (status)
         return status;
-    if (drain->closing && rk_graph_gpu_loss(actor->runtime))
-        return rk_fail(-EIO, "actor '%s' was left with messages to handle: %s", actor->name,
-                       rk_graph_gpu_loss(actor->runtime));
+    if (drain->closing) /* the supervisor has gone */
+        rk_graph_tend(actor->runtime);
+    if (drain->closing && actor->runtime->taken_over && rk_actor_is_on_gpu(actor))
+        return rk_actor_refuse_as_failed(actor);
     if (waited_ns >= drain->timeout_ns)
         return rk_fail(drain->timeout_ns > 0 || drain->closing ? -ETIMEDOUT : -EAGAIN,
                        "actor '%s' still has messages to handle; it may be slow, paused, or held "
@@ -34,7 +35,8 @@ static int drain_link(const struct drain *drain, struct rk_link *link)
     for (uint32_t at = 0; !status && at < rk_link_ring_count(link); at++) {
         const struct rk_ring *ring = &link->rings[at];
         uint64_t index = rk_ring_index(ring);
-        while (!status && link->attached && rk_records_between(rk_ring_consumed(ring), index))
+        while (!status && link->attached && rk_records_between(rk_ring_consumed(ring), index) &&
+               rk_ring_consumed(ring) != rk_ring_index(ring))
             status = nap_or_give_up(drain, link->spec.to);
     }
     return status;
@@ -72,13 +74,29 @@ static int drain_actor(struct drain *drain, rk_actor *actor)
     return status ? status : flush(drain, actor);
 }
 
+/* A replay may stop short of where the kernel had got, if nothing was delivered from there. */
+static int drain_again_after_loss(struct drain *drain, rk_actor *actor)
+{
+    rk_runtime *runtime = actor->runtime;
+    bool taken_over = runtime->taken_over;
+    int status = drain_actor(drain, actor);
+    if (status || taken_over || !rk_graph_gpu_loss(runtime))
+        return status;
+    while (!status && (rk_graph_tend(runtime), !runtime->taken_over))
+        status = nap_or_give_up(drain, actor);
+    memset(drain->seen, 0, sizeof drain->seen);
+    return status ? status : drain_actor(drain, actor);
+}
+
 int rk_drain(rk_actor *actor, int64_t timeout_ns)
 {
     struct drain drain = { .began = rk_now_ns(), .timeout_ns = timeout_ns };
     int status = rk_graph_lock(rk_runtime_of(actor));
     if (status)
         return status;
-    status = drain_actor(&drain, actor);
+    status = drain_again_after_loss(&drain, actor);
+    if (!status) /* a failure empties the rings too */
+        status = rk_actor_check_cut_off(actor);
     rk_graph_unlock(actor->runtime);
     return status;
 }
@@ -89,8 +107,11 @@ int rk_graph_settle(rk_runtime *runtime, int64_t deadline)
     int status = 0;
     drain.timeout_ns = deadline - drain.began;
     for (uint32_t id = 0; id < runtime->actor_count; id++) {
-        int drained = drain_actor(&drain, runtime->actors[id]);
+        int drained = drain_again_after_loss(&drain, runtime->actors[id]);
         status = drained ? drained : status;
     }
+    rk_graph_tend(runtime);
+    for (uint32_t id = 0; !status && id < runtime->actor_count; id++)
+        status = rk_actor_check_cut_off(runtime->actors[id]);
     return status;
 }

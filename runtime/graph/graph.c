@@ -28,6 +28,10 @@ int rk_graph_hold_for_good(rk_runtime *runtime, int64_t deadline)
 {
     int on_gpu = runtime->cuda ? runtime->cuda->ops->hold(runtime->cuda, deadline) : 0;
     int on_cpu = runtime->simd->ops->hold(runtime->simd, deadline);
+    if (!on_cpu && !runtime->taken_over && rk_graph_gpu_loss(runtime)) {
+        on_gpu = 0; /* a lost GPU is held, even if the deadline came first */
+        rk_graph_take_over(runtime);
+    }
     return on_cpu ? on_cpu : on_gpu;
 }
 
@@ -71,17 +75,55 @@ const char *rk_graph_gpu_loss(const rk_runtime *runtime)
     return runtime->cuda && rk_load_acquire(&runtime->cuda->lost) ? runtime->cuda->loss : NULL;
 }
 
-int rk_graph_way_out(const rk_actor *actor, int64_t waited_ns)
+static int way_out(const rk_actor *actor, int64_t waited_ns, bool awaits_end)
 {
     const rk_runtime *runtime = actor->runtime;
     if (rk_load_relaxed(&runtime->interrupted)) /* the flags publish nothing else */
         return rk_fail_plainly(-ECANCELED, "the wait was ended by rk_interrupt()");
-    const char *loss = rk_load_relaxed(&actor->cut_off) ? rk_graph_gpu_loss(runtime) : NULL;
-    if (loss)
-        return rk_fail(-EIO, "actor '%s' cannot go on: %s", actor->name, loss);
+    const rk_actor *failed = rk_load_acquire(&actor->cut_off); /* pairs with rk_actor_fail() */
+    if (failed && !(awaits_end && rk_load_relaxed(&actor->ends_by_itself)))
+        return rk_actor_refuse_as_failed(failed);
     if (waited_ns > START_PATIENCE_NS && !rk_load_relaxed(&runtime->started))
         return rk_fail(-ENOTCONN, "actor '%s' cannot run until rk_start() is called", actor->name);
     return 0;
+}
+
+int rk_graph_way_out(const rk_actor *actor, int64_t waited_ns)
+{
+    return way_out(actor, waited_ns, false);
+}
+
+int rk_graph_reader_way_out(const rk_actor *actor, int64_t waited_ns)
+{
+    return way_out(actor, waited_ns, true);
+}
+
+int rk_graph_map(rk_runtime *runtime, size_t bytes, bool for_gpu, struct rk_memory *memory)
+{
+    if (for_gpu && runtime->cuda && !rk_graph_gpu_loss(runtime)) {
+        int status = runtime->cuda->ops->allocate(runtime->cuda, bytes, true, memory);
+        if (!status || !rk_graph_gpu_loss(runtime))
+            return status;
+    }
+    return runtime->simd->ops->allocate(runtime->simd, bytes, true, memory);
+}
+
+void rk_graph_free(rk_runtime *runtime, struct rk_memory *memory)
+{
+    struct rk_engine *engine = memory->of_gpu ? runtime->cuda : runtime->simd;
+    engine->ops->deallocate(engine, memory);
+    *memory = (struct rk_memory){ 0 };
+}
+
+int rk_get_failover_times(rk_runtime *runtime, rk_failover_times *given)
+{
+    int status = rk_graph_lock(runtime);
+    if (status)
+        return status;
+    rk_failover_times times = runtime->failover;
+    rk_graph_unlock(runtime);
+    times.size = sizeof times;
+    return rk_write_result(given, &times, sizeof times, "rk_failover_times");
 }
 
 void rk_graph_log(const rk_runtime *runtime, rk_log_level level, const char *format, ...)

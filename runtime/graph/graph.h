@@ -17,11 +17,23 @@ struct rk_link;
 /* A node, with the memory that the graph gave it. */
 struct rk_member {
     struct rk_node *node;
-    struct rk_memory report;
+    struct rk_node *retired; /* its SIMD node, while it is on the GPU */
+    struct rk_memory report; /* and the dead letters */
     struct rk_memory memory; /* params, buffer addresses, then the table */
+    struct rk_memory image;  /* of that, on the GPU; see struct rk_image */
     size_t table_offset;
+    struct rk_letters letters; /* the reader's end */
+    int64_t restart_at;        /* of a halted shard; -1: never */
     uint32_t key_capacity;
     rk_telemetry block; /* the last whole one */
+};
+
+struct rk_policy {
+    rk_error_policy on_error;
+    uint32_t max_restarts;
+    int64_t window_ns, backoff_ns;
+    uint64_t bookings;
+    int64_t booked[RK_MAX_RESTARTS]; /* the times of the latest */
 };
 
 enum { RK_RATE_SAMPLES = 10 };
@@ -52,8 +64,15 @@ struct rk_actor {
     struct rk_link *feeds, *readers;
     uint32_t feeds_ever, feeds_open; /* the timer is neither */
     bool paused, stopped;
-    bool ending;  /* nothing more will feed it, though messages may still be queued */
-    bool cut_off; /* on a lost GPU, or joined to an actor that is; waits read it without the lock */
+    bool ending; /* nothing more will feed it, though messages may still be queued */
+    /* Waits read these two without the lock. */
+    const rk_actor *cut_off; /* a failed actor that it is, or is joined to */
+    bool ends_by_itself;     /* all the same, so its receivers get every output first */
+    struct rk_policy policy;
+    uint32_t next_box;
+    rk_buffer_binding buffers[RK_MAX_BUFFERS];
+    size_t buffer_count;
+    size_t first_player;      /* during a takeover */
     char cause[RK_TEXT_SIZE]; /* why it has failed, or "" */
     uint64_t restarts;
     uint64_t visit;
@@ -77,6 +96,8 @@ struct rk_runtime {
     bool interrupted, started; /* waits read these without the lock */
     struct rk_engine_setup setup;
     struct rk_engine *simd, *cuda; /* the second may be NULL */
+    bool taken_over;               /* the GPU is lost, and that has been dealt with */
+    rk_failover_times failover;
     bool forced_to_simd, restored;
     rk_runtime_stats about; /* the parts that never change */
     int64_t opened_at;
@@ -110,7 +131,8 @@ struct rk_runtime {
 int rk_graph_lock(rk_runtime *runtime);
 void rk_graph_unlock(rk_runtime *runtime);
 
-/* With the lock: holds every engine between two batches. */
+/* With the lock: holds every engine between two batches. If the GPU is lost, its actors are on SIMD
+ * workers by then. */
 int rk_graph_hold(rk_runtime *runtime, int64_t deadline);
 void rk_graph_release(rk_runtime *runtime);
 
@@ -126,11 +148,40 @@ static inline rk_runtime *rk_runtime_of(const rk_actor *actor)
     return actor ? actor->runtime : NULL;
 }
 
+static inline bool rk_actor_is_on_gpu(const rk_actor *actor)
+{
+    return actor && actor->engine->backend == RK_BACKEND_CUDA;
+}
+
+/* With the engines held: zeroed host memory, which the GPU can address too if it is `for_gpu` and
+ * that is not lost. */
+int rk_graph_map(rk_runtime *runtime, size_t bytes, bool for_gpu, struct rk_memory *memory);
+void rk_graph_free(rk_runtime *runtime, struct rk_memory *memory);
+
+/* With the lock: deals with a lost GPU and with halted shards. Returns when it is next due. */
+int64_t rk_graph_tend(rk_runtime *runtime);
+
+/* With the engines held. */
+void rk_graph_take_over(rk_runtime *runtime);
+void rk_actor_fail(rk_actor *actor, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void rk_actor_rebind_links(const rk_actor *actor);
+
+/* With the lock. */
+int rk_actor_find_engine(const rk_actor *actor, rk_backend wanted, struct rk_engine **engine);
+void rk_actor_wake_handles(const rk_actor *actor);
+
+/* -EIO with the cause: the first only if it is cut off. They need no lock. */
+int rk_actor_check_cut_off(const rk_actor *actor);
+int rk_actor_refuse_as_failed(const rk_actor *actor);
+
 /* Why the GPU is lost, or NULL. It needs no lock. */
 const char *rk_graph_gpu_loss(const rk_runtime *runtime);
 
 /* Whether a wait on the actor must end: 0, -ECANCELED, -EIO or -ENOTCONN. It needs no lock. */
 int rk_graph_way_out(const rk_actor *actor, int64_t waited_ns);
+
+/* The same for a wait for its outputs. */
+int rk_graph_reader_way_out(const rk_actor *actor, int64_t waited_ns);
 
 void rk_graph_log(const rk_runtime *runtime, rk_log_level level, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
@@ -139,7 +190,7 @@ void rk_graph_log(const rk_runtime *runtime, rk_log_level level, const char *for
 int rk_graph_settle(rk_runtime *runtime, int64_t deadline);
 
 /* With the engines held. */
-int rk_actor_add_members(rk_actor *actor, uint32_t type, const rk_actor_opts *opts);
+int rk_actor_add_members(rk_actor *actor, const rk_actor_opts *opts);
 int rk_actor_stop(rk_actor *actor);
 void rk_actor_free(rk_actor *actor);
 

@@ -39,7 +39,8 @@ int rk_wait_slowly(struct rk_handle *handle, struct rk_wait *wait)
     int64_t now = wait->timeout_ns > 0 ? rk_now_ns() : 0;
     wait->began = wait->began ? wait->began : now;
     int64_t waited_ns = now - wait->began;
-    int status = rk_graph_way_out(handle->actor, waited_ns);
+    int status = handle->link->spec.to ? rk_graph_way_out(handle->actor, waited_ns)
+                                       : rk_graph_reader_way_out(handle->actor, waited_ns);
     if (status)
         return status;
     if (wait->timeout_ns <= 0)

@@ -37,7 +37,7 @@ static void expect_one_end(struct rk_node *node)
     if (node->shard.ended || node->shard.sweep == RK_SWEEP_END)
         input->next++;
     if (node->shard.ended)
-        rk_store_relaxed(input->ring.owner->host.consumed, input->next); /* the engine is held */
+        rk_ring_hand_to(input->ring.owner, input->ring.owner->kernel_consumed, input->next);
 }
 
 /* Every feed gives way to one that holds nothing but the end of the stream. */
@@ -78,7 +78,7 @@ int rk_set_params(rk_actor *actor, const void *params, size_t size)
     int status = rk_graph_begin_change(rk_runtime_of(actor));
     if (status)
         return status;
-    status = rk_check_params(actor, params, size);
+    status = *actor->cause ? rk_actor_refuse_as_failed(actor) : rk_check_params(actor, params, size);
     for (uint32_t at = 0; !status && at < actor->spreader.shards; at++) {
         struct rk_shard *shard = &actor->members[at].node->shard;
         shard->attached = false;

@@ -4,67 +4,20 @@
 #include <unistd.h>
 
 #include "base/pages.h"
-
-enum { USUAL_SLOTS = 1024, FEWEST_SLOTS = 4, USUAL_RING_BYTES = 1 << 20 };
-
-static bool on_gpu(const rk_actor *actor)
-{
-    return actor && actor->engine->backend == RK_BACKEND_CUDA;
-}
-
-static rk_runtime *runtime_of(const struct rk_link_spec *spec)
-{
-    return (spec->to ? spec->to : spec->from)->runtime;
-}
-
-static int choose_shape(const struct rk_link_spec *spec, struct rk_ring_shape *shape)
-{
-    const rk_actor *from = spec->from;
-    uint64_t stride =
-        from ? from->type->out[spec->from_port].size : spec->to->type->in[spec->to_port].size;
-    uint64_t least = from ? from->type->traits.max_outputs : 1, slots = USUAL_SLOTS;
-    while (slots > FEWEST_SLOTS && slots * stride > USUAL_RING_BYTES)
-        slots /= 2;
-    while (slots <= 2 * least)
-        slots *= 2;
-    uint64_t capacity = spec->capacity ? spec->capacity : slots - 1;
-    if (capacity < least || capacity > RK_MAX_CAPACITY)
-        return rk_fail(-EINVAL, "a capacity of %llu is out of range; this ring holds %llu to %llu",
-                       (unsigned long long)capacity, (unsigned long long)least,
-                       (unsigned long long)RK_MAX_CAPACITY);
-
-    enum rk_medium medium =
-        (on_gpu(from) ? RK_RING_FROM_GPU : 0) | (on_gpu(spec->to) ? RK_RING_TO_GPU : 0);
-    *shape = (struct rk_ring_shape){ medium, (uint32_t)capacity, (uint32_t)stride,
-                                     medium == RK_RING_TO_GPU ||
-                                         (medium == RK_RING_FROM_GPU && !spec->to) };
-    return 0;
-}
+#include "graph/rings.h"
 
 static int make_ring(struct rk_link *link, uint32_t index, struct rk_ring_shape shape)
 {
-    const struct rk_link_spec *spec = &link->spec;
-    struct rk_engine *engine = link->engine;
     struct rk_ring *ring = &link->rings[index];
-    bool on_device = shape.medium == RK_RING_ON_GPU;
-    int status = engine->ops->allocate(
-        engine, on_device ? sizeof(struct rk_ring_head) : rk_ring_bytes(shape), true,
-        &ring->shared);
-    if (!status && on_device)
-        status = engine->ops->allocate(engine, rk_ring_bytes(shape), false, &ring->on_device);
+    int status = rk_ring_make(rk_link_runtime(&link->spec), shape, NULL, ring);
     if (status)
         return status;
-    rk_ring_lay_out(ring, shape);
-    rk_bell_init(&ring->filled,
-                 spec->to ? spec->to->members[index % link->consumers].node->waiter : &link->waiter,
-                 spec->from ? spec->from->engine->relay : NULL);
-    rk_bell_init(&ring->drained,
-                 spec->from ? spec->from->members[index / link->consumers].node->waiter
-                            : &link->waiter,
-                 spec->to ? spec->to->engine->relay : NULL);
-    return on_device ? engine->ops->upload(engine, ring->on_device.native, ring->shared.host,
-                                           sizeof(struct rk_ring_head))
-                     : 0;
+    rk_bell_init(&ring->filled, NULL, NULL);
+    rk_bell_init(&ring->drained, NULL, NULL);
+    rk_link_hang_bells(link, index);
+    if (shape.medium == RK_RING_TO_GPU)
+        rk_ring_hand_to(ring, rk_actor_is_on_gpu(link->spec.to), RK_FIRST_POSITION);
+    return 0;
 }
 
 static bool is_ordered(const rk_actor *actor)
@@ -76,7 +29,7 @@ struct rk_route rk_link_route(struct rk_link *link, uint32_t producer, uint32_t 
 {
     const struct rk_link_spec *spec = &link->spec;
     const struct rk_ring *ring = &link->rings[producer * link->consumers + consumer];
-    return (struct rk_route){ .ring = on_gpu(spec->from) ? ring->device : ring->host,
+    return (struct rk_route){ .ring = rk_link_producer_view(link, ring),
                               .tail = RK_FIRST_POSITION,
                               .consumed = RK_FIRST_POSITION,
                               .spreader = spec->to ? spec->to->spreader
@@ -93,7 +46,7 @@ struct rk_input rk_link_input(struct rk_link *link, uint32_t producer, uint32_t 
     const struct rk_link_spec *spec = &link->spec;
     const struct rk_ring *ring = &link->rings[producer * link->consumers + consumer];
     int step = producer + 1 < link->producers ? 1 : -(int)producer;
-    return (struct rk_input){ .ring = on_gpu(spec->to) ? ring->device : ring->host,
+    return (struct rk_input){ .ring = rk_link_consumer_view(link, ring),
                               .next = RK_FIRST_POSITION,
                               .index = RK_FIRST_POSITION,
                               .extras = RK_HAS(RK_EXTRA_SENT),
@@ -159,25 +112,23 @@ static int attach(struct rk_link *link)
 
 static void free_link(struct rk_link *link)
 {
-    struct rk_engine *engine = link->engine;
+    rk_runtime *runtime = rk_link_runtime(&link->spec);
     rk_identity_retire(link);
-    for (uint32_t at = 0; at < rk_link_ring_count(link); at++) {
-        engine->ops->deallocate(engine, &link->rings[at].shared);
-        engine->ops->deallocate(engine, &link->rings[at].on_device);
-    }
-    engine->ops->deallocate(engine, &link->mailbox);
+    for (uint32_t at = 0; at < rk_link_ring_count(link); at++)
+        rk_ring_free(runtime, &link->rings[at]);
+    rk_graph_free(runtime, &link->mailbox);
     if (link->waiter.fd >= 0)
         (void)close(link->waiter.fd); /* an eventfd has nothing to lose */
-    runtime_of(&link->spec)->origin_users[link->spec.origin]--;
+    runtime->origin_users[link->spec.origin]--;
     free(link->latency);
     free(link);
 }
 
 int rk_link_open(const struct rk_link_spec *spec, struct rk_link **opened)
 {
-    rk_runtime *runtime = runtime_of(spec);
+    rk_runtime *runtime = rk_link_runtime(spec);
     struct rk_ring_shape shape;
-    int status = choose_shape(spec, &shape);
+    int status = rk_ring_choose_shape(spec, &shape);
     if (status)
         return status;
     uint32_t producers = spec->from ? spec->from->spreader.shards : 1;
@@ -187,7 +138,6 @@ int rk_link_open(const struct rk_link_spec *spec, struct rk_link **opened)
     if (!link)
         return -ENOMEM;
     link->spec = *spec;
-    link->engine = shape.medium == RK_RING_ON_CPU ? runtime->simd : runtime->cuda;
     link->producers = producers;
     link->consumers = consumers;
     rk_waiter_init(&link->waiter, NULL);
@@ -216,12 +166,13 @@ int rk_link_add_mailbox(struct rk_link *link)
 {
     const rk_actor *to = link->spec.to;
     size_t bytes = RK_ROUND_UP(RK_MAX(to->type->params.size, 1), 16);
-    int status = link->engine->ops->allocate(link->engine, bytes, true, &link->mailbox);
+    int status = rk_graph_map(to->runtime, bytes, true, &link->mailbox);
     for (uint32_t shard = 0; !status && shard < link->consumers; shard++) {
         struct rk_node *node = to->members[shard].node;
         for (uint32_t at = 0; at < node->shard.input_count; at++)
             if (has_ring(link, &node->inputs[at].ring))
-                node->inputs[at].mailbox = link->mailbox.native;
+                node->inputs[at].mailbox =
+                    rk_actor_is_on_gpu(to) ? link->mailbox.native : link->mailbox.host;
     }
     return status;
 }

@@ -16,7 +16,6 @@ struct rk_link_spec {
 struct rk_link {
     struct rk_link_spec spec;
     struct rk_link *next_feed, *next_reader;
-    struct rk_engine *engine; /* whose memory the rings are in */
     uint32_t producers, consumers;
     bool attached; /* its actors' shards have its rings */
     void *handle;  /* its sender or receiver, while that is open */
@@ -36,6 +35,11 @@ struct rk_link {
 static inline uint32_t rk_link_ring_count(const struct rk_link *link)
 {
     return link->producers * link->consumers;
+}
+
+static inline rk_runtime *rk_link_runtime(const struct rk_link_spec *spec)
+{
+    return (spec->to ? spec->to : spec->from)->runtime;
 }
 
 /* The rest needs the engines held. */

@@ -7,6 +7,10 @@ static __attribute__((noinline)) const rk_envelope *take_copy(rk_receiver *recei
     uint32_t data[RK_DOORBELL_WORDS];
     if (!rk_ring_read_copy(input, data))
         return NULL;
+    if ((data[RK_DOORBELL_HEADER] & RK_HEADER_CHOICES) &&
+        !rk_choice_log_has(receiver->choices, &receiver->choices_seen, data[RK_DOORBELL_INDEX]))
+        return NULL;
+    data[RK_DOORBELL_HEADER] &= ~(uint32_t)RK_HEADER_CHOICES;
     rk_envelope record = receiver->copy = rk_doorbell_envelope(data);
     rk_copy_message(receiver->copy_payload, data + RK_DOORBELL_DATA, rk_payload_length(record));
     for (int extra = 0; extra < RK_EXTRA_COUNT; extra++)
@@ -16,14 +20,49 @@ static __attribute__((noinline)) const rk_envelope *take_copy(rk_receiver *recei
     return &receiver->copy;
 }
 
+/* Goes on in the ring that replaces a lost GPU's. Without a replay, that may lack the last copies
+ * that we took. */
+static void follow_failover(struct rk_input *input)
+{
+    const struct rk_ring *ring = input->ring.owner;
+    if (rk_records_between(ring->replaced_at, input->next))
+        input->next = ring->replaced_at;
+    input->ring = ring->host;
+    rk_ring_give_back(input);
+}
+
+static __attribute__((noinline)) const rk_envelope *front_from_gpu(rk_receiver *receiver,
+                                                                   struct rk_input *input)
+{
+    const rk_envelope *front = rk_ring_front(input);
+    if (!front)
+        front = take_copy(receiver, input);
+    enum rk_ring_fate fate = rk_ring_fate(input->ring.owner);
+    if (RK_LIKELY(fate == RK_RING_LIVE))
+        return front;
+    if (fate == RK_RING_FROZEN)
+        return NULL;
+    follow_failover(input);
+    return rk_ring_front(input);
+}
+
+static inline void give_back(struct rk_input *input)
+{
+    rk_ring_give_back(input);
+    if (RK_UNLIKELY(input->ring.medium != RK_RING_ON_CPU) &&
+        rk_ring_fate(input->ring.owner) == RK_RING_REPLACED)
+        follow_failover(input);
+}
+
 /* Finds a shard that has a record, and stays with it until something of it is consumed. */
 static inline bool look(rk_receiver *receiver)
 {
     for (uint32_t left = receiver->input_count; left; left--) {
         struct rk_input *input = &receiver->inputs[receiver->next_input];
-        const rk_envelope *front = input->waits_turn ? NULL : rk_ring_front(input);
-        if (!front && input->ring.copies_newest && !input->waits_turn)
-            front = take_copy(receiver, input);
+        const rk_envelope *front = input->waits_turn ? NULL
+                                   : RK_LIKELY(input->ring.medium == RK_RING_ON_CPU)
+                                       ? rk_ring_front(input)
+                                       : front_from_gpu(receiver, input);
         if (front) {
             receiver->input = input;
             receiver->envelope = front;
@@ -62,7 +101,7 @@ static __attribute__((noinline)) void consume_turn(rk_receiver *receiver, uint32
     rk_pass_turn(input);
     rk_store_release(&receiver->turn, receiver->next_input); /* see rk_handle_begin_step() */
     input->next += count;
-    rk_ring_give_back(input);
+    give_back(input);
     rk_handle_end_step(&receiver->handle);
 }
 
@@ -77,7 +116,7 @@ static inline void consume(rk_receiver *receiver, uint32_t count)
         }
     }
     input->next += count;
-    rk_ring_give_back(input);
+    give_back(input);
 }
 
 static __attribute__((noinline)) void record_latencies(rk_receiver *receiver, uint32_t count,
@@ -136,6 +175,12 @@ static __attribute__((noinline)) int pass_over(rk_receiver *receiver)
     return 0;
 }
 
+static int report_end(const rk_receiver *receiver)
+{
+    int status = rk_actor_check_cut_off(receiver->handle.actor);
+    return status ? status : rk_fail_plainly(-ENODATA, "the stream has ended");
+}
+
 static inline int await_message(rk_receiver *receiver, int64_t timeout_ns)
 {
     struct rk_wait wait = { .timeout_ns = timeout_ns };
@@ -145,8 +190,8 @@ static inline int await_message(rk_receiver *receiver, int64_t timeout_ns)
     while (RK_LIKELY(!status)) {
         if (!look(receiver)) {
             receiver->envelope = NULL;
-            status = receiver->open_inputs ? rk_wait(&receiver->handle, &wait)
-                                           : rk_fail_plainly(-ENODATA, "the stream has ended");
+            status =
+                receiver->open_inputs ? rk_wait(&receiver->handle, &wait) : report_end(receiver);
         } else if (RK_LIKELY(!(receiver->envelope->mark & RK_MARK_KIND))) {
             break;
         } else {

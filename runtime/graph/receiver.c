@@ -67,6 +67,7 @@ static int open_receiver(rk_actor *actor, const rk_receiver_opts *opts, rk_recei
     receiver->handle.arm = arm;
     receiver->handle.would_wait = "no output is ready";
     receiver->copy_payload = copy_payload;
+    receiver->choices = actor->runtime->cuda ? &actor->runtime->cuda->choices : NULL;
     receiver->input_count = shards;
     for (uint32_t shard = 0; shard < shards; shard++) {
         receiver->inputs[shard] = rk_link_input(link, shard, 0);

@@ -10,6 +10,9 @@ struct rk_receiver {
     uint32_t peeked;
     int64_t peeked_at; /* 0 unless a peeked message has a send time */
 
+    const struct rk_choice_log *choices; /* the GPU's, or NULL */
+    uint64_t choices_seen;
+
     /* The record in front: in `input`'s ring, or the doorbell's copy. */
     struct rk_input *input;
     const rk_envelope *envelope;

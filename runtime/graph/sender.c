@@ -9,12 +9,24 @@
 
 enum { STAGED_MESSAGES = 256, STAGED_BYTES = 64 << 10 };
 
+/* Params that a replay may need stay in the mailbox until a checkpoint has them. */
+static bool awaits_checkpoint(const rk_sender *sender, uint32_t shard)
+{
+    const struct rk_ring_view *ring = &sender->routes[shard].ring;
+    /* Pairs with the release in rk_ring_release_slots() or rk_ring_give_back(). */
+    return sender->needs_mailbox && ring->owner->shape.retaining_slots &&
+           rk_records_between(rk_load_acquire(ring->consumed), sender->needed_consumed[shard]);
+}
+
 static bool is_behind(rk_sender *sender, uint32_t shard)
 {
     struct rk_route *route = &sender->routes[shard];
-    if (rk_records_between(route->consumed, sender->needed_consumed[shard]))
-        rk_ring_room(route, UINT32_MAX);
-    return rk_records_between(route->consumed, sender->needed_consumed[shard]);
+    if (!sender->needs_mailbox &&
+        !rk_records_between(route->consumed, sender->needed_consumed[shard]))
+        return false;
+    rk_ring_room(route, UINT32_MAX);
+    return rk_records_between(route->consumed, sender->needed_consumed[shard]) ||
+           awaits_checkpoint(sender, shard);
 }
 
 static bool arm(struct rk_handle *handle)
@@ -22,10 +34,23 @@ static bool arm(struct rk_handle *handle)
     rk_sender *sender = (rk_sender *)handle;
     bool needs_barrier = false;
     for (uint32_t shard = 0; shard < sender->spreader.shards; shard++)
-        if (rk_records_between(sender->routes[shard].consumed, sender->needed_consumed[shard]))
+        if (sender->needs_mailbox ||
+            rk_records_between(sender->routes[shard].consumed, sender->needed_consumed[shard]))
             needs_barrier |= rk_bell_arm(&sender->routes[shard].ring.owner->drained,
                                          sender->routes[shard].consumed);
     return needs_barrier;
+}
+
+/* Only a kernel reads the doorbell's copy. It does without until we get here. */
+static void follow_moves(rk_sender *sender)
+{
+    for (uint32_t shard = 0; shard < sender->spreader.shards; shard++) {
+        struct rk_route *route = &sender->routes[shard];
+        bool copies = rk_load_relaxed(&route->ring.owner->kernel_consumed);
+        if (route->ring.copies_newest && !copies)
+            rk_ring_void_copy(&route->ring, route->tail);
+        route->ring.copies_newest = copies;
+    }
 }
 
 int rk_sender_check(rk_sender *sender)
@@ -34,16 +59,19 @@ int rk_sender_check(rk_sender *sender)
     if (status)
         return status;
     sender->quick = 0;
-    uint32_t attention = rk_load_relaxed(&sender->attention); /* it publishes nothing else */
+    uint32_t attention = rk_load_acquire(&sender->attention); /* pairs with the two that set it */
+    if ((attention & RK_SENDER_REFUSED) && *sender->handle.actor->cause)
+        return rk_actor_refuse_as_failed(sender->handle.actor);
     if (attention & RK_SENDER_REFUSED)
         return rk_fail(-EPIPE, "actor '%s' was stopped", sender->handle.actor->name);
     if (attention & RK_SENDER_ENDED)
         return rk_fail_plainly(-EPIPE, "the sender was closed before the snapshot was taken");
     if (rk_load_relaxed(&sender->handle.actor->cut_off))
-        return rk_graph_way_out(sender->handle.actor, 0);
+        return rk_actor_check_cut_off(sender->handle.actor);
     if (attention) {
-        __atomic_fetch_and(&sender->attention, ~(uint32_t)RK_SENDER_RESAMPLE, __ATOMIC_RELAXED);
+        __atomic_fetch_and(&sender->attention, ~(uint32_t)RK_SENDER_RESAMPLE, __ATOMIC_ACQUIRE);
         sender->next_sample = sender->ordinal;
+        follow_moves(sender);
     }
     if (sender->reserved)
         return rk_fail_plainly(-EBUSY, "the sender has a reservation open; rk_commit() it first");
@@ -64,6 +92,7 @@ int rk_sender_wait(rk_sender *sender, struct rk_wait *wait)
 
 int rk_sender_wait_for_room(rk_sender *sender, uint32_t shard, struct rk_wait *wait)
 {
+    sender->needs_mailbox = false;
     for (uint32_t at = 0; at < sender->spreader.shards; at++) {
         const struct rk_route *route = &sender->routes[at];
         sender->needed_consumed[at] = shard == at || shard == RK_EVERY_SHARD
@@ -106,6 +135,16 @@ static int add_mailbox(const struct rk_handle *handle)
     return status;
 }
 
+/* No checkpoint will bring these back from the GPU. */
+static void remember_params(rk_actor *actor, const void *params, size_t size)
+{
+    if (actor->runtime->setup.opts.recovery != RK_RECOVERY_FRESH || rk_graph_lock(actor->runtime))
+        return;
+    for (uint32_t at = 0; rk_actor_is_on_gpu(actor) && at < actor->spreader.shards; at++)
+        memcpy(actor->members[at].image.host, params, size);
+    rk_graph_unlock(actor->runtime);
+}
+
 int rk_send_params(rk_sender *sender, const void *params, size_t size, int64_t timeout_ns)
 {
     const struct rk_memory *mailbox = &sender->handle.link->mailbox;
@@ -118,6 +157,7 @@ int rk_send_params(rk_sender *sender, const void *params, size_t size, int64_t t
     if (status)
         return status;
     memcpy(sender->needed_consumed, sender->params_sent_at, sizeof sender->params_sent_at);
+    sender->needs_mailbox = true;
     status = rk_sender_wait(sender, &wait);
     wait.armed = false;
     if (!status)
@@ -126,8 +166,12 @@ int rk_send_params(rk_sender *sender, const void *params, size_t size, int64_t t
         return status;
     memcpy(mailbox->host, params, size);
     broadcast(sender, (rk_envelope){ .mark = RK_RECORD_PARAMS });
-    for (uint32_t shard = 0; shard < sender->spreader.shards; shard++)
-        sender->params_sent_at[shard] = sender->routes[shard].tail;
+    for (uint32_t shard = 0; shard < sender->spreader.shards; shard++) {
+        const struct rk_route *route = &sender->routes[shard];
+        sender->params_sent_at[shard] = route->tail;
+        rk_store_relaxed(&route->ring.owner->wanted_released, route->tail); /* only a request */
+    }
+    remember_params(sender->handle.actor, params, size);
     return 0;
 }
 
@@ -244,13 +288,15 @@ int rk_sender_close(rk_sender *sender)
 
 void rk_sender_refuse(rk_sender *sender)
 {
-    __atomic_fetch_or(&sender->attention, RK_SENDER_REFUSED, __ATOMIC_RELAXED);
+    __atomic_fetch_or(&sender->attention, RK_SENDER_REFUSED,
+                      __ATOMIC_RELEASE); /* rk_sender_check() */
     rk_waiter_wake(&sender->handle.link->waiter);
 }
 
 void rk_sender_resample(rk_sender *sender)
 {
-    __atomic_fetch_or(&sender->attention, RK_SENDER_RESAMPLE, __ATOMIC_RELAXED);
+    __atomic_fetch_or(&sender->attention, RK_SENDER_RESAMPLE,
+                      __ATOMIC_RELEASE); /* rk_sender_check() */
 }
 
 int rk_sender_fd(rk_sender *sender, int *fd)

@@ -23,6 +23,7 @@ struct rk_sender {
 
     uint32_t reserved, stage_count;
     char *stage;                             /* for reservations with several shards */
+    bool needs_mailbox;                      /* the wait is for that, and not for room */
     uint64_t needed_consumed[RK_MAX_SHARDS]; /* what each shard has to reach for a wait to end */
     uint64_t params_sent_at[RK_MAX_SHARDS];
     struct rk_route routes[];

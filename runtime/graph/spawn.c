@@ -8,7 +8,7 @@
 #include "telemetry/stats_file.h"
 
 /* Lanes take their turns in runs, so that a shard's batches stay worth having. */
-enum { LANE_RUN_SHIFT = 5, TICKS_PER_TTL = 4 };
+enum { LANE_RUN_SHIFT = 5, TICKS_PER_TTL = 4, USUAL_RESTARTS = 3 };
 
 static int find_type(const rk_runtime *runtime, const char *name, uint32_t *type)
 {
@@ -52,19 +52,15 @@ static int choose_name(rk_actor *actor, const char *wanted)
     return 0;
 }
 
-static int choose_engine(rk_actor *actor, const rk_actor_opts *opts)
+int rk_actor_find_engine(const rk_actor *actor, rk_backend wanted, struct rk_engine **engine)
 {
     const rk_runtime *runtime = actor->runtime;
     bool on_device = true, on_host = true;
-    if (opts->buffer_count > RK_MAX_BUFFERS || (opts->buffer_count && !opts->buffers))
-        return rk_fail(-EINVAL, "actor '%s' has %zu buffers; give an array of at most %d",
-                       actor->name, opts->buffer_count, RK_MAX_BUFFERS);
-    for (size_t at = 0; at < opts->buffer_count; at++) {
-        on_device = on_device && opts->buffers[at].device;
-        on_host = on_host && opts->buffers[at].host;
+    for (size_t at = 0; at < actor->buffer_count; at++) {
+        on_device = on_device && actor->buffers[at].device;
+        on_host = on_host && actor->buffers[at].host;
     }
 
-    rk_backend wanted = runtime->forced_to_simd ? RK_BACKEND_SIMD : opts->backend;
     const char *loss = rk_graph_gpu_loss(runtime);
     bool has_gpu = runtime->cuda && !loss;
     if (wanted == RK_BACKEND_AUTO)
@@ -76,10 +72,38 @@ static int choose_engine(rk_actor *actor, const rk_actor_opts *opts)
                                                   : "the runtime was opened with RK_BACKEND_SIMD");
     if (wanted == RK_BACKEND_CUDA ? !on_device : !on_host)
         return rk_fail(-ENODEV,
-                       "actor '%s' runs on the back end %s, and one of its buffers has no %s",
+                       "actor '%s' is to run on the back end %s, and one of its buffers has no %s",
                        actor->name, rk_backend_name(wanted),
                        wanted == RK_BACKEND_CUDA ? "device address" : "host copy");
-    actor->engine = wanted == RK_BACKEND_CUDA ? runtime->cuda : runtime->simd;
+    *engine = wanted == RK_BACKEND_CUDA ? runtime->cuda : runtime->simd;
+    return 0;
+}
+
+static int choose_engine(rk_actor *actor, const rk_actor_opts *opts)
+{
+    if (opts->buffer_count > RK_MAX_BUFFERS || (opts->buffer_count && !opts->buffers))
+        return rk_fail(-EINVAL, "actor '%s' has %zu buffers; give an array of at most %d",
+                       actor->name, opts->buffer_count, RK_MAX_BUFFERS);
+    for (; actor->buffer_count < opts->buffer_count; actor->buffer_count++)
+        actor->buffers[actor->buffer_count] = opts->buffers[actor->buffer_count];
+    return rk_actor_find_engine(
+        actor, actor->runtime->forced_to_simd ? RK_BACKEND_SIMD : opts->backend, &actor->engine);
+}
+
+static int read_policy(rk_actor *actor, const rk_actor_opts *opts)
+{
+    if ((unsigned)opts->on_error > RK_ERROR_STOP || opts->restart_window_ns < 0 ||
+        opts->backoff_ns < 0)
+        return rk_fail(-EINVAL, "rk_actor_opts has an unknown on_error, or a negative time");
+    if (opts->max_restarts > RK_MAX_RESTARTS || opts->dead_letters > RK_MAX_DEAD_LETTERS)
+        return rk_fail(-E2BIG, "max_restarts is at most %d, and dead_letters at most %d",
+                       RK_MAX_RESTARTS, RK_MAX_DEAD_LETTERS);
+    actor->policy = (struct rk_policy){
+        .on_error = opts->on_error,
+        .max_restarts = opts->max_restarts ? opts->max_restarts : USUAL_RESTARTS,
+        .window_ns = opts->restart_window_ns ? opts->restart_window_ns : 60 * RK_SECOND,
+        .backoff_ns = opts->backoff_ns ? opts->backoff_ns : RK_MS
+    };
     return 0;
 }
 
@@ -150,11 +174,13 @@ static int make_room_to_publish(rk_runtime *runtime, size_t actors)
     return rk_stats_file_reserve(runtime->stats_file, actors);
 }
 
-static int build(rk_actor *actor, uint32_t type, const rk_actor_opts *opts)
+static int build(rk_actor *actor, const rk_actor_opts *opts)
 {
     int status = choose_name(actor, opts->name);
     if (!status)
         status = choose_engine(actor, opts);
+    if (!status)
+        status = read_policy(actor, opts);
     if (!status && (opts->params || opts->params_size))
         status = rk_check_params(actor, opts->params, opts->params_size);
     if (!status)
@@ -162,7 +188,7 @@ static int build(rk_actor *actor, uint32_t type, const rk_actor_opts *opts)
     if (!status)
         status = make_room_to_publish(actor->runtime, actor->id + 1);
     if (!status)
-        status = rk_actor_add_members(actor, type, opts);
+        status = rk_actor_add_members(actor, opts);
     return status ? status : start_timer(actor, opts);
 }
 
@@ -183,7 +209,7 @@ static int spawn(rk_runtime *runtime, const char *type_name, const rk_actor_opts
     actor->type = &runtime->setup.types[type];
     actor->id = runtime->actor_count;
     actor->spawned_at = rk_now_ns();
-    status = build(actor, type, opts);
+    status = build(actor, opts);
     if (status) {
         rk_actor_free(actor);
         return status;

@@ -17,9 +17,8 @@ static size_t table_bytes(const struct rk_member *member)
 static int download(const rk_actor *actor, struct copies *copies)
 {
     struct rk_engine *engine = actor->engine;
-    const char *loss = engine->relay ? rk_graph_gpu_loss(actor->runtime) : NULL;
-    if (loss)
-        return rk_fail(-EIO, "the state of actor '%s' is gone: %s", actor->name, loss);
+    if (*actor->cause)
+        return rk_actor_refuse_as_failed(actor);
     if (actor->type->stateless)
         return rk_fail(-EINVAL, "actor '%s' has no state", actor->name);
     int status = 0;

@@ -102,9 +102,10 @@ bool rk_bell_arm(struct rk_bell *bell, uint64_t seen)
     /* Pairs with rk_bell_strike(), and releases `seen` to rk_bell_relay(). */
     if (__atomic_fetch_or(&bell->state, ARMED, __ATOMIC_SEQ_CST) & ARMED)
         return false;
-    if (!bell->relay)
+    struct rk_waiter *relay = rk_load_relaxed(&bell->relay); /* see rk_bell_rehang() */
+    if (!relay)
         return true;
-    rk_waiter_wake(bell->relay);
+    rk_waiter_wake(relay);
     return false;
 }
 
@@ -117,15 +118,23 @@ void rk_bell_disarm(struct rk_bell *bell)
 void rk_bell_strike(struct rk_bell *bell)
 {
     if (__atomic_fetch_and(&bell->state, ~(uint32_t)ARMED, __ATOMIC_SEQ_CST) & ARMED)
-        rk_waiter_wake(bell->sleeper);
+        rk_waiter_wake(rk_load_relaxed(&bell->sleeper)); /* see rk_bell_rehang() */
 }
 
-bool rk_bell_relay(struct rk_bell *bell, const uint64_t *word)
+/* The strike releases both pointers to whoever arms or strikes later, and wakes whoever armed. */
+void rk_bell_rehang(struct rk_bell *bell, struct rk_waiter *sleeper, struct rk_waiter *relay)
+{
+    rk_store_relaxed(&bell->sleeper, sleeper);
+    rk_store_relaxed(&bell->relay, relay);
+    rk_bell_strike(bell);
+}
+
+bool rk_bell_relay(struct rk_bell *bell, uint64_t position)
 {
     /* A read-modify-write, so that a sleeper that arms later sees all that we could have. */
     if (!(__atomic_fetch_or(&bell->state, 0, __ATOMIC_SEQ_CST) & ARMED))
         return false;
-    if ((int64_t)(rk_load_relaxed(word) - rk_load_relaxed(&bell->seen)) <= 0)
+    if ((int64_t)(position - rk_load_relaxed(&bell->seen)) <= 0)
         return true;
     rk_bell_strike(bell);
     return false;

@@ -40,7 +40,7 @@ struct rk_waiter *rk_waiter_take_woken(struct rk_waiter *waiter);
 struct rk_bell {
     uint32_t state;
     struct rk_waiter *sleeper;
-    /* The GPU cannot wake anyone. This thread does, once the ring's word passes `seen`. */
+    /* The GPU cannot wake anyone. This thread does, once the other side passes `seen`. */
     struct rk_waiter *relay;
     uint64_t seen;
 };
@@ -49,6 +49,9 @@ struct rk_bell {
 void rk_bell_prepare(void);
 
 void rk_bell_init(struct rk_bell *bell, struct rk_waiter *sleeper, struct rk_waiter *relay);
+
+/* For a bell in use. The old sleeper may still be woken, so it has to last. */
+void rk_bell_rehang(struct rk_bell *bell, struct rk_waiter *sleeper, struct rk_waiter *relay);
 
 /* True if it was not armed already, and so needs the barrier. */
 bool rk_bell_arm(struct rk_bell *bell, uint64_t seen);
@@ -67,6 +70,6 @@ static inline void rk_bell_ring(struct rk_bell *bell)
 }
 
 /* For the relay. Returns whether the bell is still armed. */
-bool rk_bell_relay(struct rk_bell *bell, const uint64_t *word);
+bool rk_bell_relay(struct rk_bell *bell, uint64_t position);
 
 #endif

@@ -11,34 +11,67 @@ struct rk_memory {
     void *host; /* NULL for device memory */
     void *native;
     size_t bytes;
-};
-
-struct rk_ring {
-    alignas(128) struct rk_bell filled; /* the consumer's */
-    struct rk_bell drained;             /* the producer's */
-    struct rk_ring_view host, device;
-    struct rk_memory shared; /* all of it, or only the positions of a ring in device memory */
-    struct rk_memory on_device;
+    bool of_gpu; /* that engine's to free */
 };
 
 struct rk_ring_shape {
     enum rk_medium medium;
     uint32_t capacity, stride;
     bool copies_newest;
+    /* Slots beyond the capacity keep records for a replay. 0: none do, and there are just enough.
+     */
+    uint32_t retaining_slots;
+};
+
+/* What has become of a ring that a kernel wrote. */
+enum rk_ring_fate {
+    RK_RING_LIVE,
+    RK_RING_FROZEN,  /* the GPU is lost: nothing more that it writes may be believed */
+    RK_RING_REPLACED /* `host` is a new ring, with the same positions up to `replaced_at` */
+};
+
+struct rk_ring {
+    alignas(128) struct rk_bell filled; /* the consumer's */
+    struct rk_bell drained;             /* the producer's */
+    uint32_t fate;
+    /* While a kernel consumes, its word. The host's own then says which slots may be reused. */
+    const uint64_t *kernel_consumed;
+    uint64_t wanted_released; /* the producer will wait for the host's word to get here */
+    uint64_t replaced_at;
+    struct rk_ring_shape shape;
+    struct rk_ring_view host, device;
+    /* All of it. For a ring in device memory only its head or, with failover, its twin. */
+    struct rk_memory shared;
+    struct rk_memory on_device;
+    struct rk_memory replaced; /* a receiver may still have a pointer into it */
+    char *kept;                /* a ring in device memory as of the last checkpoint, or NULL */
+    bool producer_saves;
 };
 
 /* The start of a ring's memory. What each side writes lies in pages of its own. */
 struct rk_ring_head {
-    alignas(4096) uint64_t consumed;
-    alignas(4096) uint64_t doorbell[RK_DOORBELL_WORDS];
-    uint64_t controls;
+    alignas(4096) uint64_t kernel_consumed;
+    alignas(128) uint64_t consumed;
+    alignas(4096) uint64_t doorbell[RK_DOORBELL_ALL_WORDS];
 };
 
+/* At least one slot stays free, for the end of the stream. */
+uint32_t rk_ring_least_slots(uint32_t capacity);
 size_t rk_ring_bytes(struct rk_ring_shape shape);
 
-/* Fills in the views, once `shared` and `on_device` are allocated and zeroed. A ring in device
- * memory then needs a copy of the head that this leaves in `shared`. */
+/* Fills in the views, once `shared` and `on_device` are allocated and zeroed. */
 void rk_ring_lay_out(struct rk_ring *ring, struct rk_ring_shape shape);
+
+/* A host's view of a copy of the ring at `base`. */
+struct rk_ring_view rk_ring_view_at(const struct rk_ring *ring, char *base);
+
+/* For a ring that nobody uses yet. */
+void rk_ring_set_positions(const struct rk_ring_view *ring, uint64_t consumed, uint64_t index,
+                           uint64_t controls);
+
+/* The two rings may have different numbers of slots. */
+void rk_ring_copy_records(const struct rk_ring_view *to, const struct rk_ring_view *from,
+                          uint64_t first, uint64_t end);
 
 /* Positions as a third thread sees them. */
 static inline uint64_t rk_ring_index(const struct rk_ring *ring)
@@ -48,8 +81,40 @@ static inline uint64_t rk_ring_index(const struct rk_ring *ring)
 
 static inline uint64_t rk_ring_consumed(const struct rk_ring *ring)
 {
-    return rk_load_acquire(ring->host.consumed); /* pairs with rk_ring_give_back() */
+    const uint64_t *word = ring->kernel_consumed ? ring->kernel_consumed : ring->host.consumed;
+    return rk_load_acquire(word); /* pairs with rk_ring_give_back() */
 }
+
+/* With its consumer held: that has taken all below `consumed`, and from now on is or is not a
+ * kernel. The producer may be at work. */
+void rk_ring_hand_to(struct rk_ring *ring, bool kernel, uint64_t consumed);
+
+/* For a lost kernel's input: the producer stops believing its word. Returns a position that is no
+ * less than any that it did believe. */
+uint64_t rk_ring_disown_kernel(struct rk_ring *ring);
+
+/* A checkpoint covers the records below `position`, so the producer may write over them. */
+void rk_ring_release_slots(struct rk_ring *ring, uint64_t position);
+
+/* From now on, whatever a receiver takes from the ring lies below the index that is read next, or
+ * is a copy whose choices are in the log. */
+static inline void rk_ring_freeze(struct rk_ring *ring)
+{
+    (void)__atomic_exchange_n(&ring->fate, RK_RING_FROZEN, __ATOMIC_SEQ_CST); /* rk_ring_fate() */
+}
+
+/* A receiver calls it after reading the index or the copy, and believes those only if it is live.
+ * Pairs with rk_ring_freeze() and rk_ring_replace(). */
+static inline enum rk_ring_fate rk_ring_fate(const struct rk_ring *ring)
+{
+    return rk_load_acquire(&ring->fate);
+}
+
+/* Gives `ring` the memory of `made`, which gets what is to be freed. */
+void rk_ring_swap(struct rk_ring *ring, struct rk_ring *made);
+
+/* The same for a frozen ring whose receiver is at work. */
+void rk_ring_replace(struct rk_ring *ring, struct rk_ring *made);
 
 /* A call of memcpy would cost more than the rest of a small message's journey. */
 static inline void rk_copy_message(void *to, const void *from, size_t bytes)
@@ -69,14 +134,25 @@ static inline void rk_copy_message(void *to, const void *from, size_t bytes)
 
 /* ---- The producer. ---- */
 
+uint64_t rk_ring_kernel_credit(const struct rk_ring_view *ring, const uint64_t *kernel_consumed);
+
+/* The position from which the ring's capacity counts. */
+static inline uint64_t rk_ring_credit(const struct rk_ring_view *ring)
+{
+    /* Pairs with the release in rk_ring_hand_to(). */
+    const uint64_t *kernel_consumed = rk_load_acquire(&ring->owner->kernel_consumed);
+    if (RK_UNLIKELY(kernel_consumed))
+        return rk_ring_kernel_credit(ring, kernel_consumed);
+    return rk_load_acquire(ring->consumed); /* pairs with the release in rk_ring_give_back() */
+}
+
 /* Free slots. It asks the consumer only when it knows of fewer than `wanted`. */
 static inline uint32_t rk_ring_room(struct rk_route *route, uint32_t wanted)
 {
     uint32_t room = rk_room(&route->ring, route->tail, route->consumed);
     if (RK_LIKELY(room >= wanted))
         return room;
-    /* Pairs with the release in rk_ring_give_back() or rk_return_credit(). */
-    route->consumed = rk_load_acquire(route->ring.consumed);
+    route->consumed = rk_ring_credit(&route->ring);
     return rk_room(&route->ring, route->tail, route->consumed);
 }
 
@@ -123,6 +199,12 @@ static inline void rk_ring_append(struct rk_route *route, rk_envelope record,
 
 void rk_ring_copy_newest(const struct rk_route *route, bool lone);
 
+/* For a producer that writes no more copies, so that the last one's tags cannot come round. */
+static inline void rk_ring_void_copy(const struct rk_ring_view *ring, uint64_t tail)
+{
+    rk_store_relaxed(ring->doorbell + RK_DOORBELL_HEADER, rk_doorbell_word(tail - 1, 0));
+}
+
 /* Announces the `count` records just appended. */
 static inline void rk_ring_publish(const struct rk_route *route, uint32_t count)
 {
@@ -161,7 +243,8 @@ static inline const rk_envelope *rk_ring_front(struct rk_input *input)
     return (rk_ring_mark(slot) & RK_MARK_LAP) == rk_lap_stamp(ring, input->next) ? slot : NULL;
 }
 
-/* Reads the doorbell's copy into `data`, if it is the next record. */
+/* Reads the doorbell's copy into `data`, if it is the next record. If its header has
+ * RK_HEADER_CHOICES, data[RK_DOORBELL_INDEX] is their count. */
 bool rk_ring_read_copy(const struct rk_input *input, uint32_t data[RK_DOORBELL_WORDS]);
 
 /* Pairs with the acquire in rk_ring_room() or rk_refresh_room(): we have done with these slots. */

@@ -47,7 +47,8 @@ static uint64_t add_members(rk_actor *actor, rk_actor_stats *stats, bool *ended)
         stats->key_capacity += member->key_capacity;
         stats->bytes_to_device += report_word(member, RK_REPORT_BYTES_IN);
         stats->bytes_from_device += report_word(member, RK_REPORT_BYTES_OUT);
-        stats->host_memory_used += member->report.bytes;
+        stats->host_memory_used +=
+            member->report.bytes + member->image.bytes + member->node->pinned_bytes;
         *(on_gpu ? &stats->gpu_memory_used : &stats->host_memory_used) +=
             member->memory.bytes + member->node->engine_bytes;
         *ended = *ended && report_word(member, RK_REPORT_ENDED);
@@ -149,7 +150,10 @@ static rk_actor_state judge(rk_actor *actor, int64_t now, uint64_t progress, boo
                             bool ended)
 {
     struct rk_history *history = &actor->history;
-    if (!work_waits || ended || actor->paused)
+    bool restarting = false;
+    for (uint32_t at = 0; at < actor->spreader.shards; at++)
+        restarting |= actor->members[at].restart_at > 0;
+    if (!work_waits || ended || actor->paused || restarting)
         history->still_since = 0;
     else if (progress != history->progress || !history->still_since)
         history->still_since = now;
@@ -157,10 +161,12 @@ static rk_actor_state judge(rk_actor *actor, int64_t now, uint64_t progress, boo
     int64_t still_ns = history->still_since ? now - history->still_since : 0;
     history->longest_stall_ns = RK_MAX(history->longest_stall_ns, still_ns);
 
+    if (*actor->cause)
+        return RK_ACTOR_FAILED;
     if (ended)
         return RK_ACTOR_ENDED;
-    if (actor->engine->backend == RK_BACKEND_CUDA && rk_graph_gpu_loss(actor->runtime))
-        return RK_ACTOR_FAILED;
+    if (restarting)
+        return RK_ACTOR_RESTARTING;
     return actor->paused          ? RK_ACTOR_PAUSED
            : still_ns >= STALL_NS ? RK_ACTOR_STALLED
                                   : RK_ACTOR_RUNNING;

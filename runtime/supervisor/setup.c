@@ -104,6 +104,29 @@ static int read_choice(const char *name, const char *const choices[3], unsigned 
 
 const char *const rk_residency_names[3] = { "leased", "resident", "event-driven" };
 
+static int read_recovery(rk_runtime_opts *opts)
+{
+    static const char *const recoveries[] = { "failover", "stop", "fresh" };
+    const char *silence = variable("RK_SILENCE_MS");
+    unsigned recovery = opts->recovery;
+    if (recovery > RK_RECOVERY_FRESH)
+        return rk_fail(-EINVAL, "rk_runtime_opts has an unknown recovery");
+    if (opts->retention == 1 || (opts->retention & (opts->retention - 1)))
+        return rk_fail(-EINVAL, "rk_runtime_opts.retention is %u; make it 2, 4, 8 and so on",
+                       opts->retention);
+    if (silence) {
+        char *end;
+        long long ms = strtoll(silence, &end, 10);
+        if (*end || ms < 1 || ms > RK_FOREVER / RK_MS)
+            return rk_fail(-EINVAL, "RK_SILENCE_MS is '%.40s'; set it to a number of milliseconds",
+                           silence);
+        opts->silence_ns = ms * RK_MS;
+    }
+    int status = read_choice("RK_RECOVERY", recoveries, &recovery);
+    opts->recovery = recovery;
+    return status;
+}
+
 static int read_environment(rk_runtime *runtime)
 {
     static const char *const backends[] = { "auto", "cuda", "simd" };
@@ -118,7 +141,7 @@ static int read_environment(rk_runtime *runtime)
     opts->residency = residency;
     opts->isa = variable("RK_ISA") ? variable("RK_ISA") : opts->isa;
     runtime->forced_to_simd = variable("RK_BACKEND") && backend == RK_BACKEND_SIMD;
-    return status;
+    return status ? status : read_recovery(opts);
 }
 
 /* The environment can close the control socket, but not open one that the program refuses. */
@@ -156,7 +179,8 @@ static int fill_defaults(struct rk_engine_setup *setup)
 {
     rk_runtime_opts *opts = &setup->opts;
     uint32_t usable = setup->machine.usable;
-    if (opts->spin_ns < 0 || opts->lease_ns < 0 || opts->idle_ns < 0 || opts->deadline_ns < 0)
+    if (opts->spin_ns < 0 || opts->lease_ns < 0 || opts->idle_ns < 0 || opts->deadline_ns < 0 ||
+        opts->checkpoint_ns < 0 || opts->silence_ns < 0)
         return rk_fail(-EINVAL, "rk_runtime_opts has a negative time");
     if (opts->workers > MOST_WORKERS)
         return rk_fail(-E2BIG, "a runtime has at most %d workers, not %u", MOST_WORKERS,
@@ -168,12 +192,15 @@ static int fill_defaults(struct rk_engine_setup *setup)
     opts->lease_ns = opts->lease_ns ? opts->lease_ns : 100 * RK_MS;
     opts->idle_ns = opts->idle_ns ? opts->idle_ns : 10 * RK_MS;
     opts->deadline_ns = opts->deadline_ns ? opts->deadline_ns : 10 * RK_SECOND;
+    opts->checkpoint_ns = opts->checkpoint_ns ? opts->checkpoint_ns : 100 * RK_MS;
+    opts->silence_ns = opts->silence_ns ? opts->silence_ns : 2 * RK_SECOND;
     return 0;
 }
 
 int rk_setup_read(rk_runtime *runtime, const rk_module *module, const rk_runtime_opts *opts)
 {
     struct rk_engine_setup *setup = &runtime->setup;
+    setup->supervisor = &runtime->supervisor;
     int status = rk_read_options(&setup->opts, sizeof setup->opts, opts, "rk_runtime_opts");
     if (!status)
         status = read_module(setup, module);

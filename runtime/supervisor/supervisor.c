@@ -11,51 +11,17 @@
 
 struct watch {
     rk_runtime *runtime;
-    bool saw_interrupt, saw_loss;
+    bool saw_interrupt;
 };
 
-static void wake_handles(const rk_actor *actor)
-{
-    for (struct rk_link *link = actor->feeds; link; link = link->next_feed)
-        if (link->handle) {
-            rk_sender_resample(link->handle); /* off its quick path, where it checks nothing */
-            rk_waiter_wake(&link->waiter);
-        }
-    for (struct rk_link *link = actor->readers; link; link = link->next_reader)
-        if (link->handle)
-            rk_waiter_wake(&link->waiter);
-}
-
-/* Downstream of a lost actor no end will come, and upstream of it no room. */
-static void cut_off(rk_actor *actor)
-{
-    if (actor->cut_off)
-        return;
-    rk_store_relaxed(&actor->cut_off, true); /* the wake below publishes it */
-    wake_handles(actor);
-    for (const struct rk_link *link = actor->feeds; link; link = link->next_feed)
-        if (link->attached && link->spec.from)
-            cut_off(link->spec.from);
-    for (const struct rk_link *link = actor->readers; link; link = link->next_reader)
-        if (link->attached && link->spec.to)
-            cut_off(link->spec.to);
-}
-
-static void end_hopeless_waits(struct watch *watch)
+static void pass_on_interrupt(struct watch *watch)
 {
     const rk_runtime *runtime = watch->runtime;
-    const char *loss = rk_graph_gpu_loss(runtime);
-    bool interrupted = rk_load_relaxed(&runtime->interrupted);
-    for (uint32_t id = 0; id < runtime->actor_count; id++) {
-        if (interrupted && !watch->saw_interrupt)
-            wake_handles(runtime->actors[id]);
-        if (loss && runtime->actors[id]->engine == runtime->cuda)
-            cut_off(runtime->actors[id]);
-    }
-    if (loss && !watch->saw_loss)
-        rk_graph_log(runtime, RK_LOG_ERROR, "%s", loss);
-    watch->saw_interrupt = interrupted;
-    watch->saw_loss = loss;
+    if (watch->saw_interrupt || !rk_load_relaxed(&runtime->interrupted))
+        return;
+    watch->saw_interrupt = true;
+    for (uint32_t id = 0; id < runtime->actor_count; id++)
+        rk_actor_wake_handles(runtime->actors[id]);
 }
 
 /* Returns when the next is due. A tick is left out while a shard has not finished the last. */
@@ -136,8 +102,9 @@ static void *supervise(void *argument)
         pthread_mutex_lock(&runtime->lock);
         if (runtime->closing)
             break;
+        pass_on_interrupt(&watch);
+        int64_t next_tending = rk_graph_tend(runtime);
         int64_t now = rk_now_ns(), next_tick = send_ticks(runtime, now);
-        end_hopeless_waits(&watch);
         if (runtime->events.announced != runtime->events.newest)
             next_publish = RK_MIN(next_publish, published_at + EVENT_PERIOD_NS);
         if (now >= next_publish) {
@@ -146,7 +113,8 @@ static void *supervise(void *argument)
             next_publish = now + PUBLISH_PERIOD_NS;
         }
         pthread_mutex_unlock(&runtime->lock);
-        rk_waiter_sleep(&runtime->supervisor, RK_MIN(next_tick, next_publish) - rk_now_ns());
+        rk_waiter_sleep(&runtime->supervisor,
+                        RK_MIN(RK_MIN(next_tick, next_tending), next_publish) - rk_now_ns());
     }
     pthread_mutex_unlock(&runtime->lock);
     return NULL;

@@ -136,7 +136,7 @@ static void strike_once_armed(void)
 
 static void relay_until_armed(void)
 {
-    while (!rk_bell_relay(&ring.filled, ring.host.doorbell))
+    while (!rk_bell_relay(&ring.filled, rk_load_relaxed(ring.host.doorbell)))
         sched_yield();
 }
 

@@ -58,7 +58,8 @@ function(rk_register_test name)
                 rk_skip_test(${test} "this build has no simulated GPU, which needs nvcc" ${labels})
                 continue()
             endif()
-            list(APPEND environment
+            # A simulated handler on a busy machine is slow enough to pass for a hung GPU.
+            list(APPEND environment RK_SILENCE_MS=set:60000
                 "LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/gpusim")
         endif()
 

@@ -18,12 +18,31 @@ struct rk_cuda_node {
     uint64_t out_offset, outputs_offset;
     uint32_t stage_on_chip, scratch_on_chip, local_on_chip;
     struct rk_cuda_node *next;
+    struct rk_memory changes, delta; /* for checkpoints: in device memory, and in the host's */
+
+    /* These stand for as long as the nodes are not as saved. */
+    bool takes_part;
+    size_t saved_offset;
+    uint32_t first_choice;
+    bool seen_halted;
 
     /* Its place in the plan of the current launch. */
     uint32_t block;
     struct rk_gpu_shard *planned;
     struct rk_input *planned_inputs;
     struct rk_route *planned_routes;
+};
+
+#define RK_EACH_IN_FLIGHT(node, cuda)                                        \
+    for (struct rk_cuda_node *node = (cuda)->nodes; node; node = node->next) \
+        if (node->takes_part)
+
+/* What the host knows of one block. */
+struct rk_block_record {
+    uint32_t shards, inputs, routes, hot, cursor;
+    bool helps; /* a wide team's first block, and so shows no life of its own */
+    uint64_t beat;
+    int64_t silent_ns;
 };
 
 struct rk_cuda;
@@ -51,28 +70,52 @@ struct rk_cuda {
     bool registers_pages; /* or else the driver allocates them */
     bool pinned_before;
     uint32_t threads, most_blocks, chip_bytes;
-    struct rk_memory control, grid, plan, overflow;
-    struct rk_launch launch;
-    uint32_t blocks, shared_bytes;
-    struct rk_block_memory {
-        uint32_t shards, inputs, routes, hot, cursor;
-    } * parts; /* most_blocks of them */
+    struct rk_memory control, grid, plan, overflow, choice_log;
+    uint32_t shared_bytes;
     int64_t landed_at;
 
-    struct rk_cuda_node *nodes;
-
+    /* The lock guards the rest, and the nodes unless the engine is held. The pilot drops it for
+     * each CUDA call, and touches no node again if the GPU was lost meanwhile. */
     pthread_mutex_t lock;
     pthread_cond_t changed;
+    struct rk_cuda_node *nodes;
+    struct rk_launch launch;
+    uint32_t blocks;
+    struct rk_block_record *records; /* most_blocks of them */
+    int64_t took_off_at, unlaunched_ns;
+
+    struct rk_memory saves; /* where the kernel saves each shard */
+    char *committed;        /* the same, as of the last checkpoint */
+    struct rk_logged_choice *scripts;
+    uint64_t epoch;
+    bool saving;          /* the epoch has been asked for, and not committed */
+    bool nodes_are_saved; /* nothing has happened since the last checkpoint, or none are made */
+    int64_t asked_at;
+    uint64_t first_live_choice, choices_when_asked;
+
     uint32_t holds;
-    bool owns_nodes; /* the pilot is looking at them, or a kernel has them */
-    bool flying;     /* a kernel has been launched and not seen to end */
+    bool owns_nodes; /* the pilot is to look at them, or a kernel has them */
+    bool flying;     /* a kernel is being launched, or has not been seen to end */
     bool told_to_leave;
-    bool stuck; /* an errand was given up on, so nothing may be freed */
-    bool quit;
+    bool stuck; /* an errand or a kernel was given up on, so nothing may be freed */
+    bool quit, pilot_has_quit;
     struct rk_errand errand; /* pending while `run` is set */
     pthread_t pilot_thread, relay_thread;
     struct rk_waiter pilot, relay;
 };
+
+static inline bool rk_cuda_fails_over(const struct rk_cuda *cuda)
+{
+    return cuda->setup->opts.recovery == RK_RECOVERY_FAILOVER;
+}
+
+/* The blocks' signs of life follow the control word, in a page of their own. */
+enum { RK_BEATS_OFFSET = 4096, RK_CONTROL_BYTES = RK_BEATS_OFFSET + 8 * RK_MOST_BLOCKS };
+
+static inline uint64_t *rk_cuda_beats(const struct rk_memory *control, bool native)
+{
+    return (uint64_t *)((char *)(native ? control->native : control->host) + RK_BEATS_OFFSET);
+}
 
 /* Calls the driver, and gives 0 or a negative errno with the error set. */
 #define RK_CU(cuda, function, ...) rk_cuda_status(cuda, #function, (cuda)->cu.function(__VA_ARGS__))
@@ -85,9 +128,28 @@ void *rk_pilot_main(void *argument); /* a struct rk_cuda */
 /* Runs `errand` on the pilot and copies the result back. A timeout loses the GPU. */
 int rk_pilot_run(struct rk_cuda *cuda, struct rk_errand *errand, int64_t deadline);
 
-/* Both with the lock held. The first cause of a loss stands. */
+/* These need the lock. The first cause of a loss stands. */
+void rk_pilot_write_control(struct rk_cuda *cuda);
 void rk_pilot_ask_to_leave(struct rk_cuda *cuda);
-void rk_pilot_lose_gpu(struct rk_cuda *cuda, const char *cause);
+void rk_pilot_lose_gpu(struct rk_cuda *cuda, const char *cause, bool handlers_are_suspect);
+
+/* On the pilot, which drops the lock meanwhile. What `memory` held may be gone afterwards. */
+int rk_pilot_make_room(struct rk_cuda *cuda, struct rk_memory *memory, size_t bytes, bool shared);
+
+/* ---- checkpoints.c, with the lock ---- */
+
+/* Before a launch with the nodes as saved: settles which take part. */
+int rk_checkpoints_begin(struct rk_cuda *cuda);
+void rk_checkpoints_ask(struct rk_cuda *cuda);
+
+/* Commits a checkpoint that is complete, and asks for one that is due. True if it did either. */
+bool rk_checkpoints_pass(struct rk_cuda *cuda);
+void rk_checkpoints_land(struct rk_cuda *cuda);
+
+/* A launch gives each block a new quota, so none that takes messages may follow while this holds.
+ */
+bool rk_checkpoints_log_is_crowded(const struct rk_cuda *cuda);
+int rk_cuda_roll_back(struct rk_engine *engine);
 
 /* ---- start.c, on the pilot ---- */
 int rk_cuda_start(struct rk_cuda *cuda, struct rk_errand *errand);
@@ -108,12 +170,13 @@ int rk_cuda_download(struct rk_engine *engine, void *host, const void *native, s
 /* ---- nodes.c ---- */
 int rk_cuda_add_node(struct rk_engine *engine, uint32_t type, const char *name,
                      struct rk_node **added);
+int rk_cuda_protect_node(struct rk_engine *engine, struct rk_node *protected_node);
 void rk_cuda_remove_node(struct rk_engine *engine, struct rk_node *removed);
 
 /* Blocks that the node shares with no other; 0 if it can share one. */
 uint32_t rk_cuda_own_blocks(const struct rk_type *type);
 
-/* ---- plan.c, on the pilot ---- */
+/* ---- plan.c, on the pilot, with the lock ---- */
 int rk_plan_write(struct rk_cuda *cuda);
 void rk_plan_read_back(struct rk_cuda *cuda);
 

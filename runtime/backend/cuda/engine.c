@@ -8,6 +8,7 @@
 
 /* A cold driver, and compiling PTX for a new GPU, can take this long. */
 #define LEAST_START_NS (60 * RK_SECOND)
+#define LAST_CHANCE_NS RK_SECOND
 
 static void release(struct rk_engine *engine)
 {
@@ -20,15 +21,20 @@ static void release(struct rk_engine *engine)
     pthread_mutex_unlock(&cuda->lock);
 }
 
+static bool is_held(const struct rk_cuda *cuda)
+{
+    return cuda->engine.lost || (!cuda->owns_nodes && cuda->nodes_are_saved);
+}
+
 static int hold(struct rk_engine *engine, int64_t deadline)
 {
     struct rk_cuda *cuda = (struct rk_cuda *)engine;
     pthread_mutex_lock(&cuda->lock);
     cuda->holds++;
     rk_pilot_ask_to_leave(cuda);
-    while (cuda->owns_nodes && rk_cond_wait(&cuda->changed, &cuda->lock, deadline))
+    while (!is_held(cuda) && rk_cond_wait(&cuda->changed, &cuda->lock, deadline))
         ;
-    bool held = !cuda->owns_nodes;
+    bool held = is_held(cuda);
     pthread_mutex_unlock(&cuda->lock);
     if (held)
         return 0;
@@ -37,30 +43,37 @@ static int hold(struct rk_engine *engine, int64_t deadline)
                    "endless loop, or other work may be keeping the kernel from running");
 }
 
-static void end_threads(struct rk_cuda *cuda, bool both)
+/* False if the pilot is still in the driver at the deadline. */
+static bool end_threads(struct rk_cuda *cuda, int64_t deadline)
 {
     pthread_mutex_lock(&cuda->lock);
     cuda->quit = true;
-    pthread_mutex_unlock(&cuda->lock);
     rk_waiter_wake(&cuda->relay);
     rk_waiter_wake(&cuda->pilot);
+    while (!cuda->pilot_has_quit && rk_cond_wait(&cuda->changed, &cuda->lock, deadline))
+        ;
+    bool has_quit = cuda->pilot_has_quit;
+    pthread_mutex_unlock(&cuda->lock);
     pthread_join(cuda->relay_thread, NULL);
-    if (both)
-        pthread_join(cuda->pilot_thread, NULL);
+    return has_quit;
 }
 
-/* A pilot stuck in the driver may yet return, so it keeps the engine and what that points to. */
+/* A pilot stuck in the driver may yet return, so it keeps the engine and what that points to. A
+ * silent kernel keeps only what it can reach. */
 static int close_engine(struct rk_engine *engine, int64_t deadline)
 {
     struct rk_cuda *cuda = (struct rk_cuda *)engine;
     struct rk_errand errand = { .run = rk_cuda_stop, .quiet = true };
-    bool stuck = rk_pilot_run(cuda, &errand, deadline) == -ETIMEDOUT;
+    (void)rk_pilot_run(cuda, &errand, deadline); /* after a fault every call fails */
     rk_neighbours_leave(cuda);
-    end_threads(cuda, !stuck);
-    if (stuck) {
+    if (!end_threads(cuda, rk_deadline(LAST_CHANCE_NS))) {
         pthread_detach(cuda->pilot_thread);
         return rk_fail(-ETIMEDOUT, "%s", errand.error);
     }
+    pthread_join(cuda->pilot_thread, NULL);
+    free(cuda->records);
+    free(cuda->committed);
+    free(cuda->scripts);
     free(cuda);
     return 0;
 }
@@ -73,6 +86,8 @@ static const struct rk_engine_ops ops = { .hold = hold,
                                           .download = rk_cuda_download,
                                           .add_node = rk_cuda_add_node,
                                           .remove_node = rk_cuda_remove_node,
+                                          .protect_node = rk_cuda_protect_node,
+                                          .roll_back = rk_cuda_roll_back,
                                           .close = close_engine };
 
 static int check_prerequisites(const rk_module *module)
@@ -94,7 +109,7 @@ static int start_threads(struct rk_cuda *cuda)
         return status;
     status = rk_thread_start(&cuda->pilot_thread, "rk-pilot", NULL, rk_pilot_main, cuda);
     if (status)
-        end_threads(cuda, false);
+        end_threads(cuda, 0);
     return status;
 }
 
@@ -112,6 +127,7 @@ int rk_cuda_open(const struct rk_engine_setup *setup, struct rk_engine **engine,
         .setup = setup,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
+        .nodes_are_saved = true,
         .holds = 1
     };
     rk_waiter_init(&cuda->pilot, NULL);

@@ -32,7 +32,7 @@ static int pin_pages(struct rk_cuda *cuda, size_t bytes, void **pages)
 
 int rk_cuda_allocate_here(struct rk_cuda *cuda, size_t bytes, bool shared, struct rk_memory *memory)
 {
-    struct rk_memory made = { .bytes = shared ? RK_ROUND_UP(bytes, PAGE) : bytes };
+    struct rk_memory made = { .bytes = shared ? RK_ROUND_UP(bytes, PAGE) : bytes, .of_gpu = true };
     uint64_t address = 0;
     int status =
         shared ? pin_pages(cuda, made.bytes, &made.host) : RK_CU(cuda, cuMemAlloc, &address, bytes);
@@ -121,8 +121,10 @@ static int download_errand(struct rk_cuda *cuda, struct rk_errand *errand)
 static int copy(struct rk_engine *engine, const void *native, const void *from, void *to,
                 size_t bytes)
 {
-    struct rk_errand errand = { .run = from ? upload_errand : download_errand,
-                                .memory = { rk_alloc_lines(bytes), (void *)native, bytes } };
+    struct rk_errand errand = {
+        .run = from ? upload_errand : download_errand,
+        .memory = { .host = rk_alloc_lines(bytes), .native = (void *)native, .bytes = bytes }
+    };
     void *buffer = errand.memory.host;
     if (!buffer)
         return -ENOMEM;
@@ -136,12 +138,36 @@ static int copy(struct rk_engine *engine, const void *native, const void *from, 
     return status;
 }
 
+/* Where the host's copy of that device memory lies, or NULL. */
+static char *image_of(const struct rk_cuda *cuda, const void *native, size_t bytes)
+{
+    for (const struct rk_cuda_node *on = cuda->nodes; on; on = on->next) {
+        const struct rk_image *image = &on->node.image;
+        size_t offset = (uintptr_t)native - (uintptr_t)image->native;
+        if (offset < image->bytes && bytes <= image->bytes - offset)
+            return image->host + offset;
+    }
+    return NULL;
+}
+
+/* If the GPU is lost just now, workers go on from the image, so the upload has not failed. */
 int rk_cuda_upload(struct rk_engine *engine, void *native, const void *host, size_t bytes)
 {
-    return copy(engine, native, host, NULL, bytes);
+    char *image = image_of((struct rk_cuda *)engine, native, bytes);
+    int status = copy(engine, native, host, NULL, bytes);
+    if (image && (!status || rk_load_relaxed(&engine->lost))) {
+        memcpy(image, host, bytes);
+        return 0;
+    }
+    return status;
 }
 
 int rk_cuda_download(struct rk_engine *engine, void *host, const void *native, size_t bytes)
 {
-    return copy(engine, native, NULL, host, bytes);
+    struct rk_cuda *cuda = (struct rk_cuda *)engine;
+    const char *image = rk_cuda_fails_over(cuda) ? image_of(cuda, native, bytes) : NULL;
+    if (!image)
+        return copy(engine, native, NULL, host, bytes);
+    memcpy(host, image, bytes);
+    return 0;
 }

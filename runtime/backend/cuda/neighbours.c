@@ -25,7 +25,8 @@ static void ground_everyone(void)
     for (struct rk_cuda *cuda = everyone; cuda; cuda = cuda->next) {
         (void)cuda->engine.ops->hold(&cuda->engine, deadline); /* the process ends either way */
         pthread_mutex_lock(&cuda->lock);
-        rk_pilot_lose_gpu(cuda, "the process is exiting; call rk_close() before exit()");
+        cuda->engine.exiting = true;
+        rk_pilot_lose_gpu(cuda, "the process is exiting; call rk_close() before exit()", false);
         pthread_mutex_unlock(&cuda->lock);
     }
     pthread_mutex_unlock(&lock);

@@ -111,6 +111,27 @@ int rk_cuda_add_node(struct rk_engine *engine, uint32_t type, const char *name,
     return 0;
 }
 
+int rk_cuda_protect_node(struct rk_engine *engine, struct rk_node *protected_node)
+{
+    struct rk_cuda_node *node = (struct rk_cuda_node *)protected_node;
+    struct rk_shard *shard = &protected_node->shard;
+    struct rk_table *table = &shard->table;
+    if (!rk_cuda_fails_over((struct rk_cuda *)engine))
+        return 0;
+    size_t words = RK_ROUND_UP(table->capacity, 32) / 32;
+    int status = rk_cuda_allocate(engine, rk_delta_bytes(shard), true, &node->delta);
+    if (!status && words)
+        status = rk_cuda_allocate(engine, (words + table->capacity) * sizeof(uint32_t), false,
+                                  &node->changes);
+    protected_node->pinned_bytes = node->delta.bytes;
+    if (status || !words)
+        return status;
+    table->changed_bits = node->changes.native;
+    table->changed_rows = table->changed_bits + words;
+    protected_node->engine_bytes += node->changes.bytes;
+    return 0;
+}
+
 void rk_cuda_remove_node(struct rk_engine *engine, struct rk_node *removed)
 {
     struct rk_cuda_node *node = (struct rk_cuda_node *)removed;
@@ -119,5 +140,7 @@ void rk_cuda_remove_node(struct rk_engine *engine, struct rk_node *removed)
         place = &(*place)->next;
     *place = node->next;
     rk_cuda_deallocate(engine, &node->memory);
+    rk_cuda_deallocate(engine, &node->changes);
+    rk_cuda_deallocate(engine, &node->delta);
     free(node);
 }

@@ -11,29 +11,53 @@
 #define LEASED_NAP_NS (200 * RK_US)
 #define RESIDENT_NAP_NS (10 * RK_MS)
 
-void rk_pilot_lose_gpu(struct rk_cuda *cuda, const char *cause)
+void rk_pilot_lose_gpu(struct rk_cuda *cuda, const char *cause, bool handlers_are_suspect)
 {
-    if (cuda->engine.lost)
+    struct rk_engine *engine = &cuda->engine;
+    if (engine->lost)
         return;
-    snprintf(cuda->engine.loss, sizeof cuda->engine.loss, "the GPU was lost: %.290s", cause);
-    rk_store_release(&cuda->engine.lost, true); /* pairs with rk_graph_gpu_loss() */
+    snprintf(engine->loss, sizeof engine->loss, "the GPU was lost: %.290s", cause);
+    engine->handlers_are_suspect = handlers_are_suspect;
+    engine->lost_at = rk_now_ns();
+    rk_store_release(&engine->lost, true); /* pairs with rk_graph_gpu_loss() */
+    rk_pilot_ask_to_leave(cuda);           /* for a kernel that wakes */
+    pthread_cond_broadcast(&cuda->changed);
+    rk_waiter_wake(cuda->setup->supervisor);
 }
 
-/* With the lock held. Relaxed: the word says nothing about other memory. */
-static void write_control(struct rk_cuda *cuda)
+void rk_pilot_write_control(struct rk_cuda *cuda)
 {
-    uint64_t clock = (uint64_t)rk_now_ns() & ~RK_CONTROL_LEAVE;
-    rk_store_relaxed((uint64_t *)cuda->control.host,
-                     clock | (cuda->told_to_leave ? RK_CONTROL_LEAVE : 0));
+    uint64_t clock = (uint64_t)rk_now_ns() & ~(uint64_t)RK_CONTROL_BITS;
+    /* Pairs with the acquire in rk_poll(): we have read what the last epoch saved. */
+    rk_store_release((uint64_t *)cuda->control.host,
+                     clock | rk_control_epoch(cuda->epoch) |
+                         (cuda->told_to_leave ? RK_CONTROL_LEAVE : 0));
 }
 
 void rk_pilot_ask_to_leave(struct rk_cuda *cuda)
 {
-    if (!cuda->flying)
-        return;
     cuda->told_to_leave = true;
-    write_control(cuda);
-    rk_waiter_wake(&cuda->pilot);
+    if (cuda->flying)
+        rk_pilot_write_control(cuda);
+    if (cuda->flying || !cuda->nodes_are_saved)
+        rk_waiter_wake(&cuda->pilot);
+}
+
+static int check_not_lost(const struct rk_cuda *cuda, int status)
+{
+    return cuda->engine.lost ? rk_fail(-EIO, "%s", cuda->engine.loss) : status;
+}
+
+int rk_pilot_make_room(struct rk_cuda *cuda, struct rk_memory *memory, size_t bytes, bool shared)
+{
+    if (memory->bytes >= bytes)
+        return 0;
+    pthread_mutex_unlock(&cuda->lock);
+    int status = rk_cuda_free_here(cuda, memory);
+    if (!status)
+        status = rk_cuda_allocate_here(cuda, 2 * bytes, shared, memory);
+    pthread_mutex_lock(&cuda->lock);
+    return check_not_lost(cuda, status);
 }
 
 static bool has_room(struct rk_node *node)
@@ -60,6 +84,8 @@ static bool has_input(const struct rk_node *node)
 static bool can_move(struct rk_node *node)
 {
     const struct rk_shard *shard = &node->shard;
+    if (shard->halted)
+        return false;
     if (shard->sweep)
         return shard->sweep_row == shard->sweep_end || has_room(node);
     return has_input(node) && has_room(node);
@@ -105,68 +131,120 @@ static int64_t nap_before(const struct rk_cuda *cuda, int64_t due)
     return RK_MIN(left, usual);
 }
 
-/* Querying is also what obliges the driver to start the kernel. */
-static int watch_kernel(struct rk_cuda *cuda)
+/* Without the lock. Querying is also what obliges the driver to start the kernel. */
+static int watch_kernel(struct rk_cuda *cuda, bool only_saves)
 {
-    int64_t due = rk_deadline((int64_t)cuda->launch.lease_ns);
+    int64_t due = rk_deadline(only_saves ? 0 : (int64_t)cuda->launch.lease_ns);
     for (;;) {
         rk_waiter_reset(&cuda->pilot);
         int result = cuda->cu.cuStreamQuery(cuda->stream);
         if (result != RK_CU_NOT_READY)
-            return rk_cuda_status(cuda, "the kernel", result);
+            return result;
         pthread_mutex_lock(&cuda->lock);
-        write_control(cuda);
+        bool lost = cuda->engine.lost;
+        rk_pilot_write_control(cuda);
         if (cuda->told_to_leave)
             due = RK_MIN(due, rk_now_ns());
         pthread_mutex_unlock(&cuda->lock);
+        if (lost)
+            return result;
         rk_waiter_sleep(&cuda->pilot, nap_before(cuda, due));
     }
 }
 
-static int fly(struct rk_cuda *cuda)
+static int take_off(struct rk_cuda *cuda, bool only_saves)
 {
-    int64_t rested_ns = rk_now_ns() - cuda->landed_at;
-    if (rested_ns < GAP_NS)
-        rk_nap(GAP_NS - rested_ns);
-    for (struct rk_cuda_node *on = cuda->nodes; on; on = on->next)
+    for (uint32_t block = 0; block < cuda->most_blocks; block++)
+        rk_store_relaxed(&rk_cuda_beats(&cuda->control, false)[block], 0); /* no kernel runs */
+    cuda->flying = true;
+    cuda->took_off_at = rk_now_ns();
+    cuda->unlaunched_ns = 0;
+    rk_waiter_wake(&cuda->relay);
+    for (struct rk_cuda_node *on = cuda->nodes; on && !only_saves; on = on->next)
         rk_node_disarm(&on->node); /* or senders would pay for waking us */
-    int status = rk_plan_write(cuda);
+
+    int status = cuda->nodes_are_saved ? rk_checkpoints_begin(cuda) : 0;
+    if (!status)
+        status = rk_plan_write(cuda);
     if (status)
         return status;
-
-    pthread_mutex_lock(&cuda->lock);
-    cuda->flying = true;
+    cuda->launch.epoch = cuda->epoch;
+    cuda->launch.only_saves = only_saves;
     cuda->told_to_leave = cuda->holds; /* each block still gets one turn */
-    write_control(cuda);
-    pthread_mutex_unlock(&cuda->lock);
-
+    rk_pilot_write_control(cuda);
     rk_store_relaxed(&cuda->engine.launches, ++cuda->launch.number); /* only counted */
-    status = RK_CU(cuda, cuLaunchCooperativeKernel, cuda->kernel, cuda->blocks, 1, 1, cuda->threads,
-                   1, 1, cuda->shared_bytes, cuda->stream, (void *[]){ &cuda->launch });
-    rk_waiter_wake(&cuda->relay);
-    if (!status)
-        status = watch_kernel(cuda);
-    cuda->landed_at = rk_now_ns();
-
-    pthread_mutex_lock(&cuda->lock);
-    cuda->flying = false;
-    rk_relay_pass(cuda);
-    pthread_mutex_unlock(&cuda->lock);
-    if (!status)
-        rk_plan_read_back(cuda);
-    return status;
+    return 0;
 }
 
-/* With the lock held, which it drops meanwhile. */
+static void fly(struct rk_cuda *cuda, bool only_saves)
+{
+    bool launched = false;
+    int result = 0, status = take_off(cuda, only_saves);
+    if (!status) {
+        pthread_mutex_unlock(&cuda->lock);
+        status =
+            RK_CU(cuda, cuLaunchCooperativeKernel, cuda->kernel, cuda->blocks, 1, 1, cuda->threads,
+                  1, 1, cuda->shared_bytes, cuda->stream, (void *[]){ &cuda->launch });
+        launched = !status;
+        if (launched && (result = watch_kernel(cuda, only_saves)))
+            status = rk_cuda_status(cuda, "the kernel", result);
+        cuda->landed_at = rk_now_ns();
+        pthread_mutex_lock(&cuda->lock);
+    }
+    cuda->flying = false;
+    if (status)
+        rk_pilot_lose_gpu(cuda, rk_last_error(), launched && result != RK_CU_ECC_UNCORRECTABLE);
+    if (cuda->engine.lost)
+        return;
+    rk_plan_read_back(cuda);
+    rk_checkpoints_land(cuda);
+    rk_relay_pass(cuda);
+}
+
+/* False if the GPU was lost meanwhile. */
+static bool leave_gap(struct rk_cuda *cuda)
+{
+    int64_t rested_ns = rk_now_ns() - cuda->landed_at;
+    if (rested_ns < GAP_NS) {
+        pthread_mutex_unlock(&cuda->lock);
+        rk_nap(GAP_NS - rested_ns);
+        pthread_mutex_lock(&cuda->lock);
+    }
+    return !cuda->engine.lost;
+}
+
+/* Launches once, if there is a reason to. Whoever holds the engine gets it with a checkpoint. */
+static bool take_turn(struct rk_cuda *cuda)
+{
+    bool may_run = !cuda->holds || cuda->owns_nodes;
+    bool stays = cuda->facts.residency == RK_RESIDENT && !cuda->holds;
+    bool runs = may_run && !rk_checkpoints_log_is_crowded(cuda) &&
+                ((stays && any_is_active(cuda)) || work_waits(cuda));
+    bool saves = !runs && !cuda->nodes_are_saved &&
+                 (cuda->saving || cuda->holds || rk_checkpoints_log_is_crowded(cuda));
+    cuda->owns_nodes = true;
+    if (saves)
+        rk_checkpoints_ask(cuda);
+    if (saves || (runs && leave_gap(cuda)))
+        fly(cuda, saves);
+    cuda->owns_nodes = false;
+    return runs || saves;
+}
+
+/* It drops the lock meanwhile. After a fault every call fails, and so does a query. */
 static void run_errand(struct rk_cuda *cuda)
 {
     struct rk_errand errand = cuda->errand;
+    bool may_query = cuda->stream && errand.run != rk_cuda_stop;
     pthread_mutex_unlock(&cuda->lock);
     errand.status = errand.run(cuda, &errand);
     if (errand.status)
         snprintf(errand.error, sizeof errand.error, "%s", rk_last_error());
+    int result = errand.status && may_query ? cuda->cu.cuStreamQuery(cuda->stream) : 0;
     errand.run = NULL;
     pthread_mutex_lock(&cuda->lock);
+    if (result && result != RK_CU_NOT_READY)
+        rk_pilot_lose_gpu(cuda, errand.error, false);
     cuda->errand = errand;
 }
 
@@ -178,20 +256,10 @@ void *rk_pilot_main(void *argument)
     while (!cuda->quit) {
         bool busy = cuda->errand.run;
         rk_waiter_reset(&cuda->pilot);
-        if (busy) {
+        if (busy)
             run_errand(cuda);
-        } else if (!cuda->holds || cuda->owns_nodes) {
-            bool lost = cuda->engine.lost;
-            bool stays = cuda->facts.residency == RK_RESIDENT && !cuda->holds;
-            cuda->owns_nodes = true;
-            pthread_mutex_unlock(&cuda->lock);
-            busy = !lost && ((stays && any_is_active(cuda)) || work_waits(cuda));
-            int status = busy ? fly(cuda) : 0;
-            pthread_mutex_lock(&cuda->lock);
-            cuda->owns_nodes = false;
-            if (status)
-                rk_pilot_lose_gpu(cuda, rk_last_error());
-        }
+        else if (!cuda->engine.lost)
+            busy = take_turn(cuda);
         pthread_cond_broadcast(&cuda->changed);
         if (!busy) {
             pthread_mutex_unlock(&cuda->lock);
@@ -199,6 +267,8 @@ void *rk_pilot_main(void *argument)
             pthread_mutex_lock(&cuda->lock);
         }
     }
+    cuda->pilot_has_quit = true;
+    pthread_cond_broadcast(&cuda->changed);
     pthread_mutex_unlock(&cuda->lock);
     return NULL;
 }
@@ -219,7 +289,7 @@ int rk_pilot_run(struct rk_cuda *cuda, struct rk_errand *errand, int64_t deadlin
         snprintf(errand->error, sizeof errand->error,
                  "a CUDA call did not return in time; another kernel that never ends may be in its "
                  "way, or rk_runtime_opts.deadline_ns too short");
-        rk_pilot_lose_gpu(cuda, errand->error);
+        rk_pilot_lose_gpu(cuda, errand->error, false);
     }
     pthread_mutex_unlock(&cuda->lock);
     if (errand->status && !errand->quiet)

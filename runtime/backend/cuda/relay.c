@@ -1,43 +1,103 @@
-/* A kernel cannot wake a thread, so while one flies this thread watches the rings of those who
- * sleep. It makes no CUDA call, and so goes on when the pilot is blocked in one. */
+/* A kernel cannot wake a thread, so while one flies this thread looks on its behalf: it wakes those
+ * who sleep on its rings, commits its checkpoints, and notices if it falls silent. It makes no CUDA
+ * call, and so goes on when the pilot is blocked in one. */
+#include <stdio.h>
+
 #include "backend/cuda/cuda.h"
 #include "base/clock.h"
 
 #define SHORTEST_NAP_NS (10 * RK_US)
 #define LONGEST_NAP_NS (500 * RK_US)
+#define WATCH_PERIOD_NS (5 * RK_MS)
 
 bool rk_relay_pass(struct rk_cuda *cuda)
 {
     bool sleepers = false;
-    for (const struct rk_cuda_node *on = cuda->nodes; on; on = on->next) {
+    RK_EACH_IN_FLIGHT(on, cuda)
+    {
         const struct rk_node *node = &on->node;
         for (uint32_t at = 0; at < node->shard.input_count; at++) {
             struct rk_ring *ring = node->inputs[at].ring.owner;
-            sleepers |= rk_bell_relay(&ring->drained, ring->host.consumed);
+            if (node->inputs[at].ring.medium == RK_RING_TO_GPU)
+                sleepers |= rk_bell_relay(&ring->drained, rk_ring_credit(&ring->host));
         }
         for (uint32_t at = 0; at < node->shard.route_count; at++) {
             struct rk_ring *ring = node->routes[at].ring.owner;
-            sleepers |= rk_bell_relay(&ring->filled, ring->host.doorbell);
+            if (node->routes[at].ring.medium == RK_RING_FROM_GPU)
+                sleepers |= rk_bell_relay(&ring->filled, rk_ring_index(ring));
         }
+        bool halted = node->shard.halts && rk_load_relaxed(&node->report->words[RK_REPORT_HALTED]);
+        if (halted && !on->seen_halted)
+            rk_waiter_wake(cuda->setup->supervisor);
+        on->seen_halted = halted;
     }
     return sleepers;
+}
+
+static void give_up(struct rk_cuda *cuda, bool has_begun, int64_t silent_ns)
+{
+    char cause[RK_TEXT_SIZE];
+    snprintf(cause, sizeof cause,
+             has_begun ? "the kernel has been silent for %lld ms; if a handler takes that long, "
+                         "raise rk_runtime_opts.silence_ns"
+                       : "the kernel could not be launched for %lld ms; other work may be holding "
+                         "the GPU",
+             (long long)(silent_ns / RK_MS));
+    cuda->stuck = true;
+    rk_pilot_lose_gpu(cuda, cause, has_begun);
+}
+
+/* Only time in which we were looking counts, or a process that had been stopped would lose its GPU.
+ * Waiting for the launch is not silence, and has the longer limit. */
+static void watch_for_silence(struct rk_cuda *cuda, int64_t elapsed_ns)
+{
+    const rk_runtime_opts *opts = &cuda->setup->opts;
+    const uint64_t *beats = rk_cuda_beats(&cuda->control, false);
+    int64_t longest_ns = 0;
+    bool has_begun = false;
+    elapsed_ns = RK_MIN(elapsed_ns, 4 * WATCH_PERIOD_NS);
+    for (uint32_t block = 0; block < cuda->blocks; block++)
+        has_begun |= rk_load_relaxed(&beats[block]) != 0; /* only compared */
+    for (uint32_t block = 0; has_begun && block < cuda->blocks; block++) {
+        struct rk_block_record *record = &cuda->records[block];
+        uint64_t beat = rk_load_relaxed(&beats[block]);
+        record->silent_ns =
+            record->helps || beat != record->beat ? 0 : record->silent_ns + elapsed_ns;
+        record->beat = beat;
+        longest_ns = RK_MAX(longest_ns, record->silent_ns);
+    }
+    cuda->unlaunched_ns += has_begun ? 0 : elapsed_ns;
+    if (longest_ns >= opts->silence_ns)
+        give_up(cuda, true, longest_ns);
+    else if (cuda->unlaunched_ns >= RK_MAX(opts->silence_ns, opts->deadline_ns))
+        give_up(cuda, false, cuda->unlaunched_ns);
 }
 
 void *rk_relay_main(void *argument)
 {
     struct rk_cuda *cuda = argument;
-    int64_t nap_ns = SHORTEST_NAP_NS;
+    int64_t nap_ns = SHORTEST_NAP_NS, watched_at = 0;
     rk_thread_sharpen_timers();
     for (;;) {
-        /* A nap adds at most an eighth to the wait of whoever fell asleep last. */
-        nap_ns = rk_waiter_was_woken(&cuda->relay) ? SHORTEST_NAP_NS
-                                                   : RK_MIN(nap_ns + nap_ns / 8, LONGEST_NAP_NS);
+        bool stirred = rk_waiter_was_woken(&cuda->relay), hurried = false;
         rk_waiter_reset(&cuda->relay);
         pthread_mutex_lock(&cuda->lock);
-        bool quit = cuda->quit, sleepers = cuda->flying && rk_relay_pass(cuda);
+        bool quit = cuda->quit, flying = cuda->flying && !cuda->engine.lost;
+        if (flying) {
+            stirred |= rk_checkpoints_pass(cuda);
+            hurried = rk_relay_pass(cuda) || !cuda->nodes_are_saved;
+            int64_t now = rk_now_ns();
+            if (now - watched_at >= WATCH_PERIOD_NS) {
+                watch_for_silence(cuda, now - RK_MAX(watched_at, cuda->took_off_at));
+                watched_at = now;
+            }
+        }
         pthread_mutex_unlock(&cuda->lock);
         if (quit)
             return NULL;
-        rk_waiter_sleep(&cuda->relay, sleepers ? nap_ns : RK_FOREVER);
+        /* A nap adds at most an eighth to the wait of whoever fell asleep last, and to the time
+         * between two checkpoints. */
+        nap_ns = stirred ? SHORTEST_NAP_NS : RK_MIN(nap_ns + nap_ns / 8, LONGEST_NAP_NS);
+        rk_waiter_sleep(&cuda->relay, hurried ? nap_ns : flying ? WATCH_PERIOD_NS : RK_FOREVER);
     }
 }

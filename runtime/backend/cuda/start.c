@@ -153,21 +153,30 @@ int rk_cuda_start(struct rk_cuda *cuda, struct rk_errand *errand)
     if (!status)
         status = load_module(cuda);
     if (!status)
-        status = rk_cuda_allocate_here(cuda, sizeof(uint64_t), true, &cuda->control);
+        status = rk_cuda_allocate_here(cuda, RK_CONTROL_BYTES, true, &cuda->control);
     if (!status)
         status = rk_cuda_allocate_here(cuda, sizeof(struct rk_grid_state), false, &cuda->grid);
-    if (!status && !(cuda->parts = rk_alloc_lines(cuda->most_blocks * sizeof *cuda->parts)))
+    if (!status && rk_cuda_fails_over(cuda))
+        status = rk_cuda_allocate_here(cuda, sizeof(uint64_t[2][RK_CHOICE_LOG_ENTRIES]), true,
+                                       &cuda->choice_log);
+    if (!status && !(cuda->records = rk_alloc_lines(cuda->most_blocks * sizeof *cuda->records)))
         status = -ENOMEM;
+    if (status)
+        return status;
     cuda->launch.control = cuda->control.native;
+    cuda->launch.beats = rk_cuda_beats(&cuda->control, true);
     cuda->launch.grid = cuda->grid.native;
-    return status;
+    cuda->launch.choice_log = cuda->choice_log.native;
+    cuda->engine.choices.words = cuda->choice_log.host;
+    return 0;
 }
 
 /* Accepts a half-started GPU, and goes on past errors: after a fault every call gives one. */
 int rk_cuda_stop(struct rk_cuda *cuda, struct rk_errand *errand)
 {
     (void)errand;
-    struct rk_memory *held[] = { &cuda->control, &cuda->grid, &cuda->plan, &cuda->overflow };
+    struct rk_memory *held[] = { &cuda->control,  &cuda->grid,       &cuda->plan,
+                                 &cuda->overflow, &cuda->choice_log, &cuda->saves };
     int failed = 0;
     for (size_t at = 0; at < sizeof held / sizeof *held; at++)
         failed |= rk_cuda_free_here(cuda, held[at]);
@@ -177,6 +186,5 @@ int rk_cuda_stop(struct rk_cuda *cuda, struct rk_errand *errand)
         failed |= RK_CU(cuda, cuStreamDestroy, cuda->stream);
     if (cuda->context)
         failed |= RK_CU(cuda, cuDevicePrimaryCtxRelease, cuda->device);
-    free(cuda->parts);
     return failed ? -EIO : 0;
 }

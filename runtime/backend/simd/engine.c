@@ -50,7 +50,7 @@ static int allocate(struct rk_engine *engine, size_t bytes, bool shared, struct 
     void *pages;
     int status = rk_pages_map(bytes, simd_of(engine)->setup->machine.numa_node, &pages);
     if (!status)
-        *memory = (struct rk_memory){ pages, pages, bytes };
+        *memory = (struct rk_memory){ .host = pages, .native = pages, .bytes = bytes };
     return status;
 }
 
@@ -158,6 +158,14 @@ static void remove_node(struct rk_engine *engine, struct rk_node *removed)
     free_node(node);
 }
 
+void rk_simd_retire(struct rk_node *node)
+{
+    rk_simd_detach((struct rk_simd_node *)node);
+    node->inputs = NULL;
+    node->routes = NULL;
+    node->shard.input_count = node->shard.route_count = 0;
+}
+
 static int close_engine(struct rk_engine *engine, int64_t deadline)
 {
     (void)deadline; /* the workers are parked, so they leave at once */
@@ -172,8 +180,15 @@ static int close_engine(struct rk_engine *engine, int64_t deadline)
     return 0;
 }
 
-static const struct rk_engine_ops ops = { hold, release,  allocate,    deallocate,  copy,
-                                          copy, add_node, remove_node, close_engine };
+static const struct rk_engine_ops ops = { .hold = hold,
+                                          .release = release,
+                                          .allocate = allocate,
+                                          .deallocate = deallocate,
+                                          .upload = copy,
+                                          .download = copy,
+                                          .add_node = add_node,
+                                          .remove_node = remove_node,
+                                          .close = close_engine };
 
 int rk_simd_open(const struct rk_engine_setup *setup, struct rk_engine **engine, const char **isa)
 {

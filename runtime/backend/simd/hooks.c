@@ -39,6 +39,7 @@ static void attach(struct rk_simd_node *node)
     shard->attach_status = RK_MIN(result, 0);
     shard->attached = true;
     node->owes_detach = result >= 0;
+    rk_simd_halt_at(node, result);
     rk_simd_report(node, 0);
 }
 
@@ -76,9 +77,11 @@ static bool sweep(struct rk_simd_node *node)
             event < RK_CALL_COUNT
                 ? call_hook(node, event, inputs[at], shard->table.index ? row : RK_NO_ROW, at)
                 : 0;
+        if (rk_simd_halt_at(node, node->results[at]))
+            count = at + 1;
     }
     rk_simd_scatter(node, &(struct rk_handled){ 0, count, inputs, times, 0, node->out });
-    if (count == left)
+    if (count == left && !shard->halted)
         close_sweep(node);
     else
         rk_simd_report(node, 0);

@@ -15,7 +15,8 @@ struct rk_simd_node {
     uint64_t message_ns;  /* what one took in the last batch */
     uint32_t batch_limit; /* keeps a slow handler's batches short */
     uint32_t next_input;
-    bool direct; /* handlers write straight into its only route */
+    int64_t fixed_now; /* for deadlines in a replay, or 0 */
+    bool direct;       /* handlers write straight into its only route */
     bool owes_detach;
     bool blocked;   /* by a reader, when its bells were last armed */
     bool hot, busy; /* the worker polls it; it has moved since the worker last asked */
@@ -87,6 +88,9 @@ void rk_simd_scatter(struct rk_simd_node *node, const struct rk_handled *handled
 
 /* Runs part of a sweep, or attaches. */
 bool rk_simd_run_hooks(struct rk_simd_node *node);
+
+/* Stops the shard at a handler's error, if its policy says so. */
+bool rk_simd_halt_at(struct rk_simd_node *node, int32_t result);
 
 void rk_simd_report(struct rk_simd_node *node, uint32_t input_depth);
 

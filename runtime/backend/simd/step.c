@@ -16,6 +16,16 @@ void rk_simd_report(struct rk_simd_node *node, uint32_t input_depth)
 #pragma GCC unroll 16
     for (int at = 0; at < RK_REPORT_WORDS; at++)
         rk_store_relaxed(&shard->report->words[at], words[at]); /* the checksum ties them */
+    if (RK_UNLIKELY(shard->halted))
+        rk_waiter_wake(node->worker->simd->setup->supervisor);
+}
+
+bool rk_simd_halt_at(struct rk_simd_node *node, int32_t result)
+{
+    struct rk_shard *shard = &node->node.shard;
+    if (result < 0 && shard->halts)
+        shard->halted = 0u - (uint32_t)result;
+    return shard->halted;
 }
 
 static inline void record_time(struct rk_shard *shard, uint64_t ns, uint32_t messages)
@@ -68,13 +78,12 @@ static inline bool has_expired(const struct rk_input *input, uint32_t at, int64_
 
 /* Counts the run of messages that go to the handler, and ORs their marks together. */
 static inline uint32_t scan(const struct rk_input *input, const rk_envelope *inputs, uint32_t most,
-                            uint32_t *marks)
+                            int64_t now, uint32_t *marks)
 {
     const uint32_t lap = rk_lap_stamp(&input->ring, input->next);
     const uint32_t cuts = input->turn_step ? RK_MARK_TURN : 0;
     const uint32_t telling = RK_MARK_LAP | RK_MARK_KIND | RK_HAS(RK_EXTRA_DEADLINE) | cuts;
     uint32_t count = 0, all = 0;
-    int64_t now = 0;
     for (; count < most; count++) {
         uint32_t mark = rk_ring_mark(inputs + count);
         if (RK_UNLIKELY((mark & telling) != lap)) {
@@ -125,18 +134,23 @@ static inline uint32_t stamp_in_place(struct rk_simd_node *node, const rk_envelo
     return at;
 }
 
-/* Returns how many of the messages from `first` on have failed. */
-static uint32_t settle(struct rk_simd_node *node, uint32_t first, uint32_t count)
+/* Returns how many of the messages from `first` on have failed. Those after one that halts the
+ * shard have run too, but stay in their ring. */
+static uint32_t settle(struct rk_simd_node *node, const struct rk_input *input, uint32_t first,
+                       uint32_t *count)
 {
     struct rk_shard *shard = &node->node.shard;
     uint32_t failed = 0;
-    for (uint32_t at = first; at < count; at++) {
+    for (uint32_t at = first; at < *count; at++) {
         int32_t result = node->results[at] =
             rk_shard_settle(shard, node->results[at], node->outputs + at * shard->max_outputs);
-        if (RK_UNLIKELY(result < 0)) {
-            shard->meter.last_error = 0u - (uint32_t)result;
-            failed++;
-        }
+        if (RK_LIKELY(result >= 0))
+            continue;
+        shard->meter.last_error = 0u - (uint32_t)result;
+        failed++;
+        rk_node_post_letter(&node->node, input, at, result);
+        if (rk_simd_halt_at(node, result))
+            *count = at + 1;
     }
     return failed;
 }
@@ -159,13 +173,15 @@ static __attribute__((noinline)) bool skip_front(struct rk_simd_node *node, stru
     if (!rk_simd_fit(&node->node, 1))
         return false;
 
-    int64_t now = 0;
+    int64_t now = node->fixed_now;
     bool expired = (record.mark & RK_HAS(RK_EXTRA_DEADLINE)) && has_expired(input, 0, &now);
     uint32_t event = table_full
                          ? rk_shard_turn_away(shard, &record, node->results)
                          : rk_shard_admit(shard, input->port, record, expired, node->results);
     if (table_full && event == RK_SKIP_UNCOUNTED)
         return true;
+    if (event != RK_SKIP_UNCOUNTED)
+        rk_node_post_letter(&node->node, input, 0, node->results[0]);
     shard->meter.dropped += event == RK_SKIP_DROPPED;
     if (event == RK_SKIP_FAILED) {
         shard->meter.failed++;
@@ -178,14 +194,15 @@ static __attribute__((noinline)) bool skip_front(struct rk_simd_node *node, stru
     return true;
 }
 
-static inline bool run_batch(struct rk_simd_node *node, struct rk_input *input,
-                             const rk_envelope *inputs)
+static inline __attribute__((always_inline)) bool
+run_batch(struct rk_simd_node *node, struct rk_input *input, const rk_envelope *inputs)
 {
     struct rk_shard *shard = &node->node.shard;
     const struct rk_route *route = node->node.routes;
     uint64_t began = rk_cycles();
     uint32_t most = rk_ring_visible(input), marks;
-    uint32_t waiting = scan(input, inputs, RK_MIN(most, node->batch_limit), &marks);
+    uint32_t waiting =
+        scan(input, inputs, RK_MIN(most, node->batch_limit), node->fixed_now, &marks);
     if (RK_UNLIKELY(!waiting || shard->attach_status))
         return skip_front(node, input, *inputs, false);
 
@@ -216,7 +233,7 @@ static inline bool run_batch(struct rk_simd_node *node, struct rk_input *input,
     if (RK_LIKELY(stamped == count)) {
         rk_ring_publish(route, count);
     } else {
-        failed = settle(node, stamped, count);
+        failed = settle(node, input, stamped, &count);
         rk_simd_scatter(node, &(struct rk_handled){ stamped, count, inputs,
                                                     rk_extra_at(&input->ring, 0, input->next),
                                                     input->ring.mask + 1, batch.out });
@@ -231,7 +248,7 @@ static inline bool run_batch(struct rk_simd_node *node, struct rk_input *input,
 bool rk_simd_step(struct rk_simd_node *node)
 {
     const struct rk_shard *shard = &node->node.shard;
-    if (RK_UNLIKELY(shard->ended))
+    if (RK_UNLIKELY(shard->ended || shard->halted))
         return false;
     if (RK_UNLIKELY(shard->sweep || !shard->attached))
         return rk_simd_run_hooks(node);
@@ -243,4 +260,23 @@ bool rk_simd_step(struct rk_simd_node *node)
             return run_batch(node, input, front);
     }
     return false;
+}
+
+bool rk_simd_step_by_hand(struct rk_node *held, uint32_t input, uint32_t most, int64_t now)
+{
+    struct rk_simd_node *node = (struct rk_simd_node *)held;
+    const struct rk_shard *shard = &held->shard;
+    if (shard->ended || shard->halted)
+        return false;
+    if (shard->sweep || !shard->attached)
+        return rk_simd_run_hooks(node);
+    struct rk_input *chosen = &held->inputs[input];
+    const rk_envelope *front = chosen->waits_turn ? NULL : rk_ring_front(chosen);
+    rk_simd_review_routes(node);
+    node->batch_limit = RK_MIN(most, shard->batch_most);
+    node->fixed_now = now;
+    bool moved = front && run_batch(node, chosen, front);
+    node->batch_limit = 1;
+    node->fixed_now = 0;
+    return moved;
 }
