@@ -183,8 +183,11 @@ static int count_sockets(void)
 {
     int count = 0;
     struct stat status;
-    for (int fd = 0; fd < 256; fd++)
-        count += fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode);
+    for (int fd = 0; fd < 256; fd++) {
+        char path[32]; /* to TSan, fstat() on another thread's descriptor is a race */
+        snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+        count += stat(path, &status) == 0 && S_ISSOCK(status.st_mode);
+    }
     return count;
 }
 
