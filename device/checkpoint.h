@@ -6,7 +6,7 @@
 #include "shard.h"
 
 /* One shard's part of a checkpoint. Its inputs and routes follow. */
-struct rk_saved_shard {
+struct rk_shard_save {
     alignas(16) uint64_t receipt; /* written last */
     uint64_t unused;
     struct rk_shard shard;

@@ -34,7 +34,7 @@ struct rk_gpu_shard {
     uint64_t out_offset, outputs_offset;   /* in the stage, after the input */
     uint32_t scratch_offset, local_offset; /* in dynamic shared memory */
     uint32_t first_input, first_route;
-    struct rk_saved_shard *saved;
+    struct rk_shard_save *saved;
     char *delta;
     uint32_t first_choice; /* what it adds to its choices in the log */
     uint32_t sees_choices; /* its unfenced replies may follow from other shards' choices */

@@ -5,6 +5,7 @@
 #include "base/pages.h"
 #include "graph/connect.h"
 #include "graph/receiver.h"
+#include "graph/rings.h"
 #include "graph/sender.h"
 
 static const uint32_t kinds[RK_SAVED_KINDS] = {
@@ -28,10 +29,7 @@ static struct rk_input *input_of(const struct rk_link *link, uint32_t index)
 {
     if (!link->spec.to)
         return &((rk_receiver *)link->handle)->inputs[index];
-    struct rk_input *input = link->spec.to->members[index % link->consumers].node->inputs;
-    while (input->ring.owner != &link->rings[index])
-        input++;
-    return input;
+    return rk_link_find_input(link, index);
 }
 
 /* NULL for a closed sender. */
@@ -39,10 +37,7 @@ static struct rk_route *route_of(const struct rk_link *link, uint32_t index)
 {
     if (!link->spec.from)
         return link->handle ? &((rk_sender *)link->handle)->routes[index] : NULL;
-    struct rk_route *route = link->spec.from->members[index / link->consumers].node->routes;
-    while (route->ring.owner != &link->rings[index])
-        route++;
-    return route;
+    return rk_link_find_route(link, index);
 }
 
 /* ---- Reading. ---- */
@@ -147,28 +142,24 @@ int rk_access_read_cut(struct rk_link *link, int64_t deadline, struct rk_cut *cu
     return 0;
 }
 
-static void *moved(const void *native, const struct rk_ring *ring, char *copy)
-{
-    return copy + ((const char *)native - (const char *)ring->on_device.native);
-}
-
+/* With failover the host has the unread records of a ring in device memory, and needs them too. */
 int rk_access_open(struct rk_link *link, uint32_t index, struct rk_window *window)
 {
     const struct rk_ring *ring = &link->rings[index];
-    struct rk_ring_view *view = &window->route.ring;
+    struct rk_engine *gpu = rk_link_runtime(&link->spec)->cuda;
     *window = (struct rk_window){ .link = link,
                                   .index = index,
                                   .route = { .ring = ring->host, .tail = RK_FIRST_POSITION } };
+    window->route.ring.copies_newest = false;
     if (ring->host.medium != RK_RING_ON_GPU)
         return 0;
-    if (!(window->copy = rk_alloc_lines(ring->on_device.bytes)))
+    if (!ring->kept && !(window->copy = rk_alloc_lines(ring->on_device.bytes)))
         return -ENOMEM;
-    view->doorbell = moved(ring->device.doorbell, ring, window->copy);
-    view->envelopes = moved(ring->device.envelopes, ring, window->copy);
-    view->extras = moved(ring->device.extras, ring, window->copy);
-    view->payloads = moved(ring->device.payloads, ring, window->copy);
-    return link->engine->ops->download(link->engine, window->copy, ring->on_device.native,
-                                       ring->on_device.bytes);
+    window->route.ring = rk_ring_view_at(ring, ring->kept ? ring->kept : window->copy);
+    window->route.ring.controls = ring->host.controls;
+    if (ring->kept)
+        return 0;
+    return gpu->ops->download(gpu, window->copy, ring->on_device.native, ring->on_device.bytes);
 }
 
 void rk_access_close(struct rk_window *window)
@@ -247,11 +238,12 @@ int rk_access_publish(struct rk_window *window, const struct rk_saved_ring *save
     if (!saved->count)
         return 0;
     rk_ring_publish(&window->route, saved->count);
-    if (!window->copy)
+    if (ring->host.medium != RK_RING_ON_GPU)
         return 0;
+    struct rk_engine *gpu = rk_link_runtime(&link->spec)->cuda;
     rk_store_relaxed(ring->host.doorbell, window->route.tail); /* only shown, and to us */
-    return link->engine->ops->upload(link->engine, ring->on_device.native, window->copy,
-                                     ring->on_device.bytes);
+    return gpu->ops->upload(gpu, ring->on_device.native, ring->kept ? ring->kept : window->copy,
+                            ring->on_device.bytes);
 }
 
 void rk_access_set_turn(struct rk_link *link, uint32_t consumer, uint32_t turn)

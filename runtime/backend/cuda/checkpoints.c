@@ -9,27 +9,27 @@ enum { ALIGNMENT = 128 };
 
 static size_t saved_bytes(const struct rk_shard *shard)
 {
-    return sizeof(struct rk_saved_shard) + shard->input_count * sizeof(struct rk_input) +
+    return sizeof(struct rk_shard_save) + shard->input_count * sizeof(struct rk_input) +
            shard->route_count * sizeof(struct rk_route);
 }
 
-static struct rk_saved_shard *saved_of(const struct rk_cuda *cuda, const struct rk_cuda_node *node)
+static struct rk_shard_save *saved_of(const struct rk_cuda *cuda, const struct rk_cuda_node *node)
 {
-    return (struct rk_saved_shard *)((char *)cuda->saves.host + node->saved_offset);
+    return (struct rk_shard_save *)((char *)cuda->saves.host + node->saved_offset);
 }
 
-static struct rk_saved_shard *committed_of(const struct rk_cuda *cuda,
+static struct rk_shard_save *committed_of(const struct rk_cuda *cuda,
                                            const struct rk_cuda_node *node)
 {
-    return (struct rk_saved_shard *)(cuda->committed + node->saved_offset);
+    return (struct rk_shard_save *)(cuda->committed + node->saved_offset);
 }
 
-static struct rk_input *inputs_of(struct rk_saved_shard *saved)
+static struct rk_input *inputs_of(struct rk_shard_save *saved)
 {
     return (struct rk_input *)(saved + 1);
 }
 
-static struct rk_route *routes_of(struct rk_saved_shard *saved)
+static struct rk_route *routes_of(struct rk_shard_save *saved)
 {
     return (struct rk_route *)(inputs_of(saved) + saved->shard.input_count);
 }
@@ -37,7 +37,7 @@ static struct rk_route *routes_of(struct rk_saved_shard *saved)
 static void commit_as_it_stands(struct rk_cuda *cuda, struct rk_cuda_node *on)
 {
     struct rk_node *node = &on->node;
-    struct rk_saved_shard *committed = committed_of(cuda, on);
+    struct rk_shard_save *committed = committed_of(cuda, on);
     rk_shard_forget_changes(&node->shard);
     node->shard.saved_epoch = cuda->epoch;
     node->shard.choice = rk_choice(0, false);
@@ -106,7 +106,7 @@ static bool all_have_saved(const struct rk_cuda *cuda)
 
 static void commit_node(struct rk_cuda *cuda, struct rk_cuda_node *on)
 {
-    struct rk_saved_shard *saved = saved_of(cuda, on), *committed = committed_of(cuda, on);
+    struct rk_shard_save *saved = saved_of(cuda, on), *committed = committed_of(cuda, on);
     rk_image_apply(&on->node.image, &committed->shard, &saved->shard,
                    rk_delta_at(on->delta.host, &saved->shard));
     memcpy(committed, saved, saved_bytes(&saved->shard));
@@ -247,7 +247,7 @@ int rk_cuda_roll_back(struct rk_engine *engine)
     const struct rk_logged_choice *end = next + read_log(cuda, next);
     RK_EACH_IN_FLIGHT(on, cuda)
     {
-        struct rk_saved_shard *committed = committed_of(cuda, on);
+        struct rk_shard_save *committed = committed_of(cuda, on);
         struct rk_node *node = &on->node;
         node->shard = committed->shard;
         memcpy(node->inputs, inputs_of(committed), node->shard.input_count * sizeof *node->inputs);
