@@ -1,9 +1,10 @@
 /* Steering a runtime from another process of the same user, as rkctl does.
  *
- * Each call has the runtime of that name make rk_pause() or rk_resume(), and returns
+ * Each call has the runtime of that name make rk_pause(), rk_resume() or rk_move(), and returns
  * that call's result and error sentence. Besides:
  *   -ESRCH         this user has no runtime of that name
  *   -ENOENT        the runtime has no actor of that name
+ *   -EPIPE         the actor was stopped, or has failed
  *   -ECONNREFUSED  the runtime is dead, or takes no requests
  *   -ETIMEDOUT     nothing was done, and nothing will be
  *   -EINPROGRESS   the runtime had begun when the timeout passed, and goes on
@@ -15,5 +16,7 @@
 
 RK_API int rk_control_pause(const char *runtime, const char *actor, int64_t timeout_ns);
 RK_API int rk_control_resume(const char *runtime, const char *actor, int64_t timeout_ns);
+RK_API int rk_control_move(const char *runtime, const char *actor, rk_backend backend,
+                           int64_t timeout_ns);
 
 #endif

@@ -86,7 +86,8 @@ typedef struct rk_health {
     size_t size;
     rk_state state;
     /* 1 if it has started, no actor is stalled or has failed, and these figures are under 2 s old.
-     * A runtime that goes on without its GPU is ready. */
+     * A runtime that goes on without its GPU is ready, and a failed actor counts only until
+     * another is spawned under its name. */
     uint32_t ready;
     int64_t collected_ns;
     char reason[RK_TEXT_SIZE]; /* why it is not ready, or else why it is degraded, or "" */

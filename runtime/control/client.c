@@ -178,3 +178,8 @@ int rk_control_resume(const char *runtime, const char *actor, int64_t timeout_ns
 {
     return ask(runtime, actor, RK_CONTROL_RESUME, 0, timeout_ns);
 }
+
+int rk_control_move(const char *runtime, const char *actor, rk_backend backend, int64_t timeout_ns)
+{
+    return ask(runtime, actor, RK_CONTROL_MOVE, backend, timeout_ns);
+}

@@ -6,11 +6,20 @@
 #include "supervisor/collect.h"
 #include "telemetry/silence.h"
 
+/* Spawning an actor under the name of one that has failed is how a program mends that. */
+static bool is_replaced(const rk_actor *actor)
+{
+    const rk_runtime *runtime = actor->runtime;
+    for (uint32_t id = actor->id + 1; id < runtime->actor_count; id++)
+        if (strcmp(runtime->actors[id]->name, actor->name) == 0)
+            return true;
+    return false;
+}
+
 static const rk_actor *first_in(const rk_runtime *runtime, rk_actor_state state)
 {
     for (uint32_t id = 0; id < runtime->actor_count; id++)
-        if (runtime->actors[id]->history.state == state &&
-            !(state == RK_ACTOR_FAILED && runtime->actors[id]->stopped))
+        if (runtime->actors[id]->history.state == state && !is_replaced(runtime->actors[id]))
             return runtime->actors[id];
     return NULL;
 }
@@ -30,8 +39,7 @@ void rk_health_judge(const rk_runtime *runtime, rk_runtime_stats *stats)
     const rk_actor *stalled = first_in(runtime, RK_ACTOR_STALLED);
     stats->ready = runtime->started && !failed && !stalled;
     if (failed)
-        give_reason(stats, "actor '%s' has failed: %s", failed->name,
-                    failed->cause[0] ? failed->cause : stats->fallback);
+        give_reason(stats, "actor '%s' has failed: %s", failed->name, failed->cause);
     else if (!runtime->started)
         give_reason(stats, "rk_start() has not been called");
     else if (stalled)

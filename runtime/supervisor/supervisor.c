@@ -97,6 +97,7 @@ static void *supervise(void *argument)
     struct watch watch = { .runtime = argument };
     rk_runtime *runtime = argument;
     int64_t next_publish = 0, published_at = 0;
+    bool published_start = false;
     for (;;) {
         rk_waiter_reset(&runtime->supervisor);
         pthread_mutex_lock(&runtime->lock);
@@ -107,7 +108,8 @@ static void *supervise(void *argument)
         int64_t now = rk_now_ns(), next_tick = send_ticks(runtime, now);
         if (runtime->events.announced != runtime->events.newest)
             next_publish = RK_MIN(next_publish, published_at + EVENT_PERIOD_NS);
-        if (now >= next_publish) {
+        if (now >= next_publish || runtime->started != published_start) {
+            published_start = runtime->started;
             publish(&watch, now);
             published_at = now;
             next_publish = now + PUBLISH_PERIOD_NS;

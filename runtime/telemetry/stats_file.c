@@ -150,7 +150,7 @@ void rk_stats_file_set_events(struct rk_stats_file *file, const rk_event *events
 void rk_stats_file_publish(struct rk_stats_file *file, const rk_runtime_stats *runtime,
                            const rk_actor_stats *actors)
 {
-    if (file->fd < 0)
+    if (file->fd < 0 || !file->records)
         return;
     size_t count = runtime->actors;
     if (rk_stats_file_reserve(file, count) != 0)

@@ -24,6 +24,12 @@ rk_add_test(rkctl-control INTERNAL
     DEPENDS rkctl rkctl-subject)
 rk_add_actors(rkctl-control "${number_actors}" CPU_ONLY)
 
+rk_add_test(rkctl-move INTERNAL CUDA_ONLY LABELS once
+    SOURCES move.c ${shared_sources}
+    ACTORS "${number_actors}"
+    LIBRARIES PkgConfig::JANSSON
+    DEPENDS rkctl)
+
 # Its tests put the simulator on the library path themselves, each with its own faults.
 set(programs rkctl)
 if(TARGET gpusim)

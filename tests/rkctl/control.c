@@ -1,4 +1,4 @@
-/* The control socket: rkctl pause and resume, and callers and owners that misbehave. */
+/* The control socket: rkctl's requests, and callers and owners that misbehave. */
 #include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
@@ -77,6 +77,12 @@ Test(control, rkctl_pauses_and_resumes_and_nothing_is_lost)
 
     expect_refusal(rkctl("pause", "pipe", "\x1b"), 3, "this runtime has no actor named '\\x1b'");
     expect_refusal(rkctl("pause", "other", "recount"), 3, "no runtime named 'other'");
+    expect_refusal(rkctl("move", "pipe", "recount", "auto"), 2, "no back end 'auto'");
+    MUST_EQUAL(rk_control_move("pipe", "recount", (rk_backend)77, PATIENCE), -EINVAL);
+    char own[RK_TEXT_SIZE];
+    MUST_EQUAL(rk_move(rig.actor, RK_BACKEND_CUDA), -ENODEV);
+    snprintf(own, sizeof own, "rkctl: %s\n", rk_last_error());
+    expect_refusal(rkctl("move", "pipe", "recount", "cuda"), 1, own);
     expect_refusal(rkctl("pause", "pipe"), 2, "missing");
     expect_refusal(rkctl("resume", "pipe", "recount", "more"), 2, "'more'");
     expect_refusal(rkctl("pause", "../pipe", "recount"), 2, "'/'");

@@ -200,3 +200,36 @@ Test(events, health_answers_while_the_graph_is_locked_and_agrees_with_rkctl)
     WAIT_UNTIL(health_of(rig.runtime).ready);
     finish_rig(&rig);
 }
+
+Test(events, restarts_and_then_a_failure_reach_callback_health_and_rkctl)
+{
+    struct rig rig = open_rig(
+        &number_module, "echo",
+        &(struct rig_opts){
+            .runtime = { .name = "pipe", .backend = RK_BACKEND_SIMD, .on_event = count_event },
+            .actor = { .on_error = RK_ERROR_RESTART, .max_restarts = 1 } });
+    MUST(try_number(rig.sender, FAILING_NUMBER, PATIENCE));
+    WAIT_UNTIL(heard == 1);
+    MUST_EQUAL(seen.event.kind, RK_EVENT_RESTART);
+    cr_expect(health_of(rig.runtime).ready);
+    MUST(try_number(rig.sender, FAILING_NUMBER, PATIENCE));
+    WAIT_UNTIL(heard == 2);
+    MUST_EQUAL(seen.event.kind, RK_EVENT_FAILURE);
+
+    rk_actor_stats stats = actor_stats(rig.actor);
+    rk_health health = health_of(rig.runtime);
+    cr_expect(stats.restarts == 1 && stats.cause[0] && !health.ready);
+    expect_holds(health.reason, stats.cause);
+    struct outcome run = rkctl("status", "--json");
+    MUST_EQUAL(run.code, 1);
+    cr_expect_str_eq(text_at(run.json, "runtimes.0.actors.0.cause"), stats.cause);
+    cr_expect_str_eq(text_at(run.json, "runtimes.0.reason"), health.reason);
+    run = rkctl("pause", "pipe", "echo");
+    MUST_EQUAL(run.code, 1);
+    expect_holds(run.errors, stats.cause);
+
+    spawn_actor(rig.runtime, "echo", &(rk_actor_opts){ .name = "echo" });
+    WAIT_UNTIL(published().ready);
+    MUST_EQUAL(rkctl("status").code, 0);
+    MUST_EQUAL(rk_close(rig.runtime), -EIO);
+}

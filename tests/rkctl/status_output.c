@@ -138,6 +138,7 @@ Test(status_output, events_restarts_and_causes_are_shown)
     rk_runtime_stats runtime = made_up_runtime("pipe", 1);
     runtime.collected_ns = INT64_MAX;
     rk_actor_stats actor = made_up_actor(0);
+    runtime.ready = 0;
     actor.state = RK_ACTOR_FAILED;
     actor.restarts = 3;
     snprintf(actor.cause, sizeof actor.cause, "bad\x1b");

@@ -8,9 +8,10 @@
 #include "commands.h"
 #include "text.h"
 
+/* A runtime that has replaced its failed actors is ready again. */
 static bool has_failed_actor(const struct surveyed *found)
 {
-    for (size_t at = 0; at < found->runtime.actors; at++)
+    for (size_t at = 0; !found->runtime.ready && at < found->runtime.actors; at++)
         if (found->actors[at].state == RK_ACTOR_FAILED)
             return true;
     return false;

@@ -1,8 +1,9 @@
-/* rkctl pause and resume. */
+/* rkctl pause, resume and move. */
 #include <errno.h>
 #include <getopt.h>
 #include <rk/control.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "commands.h"
 #include "text.h"
@@ -82,6 +83,18 @@ static int run_resume(int count, char **arguments)
     return conclude(rk_control_resume(order.words[0], order.words[1], order.timeout_ns));
 }
 
+static int run_move(int count, char **arguments)
+{
+    struct order order;
+    int code = parse(&move_command, count, arguments, 3, &order);
+    if (!order.words)
+        return code;
+    for (rk_backend to = RK_BACKEND_CUDA; to <= RK_BACKEND_SIMD; to++)
+        if (strcmp(order.words[2], rk_backend_name(to)) == 0)
+            return conclude(rk_control_move(order.words[0], order.words[1], to, order.timeout_ns));
+    return command_misused(&move_command, "there is no back end", order.words[2]);
+}
+
 const struct command pause_command = {
     .name = "pause",
     .arguments = "NAME ACTOR [--timeout SECONDS]",
@@ -96,4 +109,12 @@ const struct command resume_command = {
     .purpose = "Let a paused actor go on",
     .details = SHARED_DETAILS,
     .run = run_resume,
+};
+
+const struct command move_command = {
+    .name = "move",
+    .arguments = "NAME ACTOR cuda|simd [--timeout SECONDS]",
+    .purpose = "Carry an actor to the other back end, with its state and its messages",
+    .details = SHARED_DETAILS,
+    .run = run_move,
 };
