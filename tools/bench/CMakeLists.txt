@@ -1,10 +1,10 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 
 add_executable(rk-bench main.c
-    harness/child.c harness/contest.c harness/cpus.c harness/fail.c harness/flow.c
+    harness/child.c harness/contest.c harness/cpus.c harness/fail.c harness/flow.c harness/intake.c
     harness/machine.c harness/report.c harness/rig.c harness/trips.c harness/usage.c
     cases/chain.c cases/fir.c cases/footprint.c cases/idle_actors.c cases/keys.c
-    cases/round_trip.c cases/throughput.c
+    cases/round_trip.c cases/stream_file.c cases/stream_udp.c cases/throughput.c
     cases/gpu_bandwidth.c cases/gpu_from_idle.c cases/gpu_hop.c cases/gpu_round_trip.c
     cases/gpu_throughput.c
     peers/ping_pong.c
@@ -17,7 +17,7 @@ target_link_libraries(rk-bench PRIVATE rk::rk PkgConfig::JANSSON pthread dl m)
 target_compile_options(rk-bench PRIVATE -O3)
 
 rk_add_actors(rk-bench modules/actors.c modules/bulk.c gpu/kernels.c)
-rk_add_actors(rk-bench modules/fir_vector.c CPU_ONLY)
+rk_add_actors(rk-bench modules/fir_vector.c modules/streams.c CPU_ONLY)
 # `omp simd` would vectorise a loop whatever the other flags say.
 rk_add_actors(rk-bench modules/fir_scalar.c CPU_ONLY
     FLAGS -fno-openmp-simd -fno-tree-vectorize -fno-tree-slp-vectorize -Wno-unknown-pragmas)

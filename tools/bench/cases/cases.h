@@ -9,6 +9,8 @@ void chain_case(void);
 void idle_actors_case(void);
 void keys_case(void);
 void footprint_case(void);
+void stream_file_case(void);
+void stream_udp_case(void);
 
 void gpu_round_trip_case(void);
 void gpu_from_idle_case(void);
