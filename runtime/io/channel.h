@@ -14,7 +14,7 @@ enum { RK_KICK, RK_HANDLE, RK_ALARMS };
 enum { RK_TRANSFER = RK_ALARMS, RK_CANCEL };
 
 /* Completions that may wait at once. */
-enum { RK_CHANNEL_DEPTH = 512 };
+enum { RK_CHANNEL_DEPTH = 2048 };
 
 struct rk_channel {
     rk_runtime *runtime;

@@ -11,7 +11,7 @@
 #include "io/socket.h"
 #include "io/stream.h"
 
-enum { LOSS_PERIOD_MS = 100, MOST_IN_BATCH = 8192 };
+enum { LOSS_PERIOD_MS = 100, MOST_IN_BATCH = 8192, FEW_DATAGRAMS = 64 };
 
 struct rk_source {
     struct rk_stream stream;
@@ -194,15 +194,20 @@ static size_t sift(struct rk_stream *stream, struct rk_intake *batch)
     return bytes;
 }
 
+/* Batches grow only while a backlog lasts: small ones reach the actor sooner. */
 static int read_datagrams(rk_source *source)
 {
     struct rk_stream *stream = &source->stream;
     struct rk_intake batch;
+    size_t appetite = FEW_DATAGRAMS;
     int status = 0;
     while (!status && !(status = reserve(source, RK_FINISH, &batch))) {
+        batch.room = RK_MIN(batch.room, appetite);
         int received =
             rk_datagrams_receive(source->datagrams, &stream->channel, stream->endpoint.fd,
                                  stream->framer.stride, &batch, LOSS_PERIOD_MS);
+        appetite =
+            batch.count == batch.room ? RK_MIN(4 * appetite, RK_MOST_DATAGRAMS) : FEW_DATAGRAMS;
         status = commit(source, &batch, sift(stream, &batch));
         status = status ? status : received;
     }

@@ -10,6 +10,11 @@ typedef struct page {
     message messages[PAGE_MESSAGES];
 } page;
 
+static inline bool starts_page(const page *got, uint64_t number)
+{
+    return is_message(got->messages, number * PAGE_MESSAGES);
+}
+
 /* Page `number` holds the messages from number * PAGE_MESSAGES on. */
 static inline bool is_page(const page *got, uint64_t number)
 {

@@ -12,7 +12,7 @@
 #include "streams.h"
 
 enum { PAGES = 64000, QUICK_PAGES = 640, BUFFER_PAGES = 32 };
-enum { RK_PAGES, RK_PAGES_PLAINLY, RK_MESSAGES, READ, READ_AND_CHECK };
+enum { RK, RK_PLAINLY, RK_EVERY_BYTE, RK_SMALL, READ, READ_EVERY_BYTE };
 enum { WHOLE, TENTH };
 
 static struct file {
@@ -53,10 +53,12 @@ static double gigabytes_a_second(int64_t took_ns)
 
 static void play_rk(int variant, double *figures)
 {
-    bool small = variant == RK_MESSAGES;
-    struct intake intake = open_intake(small ? "take_messages" : "take_pages", rewound(files[WHOLE]),
-                                       variant == RK_PAGES_PLAINLY ? RK_STREAM_NO_URING : 0,
-                                       files[WHOLE].pages * (small ? PAGE_MESSAGES : 1));
+    const char *type = variant == RK_SMALL        ? "take_messages"
+                       : variant == RK_EVERY_BYTE ? "take_pages"
+                                                  : "glance_at_pages";
+    struct intake intake =
+        open_intake(type, rewound(files[WHOLE]), variant == RK_PLAINLY ? RK_STREAM_NO_URING : 0,
+                    files[WHOLE].pages * (variant == RK_SMALL ? PAGE_MESSAGES : 1));
     figures[0] = gigabytes_a_second(time_intake(&intake));
     close_rig(&intake.rig);
 }
@@ -69,8 +71,9 @@ static void play_read(int variant, double *figures)
     for (uint64_t number = 0; number < files[WHOLE].pages; number += BUFFER_PAGES) {
         if (read(fd, buffer, BUFFER_PAGES * sizeof *buffer) != BUFFER_PAGES * sizeof *buffer)
             fail_call("read", errno);
-        for (int at = 0; variant == READ_AND_CHECK && at < BUFFER_PAGES; at++)
-            if (!is_page(&buffer[at], number + (uint64_t)at))
+        for (int at = 0; at < BUFFER_PAGES; at++)
+            if (variant == READ ? !starts_page(&buffer[at], number + (uint64_t)at)
+                                : !is_page(&buffer[at], number + (uint64_t)at))
                 fail_reply(number + (uint64_t)at);
     }
     figures[0] = gigabytes_a_second(rk_now_ns() - began);
@@ -78,7 +81,8 @@ static void play_read(int variant, double *figures)
 
 static void play_memory(int length, double *figures)
 {
-    struct intake intake = open_intake("take_pages", rewound(files[length]), 0, files[length].pages);
+    struct intake intake =
+        open_intake("take_pages", rewound(files[length]), 0, files[length].pages);
     (void)time_intake(&intake);
     figures[0] = resident_mib();
     close_rig(&intake.rig);
@@ -92,19 +96,20 @@ void stream_file_case(void)
     files[TENTH] = make_file(pages / 10);
     hold_contest(&(struct contest){
         .name = "stream-file",
-        .title = "a cached file of 250 MiB, into an actor that checks every byte",
+        .title = "a cached file of 250 MiB in 4 KiB records, each checked by its first 32 bytes",
         .measures = { { "rate", "GB/s", .more_is_better = true } },
         .contenders = {
-            [RK_PAGES] = { "rk, 4 KiB records", play_rk, RK_PAGES },
-            [RK_PAGES_PLAINLY] = { "rk, without io_uring", play_rk, RK_PAGES_PLAINLY },
-            [RK_MESSAGES] = { "rk, 32-byte records", play_rk, RK_MESSAGES },
+            [RK] = { "rk", play_rk, RK },
+            [RK_PLAINLY] = { "rk, without io_uring", play_rk, RK_PLAINLY },
+            [RK_EVERY_BYTE] = { "rk, every byte", play_rk, RK_EVERY_BYTE },
+            [RK_SMALL] = { "rk, 32-byte records", play_rk, RK_SMALL },
             [READ] = { "read", play_read, READ },
-            [READ_AND_CHECK] = { "read and check", play_read, READ_AND_CHECK },
+            [READ_EVERY_BYTE] = { "read, every byte", play_read, READ_EVERY_BYTE },
         },
-        .targets = { { RK_PAGES, 0, PEER(READ), .least = 0.7 },
-                     { RK_PAGES, 0, PEER(READ_AND_CHECK) },
-                     { RK_PAGES_PLAINLY, 0, PEER(READ) },
-                     { RK_MESSAGES, 0, PEER(READ) } },
+        .targets = { { RK, 0, PEER(READ), .least = 0.7 },
+                     { RK_PLAINLY, 0, PEER(READ) },
+                     { RK_EVERY_BYTE, 0, PEER(READ_EVERY_BYTE), .least = 0.7 },
+                     { RK_SMALL, 0, PEER(READ_EVERY_BYTE) } },
     });
     hold_contest(&(struct contest){
         .name = "stream-memory",

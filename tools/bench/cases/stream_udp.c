@@ -38,7 +38,8 @@ static struct sockets open_sockets(void)
         fail_call("a pair of UDP sockets", errno);
     pair.room = (uint64_t)bytes / KERNEL_BYTES_A_DATAGRAM;
     if (pair.room < FEW_DATAGRAMS)
-        add_note("The socket holds so few that rk's start weighs heavily; raise net.core.rmem_max.");
+        add_note(
+            "The socket holds so few that rk's start weighs heavily; raise net.core.rmem_max.");
     return pair;
 }
 

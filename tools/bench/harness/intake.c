@@ -13,7 +13,8 @@ extern const rk_module stream_actors;
 struct intake open_intake(const char *type, int fd, uint32_t flags, uint64_t count)
 {
     struct intake intake = { open_rig(&stream_actors, 1), .count = count };
-    rk_actor_opts counting = { sizeof counting, .params = &count, .params_size = sizeof count, .keys = 1 };
+    rk_actor_opts counting = { sizeof counting, .params = &count, .params_size = sizeof count,
+                               .keys = 1 };
     rk_receiver_opts sleeping = { sizeof sleeping, .spin_ns = 1 };
     rk_source_opts reading = { sizeof reading, .flags = flags };
     rk_runtime_stats stats = { sizeof stats };

@@ -1,4 +1,4 @@
-/* These check every byte and the order. Each answers once, when as many have come as its params
+/* These check the records and their order. Each answers once, when as many have come as its params
  * say, with how many of them were right. */
 #include <rk/actor.h>
 
@@ -20,4 +20,10 @@ RK_LANE_ACTOR(take_pages, uint64_t, progress, page, uint64_t)
     return ++state->seen == *params;
 }
 
-RK_MODULE(stream_actors, take_messages, take_pages);
+RK_LANE_ACTOR(glance_at_pages, uint64_t, progress, page, uint64_t)
+{
+    *out = state->right += starts_page(in, state->seen);
+    return ++state->seen == *params;
+}
+
+RK_MODULE(stream_actors, take_messages, take_pages, glance_at_pages);
