@@ -78,6 +78,11 @@ RK_API int rk_source_open_fd(rk_actor *actor, int fd, const rk_source_opts *opts
                              rk_source **source);
 RK_API int rk_sink_open_fd(rk_actor *actor, int fd, const rk_sink_opts *opts, rk_sink **sink);
 
+/* Lend the handle until rk_start(), as for rk_snapshot_sent(). Do not close it. -EBUSY: too late.
+ */
+RK_API int rk_source_sender(rk_source *source, rk_sender **sender);
+RK_API int rk_sink_receiver(rk_sink *sink, rk_receiver **receiver);
+
 /* Waits until every source and sink has ended, or one has failed, and returns the first error that
  * no call has returned yet. When the last source to end has failed, the sinks first get until the
  * runtime's deadline to write what came before. */

@@ -325,6 +325,14 @@ int rk_sink_open_fd(rk_actor *actor, int fd, const rk_sink_opts *opts, rk_sink *
     return open_sink(actor, &(struct rk_address){ RK_BY_DESCRIPTOR, .fd = fd }, opts, sink);
 }
 
+int rk_sink_receiver(rk_sink *sink, rk_receiver **receiver)
+{
+    void *handle = NULL;
+    int status = rk_stream_lend_handle((struct rk_stream *)sink, &handle);
+    *receiver = handle;
+    return status;
+}
+
 int rk_sink_wait(rk_sink *sink, int64_t timeout_ns)
 {
     return rk_stream_wait((struct rk_stream *)sink, timeout_ns);

@@ -367,6 +367,14 @@ int rk_source_open_fd(rk_actor *actor, int fd, const rk_source_opts *opts, rk_so
     return open_source(actor, &(struct rk_address){ RK_BY_DESCRIPTOR, .fd = fd }, opts, source);
 }
 
+int rk_source_sender(rk_source *source, rk_sender **sender)
+{
+    void *handle = NULL;
+    int status = rk_stream_lend_handle((struct rk_stream *)source, &handle);
+    *sender = handle;
+    return status;
+}
+
 int rk_source_wait(rk_source *source, int64_t timeout_ns)
 {
     return rk_stream_wait((struct rk_stream *)source, timeout_ns);

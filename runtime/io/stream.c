@@ -147,7 +147,10 @@ void rk_stream_free(struct rk_stream *stream)
 
 int rk_stream_check(const struct rk_stream *stream, enum rk_order last)
 {
-    int status = rk_graph_way_out(stream->actor, 0);
+    /* After an actor's failure a sink still has outputs to write; rk_peek() tells it the rest. */
+    bool may_end =
+        !stream->endpoint.writes || rk_load_relaxed(&stream->actor->runtime->interrupted);
+    int status = may_end ? rk_graph_way_out(stream->actor, 0) : 0;
     if (status)
         return status;
     return rk_load_acquire(&stream->order) >= last ? RK_OBEYED : 0; /* see rk_stream_order() */
@@ -247,6 +250,21 @@ int rk_stream_close(struct rk_stream *stream, int64_t deadline)
                        stream->name);
     int status = rk_stream_wait(stream, 0);
     rk_stream_remove(stream);
+    return status;
+}
+
+int rk_stream_lend_handle(const struct rk_stream *stream, void **handle)
+{
+    int status = rk_graph_lock(stream ? stream->actor->runtime : NULL);
+    if (status || !stream)
+        return status;
+    rk_runtime *runtime = stream->actor->runtime;
+    if (runtime->started || rk_stream_check(stream, RK_FINISH))
+        status = rk_fail(-EBUSY, "%s %s lends its handle only until it is started or stopped",
+                         stream->ops->kind, stream->name);
+    else
+        *handle = stream->handle;
+    rk_graph_unlock(runtime);
     return status;
 }
 

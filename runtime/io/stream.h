@@ -95,6 +95,7 @@ int rk_stream_report(struct rk_stream *stream);
 /* The public calls. */
 int rk_stream_wait(struct rk_stream *stream, int64_t timeout_ns);
 int rk_stream_close(struct rk_stream *stream, int64_t deadline);
+int rk_stream_lend_handle(const struct rk_stream *stream, void **handle);
 int rk_stream_get_stats(const struct rk_stream *stream, rk_stream_stats *stats);
 
 /* With the lock: one slice of a wait for a stream's end. 0 means look again. */

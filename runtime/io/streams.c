@@ -15,7 +15,7 @@ int rk_streams_sleep(const struct rk_stream *awaited, int64_t began, int64_t tim
     struct rk_streams *streams = &awaited->actor->runtime->streams;
     int64_t now = rk_now_ns();
     int status = rk_graph_way_out(awaited->actor, now - began);
-    if (status)
+    if (status && status != -EIO) /* a failed actor's streams end by themselves */
         return status;
     if (now - began >= timeout_ns)
         return rk_fail(timeout_ns > 0 ? -ETIMEDOUT : -EAGAIN, "%s %s has not ended yet",

@@ -9,6 +9,13 @@ RK_LANE_ACTOR(echo, rk_none, rk_none, packet, packet)
     return 1;
 }
 
+/* Fails at the first packet that starts with a zero. */
+RK_LANE_ACTOR(fussy, rk_none, rk_none, packet, packet)
+{
+    *out = *in;
+    return in->bytes[0] ? 1 : -EDOM;
+}
+
 /* Counts each key's messages, and gives the count when the stream ends. */
 RK_LANE_ACTOR(tally, rk_none, uint64_t, packet, uint64_t)
 {
@@ -22,4 +29,4 @@ RK_ON_END(tally)
     return 1;
 }
 
-RK_MODULE(io_actors, echo, tally);
+RK_MODULE(io_actors, echo, fussy, tally);
