@@ -13,16 +13,18 @@ typedef enum rk_recovery {
     RK_RECOVERY_FRESH
 } rk_recovery;
 
-/* On the clock of rk_now_ns(); all 0 until there has been a failover. */
-typedef struct rk_failover_times {
+typedef struct rk_recovery_stats {
     size_t size;
+    uint64_t checkpoints;
+    uint64_t bytes_saved; /* that the kernel has sent for them, its log of choices included */
+    /* Of the failover, on the clock of rk_now_ns(); 0 until there has been one. */
     int64_t detected_ns;
     int64_t replay_began_ns; /* after the search for poison, if there was one */
     int64_t resumed_ns;      /* receivers can go on */
-} rk_failover_times;
+} rk_recovery_stats;
 
-/* Set times->size first. */
-RK_API int rk_get_failover_times(rk_runtime *runtime, rk_failover_times *times);
+/* Set stats->size first. */
+RK_API int rk_get_recovery_stats(rk_runtime *runtime, rk_recovery_stats *stats);
 
 #define RK_MAX_RESTARTS 64
 #define RK_MAX_DEAD_LETTERS (1 << 20)

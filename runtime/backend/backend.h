@@ -77,7 +77,7 @@ struct rk_engine {
     const struct rk_engine_ops *ops;
     rk_backend backend;
     struct rk_waiter *relay; /* wakes sleepers on behalf of handlers that cannot; or NULL */
-    uint64_t launches;
+    uint64_t launches, checkpoints, bytes_saved;
     struct rk_choice_log choices;
     bool lost;                 /* released after the rest are written */
     bool exiting;              /* the process is, so handlers' own memory may be gone */

@@ -115,15 +115,21 @@ void rk_graph_free(rk_runtime *runtime, struct rk_memory *memory)
     *memory = (struct rk_memory){ 0 };
 }
 
-int rk_get_failover_times(rk_runtime *runtime, rk_failover_times *given)
+int rk_get_recovery_stats(rk_runtime *runtime, rk_recovery_stats *given)
 {
     int status = rk_graph_lock(runtime);
     if (status)
         return status;
-    rk_failover_times times = runtime->failover;
+    const struct rk_engine *gpu = runtime->cuda;
+    rk_recovery_stats stats = runtime->failover;
     rk_graph_unlock(runtime);
-    times.size = sizeof times;
-    return rk_write_result(given, &times, sizeof times, "rk_failover_times");
+    stats.size = sizeof stats;
+    if (gpu) { /* all of these are only counted */
+        stats.checkpoints = rk_load_relaxed(&gpu->checkpoints);
+        stats.bytes_saved = rk_load_relaxed(&gpu->bytes_saved) +
+                            rk_load_relaxed(&gpu->choices.whole) * sizeof(uint64_t[2]);
+    }
+    return rk_write_result(given, &stats, sizeof stats, "rk_recovery_stats");
 }
 
 void rk_graph_log(const rk_runtime *runtime, rk_log_level level, const char *format, ...)

@@ -97,7 +97,7 @@ struct rk_runtime {
     struct rk_engine_setup setup;
     struct rk_engine *simd, *cuda; /* the second may be NULL */
     bool taken_over;               /* the GPU is lost, and that has been dealt with */
-    rk_failover_times failover;
+    rk_recovery_stats failover;
     bool forced_to_simd, restored;
     rk_runtime_stats about; /* the parts that never change */
     int64_t opened_at;

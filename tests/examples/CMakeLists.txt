@@ -5,10 +5,16 @@ set(helpers harness.c filter_reference.c outliers_reference.c)
 set(libraries PkgConfig::SNDFILE "${CSV_LIBRARY}")
 set(programs rk-filter rk-outliers rk-adsb rk-infer)
 
-# Small generated inputs, cheap enough to repeat under many schedules.
-rk_add_test(examples-small BOTH_BACKENDS TIMEOUT 300
+# Small generated inputs.
+rk_add_test(examples-small BOTH_BACKENDS TIMEOUT 300 LABELS once
     SOURCES ${helpers} filter_test.c outliers_test.c adsb_test.c infer_test.c
     LIBRARIES ${libraries} DEPENDS ${programs})
+
+# Most of those are about files and arguments. These are about what the actors compute, and so worth
+# repeating under many schedules.
+rk_register_test(examples-results CUDA_ONLY LABELS long TIMEOUT 300
+    COMMAND examples-small --jobs 1
+        --filter "*/@(matches*|finds*|swaps*|tracks*|one_hot*|keeps_apart*)")
 
 rk_add_test(examples-interrupt BOTH_BACKENDS LABELS once
     SOURCES harness.c interrupt_test.c DEPENDS ${programs})

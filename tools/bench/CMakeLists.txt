@@ -6,7 +6,7 @@ add_executable(rk-bench main.c
     cases/chain.c cases/fir.c cases/footprint.c cases/idle_actors.c cases/keys.c
     cases/round_trip.c cases/stream_file.c cases/stream_udp.c cases/throughput.c
     cases/gpu_bandwidth.c cases/gpu_from_idle.c cases/gpu_hop.c cases/gpu_round_trip.c
-    cases/gpu_throughput.c
+    cases/gpu_checkpoints.c cases/gpu_failover.c cases/gpu_throughput.c
     peers/ping_pong.c
     gpu/copies.c gpu/device.c gpu/flag.c gpu/launches.c gpu/rig.c
     "${PROJECT_SOURCE_DIR}/runtime/backend/cuda/driver.c")
@@ -16,8 +16,8 @@ target_link_libraries(rk-bench PRIVATE rk::rk PkgConfig::JANSSON pthread dl m)
 # The peers are mostly headers, so these are their flags too.
 target_compile_options(rk-bench PRIVATE -O3)
 
-rk_add_actors(rk-bench modules/actors.c modules/bulk.c gpu/kernels.c)
 rk_add_actors(rk-bench modules/fir_vector.c modules/streams.c CPU_ONLY)
+rk_add_actors(rk-bench modules/actors.c modules/bulk.c modules/ledger.c gpu/kernels.c)
 # `omp simd` would vectorise a loop whatever the other flags say.
 rk_add_actors(rk-bench modules/fir_scalar.c CPU_ONLY
     FLAGS -fno-openmp-simd -fno-tree-vectorize -fno-tree-slp-vectorize -Wno-unknown-pragmas)
@@ -55,3 +55,6 @@ cmake_language(DEFER DIRECTORY "${PROJECT_SOURCE_DIR}" CALL
     rk_register_test bench COMMAND rk-bench --quick)
 cmake_language(DEFER DIRECTORY "${PROJECT_SOURCE_DIR}" CALL
     rk_register_test bench CUDA_ONLY LABELS long once COMMAND rk-bench --gpu --quick)
+cmake_language(DEFER DIRECTORY "${PROJECT_SOURCE_DIR}" CALL
+    rk_register_test bench-failover CUDA_ONLY LABELS long once
+    COMMAND rk-bench --quick gpu-failover)

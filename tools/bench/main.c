@@ -16,7 +16,7 @@ enum { PATIENCE_S = 90, GPU_PATIENCE_S = 20 };
 static struct {
     const char *name;
     void (*run)(void);
-    bool on_gpu, chosen;
+    bool on_gpu, faults, chosen;
 } cases[] = {
     { "round-trip", round_trip_case },
     { "throughput", throughput_case },
@@ -32,6 +32,8 @@ static struct {
     { "gpu-throughput", gpu_throughput_case, .on_gpu = true },
     { "gpu-bandwidth", gpu_bandwidth_case, .on_gpu = true },
     { "gpu-hop", gpu_hop_case, .on_gpu = true },
+    { "gpu-checkpoints", gpu_checkpoints_case, .on_gpu = true },
+    { "gpu-failover", gpu_failover_case, .on_gpu = true, .faults = true },
 };
 
 enum { CASE_COUNT = sizeof cases / sizeof *cases };
@@ -47,7 +49,8 @@ static void print_usage(FILE *to)
     fputs("Usage: rk-bench [--json] [--quick] [--gpu] [CASE...]\n\n"
           "  --json   print the report as JSON, with every round's figure\n"
           "  --quick  only check that every contender gives the right results\n"
-          "  --gpu    run the GPU cases in place of the others\n"
+          "  --gpu    run the GPU cases in place of the others; gpu-failover faults the GPU,\n"
+          "           and runs only if it is named\n"
           "  --list   print the cases' names\n\n"
           "Exits with 1 if a case fails, 77 if there is no GPU for it, and 0 if it only misses a\n"
           "target. taskset chooses the CPUs, and RK_ISA the instruction set.\n\nCases:\n",
@@ -90,7 +93,7 @@ static bool read_arguments(char **arguments)
         }
     }
     for (int at = 0; !named && at < CASE_COUNT; at++)
-        cases[at].chosen = cases[at].on_gpu == gpu;
+        cases[at].chosen = cases[at].on_gpu == gpu && !cases[at].faults;
     return json;
 }
 
@@ -117,7 +120,7 @@ int main(int argc, char **argv)
     static json_t *report; /* static, so that no child's leak check takes it for lost */
     bool json = read_arguments(argv + (argc > 0));
     /* These would override what a contender's name promises. */
-    if (unsetenv("RK_BACKEND") || unsetenv("RK_RESIDENCY"))
+    if (unsetenv("RK_BACKEND") || unsetenv("RK_RESIDENCY") || unsetenv("RK_RECOVERY"))
         fail_call("unsetenv", errno);
     choose_seats(ANY_NODE);
 

@@ -19,7 +19,7 @@ static struct rk_shard_save *saved_of(const struct rk_cuda *cuda, const struct r
 }
 
 static struct rk_shard_save *committed_of(const struct rk_cuda *cuda,
-                                           const struct rk_cuda_node *node)
+                                          const struct rk_cuda_node *node)
 {
     return (struct rk_shard_save *)(cuda->committed + node->saved_offset);
 }
@@ -125,11 +125,38 @@ static void commit_node(struct rk_cuda *cuda, struct rk_cuda_node *on)
     }
 }
 
+static uint64_t bytes_sent_for(struct rk_shard_save *saved)
+{
+    const struct rk_shard *shard = &saved->shard;
+    const struct rk_table *table = &shard->table;
+    size_t list_entries = (size_t)table->changed + (table->freed - table->least_freed) +
+                          (table->listed - table->least_listed);
+    uint64_t bytes = saved_bytes(shard) + (shard->params_changed ? shard->params_size : 0) +
+                     table->changed * table->row_size + list_entries * sizeof(uint32_t);
+    for (uint32_t at = 0; at < shard->route_count; at++) {
+        const struct rk_route *route = &routes_of(saved)[at];
+        if (route->ring.medium == RK_RING_ON_GPU)
+            bytes +=
+                rk_records_between(route->consumed, route->tail) *
+                (route->ring.stride + sizeof(rk_envelope) + sizeof(uint64_t[RK_EXTRA_DEADLINE]));
+    }
+    return bytes;
+}
+
 static void commit(struct rk_cuda *cuda)
 {
+    struct rk_engine *engine = &cuda->engine;
+    uint64_t bytes = engine->bytes_saved;
     RK_EACH_IN_FLIGHT(on, cuda)
-    if (rk_load_relaxed(&saved_of(cuda, on)->receipt) == rk_receipt(cuda->epoch, true))
-        commit_node(cuda, on);
+    {
+        struct rk_shard_save *saved = saved_of(cuda, on);
+        bool changed = rk_load_relaxed(&saved->receipt) == rk_receipt(cuda->epoch, true);
+        bytes += changed ? bytes_sent_for(saved) : sizeof saved->receipt;
+        if (changed)
+            commit_node(cuda, on);
+    }
+    rk_store_relaxed(&engine->bytes_saved, bytes); /* both are only counted */
+    rk_store_relaxed(&engine->checkpoints, engine->checkpoints + 1);
     cuda->first_live_choice = cuda->choices_when_asked;
     cuda->saving = false;
 }

@@ -17,5 +17,7 @@ void gpu_from_idle_case(void);
 void gpu_throughput_case(void);
 void gpu_bandwidth_case(void);
 void gpu_hop_case(void);
+void gpu_checkpoints_case(void);
+void gpu_failover_case(void);
 
 #endif

@@ -14,7 +14,7 @@ enum { ROUNDS = 9, QUICK_ROUND_MS = 10, MS = 1000000 };
 
 /* Where opening a runtime is slow, as when the driver compiles PTX every time, fewer rounds keep
  * the GPU cases within the time that the GPU kit gives them. */
-#define GPU_CONTEST_NS (INT64_C(15000) * MS)
+enum { GPU_CONTEST_S = 15 };
 
 struct settings settings;
 
@@ -171,7 +171,8 @@ static json_t *describe(const struct contest *contest, const struct scores *scor
 void hold_contest(const struct contest *contest)
 {
     struct scores scores = { 0 };
-    int64_t deadline = settings.device ? rk_now_ns() + GPU_CONTEST_NS : RK_FOREVER;
+    int64_t seconds = contest->seconds ? contest->seconds : GPU_CONTEST_S;
+    int64_t deadline = settings.device ? rk_now_ns() + seconds * 1000 * MS : RK_FOREVER;
     settings.round_ns = (int64_t)(settings.quick ? QUICK_ROUND_MS : contest->round_ms) * MS;
     notes = made(json_array());
     if (settings.simulated)

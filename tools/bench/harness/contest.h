@@ -46,6 +46,7 @@ struct target {
 struct contest {
     const char *name, *title;
     int round_ms; /* 0 if the work is of a fixed size */
+    int seconds;  /* for all rounds on a GPU; 0 for the usual */
     struct measure measures[MOST_MEASURES];
     struct contender contenders[MOST_CONTENDERS];
     struct target targets[MOST_TARGETS];
