@@ -1,5 +1,5 @@
 /* What a kernel leaves in host memory so that its work can be done again without it.
- * docs/failover.md has the plan. */
+ * docs/failure.md has the plan. */
 #ifndef RK_DEVICE_CHECKPOINT_H
 #define RK_DEVICE_CHECKPOINT_H
 

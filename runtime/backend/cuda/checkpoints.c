@@ -1,5 +1,5 @@
 /* Asking the kernel for checkpoints, and committing them. All of it needs the lock, and none of it
- * calls CUDA. docs/failover.md has the plan. */
+ * calls CUDA. docs/failure.md has the plan. */
 #include <stdlib.h>
 
 #include "backend/cuda/cuda.h"

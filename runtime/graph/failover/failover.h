@@ -1,4 +1,4 @@
-/* Taking over a lost GPU's actors; docs/failover.md has the plan.
+/* Taking over a lost GPU's actors; docs/failure.md has the plan.
  *
  * The replay runs on drafts: rings that only this thread sees. So it can be rehearsed in a child
  * process, and nobody meets a ring whose producer has gone back in time. */
