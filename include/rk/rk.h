@@ -7,6 +7,7 @@
 #include "events.h"
 #include "gpu.h"
 #include "graph.h"
+#include "journal.h"
 #include "receiver.h"
 #include "runtime.h"
 #include "sender.h"

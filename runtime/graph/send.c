@@ -1,5 +1,6 @@
 /* Sending messages, singly and in bursts. This is the hot path. */
 #include "graph/sender.h"
+#include "journal/journal.h"
 
 enum { SAMPLE_PERIOD_NS = 40000, LONGEST_SAMPLE_INTERVAL = 1024 };
 
@@ -56,11 +57,37 @@ static void append(rk_sender *sender, struct rk_route *route, rk_envelope record
 /* How many more messages will find room and want nothing beside them. */
 static void allow_quick_sends(rk_sender *sender)
 {
-    if (sender->spreader.shards == 1 && !sender->max_age_ns &&
+    if (sender->spreader.shards == 1 && !sender->max_age_ns && !sender->journal &&
         sender->next_sample > sender->ordinal)
         sender->quick = (uint32_t)RK_MIN(
             sender->next_sample - sender->ordinal,
             rk_room(&sender->routes->ring, sender->routes->tail, sender->routes->consumed));
+}
+
+static int drop(rk_sender *sender, const char *why)
+{
+    uint64_t *dropped = &sender->handle.link->dropped;
+    rk_store_relaxed(dropped, *dropped + 1); /* only counted */
+    return rk_fail_plainly(-ENOBUFS, why);
+}
+
+/* The ring has room, so once the message is in the journal nothing can keep it from being sent. */
+static __attribute__((noinline)) int journal_one(rk_sender *sender, const rk_send_opts *opts,
+                                                 const void *data, size_t length,
+                                                 struct rk_wait *wait)
+{
+    bool drops = sender->flags & RK_DROP_WHEN_FULL;
+    wait->timeout_ns = drops ? 0 : wait->timeout_ns;
+    int status = rk_journal_wait(sender, length, wait);
+    if (status == -EAGAIN && drops)
+        return drop(sender, "the journal's buffer is full, so the message was dropped");
+    struct rk_entry entry = {
+        RK_ENTRY_MESSAGE, (uint32_t)length, opts->key,
+        .extras = { opts->tag, (uint64_t)opts->time, (uint64_t)opts->max_age_ns }, .bytes = data
+    };
+    if (!status)
+        rk_journal_add(sender->journal, &entry, rk_now_ns());
+    return status;
 }
 
 static __attribute__((noinline)) int send_one(rk_sender *sender, const rk_send_opts *opts,
@@ -75,16 +102,14 @@ static __attribute__((noinline)) int send_one(rk_sender *sender, const rk_send_o
     if (length > route->ring.stride)
         return refuse_length(sender, length);
     if (!rk_ring_room(route, 1)) {
-        if (sender->flags & RK_DROP_WHEN_FULL) {
-            uint64_t *dropped = &sender->handle.link->dropped;
-            rk_store_relaxed(dropped, *dropped + 1); /* only counted */
-            return rk_fail_plainly(-ENOBUFS,
-                                   "the actor's ring is full, so the message was dropped");
-        }
+        if (sender->flags & RK_DROP_WHEN_FULL)
+            return drop(sender, "the actor's ring is full, so the message was dropped");
         status = rk_sender_wait_for_room(sender, shard, &wait);
         if (status)
             return status;
     }
+    if (RK_UNLIKELY(sender->journal) && (status = journal_one(sender, opts, data, length, &wait)))
+        return status;
 
     uint64_t extras[RK_EXTRA_COUNT] = {
         [RK_EXTRA_TAG] = opts->tag, [RK_EXTRA_TIME] = (uint64_t)opts->time
@@ -153,6 +178,8 @@ int rk_reserve(rk_sender *sender, size_t most, void **messages, size_t *count, i
         status = rk_fail(-EINVAL, "rk_reserve() needs `most` to be at least 1");
     if (!status && (sender->stage || !rk_ring_room(first, 1)))
         status = rk_sender_wait_for_room(sender, RK_EVERY_SHARD, &wait);
+    if (!status && RK_UNLIKELY(sender->journal))
+        status = rk_journal_wait(sender, first->ring.stride, &wait);
     if (status)
         return status;
 
@@ -163,6 +190,8 @@ int rk_reserve(rk_sender *sender, size_t most, void **messages, size_t *count, i
         uint32_t free_slots = rk_ring_room(&sender->routes[shard], room);
         room = RK_MIN(room, free_slots);
     }
+    if (RK_UNLIKELY(sender->journal)) /* rk_commit() cannot wait for it */
+        room = rk_journal_room(sender->journal, first->ring.stride, room);
     *messages = sender->stage ? sender->stage : rk_payload(&first->ring, first->tail);
     *count = sender->reserved = room;
     return 0;
@@ -181,6 +210,20 @@ static void commit_in_place(rk_sender *sender, uint32_t first, uint32_t count, c
     sender->ordinal += count - first;
 }
 
+static __attribute__((noinline)) void journal_burst(rk_sender *sender, size_t count,
+                                                    const uint64_t *keys, const uint32_t *lengths)
+{
+    const struct rk_route *first = sender->routes;
+    const char *messages = sender->stage ? sender->stage : rk_payload(&first->ring, first->tail);
+    int64_t now = rk_now_ns();
+    for (size_t at = 0; at < count; at++) {
+        struct rk_entry entry = { RK_ENTRY_MESSAGE, lengths ? lengths[at] : first->ring.stride,
+                                  keys ? keys[at] : 0,
+                                  .bytes = messages + at * first->ring.stride };
+        rk_journal_add(sender->journal, &entry, now);
+    }
+}
+
 int rk_commit(rk_sender *sender, size_t count, const uint64_t *keys, const uint32_t *lengths)
 {
     uint32_t stride = sender->routes->ring.stride, tails[RK_MAX_SHARDS];
@@ -196,6 +239,8 @@ int rk_commit(rk_sender *sender, size_t count, const uint64_t *keys, const uint3
     sender->reserved = 0;
     if (!count)
         return 0;
+    if (RK_UNLIKELY(sender->journal))
+        journal_burst(sender, count, keys, lengths);
 
     uint64_t extras[RK_EXTRA_COUNT] = { 0 };
     const uint32_t shards = sender->spreader.shards;

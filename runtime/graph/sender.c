@@ -6,6 +6,7 @@
 
 #include "base/pages.h"
 #include "graph/connect.h"
+#include "journal/journal.h"
 
 enum { STAGED_MESSAGES = 256, STAGED_BYTES = 64 << 10 };
 
@@ -112,6 +113,14 @@ static void broadcast(rk_sender *sender, rk_envelope record)
     rk_handle_end_step(&sender->handle);
 }
 
+static int journal_control(rk_sender *sender, struct rk_entry entry, struct rk_wait *wait)
+{
+    int status = sender->journal ? rk_journal_wait(sender, entry.length, wait) : 0;
+    if (!status && sender->journal)
+        rk_journal_add(sender->journal, &entry, rk_now_ns());
+    return status;
+}
+
 int rk_send_tick(rk_sender *sender, int64_t time, int64_t timeout_ns)
 {
     struct rk_wait wait = { .timeout_ns = timeout_ns };
@@ -120,6 +129,9 @@ int rk_send_tick(rk_sender *sender, int64_t time, int64_t timeout_ns)
         status = rk_fail(-EINVAL, "a tick's time must be positive, not %lld", (long long)time);
     if (!status)
         status = rk_sender_wait_for_room(sender, RK_EVERY_SHARD, &wait);
+    if (!status)
+        status = journal_control(sender, (struct rk_entry){ RK_ENTRY_TICK, .key = (uint64_t)time },
+                                 &wait);
     if (!status)
         broadcast(sender, (rk_envelope){ .key = (uint64_t)time, .mark = RK_RECORD_TICK });
     return status;
@@ -162,6 +174,9 @@ int rk_send_params(rk_sender *sender, const void *params, size_t size, int64_t t
     wait.armed = false;
     if (!status)
         status = rk_sender_wait_for_room(sender, RK_EVERY_SHARD, &wait);
+    if (!status)
+        status = journal_control(
+            sender, (struct rk_entry){ RK_ENTRY_PARAMS, (uint32_t)size, .bytes = params }, &wait);
     if (status)
         return status;
     memcpy(mailbox->host, params, size);
@@ -253,6 +268,8 @@ void rk_sender_end(rk_sender *sender)
         broadcast(sender, (rk_envelope){ .mark = RK_RECORD_END });
         link->has_end = true;
     }
+    if (sender->journal)
+        rk_journal_detach(sender->journal);
     link->handle = NULL;
     free(sender->stage);
     free(sender);

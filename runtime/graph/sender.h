@@ -15,6 +15,7 @@ struct rk_sender {
     int64_t max_age_ns;
     struct rk_spreader spreader;
     uint64_t ordinal;
+    rk_journal *journal; /* or NULL; with one it never takes the quick path */
 
     /* Send times are sampled: a clock reading would cost as much as the rest of a send. */
     uint64_t next_sample; /* an ordinal */
