@@ -39,11 +39,9 @@ int rk_journal_read_header(const uint8_t *header, size_t size, char *type, uint3
     return 0;
 }
 
-/* With the offset in it, a record that has moved fails too: one before it was lost or doubled. */
-static uint32_t sum_of_head(const uint8_t *record, uint64_t offset)
+static uint32_t sum_of_head(const uint8_t *record)
 {
-    return rk_checksum((uint32_t)offset, record + RK_HEAD_BODY_SUM_AT,
-                       RK_HEAD_BYTES - RK_HEAD_BODY_SUM_AT);
+    return rk_checksum(0, record + RK_HEAD_BODY_SUM_AT, RK_HEAD_BYTES - RK_HEAD_BODY_SUM_AT);
 }
 
 static uint32_t sum_of_body(const uint8_t *record)
@@ -53,16 +51,17 @@ static uint32_t sum_of_body(const uint8_t *record)
 
 void rk_record_seal(uint8_t *record, uint64_t offset)
 {
+    rk_encode(record + RK_HEAD_PLACE_AT, offset, 2);
     rk_encode(record + RK_HEAD_BODY_SUM_AT, sum_of_body(record), 4);
-    rk_encode(record + RK_HEAD_SUM_AT, sum_of_head(record, offset), 4);
+    rk_encode(record + RK_HEAD_SUM_AT, sum_of_head(record), 4);
 }
 
-bool rk_record_has_sound_head(const uint8_t *record, uint64_t offset)
+bool rk_record_has_sound_head(const uint8_t *record)
 {
-    uint64_t kind = rk_decode(record + RK_HEAD_KIND_AT, 2);
+    uint64_t kind = rk_decode(record + RK_HEAD_KIND_AT, 1);
     return kind >= RK_ENTRY_MESSAGE && kind <= RK_ENTRY_START &&
-           rk_decode(record + RK_HEAD_EXTRAS_AT, 2) < 1u << RK_ENTRY_EXTRAS &&
-           sum_of_head(record, offset) == rk_decode(record + RK_HEAD_SUM_AT, 4);
+           rk_decode(record + RK_HEAD_EXTRAS_AT, 1) < 1u << RK_ENTRY_EXTRAS &&
+           sum_of_head(record) == rk_decode(record + RK_HEAD_SUM_AT, 4);
 }
 
 bool rk_record_has_sound_body(const uint8_t *record)
@@ -73,8 +72,9 @@ bool rk_record_has_sound_body(const uint8_t *record)
 bool rk_record_read(const uint8_t *record, uint32_t message_size, struct rk_entry *entry)
 {
     struct rk_reader in = { .at = record + RK_HEAD_KIND_AT, .left = RK_RECORD_OVERHEAD };
-    entry->kind = (uint32_t)rk_get(&in, 2);
-    uint64_t extras = rk_get(&in, 2);
+    entry->kind = (uint32_t)rk_get(&in, 1);
+    uint64_t extras = rk_get(&in, 1);
+    (void)rk_get(&in, 2); /* its place */
     entry->length = rk_get32(&in);
     entry->key = rk_get(&in, 8);
     entry->elapsed_ns = (int64_t)rk_get(&in, 8);

@@ -23,7 +23,8 @@ enum {
     RK_HEAD_SUM_AT = 0,
     RK_HEAD_BODY_SUM_AT = 4,
     RK_HEAD_KIND_AT = 8,
-    RK_HEAD_EXTRAS_AT = 10,
+    RK_HEAD_EXTRAS_AT = 9,
+    RK_HEAD_PLACE_AT = 10,
     RK_HEAD_LENGTH_AT = 12,
     RK_HEAD_KEY_AT = 16,
     RK_HEAD_ELAPSED_AT = 24,
@@ -56,8 +57,9 @@ static inline size_t rk_record_begin(uint8_t *record, const struct rk_entry *ent
             size += 8;
         }
     rk_encode(record + RK_HEAD_SUM_AT, 0, 8);
-    rk_encode(record + RK_HEAD_KIND_AT, entry->kind, 2);
-    rk_encode(record + RK_HEAD_EXTRAS_AT, extras, 2);
+    rk_encode(record + RK_HEAD_KIND_AT, entry->kind, 1);
+    rk_encode(record + RK_HEAD_EXTRAS_AT, extras, 1);
+    rk_encode(record + RK_HEAD_PLACE_AT, 0, 2);
     rk_encode(record + RK_HEAD_LENGTH_AT, entry->length, 4);
     rk_encode(record + RK_HEAD_KEY_AT, entry->key, 8);
     rk_encode(record + RK_HEAD_ELAPSED_AT, (uint64_t)entry->elapsed_ns, 8);
@@ -67,15 +69,21 @@ static inline size_t rk_record_begin(uint8_t *record, const struct rk_entry *ent
 /* The whole record's, from its head. */
 static inline uint64_t rk_record_size(const uint8_t *head)
 {
-    uint64_t extras = (uint64_t)__builtin_popcountll(rk_decode(head + RK_HEAD_EXTRAS_AT, 2));
+    uint64_t extras = (uint64_t)__builtin_popcountll(rk_decode(head + RK_HEAD_EXTRAS_AT, 1));
     return RK_HEAD_BYTES + 8 * extras + rk_decode(head + RK_HEAD_LENGTH_AT, 4);
 }
 
 /* Fills in the checksums of a record that will lie at `offset`. */
 void rk_record_seal(uint8_t *record, uint64_t offset);
 
+/* False if bytes before it were lost or doubled. */
+static inline bool rk_record_is_in_place(const uint8_t *record, uint64_t offset)
+{
+    return rk_decode(record + RK_HEAD_PLACE_AT, 2) == (uint16_t)offset;
+}
+
 /* A sound head vouches for the record's size. */
-bool rk_record_has_sound_head(const uint8_t *record, uint64_t offset);
+bool rk_record_has_sound_head(const uint8_t *record);
 bool rk_record_has_sound_body(const uint8_t *record);
 
 /* False if no sender could have sent it. */

@@ -84,7 +84,7 @@ static int judge_bad_record(struct rk_scan *scan, uint64_t offset)
         const uint8_t *head = view(scan, offset, RK_HEAD_BYTES, &status);
         if (!head)
             return status;
-        if (rk_record_has_sound_head(head, offset))
+        if (rk_record_has_sound_head(head))
             return refuse(scan, "fails its checksum");
     }
     return end_here(scan);
@@ -99,8 +99,10 @@ int rk_scan_next(struct rk_scan *scan, struct rk_entry *entry)
     const uint8_t *record = view(scan, scan->offset, RK_HEAD_BYTES, &status);
     if (!record)
         return status;
-    if (!rk_record_has_sound_head(record, scan->offset))
+    if (!rk_record_has_sound_head(record))
         return judge_bad_record(scan, scan->offset + 1);
+    if (!rk_record_is_in_place(record, scan->offset))
+        return refuse(scan, "is out of place, as bytes were lost or doubled");
     uint64_t size = rk_record_size(record);
     if (size > left)
         return end_here(scan);

@@ -67,6 +67,12 @@ ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset)
     return syscall(SYS_pwrite64, fd, bytes, size, offset);
 }
 
+void keep_warning(void *buffer, rk_log_level level, const char *sentence)
+{
+    if (level == RK_LOG_WARNING && strstr(sentence, "journal"))
+        snprintf(buffer, 2 * RK_TEXT_SIZE, "%s", sentence);
+}
+
 static struct outcome finish(struct pipeline *pipeline, uint64_t entries)
 {
     struct outcome outcome = { 0 };

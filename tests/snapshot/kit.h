@@ -24,6 +24,10 @@ void write_file(const char *path, const void *bytes, size_t size);
 /* From now on the disk takes this many more bytes; SIZE_MAX for any number. */
 void limit_disk(size_t bytes);
 
+/* Keeps the last warning about a journal; use it as rk_runtime_opts.log, with RK_TEXT_SIZE * 2
+ * bytes. */
+void keep_warning(void *buffer, rk_log_level level, const char *sentence);
+
 /* What an unbroken run on SIMD workers gives. */
 struct outcome {
     struct digest digest;

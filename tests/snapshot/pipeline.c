@@ -190,6 +190,22 @@ int pipeline_advance(struct pipeline *pipeline, uint64_t end)
     return status;
 }
 
+int pipeline_replay(struct pipeline *pipeline, const char *path, rk_replay_progress *given)
+{
+    int64_t deadline = rk_now_ns() + PATIENCE_NS;
+    rk_replay_progress progress = { .size = sizeof progress };
+    rk_replay *replay;
+    int status = rk_replay_open(pipeline->sender, path, NULL, &replay);
+    while (!status && (status = rk_replay_run(replay, 0)) == -EAGAIN)
+        status = read_for_a_moment(pipeline, deadline);
+    if (replay && !rk_replay_get_progress(replay, &progress))
+        pipeline->sent += progress.sent;
+    if (given)
+        *given = progress;
+    rk_replay_close(replay);
+    return status;
+}
+
 int pipeline_finish(struct pipeline *pipeline, uint64_t end)
 {
     int status = pipeline_advance(pipeline, end);

@@ -47,7 +47,10 @@ int pipeline_read_all(struct pipeline *pipeline);
 /* Sends up to entry `end`, and reads meanwhile. */
 int pipeline_advance(struct pipeline *pipeline, uint64_t end);
 
-/* The same, and then ends the stream and reads it out. */
+/* Sends what a journal holds, and reads meanwhile. `progress` may be NULL. */
+int pipeline_replay(struct pipeline *pipeline, const char *path, rk_replay_progress *progress);
+
+/* Advances, and then ends the stream and reads it out. */
 int pipeline_finish(struct pipeline *pipeline, uint64_t end);
 
 #endif
