@@ -93,9 +93,10 @@ void rk_channel_kick(const struct rk_channel *channel)
     errno = saved;
 }
 
-static void silence(const struct rk_channel *channel, uint64_t alarm)
+static void silence(struct rk_channel *channel, uint64_t alarm)
 {
     eventfd_t count;
+    channel->alarmed = true;
     (void)eventfd_read(channel->alarms[alarm], &count); /* it may be silent already */
 }
 
@@ -176,9 +177,10 @@ static int cancel(struct rk_channel *channel)
     request->user_data = RK_CANCEL;
     while (channel->transferring) {
         int status = io_uring_submit_and_wait(&channel->uring, 1);
-        if (!is_passing(status))
-            return status;
-        result = reap(channel);
+        if (is_passing(status))
+            result = reap(channel);
+        else
+            rk_channel_do_without(channel, -status);
     }
     return result;
 }
@@ -188,7 +190,7 @@ void rk_channel_leave(struct rk_channel *channel, const struct rk_endpoint *endp
     if (channel->position >= 0)
         (void)lseek(endpoint->fd, channel->position, SEEK_SET); /* it could seek before */
     if (channel->transferring)
-        (void)cancel(channel); /* or else closing does it, a moment later */
+        (void)cancel(channel); /* of datagrams, which have no offers left */
     close_uring(channel);
 }
 
@@ -210,10 +212,9 @@ static ssize_t transfer_by_uring(struct rk_channel *channel, const struct rk_end
     if (rk_channel_submit(channel, NULL))
         return -EINTR;
     int result = reap(channel);
-    bool alarmed = !channel->watching[RK_KICK] || !channel->watching[RK_HANDLE];
     if (channel->transferring)
         result = cancel(channel);
-    return result == -ECANCELED || (result == -EAGAIN && alarmed) ? -EINTR : result;
+    return result == -ECANCELED || (result == -EAGAIN && channel->alarmed) ? -EINTR : result;
 }
 
 static ssize_t transfer_plainly(struct rk_channel *channel, const struct rk_endpoint *endpoint,
@@ -245,6 +246,7 @@ ssize_t rk_channel_transfer(struct rk_channel *channel, const struct rk_endpoint
 {
     /* io_uring would hand a write to a disk to another thread, and we have nothing else to do. */
     bool plainly = endpoint->is_on_disk && endpoint->writes;
+    channel->alarmed = false;
     for (;;) {
         ssize_t done = channel->uses_uring && !plainly
                            ? transfer_by_uring(channel, endpoint, bytes, length)

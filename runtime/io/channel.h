@@ -21,6 +21,7 @@ struct rk_channel {
     int alarms[RK_ALARMS];
     bool uses_uring; /* other threads read it */
     bool watching[RK_ALARMS], transferring;
+    bool alarmed; /* during the last transfer, even if that succeeded */
     /* In a file that is read, or -1. Left to io_uring, it would not move past bytes that came just
      * before an error, and they would be read twice. */
     off_t position;

@@ -12,6 +12,9 @@
 
 enum { MOST_DATAGRAMS = 256, DELIVERY_POLL_MS = 2, MOST_DISCARDS = 256 };
 
+/* What a sink still gets when waiting for its actor has used up the deadline. */
+#define LAST_WRITE_NS (250 * RK_MS)
+
 struct rk_sink {
     struct rk_stream stream;
     rk_receiver *receiver;
@@ -183,6 +186,10 @@ static int run(struct rk_stream *stream)
 {
     rk_sink *sink = (rk_sink *)stream;
     const struct rk_endpoint *endpoint = &stream->endpoint;
+    /* Only now, so that a program that fails before it starts leaves the file as it was. */
+    if (endpoint->is_regular && !endpoint->is_given && !endpoint->appends &&
+        ftruncate(endpoint->fd, 0))
+        return rk_fail_errno("cannot empty it");
     int status = write_stream(sink);
     if (!status && endpoint->is_tcp && endpoint->fd >= 0)
         status = await_delivery(sink);
@@ -226,38 +233,14 @@ static int allocate(rk_sink *sink)
     return sink->buffer ? 0 : -ENOMEM;
 }
 
-/* Whether another source or sink of the runtime has the file, even one that has ended. */
-static bool shares_file(const struct rk_stream *stream, bool writer)
-{
-    struct rk_streams *streams = &stream->actor->runtime->streams;
-    bool shares = false;
-    pthread_mutex_lock(&streams->lock);
-    for (const struct rk_stream *other = streams->first; other; other = other->next)
-        shares |= other->endpoint.writes == writer && other->endpoint.is_regular &&
-                  other->endpoint.device == stream->endpoint.device &&
-                  other->endpoint.inode == stream->endpoint.inode;
-    pthread_mutex_unlock(&streams->lock);
-    return shares;
-}
-
-static int prepare_file(const struct rk_stream *stream)
-{
-    const struct rk_endpoint *endpoint = &stream->endpoint;
-    if (!endpoint->is_regular)
-        return 0;
-    if (shares_file(stream, false))
-        return rk_fail(-EINVAL, "%s is the file that a source reads; choose another", stream->name);
-    if (!endpoint->is_given && !endpoint->appends && ftruncate(endpoint->fd, 0))
-        return rk_fail_errno("cannot empty %s", stream->name);
-    return 0;
-}
-
-/* A file is emptied last, so that a failure leaves it as it was. */
 static int start(rk_sink *sink, const struct rk_address *address, rk_receiver_opts *receiving)
 {
     struct rk_stream *stream = &sink->stream;
     rk_actor *actor = stream->actor;
     int status = rk_stream_open(stream, address, receiving->port, receiving->spin_ns);
+    if (!status && rk_stream_shares_file(stream))
+        status =
+            rk_fail(-EINVAL, "%s is the file that a source reads; choose another", stream->name);
     if (!status)
         status = allocate(sink);
     if (status)
@@ -270,8 +253,6 @@ static int start(rk_sink *sink, const struct rk_address *address, rk_receiver_op
     if (status)
         return status;
     status = rk_receiver_fd(sink->receiver, &stream->channel.alarms[RK_HANDLE]);
-    if (!status)
-        status = prepare_file(stream);
     if (!status)
         return rk_stream_start(stream, sink->receiver);
     (void)rk_receiver_close(sink->receiver); /* the first failure is the one to report */
@@ -350,7 +331,7 @@ int rk_sink_close(rk_sink *sink)
     if (rk_load_relaxed(&actor->runtime->started) && !rk_stream_await_end(&sink->stream, 0) &&
         (status = rk_drain(actor, patience_ns)))
         snprintf(undrained, sizeof undrained, "%s", rk_last_error());
-    int closed = rk_stream_close(&sink->stream, deadline);
+    int closed = rk_stream_close(&sink->stream, RK_MAX(deadline, rk_deadline(LAST_WRITE_NS)));
     return closed || !status ? closed : rk_fail(status, "%s", undrained);
 }
 

@@ -120,7 +120,7 @@ static int read_in_place(rk_source *source)
             got = rk_channel_transfer(&stream->channel, &stream->endpoint, batch.messages + length,
                                       batch.room * framer->stride - length);
             length += got > 0 ? (size_t)got : 0;
-        } while (got > 0 && length < framer->record_size && !rk_stream_check(stream, RK_FINISH));
+        } while (got > 0 && length < framer->record_size && !stream->channel.alarmed);
         size_t used = rk_framer_cut(framer, batch.messages, length, &batch);
         source->held = length - used;
         memcpy(source->buffer, batch.messages + used, source->held);
@@ -301,6 +301,8 @@ static int start(rk_source *source, const struct rk_address *address, rk_sender_
     if ((stream->flags & RK_SOURCE_KEEP_LISTENING) && stream->endpoint.listener < 0)
         return rk_fail(-EINVAL, "RK_SOURCE_KEEP_LISTENING needs a listener, and %s is none",
                        stream->name);
+    if (rk_stream_shares_file(stream))
+        return rk_fail(-EINVAL, "%s is the file that a sink writes; choose another", stream->name);
     sending->size = sizeof *sending;
     sending->capacity = sending->capacity ? sending->capacity : rk_stream_capacity(stream, 1);
     status = allocate(source, sending->capacity);

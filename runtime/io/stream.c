@@ -54,6 +54,20 @@ int rk_stream_open(struct rk_stream *stream, const struct rk_address *address, u
                                     !(stream->flags & RK_STREAM_NO_URING));
 }
 
+bool rk_stream_shares_file(const struct rk_stream *stream)
+{
+    struct rk_streams *streams = &stream->actor->runtime->streams;
+    const struct rk_endpoint *own = &stream->endpoint;
+    bool shares = false;
+    pthread_mutex_lock(&streams->lock);
+    for (const struct rk_stream *other = streams->first; other; other = other->next)
+        shares |= own->is_regular && other->endpoint.device == own->device &&
+                  other->endpoint.inode == own->inode &&
+                  (own->writes ? !other->endpoint.writes : other->endpoint.writes && !other->ended);
+    pthread_mutex_unlock(&streams->lock);
+    return shares;
+}
+
 /* Deeper than a sender's usual ring, so that small records still make large reads and writes. */
 uint64_t rk_stream_capacity(const struct rk_stream *stream, uint64_t least)
 {

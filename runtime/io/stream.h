@@ -54,6 +54,9 @@ struct rk_stream {
 int rk_stream_open(struct rk_stream *stream, const struct rk_address *address, uint32_t port,
                    int64_t spin_ns);
 
+/* Whether a sink would write a source's file, or a source read one that is still being written. */
+bool rk_stream_shares_file(const struct rk_stream *stream);
+
 /* For a ring whose capacity was left to us. `least` is what one message may lead to. */
 uint64_t rk_stream_capacity(const struct rk_stream *stream, uint64_t least);
 

@@ -92,7 +92,7 @@ TEST_BOTH_WAYS(endings, stopping_the_actor_ends_its_sources)
 
 static struct line open_impatient_line(void)
 {
-    const rk_runtime_opts opts = { .deadline_ns = 400 * MILLISECOND };
+    const rk_runtime_opts opts = { .deadline_ns = 300 * MILLISECOND };
     MUST_CALL(setenv("RK_BACKEND", "simd", 1)); /* the simulated GPU may take longer to start */
     return open_line_with(&io_actors, "echo", &opts, NULL);
 }

@@ -96,3 +96,16 @@ TEST_IN_FOLDER(refusals, a_sink_spares_a_file_unless_it_opens)
     finish_line(&line);
     expect_file("in", precious.data, precious.length);
 }
+
+TEST_IN_FOLDER(refusals, a_file_is_not_emptied_before_the_start)
+{
+    bytes precious = random_bytes(PACKET_BYTES);
+    rk_runtime *runtime = open_runtime(&io_actors, NULL);
+    rk_actor *actor = spawn_actor(runtime, "echo", NULL);
+    rk_source *source;
+    write_file("in", precious);
+    open_sink(actor, "in", (rk_sink_opts){ 0 });
+    MUST_FAIL(rk_source_open(actor, "./in", NULL, &source), -EINVAL, "file that a sink writes");
+    MUST(rk_close(runtime));
+    expect_file("in", precious.data, precious.length);
+}
