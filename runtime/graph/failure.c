@@ -159,7 +159,7 @@ static int64_t tend_member(rk_actor *actor, struct rk_member *member)
     if (!member->restart_at)
         member->restart_at =
             actor->policy.on_error == RK_ERROR_STOP ? -1 : book_restart(&actor->policy, now);
-    if (now < member->restart_at)
+    if (now < member->restart_at && !actor->stopped) /* its end does not wait for the back-off */
         return member->restart_at;
     if (rk_graph_hold(actor->runtime, now + HOLD_PATIENCE_NS))
         return rk_deadline(RETRY_NS);

@@ -48,7 +48,8 @@ static void give_up(struct rk_cuda *cuda, bool has_begun, int64_t silent_ns)
 }
 
 /* Only time in which we were looking counts, or a process that had been stopped would lose its GPU.
- * Waiting for the launch is not silence, and has the longer limit. */
+ * Waiting for the launch is not silence, and has a longer limit. That still ends before the deadline
+ * of a call that waits for this launch, so the call meets a failover and no timeout. */
 static void watch_for_silence(struct rk_cuda *cuda, int64_t elapsed_ns)
 {
     const rk_runtime_opts *opts = &cuda->setup->opts;
@@ -69,7 +70,7 @@ static void watch_for_silence(struct rk_cuda *cuda, int64_t elapsed_ns)
     cuda->unlaunched_ns += has_begun ? 0 : elapsed_ns;
     if (longest_ns >= opts->silence_ns)
         give_up(cuda, true, longest_ns);
-    else if (cuda->unlaunched_ns >= RK_MAX(opts->silence_ns, opts->deadline_ns))
+    else if (cuda->unlaunched_ns >= RK_MAX(opts->silence_ns, opts->deadline_ns / 2))
         give_up(cuda, false, cuda->unlaunched_ns);
 }
 
