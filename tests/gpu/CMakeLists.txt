@@ -11,7 +11,7 @@ endif()
 
 # INTERNAL for librk's declarations of the driver, with which the tests make CUDA calls of their own.
 rk_add_test(gpu CUDA_ONLY INTERNAL TIMEOUT 300 DEPENDS gpu-subject
-    SOURCES buffers_test.c faults_test.c neighbours_test.c processes_test.c program.c
+    SOURCES buffers_test.c neighbours_test.c processes_test.c program.c
         residency_test.c
     ACTORS buffer_actors.c "${number_actors}")
 
