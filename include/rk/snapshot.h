@@ -49,7 +49,7 @@ RK_API int rk_snapshot_load(const char *path, rk_snapshot **snapshot);
  * when the same actors, connections, senders and receivers are there and no thread is using them.
  * These change nothing:
  *   -EPROTOTYPE  an actor has another type, state version, or size of state, params or message
- *   -EINVAL      the graph differs, or a table or ring is too small
+ *   -EINVAL      the graph differs, or a table or a receiver's ring is too small
  *   -EBUSY       it is too late
  *   -EBADMSG     the snapshot contradicts itself
  * After any other error, close the runtime. */

@@ -53,14 +53,24 @@ static void read_producers(const struct rk_link *link, struct rk_cut *cut)
     }
 }
 
+/* A sweep holds back the credit for the record that began it, so that a drain waits for the sweep.
+ * After a move or a failover every input's is held back, whatever record that was. */
+static bool stands_for_sweep(const struct rk_link *link, uint32_t index,
+                             const struct rk_input *input)
+{
+    const struct rk_ring *ring = &link->rings[index];
+    uint32_t sweep = consumer_of(link, index)->sweep;
+    bool may_tick = !link->spec.from && !(link->has_end && input->next == rk_ring_index(ring));
+    return rk_ring_consumed(ring) != input->next &&
+           (sweep == RK_SWEEP_END || (sweep == RK_SWEEP_TICK && may_tick));
+}
+
 static void read_consumers(const struct rk_link *link, struct rk_cut *cut)
 {
     for (uint32_t at = 0; at < rk_link_ring_count(link); at++) {
         const struct rk_input *input = input_of(link, at);
         struct rk_span *span = &cut->spans[at];
-        /* A sweep holds back the credit for the record that began it. */
-        span->first_is_taken =
-            consumer_of(link, at)->sweep && rk_ring_consumed(&link->rings[at]) != input->next;
+        span->first_is_taken = stands_for_sweep(link, at, input);
         span->first = input->next - span->first_is_taken;
         if (input->turn_step && !input->waits_turn)
             cut->turns[at % link->consumers] = at / link->consumers;
@@ -137,8 +147,10 @@ int rk_access_read_cut(struct rk_link *link, int64_t deadline, struct rk_cut *cu
         if (++tries > TRIES_BEFORE_NAPPING)
             rk_nap(20 * RK_US);
     }
-    for (uint32_t at = 0; !link->attached && at < rk_link_ring_count(link); at++)
-        cut->spans[at].first = cut->spans[at].end;
+    /* Without a replay, a receiver may be ahead of the ring that replaced a lost GPU's. */
+    for (struct rk_span *span = cut->spans; span < cut->spans + rk_link_ring_count(link); span++)
+        if (!link->attached || rk_records_between(span->end, span->first))
+            span->first = span->end;
     return 0;
 }
 
@@ -197,7 +209,44 @@ struct rk_saved_record rk_access_read(const struct rk_window *window, uint64_t p
     return record;
 }
 
+struct rk_saved_record rk_access_read_taken(const struct rk_window *window)
+{
+    const struct rk_shard *shard = consumer_of(window->link, window->index);
+    if (shard->sweep == RK_SWEEP_END)
+        return (struct rk_saved_record){ RK_SAVED_END };
+    return (struct rk_saved_record){ RK_SAVED_TICK, .key = (uint64_t)shard->tick_time };
+}
+
 /* ---- Writing. ---- */
+
+int rk_access_make_room(struct rk_link *link, uint32_t capacity)
+{
+    if (capacity <= rk_access_capacity(link))
+        return 0;
+    rk_runtime *runtime = rk_link_runtime(&link->spec);
+    struct rk_link_spec spec = link->spec;
+    struct rk_ring_shape shape;
+    struct rk_ring *made = rk_alloc_lines(rk_link_ring_count(link) * sizeof *made);
+    if (!made)
+        return -ENOMEM;
+    spec.capacity = capacity;
+    int status = rk_ring_choose_shape(&spec, &shape);
+    for (uint32_t at = 0; !status && at < rk_link_ring_count(link); at++)
+        status = rk_ring_make(runtime, shape, NULL, &made[at]);
+    for (uint32_t at = 0; at < rk_link_ring_count(link); at++) {
+        if (!status)
+            rk_ring_swap(&link->rings[at], &made[at]);
+        if (!status && !spec.from)
+            *route_of(link, at) = rk_link_route(link, 0, at);
+        rk_ring_free(runtime, &made[at]);
+    }
+    free(made);
+    if (status)
+        return status;
+    link->spec.capacity = capacity;
+    rk_actor_rebind_links(spec.to);
+    return 0;
+}
 
 void rk_access_append(struct rk_window *window, const struct rk_saved_record *record)
 {
@@ -215,6 +264,7 @@ void rk_access_append(struct rk_window *window, const struct rk_saved_record *re
     if (record->kind == RK_SAVED_PARAMS) {
         memcpy(window->link->mailbox.host, record->payload, record->length);
         envelope.length = 0;
+        window->link->rings[window->index].wanted_released = route->tail + 1;
         if (sender)
             sender->params_sent_at[window->index] = route->tail + 1;
     }

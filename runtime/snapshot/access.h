@@ -35,6 +35,12 @@ void rk_access_close(struct rk_window *window);
 /* Its payload lasts until the window closes. */
 struct rk_saved_record rk_access_read(const struct rk_window *window, uint64_t position);
 
+/* In place of a span's first record, if that is taken. */
+struct rk_saved_record rk_access_read_taken(const struct rk_window *window);
+
+/* Enlarges the rings into an actor, if need be. None of the actor's rings was ever used. */
+int rk_access_make_room(struct rk_link *link, uint32_t capacity);
+
 /* Only for a ring that was never used. Params need the link's mailbox. */
 void rk_access_append(struct rk_window *window, const struct rk_saved_record *record);
 

@@ -127,6 +127,17 @@ static inline bool rk_image_has_ended(const rk_snapshot *snapshot, const struct 
                : snapshot->actors[link->from].shards[producer].phase == RK_SAVED_ENDED;
 }
 
+/* The capacity that its fullest ring needs. The end of a stream has a slot of its own. */
+static inline uint32_t rk_image_depth(const struct rk_saved_link *link)
+{
+    uint32_t depth = 0;
+    for (uint32_t at = 0; at < link->producers * link->consumers; at++) {
+        uint32_t count = link->rings[at].count - link->rings[at].has_end;
+        depth = count > depth ? count : depth;
+    }
+    return depth;
+}
+
 static inline bool rk_image_is_empty(const struct rk_saved_link *link)
 {
     for (uint32_t at = 0; at < link->producers * link->consumers; at++)

@@ -149,14 +149,11 @@ static int check_link(const struct rk_link *link, const struct rk_saved_link *sa
 {
     char phrase[PHRASE_SIZE];
     int status = check_stride(describe_link(phrase, link), rk_message_type_of(&link->spec), saved);
-    for (uint32_t at = 0; !status && at < rk_link_ring_count(link); at++) {
-        uint32_t count = saved->rings[at].count - saved->rings[at].has_end;
-        if (count > rk_access_capacity(link))
-            return rk_fail(-EINVAL,
-                           "the %s has room for %u messages, and %u wait in the snapshot; raise "
-                           "its capacity",
-                           phrase, rk_access_capacity(link), count);
-    }
+    if (!status && !link->spec.to && rk_image_depth(saved) > rk_access_capacity(link))
+        return rk_fail(-EINVAL,
+                       "the %s has room for %u outputs, and %u wait in the snapshot; raise its "
+                       "capacity",
+                       phrase, rk_access_capacity(link), rk_image_depth(saved));
     uint16_t origin = link->spec.origin, *known = &match->origins[saved->origin];
     if (!status &&
         ((!link->spec.to && !origin != !saved->origin) || (origin && *known && *known != origin)))

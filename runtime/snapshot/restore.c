@@ -96,9 +96,9 @@ static int restore_ring(const struct restoring *restoring, const struct rk_saved
 static int open_link_of_closed_sender(rk_actor *actor, const struct rk_saved_link *saved,
                                       struct rk_link **link)
 {
-    struct rk_link_spec spec = { .to = actor, .to_port = saved->to_port, .capacity = 1 };
-    for (uint32_t at = 0; at < saved->consumers; at++)
-        spec.capacity = RK_MAX(spec.capacity, saved->rings[at].count - saved->rings[at].has_end);
+    struct rk_link_spec spec = { .to = actor,
+                                 .to_port = saved->to_port,
+                                 .capacity = RK_MAX(rk_image_depth(saved), 1) };
     actor->feeds_ever++;
     return rk_link_open(&spec, link);
 }
@@ -137,8 +137,13 @@ static int restore(rk_runtime *runtime, struct restoring *restoring)
     if (runtime->started || runtime->restored)
         return rk_fail(-EBUSY, "rk_restore() comes once, and before rk_start()");
     int status = rk_match(runtime, snapshot, &restoring->match);
+    struct rk_link *const *links = restoring->match.links;
     for (uint32_t at = 0; !status && at < snapshot->actor_count; at++)
         status = actors[at] ? rebuild_tables(restoring, at) : 0;
+    /* After a failover more can wait for an actor than its rings' capacity. */
+    for (uint32_t at = 0; !status && at < snapshot->link_count; at++)
+        status =
+            links[at] ? rk_access_make_room(links[at], rk_image_depth(&snapshot->links[at])) : 0;
 
     runtime->restored = !status;
     for (uint32_t at = 0; !status && at < snapshot->actor_count; at++)

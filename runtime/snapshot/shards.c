@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/pages.h"
+#include "graph/member.h"
 
 enum { CHUNK_BYTES = 1 << 20 };
 
@@ -70,9 +71,22 @@ static int save_rows(struct rk_engine *engine, const struct rk_table *table, str
     return status;
 }
 
+/* A shard that waits out its back-off is saved as it will be once it has restarted. */
+static struct rk_shard as_restarted(struct rk_shard shard)
+{
+    if (shard.halted) {
+        shard.table.used = shard.table.freed = shard.table.listed = 0;
+        shard.sweep_row = shard.sweep_end = shard.next_victim = 0;
+    }
+    return shard;
+}
+
 int rk_shard_save(const rk_actor *actor, const struct rk_member *member, struct rk_writer *out)
 {
-    const struct rk_shard *shard = &member->node->shard;
+    if (member->node->shard.halted && actor->policy.on_error == RK_ERROR_STOP)
+        return rk_fail(-EIO, "no snapshot can be taken, as a handler of actor '%s' has failed",
+                       actor->name);
+    const struct rk_shard copy = as_restarted(member->node->shard), *shard = &copy;
     const struct rk_table *table = &shard->table;
     uint32_t phase = shard->ended ? RK_SAVED_ENDED : RK_SAVED_RUNNING;
     while (phase < RK_SAVED_ENDED && sweeps[phase] != shard->sweep)
@@ -85,8 +99,9 @@ int rk_shard_save(const rk_actor *actor, const struct rk_member *member, struct 
     rk_put(out, shard->meter.max_ns, 8);
     rk_put(out, (uint64_t)shard->tick_time, 8);
     rk_put(out, phase, 4);
-    rk_put(out, shard->sweep ? shard->sweep_row : 0, 4);
-    rk_put(out, shard->sweep ? shard->sweep_end : 0, 4);
+    bool has_rows_left = shard->sweep && shard->sweep_row < shard->sweep_end;
+    rk_put(out, has_rows_left ? shard->sweep_row : 0, 4);
+    rk_put(out, has_rows_left ? shard->sweep_end : 0, 4);
     rk_put(out, shard->next_victim, 4);
 
     int status = 0;
@@ -168,10 +183,10 @@ int rk_shard_rebuild(const rk_actor *actor, uint32_t index, const struct rk_save
     return status;
 }
 
-int rk_shard_restore(const rk_actor *actor, uint32_t index, const struct rk_saved_shard *saved,
+int rk_shard_restore(rk_actor *actor, uint32_t index, const struct rk_saved_shard *saved,
                      int64_t shift, const struct rk_table *table)
 {
-    const struct rk_member *member = &actor->members[index];
+    struct rk_member *member = &actor->members[index];
     struct rk_shard *shard = &member->node->shard;
     struct rk_engine *engine = actor->engine;
     shard->meter.processed = saved->processed;
@@ -190,7 +205,7 @@ int rk_shard_restore(const rk_actor *actor, uint32_t index, const struct rk_save
     shard->table.used = table->used;
     shard->table.freed = table->freed;
     shard->table.listed = table->listed;
-    rk_shard_compose_report(shard, 0, 0, ((struct rk_report *)member->report.host)->words);
+    rk_member_tell(member);
 
     int status = shard->params_size
                      ? engine->ops->upload(engine, shard->params, saved->params, shard->params_size)

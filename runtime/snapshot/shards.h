@@ -12,7 +12,7 @@ int rk_shard_save(const rk_actor *actor, const struct rk_member *member, struct 
 int rk_shard_rebuild(const rk_actor *actor, uint32_t index, const struct rk_saved_shard *saved,
                      int64_t shift, struct rk_table *table);
 
-int rk_shard_restore(const rk_actor *actor, uint32_t index, const struct rk_saved_shard *saved,
+int rk_shard_restore(rk_actor *actor, uint32_t index, const struct rk_saved_shard *saved,
                      int64_t shift, const struct rk_table *table);
 
 /* A time of the saving process's clock on ours. It stays positive, as 0 means none. */

@@ -42,10 +42,9 @@ static uint64_t dropped_outside(const rk_actor *actor)
 static int save_actor(const rk_actor *actor, struct rk_writer *out)
 {
     const struct rk_type *type = actor->type;
-    const char *loss = actor->engine->relay ? rk_graph_gpu_loss(actor->runtime) : NULL;
-    if (*actor->cause || loss)
+    if (*actor->cause)
         return rk_fail(-EIO, "no snapshot can be taken, as actor '%s' has failed: %s", actor->name,
-                       *actor->cause ? actor->cause : loss);
+                       actor->cause);
     put_text(out, actor->name);
     put_text(out, type->name);
     rk_put(out,
@@ -101,7 +100,9 @@ static int save_ring(struct taking *taking, struct rk_link *link, uint32_t index
         return 0;
     int status = rk_access_open(link, index, &window);
     for (uint64_t position = span->first; !status && position != span->end; position++) {
-        struct rk_saved_record record = rk_access_read(&window, position);
+        struct rk_saved_record record = position == span->first && span->first_is_taken
+                                            ? rk_access_read_taken(&window)
+                                            : rk_access_read(&window, position);
         *messages += record.kind == RK_SAVED_MESSAGE;
         rk_image_put_record(&taking->out, &record);
     }

@@ -204,6 +204,78 @@ Test(graphs, a_drain_waits_for_a_sweep_that_was_under_way)
     MUST(rk_close(rig.runtime));
 }
 
+Test(graphs, rings_into_an_actor_grow_to_what_waits)
+{
+    enum { WAITING = 700 };
+    rk_snapshot *snapshot = NULL;
+    for (int run = 0; run < 2; run++) {
+        uint64_t capacity = run ? 2 : WAITING;
+        struct rig rig = { open_runtime(&ledger_module, NULL) };
+        rk_actor *first = spawn_actor(rig.runtime, "relay", NULL);
+        rig.actor = spawn_actor(rig.runtime, "relay", NULL);
+        MUST(rk_connect(first, rig.actor,
+                        &(rk_connect_opts){ sizeof(rk_connect_opts), .capacity = capacity }));
+        rig.sender = open_sender(first, &(rk_sender_opts){ .capacity = capacity });
+        rig.receiver = open_receiver(rig.actor, &(rk_receiver_opts){ .capacity = 100 });
+        if (!run) {
+            MUST(rk_start(rig.runtime));
+            for (uint64_t value = 0; value < 2 * WAITING; value++)
+                send_value(rig.sender, 0, value);
+            snapshot = leave(rig.runtime);
+            continue;
+        }
+        go_on_from(rig.runtime, snapshot);
+        for (uint64_t value = 0; value < 2 * WAITING; value++)
+            MUST_EQUAL(next_value(rig.receiver), value);
+        send_value(rig.sender, 0, 1);
+        MUST_EQUAL(next_value(rig.receiver), 1);
+        finish_rig(&rig);
+    }
+}
+
+Test(graphs, params_that_were_waiting_make_way_for_the_next)
+{
+    struct rig rig = open_rig(&ledger_module, "ledger", &unstarted);
+    MUST(rk_send_params(rig.sender, &(terms){ 2 }, sizeof(terms), 0));
+    send_value(rig.sender, 0, 1);
+    rk_snapshot *snapshot = leave(rig.runtime);
+
+    rig = open_rig(&ledger_module, "ledger", &unstarted);
+    MUST(rk_restore(rig.runtime, snapshot));
+    rk_snapshot_free(snapshot);
+    MUST_EQUAL(rk_send_params(rig.sender, &(terms){ 3 }, sizeof(terms), 0), -EAGAIN);
+    MUST(rk_start(rig.runtime));
+    MUST_EQUAL(next_value(rig.receiver), 2);
+    MUST(rk_send_params(rig.sender, &(terms){ 3 }, sizeof(terms), PATIENCE));
+    send_value(rig.sender, 1, 1);
+    MUST_EQUAL(next_value(rig.receiver), 3);
+    MUST(rk_close(rig.runtime));
+}
+
+Test(graphs, a_shard_in_its_back_off_resumes_as_restarted)
+{
+    struct rig_opts opts = { .actor = { .params = &(terms){ 1 },
+                                        .params_size = sizeof(terms),
+                                        .on_error = RK_ERROR_RESTART,
+                                        .backoff_ns = 2 * PATIENCE } };
+    struct rig rig = open_rig(&ledger_module, "ledger", &opts);
+    rk_snapshot *snapshot;
+    send_value(rig.sender, 0, 1);
+    send_value(rig.sender, 1, 12);
+    send_value(rig.sender, 0, 2);
+    WAIT_UNTIL(actor_stats(rig.actor).messages_failed);
+    MUST(rk_snapshot_take(rig.runtime, &snapshot));
+    MUST(rk_pause(rig.actor)); /* or closing would wait for it */
+    MUST(rk_close(rig.runtime));
+
+    opts.unstarted = true;
+    rig = open_rig(&ledger_module, "ledger", &opts);
+    go_on_from(rig.runtime, snapshot);
+    MUST_EQUAL(next_value(rig.receiver), 1);
+    MUST_EQUAL(next_value(rig.receiver), 2);
+    MUST(rk_close(rig.runtime));
+}
+
 #define HOUR (3600 * SECOND)
 
 /* The saving machine had been up `ahead` longer than this one, and saved `ago`. */

@@ -77,6 +77,9 @@ static uint32_t run_with_cuts(uint64_t seed, uint32_t met_before)
         rk_snapshot *snapshot;
         cr_assert_lt(rk_now_ns(), deadline);
         stir(&pipeline, entries, &random);
+        if (on_gpu && !random_below(&random, 3))
+            MUST(rk_move(pipeline.actors[random_below(&random, pipeline.stages)],
+                         random_below(&random, 3) ? RK_BACKEND_CUDA : RK_BACKEND_SIMD));
         MUST(rk_snapshot_take(pipeline.runtime, &snapshot));
         uint32_t cases = cases_in(snapshot);
         if ((cases & ~met) || !random_below(&random, on_gpu ? 40 : 10)) {
@@ -101,6 +104,44 @@ Test(resume, cuts_anywhere_change_no_output_or_count)
     for (; seed < first + 4 || (met != EVERY_CASE && seed < first + 60); seed++)
         met = run_with_cuts(seed, met);
     MUST_EQUAL(met, EVERY_CASE);
+}
+
+/* The first cuts after the loss are the hard ones: rings are being replaced, or are overfull. */
+static void cut_after_failover(uint64_t seed)
+{
+    enum { ENTRIES = 120, CUTS = 3 };
+    if (backend_under_test() != RK_BACKEND_CUDA)
+        cr_skip_test("this needs a GPU to lose");
+    struct outcome expected = expected_outcome(seed, ENTRIES);
+    struct pipeline pipeline;
+    uint64_t random = seed;
+    const char *const paths[CUTS] = { "first", "second", "third" };
+    MUST(pipeline_build(&pipeline, seed, 0));
+    MUST(rk_start(pipeline.runtime));
+    MUST(pipeline_advance(&pipeline, 30));
+    SIMULATOR(gpusim_arm_fault)(GPUSIM_ECC, 1 + random_below(&random, 5000));
+    WAIT_UNTIL((stir(&pipeline, ENTRIES, &random), simulator_totals().faults));
+    for (int cut = 0; cut < CUTS; cut++) {
+        MUST(pipeline_save(&pipeline, paths[cut]));
+        stir(&pipeline, ENTRIES, &random);
+    }
+    MUST_EQUAL(runtime_stats(pipeline.runtime).state, RK_DEGRADED);
+    must_finish_as(&pipeline, ENTRIES, &expected);
+    MUST(setenv("RK_BACKEND", "simd", 1));
+    for (int cut = 0; cut < CUTS; cut++) {
+        resume_from(&pipeline, paths[cut], seed, 0);
+        must_finish_as(&pipeline, ENTRIES, &expected);
+    }
+}
+
+Test(resume, a_chain_goes_on_from_a_cut_after_a_failover)
+{
+    cut_after_failover(2 * test_seed());
+}
+
+Test(resume, shards_go_on_from_a_cut_after_a_failover)
+{
+    cut_after_failover(2 * test_seed() + 1);
 }
 
 Test(resume, a_process_killed_while_it_saves_leaves_a_snapshot_that_goes_on)
