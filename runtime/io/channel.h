@@ -41,6 +41,13 @@ void rk_channel_kick(const struct rk_channel *channel);
 /* 0 if `fd`, which may be -1, is ready. -EAGAIN also stands for the timeout. */
 int rk_channel_await(struct rk_channel *channel, int fd, short events, int timeout_ms);
 
+/* Waits for an alarm alone. */
+static inline int rk_channel_rest(struct rk_channel *channel, int timeout_ms)
+{
+    int status = rk_channel_await(channel, -1, 0, timeout_ms);
+    return status ? status : -EAGAIN;
+}
+
 /* Reads or writes, as the endpoint does, and returns how many bytes. */
 ssize_t rk_channel_transfer(struct rk_channel *channel, const struct rk_endpoint *endpoint,
                             void *bytes, size_t length);

@@ -52,7 +52,7 @@ static int peek(rk_sink *sink, rk_burst *burst)
         } else if (status == -ETIMEDOUT) {
             timeout_ns = stream->always_spins ? timeout_ns : 0;
         } else if (status == -EAGAIN) {
-            status = finishing ? -ENODATA : rk_channel_await(&stream->channel, -1, 0, -1);
+            status = finishing ? -ENODATA : rk_channel_rest(&stream->channel, -1);
             if (status != -EAGAIN)
                 return status;
         } else if (status != -ENOMSG) {
@@ -150,7 +150,7 @@ static int await_delivery(rk_sink *sink)
     int status = -EAGAIN;
     while (status == -EAGAIN && (status = rk_socket_check_delivered(endpoint)) == -EAGAIN)
         if (!(status = check(sink)))
-            status = rk_channel_await(&sink->stream.channel, -1, 0, DELIVERY_POLL_MS);
+            status = rk_channel_rest(&sink->stream.channel, DELIVERY_POLL_MS);
     for (int left = status || endpoint->is_given ? 0 : MOST_DISCARDS; left; left--)
         if (recv(endpoint->fd, sink->buffer, RK_TRANSFER_BYTES, MSG_DONTWAIT) <= 0)
             break;

@@ -58,10 +58,9 @@ static int reserve(rk_source *source, enum rk_order last, struct rk_intake *batc
             status = count_losses(source, false);
         if (!status)
             status = rk_reserve(source->sender, source->most, &messages, &batch->room, timeout_ns);
-        if (status == -EAGAIN)
-            status =
-                rk_channel_await(&stream->channel, -1, 0, source->datagrams ? LOSS_PERIOD_MS : -1);
         batch->messages = messages;
+        if (status == -EAGAIN)
+            status = rk_channel_rest(&stream->channel, source->datagrams ? LOSS_PERIOD_MS : -1);
         if (status != -EAGAIN && status != -ETIMEDOUT)
             return status;
         timeout_ns = stream->always_spins ? timeout_ns : 0;

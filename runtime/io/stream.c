@@ -99,7 +99,7 @@ static int await_start(struct rk_stream *stream)
         pthread_mutex_unlock(&runtime->lock);
         if (started || ordered)
             return started ? 0 : ordered;
-        int status = rk_channel_await(&stream->channel, -1, 0, -1);
+        int status = rk_channel_rest(&stream->channel, -1);
         if (status != -EAGAIN)
             return status;
     }

@@ -60,14 +60,15 @@ static void cut(const struct rk_framer *framer, struct reference *input, size_t 
                 size_t room, bool in_place)
 {
     size_t length = arrived - input->used, capacity = room * framer->stride;
-    struct rk_intake batch = { .messages = malloc(capacity),
+    char *messages = malloc(capacity);
+    struct rk_intake batch = { .messages = messages,
                                .room = room,
                                .keys = framer->key_size ? malloc(room * sizeof *batch.keys) : NULL,
                                .lengths = rk_framer_is_plain(framer)
                                               ? NULL
                                               : malloc(room * sizeof *batch.lengths) };
     length = length > capacity + framer->prefix_size ? capacity + framer->prefix_size : length;
-    char *bytes = in_place ? batch.messages : malloc(length);
+    char *apart = malloc(length), *bytes = in_place ? messages : apart;
     memcpy(bytes, input->bytes + input->used, length);
     size_t before = input->used, used = rk_framer_cut(framer, bytes, length, &batch);
     REQUIRE(batch.count >= 1 && batch.count <= room);
@@ -76,9 +77,8 @@ static void cut(const struct rk_framer *framer, struct reference *input, size_t 
                        batch.lengths ? batch.lengths[at] : framer->stride,
                        batch.keys ? batch.keys[at] : 0);
     REQUIRE(input->used == before + used);
-    if (!in_place)
-        free(bytes);
-    free(batch.messages);
+    free(apart);
+    free(messages);
     free(batch.keys);
     free(batch.lengths);
 }
