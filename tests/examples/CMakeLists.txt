@@ -16,7 +16,7 @@ rk_register_test(examples-results CUDA_ONLY LABELS long TIMEOUT 300
     COMMAND examples-small --jobs 1
         --filter "*/@(matches*|finds*|swaps*|tracks*|one_hot*|keeps_apart*)")
 
-rk_add_test(examples-interrupt BOTH_BACKENDS LABELS once
+rk_add_test(examples-interrupt BOTH_BACKENDS LABELS long once
     SOURCES harness.c interrupt_test.c DEPENDS ${programs})
 
 # Whole recordings and long streams, for which one run is enough.

@@ -11,7 +11,7 @@
 
 EXAMPLE_SUITE(interrupt);
 
-enum { PIECE = 4096, STALL_MS = 100, MOST_PIECES = 4096 };
+enum { PIECE = 4096, STALL_MS = 100, FEEDING_NS = 500000000 };
 
 static int output[2];
 
@@ -31,9 +31,8 @@ static void feed_until_full(const child *running, const void *piece, size_t leng
 {
     feed(running, piece, length);
     await_input_read(running);
-    for (int fed = 0;
-         fed < MOST_PIECES && poll(&(struct pollfd){ running->input, POLLOUT }, 1, STALL_MS) > 0;
-         fed++)
+    for (const int64_t end = rk_now_ns() + FEEDING_NS;
+         rk_now_ns() < end && poll(&(struct pollfd){ running->input, POLLOUT }, 1, STALL_MS) > 0;)
         feed(running, piece, length);
 }
 
