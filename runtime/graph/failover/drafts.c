@@ -27,8 +27,23 @@ static void freeze(const struct rk_takeover *takeover, struct rk_link *link, uin
     draft->ended_before = draft->producer && draft->producer->member->node->shard.ended;
     if (!link->spec.to)
         rk_ring_freeze(draft->real);
-    draft->consumed = draft->producer ? rk_ring_consumed(draft->real) : rk_ring_disown_kernel(draft->real);
     draft->index = rk_ring_index(draft->real);
+}
+
+/* The kernel may still be at work. So the room and the input that the replay gets are read after
+ * every index, and are enough for all that those show. A sender's index comes after the doorbell's
+ * copy, which the kernel may have answered; its stamp comes before. */
+static void read_room_and_input(struct rk_draft *draft)
+{
+    const struct rk_ring_view *ring = &draft->real->host;
+    if (draft->producer) {
+        draft->consumed = rk_ring_consumed(draft->real);
+        return;
+    }
+    draft->consumed = rk_ring_disown_kernel(draft->real);
+    while ((rk_ring_mark(&ring->envelopes[rk_slot(ring, draft->index)]) & RK_MARK_LAP) ==
+           rk_lap_stamp(ring, draft->index))
+        draft->index++;
 }
 
 /* Counts the link's rings, and freezes them if there are drafts for them yet. */
@@ -66,6 +81,8 @@ int rk_drafts_freeze(struct rk_takeover *takeover)
         return -ENOMEM;
     }
     list_links(takeover);
+    for (size_t at = 0; at < takeover->draft_count; at++)
+        read_room_and_input(&takeover->drafts[at]);
     return 0;
 }
 
