@@ -180,12 +180,13 @@ int rk_send_params(rk_sender *sender, const void *params, size_t size, int64_t t
     if (status)
         return status;
     memcpy(mailbox->host, params, size);
-    broadcast(sender, (rk_envelope){ .mark = RK_RECORD_PARAMS });
     for (uint32_t shard = 0; shard < sender->spreader.shards; shard++) {
         const struct rk_route *route = &sender->routes[shard];
-        sender->params_sent_at[shard] = route->tail;
-        rk_store_relaxed(&route->ring.owner->wanted_released, route->tail); /* only a request */
+        sender->params_sent_at[shard] = route->tail + 1;
+        /* The record publishes it. Nobody would look once the kernel has taken that and left. */
+        rk_store_relaxed(&route->ring.owner->wanted_released, route->tail + 1);
     }
+    broadcast(sender, (rk_envelope){ .mark = RK_RECORD_PARAMS });
     remember_params(sender->handle.actor, params, size);
     return 0;
 }
