@@ -266,8 +266,11 @@ static struct rk_logged_choice *write_script(struct rk_cuda_node *on, struct rk_
 int rk_cuda_roll_back(struct rk_engine *engine)
 {
     struct rk_cuda *cuda = (struct rk_cuda *)engine;
-    if (cuda->nodes_are_saved)
+    if (cuda->nodes_are_saved) {
+        for (struct rk_cuda_node *on = cuda->nodes; on; on = on->next)
+            on->node.shard.choice = rk_choice(0, false); /* its last input may have gone since */
         return 0;
+    }
     struct rk_logged_choice *next = cuda->scripts = calloc(RK_CHOICE_LOG_ENTRIES, sizeof *next);
     if (!next)
         return rk_fail(-ENOMEM, "out of memory for a replay");
