@@ -138,14 +138,16 @@ static int copy(struct rk_engine *engine, const void *native, const void *from, 
     return status;
 }
 
-/* Where the host's copy of that device memory lies, or NULL. */
-static char *image_of(const struct rk_cuda *cuda, const void *native, size_t bytes)
+/* Where the host's copy of that device memory lies, or NULL. Cuts `bytes` to what the copy has. */
+static char *image_of(const struct rk_cuda *cuda, const void *native, size_t *bytes)
 {
     for (const struct rk_cuda_node *on = cuda->nodes; on; on = on->next) {
         const struct rk_image *image = &on->node.image;
         size_t offset = (uintptr_t)native - (uintptr_t)image->native;
-        if (offset < image->bytes && bytes <= image->bytes - offset)
+        if (offset < image->bytes) {
+            *bytes = RK_MIN(*bytes, image->bytes - offset);
             return image->host + offset;
+        }
     }
     return NULL;
 }
@@ -153,19 +155,19 @@ static char *image_of(const struct rk_cuda *cuda, const void *native, size_t byt
 /* If the GPU is lost just now, workers go on from the image, so the upload has not failed. */
 int rk_cuda_upload(struct rk_engine *engine, void *native, const void *host, size_t bytes)
 {
-    char *image = image_of((struct rk_cuda *)engine, native, bytes);
+    size_t imaged = bytes;
+    char *image = image_of((struct rk_cuda *)engine, native, &imaged);
     int status = copy(engine, native, host, NULL, bytes);
-    if (image && (!status || rk_load_relaxed(&engine->lost))) {
-        memcpy(image, host, bytes);
-        return 0;
-    }
-    return status;
+    if (!image || (status && !rk_load_relaxed(&engine->lost)))
+        return status;
+    memcpy(image, host, imaged);
+    return imaged == bytes ? 0 : status;
 }
 
 int rk_cuda_download(struct rk_engine *engine, void *host, const void *native, size_t bytes)
 {
     struct rk_cuda *cuda = (struct rk_cuda *)engine;
-    const char *image = rk_cuda_fails_over(cuda) ? image_of(cuda, native, bytes) : NULL;
+    const char *image = rk_cuda_fails_over(cuda) ? image_of(cuda, native, &bytes) : NULL;
     if (!image)
         return copy(engine, native, NULL, host, bytes);
     memcpy(host, image, bytes);
