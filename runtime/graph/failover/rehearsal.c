@@ -57,7 +57,7 @@ static _Noreturn void act_as_child(const struct rk_takeover *takeover)
     do {
         for (size_t at = 0; at < takeover->draft_count; at++) {
             const struct rk_draft *draft = &takeover->drafts[at];
-            if (!draft->consumer || !draft->consumer->most_moves || *draft->consumer->cause)
+            if (!draft->consumer || draft->consumer->moves == draft->consumer->most_moves)
                 *draft->ring.host.consumed = rk_ring_index(&draft->ring);
         }
     } while (rk_replay_freely(takeover));
