@@ -43,6 +43,16 @@ static void attach(struct rk_simd_node *node)
     rk_simd_report(node, 0);
 }
 
+/* A lost GPU may have ended the stream at a point that the replay has not reached. */
+static void end_stream(struct rk_route *route)
+{
+    const rk_envelope *last = &route->ring.envelopes[rk_slot(&route->ring, route->tail - 1)];
+    if ((last->mark & RK_MARK_KIND) == RK_RECORD_END)
+        return;
+    rk_ring_append(route, (rk_envelope){ .mark = RK_RECORD_END }, NULL);
+    rk_ring_publish(route, 1);
+}
+
 /* A sweep holds back the credit for the record that began it, so that whoever waits for that record
  * waits for the sweep. */
 static void close_sweep(struct rk_simd_node *node)
@@ -51,10 +61,8 @@ static void close_sweep(struct rk_simd_node *node)
     shard->ended = shard->sweep == RK_SWEEP_END;
     shard->sweep = RK_SWEEP_NONE;
     rk_simd_report(node, 0);
-    for (uint32_t at = 0; shard->ended && at < shard->route_count; at++) {
-        rk_ring_append(&node->node.routes[at], (rk_envelope){ .mark = RK_RECORD_END }, NULL);
-        rk_ring_publish(&node->node.routes[at], 1);
-    }
+    for (uint32_t at = 0; shard->ended && at < shard->route_count; at++)
+        end_stream(&node->node.routes[at]);
     for (uint32_t at = 0; at < shard->input_count; at++)
         rk_ring_give_back(&node->node.inputs[at]);
 }

@@ -6,16 +6,6 @@ static struct rk_shard *shard_of(const struct rk_player *player)
     return &player->member->node->shard;
 }
 
-/* Only for a ring in host memory. Nothing follows an end, so its slot stays as it is. */
-static bool has_end(const struct rk_draft *draft)
-{
-    const struct rk_ring_view *ring = &draft->real->host;
-    if (draft->index == RK_FIRST_POSITION)
-        return false;
-    uint32_t mark = rk_ring_mark(&ring->envelopes[rk_slot(ring, draft->index - 1)]);
-    return (mark & RK_MARK_KIND) == RK_RECORD_END;
-}
-
 static void empty_shard(const struct rk_player *player)
 {
     struct rk_shard *shard = shard_of(player);
@@ -42,7 +32,7 @@ static void place_consumer(const struct rk_draft *draft)
     if (draft->producer || shard->ended)
         input->next = draft->index;
     else
-        input->next = draft->consumed - (draft->consumed == draft->index && has_end(draft));
+        input->next = draft->consumed - (draft->consumed == draft->index && rk_draft_has_end(draft));
 }
 
 void rk_start_afresh(const struct rk_takeover *takeover)
@@ -55,7 +45,7 @@ void rk_start_afresh(const struct rk_takeover *takeover)
             continue;
         draft->route->tail = draft->index;
         draft->route->controls = rk_load_relaxed(draft->real->host.controls); /* only counted */
-        if (!draft->consumer && has_end(draft))
+        if (!draft->consumer && rk_draft_has_end(draft))
             shard_of(draft->producer)->ended = true;
     }
     for (size_t at = 0; at < takeover->draft_count; at++)
@@ -71,7 +61,7 @@ void rk_end_afresh(const struct rk_takeover *takeover)
         if (!draft->producer || !shard_of(draft->producer)->ended)
             continue;
         if (draft->consumer ? !shard_of(draft->consumer)->ended
-                            : !has_end(draft) && !draft->ended_before)
+                            : !rk_draft_has_end(draft) && !draft->ended_before)
             rk_ring_append(draft->route, (rk_envelope){ .mark = RK_RECORD_END }, NULL);
     }
 }

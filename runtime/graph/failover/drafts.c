@@ -86,6 +86,14 @@ int rk_drafts_freeze(struct rk_takeover *takeover)
     return 0;
 }
 
+/* Nothing follows an end, so its slot stays as it is. */
+bool rk_draft_has_end(const struct rk_draft *draft)
+{
+    const struct rk_ring_view *ring = &draft->real->host;
+    uint32_t mark = rk_ring_mark(&ring->envelopes[rk_slot(ring, draft->index - 1)]);
+    return (mark & RK_MARK_KIND) == RK_RECORD_END;
+}
+
 /* The sender does not touch its mailbox while a record that points there is retained. */
 static int copy_mailbox(struct rk_draft *draft)
 {
@@ -154,16 +162,20 @@ static void fill_successor(struct rk_draft *draft, bool replays)
     struct rk_route *route = draft->route;
     uint64_t next = draft->input ? draft->input->next : draft->consumed;
     uint64_t published = draft->consumer ? next : draft->index;
-    if (replays && rk_records_between(route->tail, later_of(published, next)))
+    bool has_end = !draft->consumer && rk_draft_has_end(draft);
+    if (replays && (has_end ? route->tail != published
+                            : rk_records_between(route->tail, later_of(published, next))))
         draft->producer->diverged = true;
-    route->tail = later_of(route->tail, published);
+    route->tail = has_end ? published : later_of(route->tail, published);
     next = rk_records_between(route->tail, next) ? route->tail : next;
 
     const rk_actor *to = draft->link->spec.to;
     uint32_t shard = (uint32_t)(draft->real - draft->link->rings) % draft->link->consumers;
     uint64_t credit = to ? rk_input_credit(&to->members[shard].node->shard, draft->input) : next;
     rk_ring_set_positions(successor, credit, route->tail, route->controls);
-    rk_ring_copy_records(successor, &draft->real->host, next, published);
+    /* An end is kept even if it has been read, so that the producer sees it and adds no other. */
+    rk_ring_copy_records(successor, &draft->real->host, next - (has_end && next == published),
+                         published);
     rk_ring_copy_records(successor, &draft->ring.host, later_of(next, published), route->tail);
 }
 

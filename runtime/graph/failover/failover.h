@@ -48,6 +48,9 @@ struct rk_takeover {
 /* ---- drafts.c ---- */
 int rk_drafts_freeze(struct rk_takeover *takeover);
 
+/* Whether the frozen ring, which must be in host memory, has the end of its stream. */
+bool rk_draft_has_end(const struct rk_draft *draft);
+
 /* With the positions that the shards are to go on from. */
 int rk_drafts_make(struct rk_takeover *takeover);
 void rk_drafts_enter(const struct rk_takeover *takeover);

@@ -149,7 +149,7 @@ static void fail_those_that_must(const struct rk_takeover *takeover)
     EACH_PLAYER(player, takeover)
     if (player->diverged)
         rk_actor_fail(player->actor,
-                      "its replay has diverged: SIMD workers made fewer outputs than the GPU "
+                      "its replay has diverged: SIMD workers made other outputs than the GPU "
                       "had delivered; counts, keys and ports must not depend on the back end");
 }
 
