@@ -68,6 +68,9 @@ RK_INLINE uint64_t rk_control_epoch(uint64_t epoch)
     return epoch << 1 & RK_CONTROL_EPOCH;
 }
 
+/* A block's sign of life is 0 until it begins, then an odd time, and this once it has left. */
+enum { RK_BEAT_LEFT = 2 };
+
 struct rk_launch {
     char *plan;
     char *overflow; /* device memory, for parts too large for the chip */

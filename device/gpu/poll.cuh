@@ -203,6 +203,7 @@ RK_INLINE void rk_find_job(const struct rk_launch &launch)
             found = rk_should_leave(launch, fruitless_polls);
             if (found) {
                 rk_store_relaxed(&launch.grid->leaving, launch.number);
+                rk_store_relaxed(&launch.beats[blockIdx.x], RK_BEAT_LEFT);
                 rk_set_idle(launch, false); /* the next launch counts from 0 */
                 rk_desk.job.kind = RK_JOB_LEAVE;
                 rk_desk.job.crew = blockDim.x;

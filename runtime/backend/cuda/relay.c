@@ -49,21 +49,25 @@ static void give_up(struct rk_cuda *cuda, bool has_begun, int64_t silent_ns)
 
 /* Only time in which we were looking counts, or a process that had been stopped would lose its GPU.
  * Waiting for the launch is not silence, and has a longer limit. That still ends before the deadline
- * of a call that waits for this launch, so the call meets a failover and no timeout. */
+ * of a call that waits for this launch, so the call meets a failover and no timeout. A block that
+ * has left is not silent while another stays. */
 static void watch_for_silence(struct rk_cuda *cuda, int64_t elapsed_ns)
 {
     const rk_runtime_opts *opts = &cuda->setup->opts;
     const uint64_t *beats = rk_cuda_beats(&cuda->control, false);
     int64_t longest_ns = 0;
-    bool has_begun = false;
+    bool has_begun = false, some_stay = false;
     elapsed_ns = RK_MIN(elapsed_ns, 4 * WATCH_PERIOD_NS);
-    for (uint32_t block = 0; block < cuda->blocks; block++)
-        has_begun |= rk_load_relaxed(&beats[block]) != 0; /* only compared */
+    for (uint32_t block = 0; block < cuda->blocks; block++) {
+        uint64_t beat = rk_load_relaxed(&beats[block]); /* only compared */
+        has_begun |= beat != 0;
+        some_stay |= beat != RK_BEAT_LEFT && !cuda->records[block].helps;
+    }
     for (uint32_t block = 0; has_begun && block < cuda->blocks; block++) {
         struct rk_block_record *record = &cuda->records[block];
         uint64_t beat = rk_load_relaxed(&beats[block]);
-        record->silent_ns =
-            record->helps || beat != record->beat ? 0 : record->silent_ns + elapsed_ns;
+        bool excused = record->helps || (beat == RK_BEAT_LEFT && some_stay);
+        record->silent_ns = excused || beat != record->beat ? 0 : record->silent_ns + elapsed_ns;
         record->beat = beat;
         longest_ns = RK_MAX(longest_ns, record->silent_ns);
     }
