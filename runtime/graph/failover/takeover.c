@@ -176,6 +176,16 @@ static void carry_out(struct rk_takeover *takeover)
     fail_those_that_must(takeover);
 }
 
+/* The GPU's engine still copies to and from an image. */
+static void give_images_back(const struct rk_takeover *takeover)
+{
+    EACH_PLAYER(player, takeover)
+    if (!player->member->image.bytes) {
+        player->member->image = player->spare.memory;
+        player->spare.memory = (struct rk_memory){ 0 };
+    }
+}
+
 static void strand_actors(rk_runtime *runtime)
 {
     char why[RK_TEXT_SIZE];
@@ -192,10 +202,12 @@ void rk_graph_take_over(rk_runtime *runtime)
     struct rk_takeover takeover = { .runtime = runtime };
     runtime->taken_over = true;
     int status = prepare(&takeover);
-    if (status)
+    if (status) {
+        give_images_back(&takeover);
         strand_actors(runtime);
-    else
+    } else {
         carry_out(&takeover);
+    }
     rk_drafts_free(&takeover);
     EACH_PLAYER(player, &takeover)
     {
