@@ -12,7 +12,6 @@
 struct rk_cuda_node {
     struct rk_node node;
     struct rk_memory memory; /* buckets, and a stage, scratch and board where it needs them */
-    uint64_t *buckets;
     char *stage;
     struct rk_team_board *board;
     uint64_t out_offset, outputs_offset;

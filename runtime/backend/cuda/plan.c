@@ -125,7 +125,7 @@ static void write_node(struct rk_cuda *cuda, struct rk_cuda_node *node)
     node->planned_routes = (struct rk_route *)(inputs + plan->input_count) + part->routes;
     *node->planned = (struct rk_gpu_shard){ .shard = *shard,
                                             .stage = node->stage,
-                                            .buckets = node->buckets,
+                                            .buckets = node->node.buckets,
                                             .out_offset = node->out_offset,
                                             .outputs_offset = node->outputs_offset,
                                             .scratch_offset = scratch_offset,
