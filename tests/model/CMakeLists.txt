@@ -29,5 +29,14 @@ add_model(relay receiver_sleeps relay_not_told no_wake_at_launch no_pass_at_land
     relay_only_disarms no_second_look)
 
 add_model(launch leased no_second_look no_bell_for_room positions_not_read_back no_first_turn
-    hold_does_not_wait release_does_not_wake holds_starve idle_count_not_undone)
+    hold_does_not_wait release_does_not_wake holds_starve idle_count_not_undone no_launch_to_save
+    hold_without_checkpoint hold_does_not_wake one_save_trusted)
 add_model(launch resident hold_before_launch_missed leaving_not_shared leaving_not_numbered)
+
+add_model(checkpoint device_edge no_retention released_when_asked never_released
+    credit_not_switched consumer_saves_first unread_not_saved receipt_before_save
+    commit_without_all next_epoch_before_copy replay_from_saves commit_after_loss consumer_rewound)
+add_model(takeover two_slots no_log log_not_awaited index_not_fenced fate_ignored fate_before_look
+    log_before_freeze input_before_index room_before_index stamps_ignored last_choice_dropped
+    unread_not_copied old_ring_reused position_not_kept)
+add_model(takeover one_slot no_credit_to_new_ring)

@@ -2,13 +2,15 @@
  *
  * A sender feeds block 0, that feeds block 1 through device memory, and that a receiver. Another
  * thread holds the engine at any time. Every message is handled once, every launch for waiting work
- * does some, no block runs while the engine is held, and nobody waits for ever. Bells act at once
- * here, as handle.pml shows that they may be taken to; what is under the lock is one step. */
+ * does some, and nobody waits for ever. While the engine is held no block runs, and every shard is
+ * as it was saved; a launch that only saves sees to that. Bells act at once here, as handle.pml
+ * shows that they may be taken to; what is under the lock is one step. */
 
 mtype = { leased, resident };
 mtype = { nothing, no_second_look, no_bell_for_room, positions_not_read_back, no_first_turn,
           hold_does_not_wait, hold_before_launch_missed, release_does_not_wake, holds_starve,
-          leaving_not_shared, leaving_not_numbered, idle_count_not_undone };
+          leaving_not_shared, leaving_not_numbered, idle_count_not_undone, no_launch_to_save,
+          hold_without_checkpoint, hold_does_not_wake, one_save_trusted };
 
 #define MESSAGES 2
 #define HOLDS 2
@@ -21,9 +23,10 @@ bool input_bell, room_bell, woken;
 
 byte holds = 0;
 bool owns_nodes, flying, told_to_leave, is_held, pilot_had_turn = true;
+bool unsaved, only_saves; /* the first is !nodes_are_saved */
 
 /* The grid's. A launch's number is only ever compared with that of the last one to end. */
-bool running[BLOCKS], leaving, moved;
+bool running[BLOCKS], changed[BLOCKS], leaving, moved;
 byte idle_blocks;
 
 #define CAN_MOVE(block, next) (index[block] > next && consumed[block + 1] == next)
@@ -48,7 +51,17 @@ active [BLOCKS] proctype block()
     byte me = _pid, next;
     bool had_turn, told, idle;
 end_landed:
-    atomic { running[me] -> next = planned[me]; had_turn = BUG == no_first_turn };
+    do
+    /* A consumer saves after its producer, and may give up waiting for that. */
+    :: d_step {
+        running[me] && only_saves ->
+        changed[me] = me == 1 && changed[0] && changed[1];
+        running[me] = false
+       }
+    :: atomic {
+        running[me] && !only_saves -> next = planned[me]; had_turn = BUG == no_first_turn; break
+       }
+    od;
 end_polling:
     do
     /* A poll. One that would change nothing is left out, or polling would hide a deadlock. */
@@ -61,6 +74,7 @@ end_polling:
             set_idle(false);
             next++;
             index[me + 1] = next;
+            changed[me] = true;
             moved = true
            };
             consumed[me] = next
@@ -90,9 +104,10 @@ end_polling:
 
 inline fly()
 {
-    d_step { input_bell = false; room_bell = false };
+    d_step { input_bell = input_bell && only_saves; room_bell = room_bell && only_saves };
     d_step {
         flying = true;
+        unsaved = true;
         told_to_leave = holds && BUG != hold_before_launch_missed
     };
     d_step {
@@ -100,19 +115,31 @@ inline fly()
         planned[0] = read_back[0];
         planned[1] = read_back[1];
         leaving = leaving && BUG == leaving_not_numbered;
-        moved = !WORK_WAITS;
+        moved = only_saves || !WORK_WAITS;
         running[0] = true;
         running[1] = true
     };
 end_watching:
     atomic { !running[0] && !running[1] -> woken = false; assert(moved) };
-    flying = false;
+    d_step {
+        flying = false;
+        unsaved = (changed[0] || changed[1]) && !(only_saves && BUG == one_save_trusted);
+        only_saves = false
+    };
     if
     :: d_step {
         BUG != positions_not_read_back -> read_back[0] = planned[0]; read_back[1] = planned[1]
        }
     :: else
     fi
+}
+
+inline settle_turn()
+{
+    only_saves = !busy && holds && unsaved && BUG != no_launch_to_save;
+    busy = busy || only_saves;
+    pilot_had_turn = pilot_had_turn || owns_nodes && !busy;
+    owns_nodes = busy
 }
 
 active proctype pilot()
@@ -134,12 +161,12 @@ active proctype pilot()
                 room_bell = consumed[BLOCKS] != read_back[BLOCKS - 1] && BUG != no_bell_for_room;
                 busy = WORK_WAITS && BUG != no_second_look
             fi;
-            if
-            :: busy -> fly()
-            :: else
-            fi;
-            d_step { owns_nodes = false; pilot_had_turn = true }
-        :: d_step { holds && !owns_nodes -> woken = false; busy = false }
+            d_step { settle_turn() }
+        :: d_step { holds && !owns_nodes -> woken = false; busy = false; settle_turn() }
+        fi;
+        if
+        :: busy -> fly(); d_step { owns_nodes = false; pilot_had_turn = true }
+        :: else
         fi;
 end_asleep:
         busy || woken
@@ -154,10 +181,12 @@ active proctype holder()
         d_step {
             holds++;
             told_to_leave = told_to_leave || flying;
-            woken = woken || flying
+            woken = woken || flying || unsaved && BUG != hold_does_not_wake
         };
         d_step {
-            !owns_nodes || BUG == hold_does_not_wait ->
+            !owns_nodes && (!unsaved || BUG == hold_without_checkpoint) ||
+            BUG == hold_does_not_wait ->
+            assert(!changed[0] && !changed[1]);
             assert(pilot_had_turn); /* or one hold after another would starve the actors */
             is_held = true
         };

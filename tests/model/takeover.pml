@@ -1,0 +1,219 @@
+/* Handing a receiver over from a lost GPU: rk_log_choice(), front_from_gpu() and
+ * runtime/graph/failover/.
+ *
+ * A shard merges two senders. Its state is the order in which it has taken their messages, one bit
+ * for each, and it emits that state. So the receiver has the outputs of some run without a fault if
+ * each adds one bit to the last, and it must get them all. The GPU is lost at any point, and the
+ * kernel goes on as if it were not. Its unfenced stores arrive when they will. A checkpoint is one
+ * step here, as checkpoint.pml shows that it may be taken to be. */
+
+mtype = { one_slot, two_slots }; /* in the receiver's ring */
+mtype = { nothing, no_log, log_not_awaited, index_not_fenced, fate_ignored, fate_before_look,
+          log_before_freeze, input_before_index, room_before_index, stamps_ignored,
+          last_choice_dropped, unread_not_copied, old_ring_reused, position_not_kept,
+          no_credit_to_new_ring };
+mtype = { live, frozen, replaced };
+
+#define MESSAGES 3 /* two from sender 0, and one from sender 1 */
+#define CAPACITY (VARIANT == one_slot -> 1 : 2)
+#define OLD 0
+#define NEW (BUG != old_ring_reused)
+
+typedef shard { byte state = 1, next[2], choice };
+shard gpu, simd; /* the second is the checkpoint until the replay */
+#define STEPS(side) (side.next[0] + side.next[1])
+
+typedef ring { byte slot[2], index, consumed };
+ring rings[2];
+mtype fate = live;
+bool lost;
+
+/* The kernel may take a sender's record once it is stamped, from the doorbell's copy. */
+byte stamped[2], sent[2];
+
+/* Each entry changes the choice, so only its step is kept. */
+byte log[MESSAGES], logged, arrived;
+byte announced;
+byte copy_end, copy_value, copy_choices;
+
+inline take(side, input)
+{
+    side.state = 2 * side.state + input;
+    side.next[input]++
+}
+
+active proctype senders()
+{
+    do
+    :: d_step { stamped[0] < 2 && sent[0] == stamped[0] -> stamped[0]++ }
+    :: d_step { sent[0] < stamped[0] -> sent[0]++ }
+    :: d_step { stamped[1] < 1 -> stamped[1]++; sent[1]++ }
+    :: sent[0] + sent[1] == MESSAGES -> break
+    od
+}
+
+#define KERNEL_CAN_TAKE(input) \
+    (gpu.next[input] < stamped[input] && STEPS(gpu) < rings[OLD].consumed + CAPACITY)
+
+inline run_batch(input)
+{
+    copy_choices = 0;
+    if
+    :: input != gpu.choice && BUG != no_log ->
+        log[logged] = STEPS(gpu);
+        logged++;
+        copy_choices = logged
+    :: else
+    fi;
+    gpu.choice = input;
+    rings[OLD].slot[STEPS(gpu) % CAPACITY] = 2 * gpu.state + input;
+    take(gpu, input);
+    copy_value = gpu.state;
+    copy_end = STEPS(gpu)
+}
+
+active proctype kernel()
+{
+end:
+    do
+    :: if
+        :: d_step { KERNEL_CAN_TAKE(0) -> run_batch(0) }
+        :: d_step { KERNEL_CAN_TAKE(1) -> run_batch(1) }
+        fi;
+        d_step { arrived == logged || BUG == index_not_fenced -> announced = STEPS(gpu) }
+    :: d_step {
+        !lost && STEPS(simd) == 0 && STEPS(gpu) > 0 && rings[OLD].index == announced &&
+        arrived == logged ->
+        simd.state = gpu.state;
+        simd.next[0] = gpu.next[0];
+        simd.next[1] = gpu.next[1];
+        simd.choice = gpu.choice
+       }
+    od
+}
+
+active proctype bus()
+{
+end:
+    do
+    :: d_step { arrived < logged -> arrived++ }
+    :: d_step { rings[OLD].index < announced -> rings[OLD].index++ }
+    od
+}
+
+inline deliver()
+{
+    d_step {
+        copied = (copied -> copied : rings[in].slot[next % CAPACITY]);
+        assert(copied / 2 == last);
+        last = copied;
+        copied = 0;
+        was_live = false;
+        next++;
+        rings[in].consumed = next
+    }
+}
+
+active proctype receiver()
+{
+    byte next, last = 1, copied, in = OLD;
+    bool has_followed, was_live;
+    do
+    :: next == MESSAGES -> break
+    :: next < MESSAGES && !has_followed ->
+        was_live = BUG == fate_ignored || BUG == fate_before_look && fate == live;
+        if
+        :: rings[OLD].index > next
+        :: d_step { copy_end == next + 1 && (copy_choices <= arrived || BUG == log_not_awaited) ->
+                    copied = copy_value }
+        :: fate == replaced -> was_live = false
+        fi;
+        if
+        :: was_live || fate == live -> deliver()
+        :: !was_live && fate == replaced ->
+            d_step {
+                has_followed = true;
+                in = NEW;
+                copied = 0;
+                next = (BUG == position_not_kept -> rings[in].consumed : next);
+                rings[in].consumed = (BUG == no_credit_to_new_ring -> rings[in].consumed : next)
+            }
+        fi
+    :: next < MESSAGES && has_followed && rings[in].index > next -> deliver()
+    od;
+    assert(last == 9 || last == 10 || last == 12) /* sender 1's message came once */
+}
+
+inline read_input()
+{
+    d_step {
+        input[0] = (BUG == stamps_ignored -> sent[0] : stamped[0]);
+        input[1] = stamped[1]
+    }
+}
+
+#define WORKER_CAN_TAKE(input) \
+    (simd.next[input] < stamped[input] && STEPS(simd) < rings[NEW].consumed + CAPACITY)
+
+inline work(input)
+{
+    rings[NEW].slot[STEPS(simd) % CAPACITY] = 2 * simd.state + input;
+    take(simd, input);
+    rings[NEW].index = STEPS(simd)
+}
+
+active proctype supervisor()
+{
+    byte index, consumed, input[2], entries, draft[MESSAGES], at;
+    d_step { lost = true; entries = (BUG == log_before_freeze -> arrived : 0) };
+    fate = frozen;
+    if
+    :: BUG == input_before_index -> read_input(); index = rings[OLD].index;
+        consumed = rings[OLD].consumed
+    :: BUG == room_before_index -> consumed = rings[OLD].consumed; index = rings[OLD].index;
+        read_input()
+    :: else -> index = rings[OLD].index; consumed = rings[OLD].consumed; read_input()
+    fi;
+
+    d_step { /* rk_replay_scripts(), on drafts that no other thread sees */
+        entries = (BUG == log_before_freeze -> entries : arrived);
+        do
+        :: at < entries && log[at] <= STEPS(simd) ->
+            simd.choice = (log[at] == STEPS(simd) -> 1 - simd.choice : simd.choice);
+            at++
+        :: else ->
+            if
+            :: simd.next[simd.choice] < input[simd.choice] && STEPS(simd) < consumed + CAPACITY &&
+               (BUG != last_choice_dropped || at < entries) ->
+                draft[STEPS(simd)] = 2 * simd.state + simd.choice;
+                take(simd, simd.choice)
+            :: else -> break
+            fi
+        od;
+        assert(STEPS(simd) >= index && STEPS(simd) >= consumed); /* or it is taken to diverge */
+        entries = 0;
+        input[0] = 0;
+        input[1] = 0;
+        simd.choice = 0
+    };
+    d_step { /* fill_successor() and rk_ring_replace() */
+        for (at : consumed .. STEPS(simd) - 1) {
+            rings[NEW].slot[at % CAPACITY] =
+                (at < index && BUG != unread_not_copied -> rings[OLD].slot[at % CAPACITY]
+                                                         : draft[at])
+        };
+        rings[NEW].index = STEPS(simd);
+        rings[NEW].consumed = consumed;
+        fate = replaced;
+        for (at : 0 .. MESSAGES - 1) {
+            draft[at] = 0
+        };
+        index = 0;
+        consumed = 0
+    };
+    do
+    :: d_step { WORKER_CAN_TAKE(0) -> work(0) }
+    :: d_step { WORKER_CAN_TAKE(1) -> work(1) }
+    :: STEPS(simd) == MESSAGES -> break
+    od
+}
