@@ -48,9 +48,9 @@ static void give_up(struct rk_cuda *cuda, bool has_begun, int64_t silent_ns)
 }
 
 /* Only time in which we were looking counts, or a process that had been stopped would lose its GPU.
- * Waiting for the launch is not silence, and has a longer limit. That still ends before the deadline
- * of a call that waits for this launch, so the call meets a failover and no timeout. A block that
- * has left is not silent while another stays. */
+ * Waiting for the launch is not silence, and has a longer limit. That still ends before the
+ * deadline of a call that waits for this launch, so the call meets a failover and no timeout. A
+ * block that has left is not silent while another stays. */
 static void watch_for_silence(struct rk_cuda *cuda, int64_t elapsed_ns)
 {
     const rk_runtime_opts *opts = &cuda->setup->opts;

@@ -32,7 +32,8 @@ static void place_consumer(const struct rk_draft *draft)
     if (draft->producer || shard->ended)
         input->next = draft->index;
     else
-        input->next = draft->consumed - (draft->consumed == draft->index && rk_draft_has_end(draft));
+        input->next =
+            draft->consumed - (draft->consumed == draft->index && rk_draft_has_end(draft));
 }
 
 void rk_start_afresh(const struct rk_takeover *takeover)
