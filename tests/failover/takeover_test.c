@@ -137,11 +137,16 @@ Test(takeover, wakes_a_sender_in_poll)
 Test(takeover, keeps_unread_outputs_and_what_waits_between_actors)
 {
     struct line line = open_busy_line(GPUSIM_ECC, (struct line_opts){ .capacity = 7 });
+    rk_burst burst;
     send_notes(&line, 14);
+    WAIT_UNTIL(actor_stats(line.actors[1]).block.messages_processed == line.sent - 7);
     MUST(rk_drain(line.actors[0], PATIENCE)); /* a checkpoint, with both rings full */
     expect_notes(&line, 2);
     strike(GPUSIM_ECC);
     await_loss(line.runtime);
+    MUST(rk_drain(line.actors[0], PATIENCE));
+    MUST(rk_peek(line.receiver, 1, &burst, 0));
+    MUST(rk_release(line.receiver, 0));
     expect_all(&line);
     close_taken_over(&line);
 }
@@ -308,6 +313,9 @@ static struct line open_beside_a_stuck_actor(void)
 {
     struct line line =
         open_busy_line(GPUSIM_HANG, (struct line_opts){ .runtime.retention = 2, .capacity = 3 });
+    /* A sender's first params hold the kernel, which they could not do later. */
+    MUST(rk_send_params(line.sender, &(manners){ 0 }, sizeof(manners), PATIENCE));
+    echo_notes(&line, 1);
     struct line stuck = add_line(line.runtime, &(struct line_opts){ 0 });
     echo_notes(&stuck, 1);
     send_deed(&stuck, SPIN_ON_GPU);

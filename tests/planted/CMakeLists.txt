@@ -24,7 +24,7 @@ target_include_directories(planted-handover PRIVATE
     "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/runtime")
 
 if(NOT TARGET gpusim)
-    foreach(group gpu host)
+    foreach(group gpu host failover)
         rk_skip_test(planted.${group} "this build has no simulated GPU, which needs nvcc" planted)
     endforeach()
     return()
@@ -33,9 +33,18 @@ endif()
 add_library(planted-parts STATIC traffic.c streams.c)
 rk_add_actors(planted-parts actors.c CPU_ONLY)
 target_link_libraries(planted-parts PRIVATE rk::rk_static)
+target_include_directories(planted-parts PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 add_dependencies(planted-parts gpusim)
+set(libraries "RK_SIMULATOR=${PROJECT_BINARY_DIR}/gpusim" "RK_LIBRARY=$<TARGET_FILE:rk_static>"
+    "RK_NUMA=${RK_NUMA_LIBRARY}" "RK_URING=${RK_URING_LIBRARY}")
 foreach(group gpu host)
-    add_planted_group(${group} "RK_NVCC=${RK_NVCC}" "RK_SIMULATOR=${PROJECT_BINARY_DIR}/gpusim"
-        "RK_TRAFFIC=$<TARGET_FILE:planted-parts>" "RK_LIBRARY=$<TARGET_FILE:rk_static>"
-        "RK_NUMA=${RK_NUMA_LIBRARY}" "RK_URING=${RK_URING_LIBRARY}")
+    add_planted_group(${group} ${libraries} "RK_NVCC=${RK_NVCC}"
+        "RK_TRAFFIC=$<TARGET_FILE:planted-parts>")
 endforeach()
+
+if(TARGET failover-cases)
+    set(parts "$<JOIN:$<TARGET_OBJECTS:failover-cases>,:>" "$<TARGET_FILE:failover-line>"
+        ${CRITERION_LINK_LIBRARIES})
+    list(JOIN parts ":" parts)
+    add_planted_group(failover ${libraries} "RK_FAILOVER_CASES=${parts}")
+endif()

@@ -79,6 +79,13 @@ static bool by_copy(void)
     return rk_doorbell_word_is_of(word, input.next);
 }
 
+/* The kernel's word says nothing here, and a checkpoint frees the slots. */
+static void give_back_by_checkpoint(void)
+{
+    rk_store_relaxed(input.ring.consumed, input.next);
+    rk_ring_release_slots(&ring, input.next);
+}
+
 static void receive(bool (*has_arrived)(void))
 {
     for (uint64_t number = 0; number < MESSAGES; number++) {
@@ -86,7 +93,10 @@ static void receive(bool (*has_arrived)(void))
             sched_yield();
         expect(*slot_at(input.next++), MARKER + number);
         expect(beside[number], MARKER + number);
-        rk_ring_give_back(&input);
+        if (ring.shape.retaining_slots)
+            give_back_by_checkpoint();
+        else
+            rk_ring_give_back(&input);
     }
 }
 
@@ -140,6 +150,20 @@ static void relay_until_armed(void)
         sched_yield();
 }
 
+static void *replace_ring(void *unused)
+{
+    struct rk_ring made = { .shape = ring.shape, .host = ring.host };
+    beside[0] = MARKER;
+    rk_ring_replace(&ring, &made);
+    return unused;
+}
+
+static void await_replacement(void)
+{
+    while (rk_ring_fate(&ring) != RK_RING_REPLACED)
+        sched_yield();
+}
+
 /* A kernel's copy is torn for too short a time to be met by chance, so here it stays so. */
 static void refuse_torn_copies(void)
 {
@@ -158,12 +182,17 @@ static const struct way {
     bool (*has_arrived)(void); /* messages go through the ring */
     void (*await)(void);       /* or else one word goes past it */
     struct rk_ring_shape shape;
+    bool by_kernel; /* which has a word of its own for credits */
 } ways[] = {
     { "stamp", send_by_room, by_stamp, .shape = { RK_RING_ON_CPU, CAPACITY } },
     { "visible", send_by_room, by_visible, .shape = { RK_RING_FROM_GPU, CAPACITY } },
     { "positions", send_by_consumed, by_index, .shape = { RK_RING_ON_CPU, CAPACITY } },
     /* One at a time, as the next message replaces the copy. */
     { "copy", send_by_room, by_copy, .shape = { RK_RING_TO_GPU, 1, .copies_newest = true } },
+    { "kernel", send_by_room, by_stamp, .shape = { RK_RING_TO_GPU, CAPACITY }, .by_kernel = true },
+    { "retained", send_by_room, by_stamp,
+      .shape = { RK_RING_TO_GPU, CAPACITY, .retaining_slots = CAPACITY + 1 }, .by_kernel = true },
+    { "replaced", replace_ring, .await = await_replacement },
     { "child", wake_child, .await = await_child },
     { "parent", wake_child, .await = await_parent },
     { "list", wake_child, .await = await_list },
@@ -184,6 +213,10 @@ static int hand_over(const struct way *way)
     rk_ring_lay_out(&ring, shape);
     route = (struct rk_route){ ring.host, RK_FIRST_POSITION, RK_FIRST_POSITION };
     input = (struct rk_input){ ring.host, RK_FIRST_POSITION, RK_FIRST_POSITION };
+    if (way->by_kernel) {
+        rk_ring_hand_to(&ring, true, RK_FIRST_POSITION);
+        input.ring = ring.device;
+    }
     rk_waiter_init(&parent, NULL);
     rk_waiter_init(&child, &parent);
     rk_bell_init(&ring.filled, &parent, NULL);

@@ -1,15 +1,18 @@
 /* planted-traffic PTX STREAM sends a stream through that GPU code and checks every output.
  * Without arguments it lists the streams. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <rk/device/module.h>
 #include <rk/rk.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "gpusim/gpusim.h"
 #include "streams.h"
 #include "verdict.h"
 
-enum { LONGEST_BURST = 200, LONGEST_PTX = 4 << 20 };
+enum { LONGEST_BURST = 200, LONGEST_PTX = 4 << 20, CHECKPOINT_US = 2000 };
 #define PATIENCE_NS INT64_C(30000000000)
 
 extern const rk_module planted;
@@ -50,27 +53,6 @@ static const unsigned char *read_ptx(const char *path)
     return text;
 }
 
-static void build_graph(struct traffic *traffic, rk_runtime *runtime)
-{
-    const struct stream *stream = traffic->stream;
-    rk_actor_opts opts = { sizeof opts, .keys = stream->table_capacity,
-                           .when_full = stream->evicts ? RK_TABLE_EVICT : RK_TABLE_DROP };
-    rk_actor *first;
-    set_up(rk_gpu_suspend(runtime, PATIENCE_NS)); /* or each step would cost a launch */
-    set_up(rk_spawn(runtime, stream->type, &opts, &first));
-    traffic->last = first;
-    if (stream->hop) {
-        rk_connect_opts edge = { sizeof edge, .capacity = stream->output_capacity };
-        set_up(rk_spawn(runtime, "echo", NULL, &traffic->last));
-        set_up(rk_connect(first, traffic->last, &edge));
-    }
-    rk_sender_opts input = { sizeof input, .capacity = stream->input_capacity };
-    rk_receiver_opts output = { sizeof output, .capacity = stream->output_capacity };
-    set_up(rk_sender_open(first, &input, &traffic->sender));
-    set_up(rk_receiver_open(traffic->last, &output, &traffic->receiver));
-    set_up(rk_gpu_resume(runtime));
-}
-
 /* Lone messages take the doorbell, short bursts one warp, and long ones the whole block. */
 static bool send_burst(struct traffic *traffic)
 {
@@ -95,10 +77,68 @@ static bool send_burst(struct traffic *traffic)
     return true;
 }
 
+static void build_graph(struct traffic *traffic, rk_runtime *runtime)
+{
+    const struct stream *stream = traffic->stream;
+    rk_actor_opts opts = { sizeof opts, .keys = stream->table_capacity,
+                           .dead_letters = stream->messages,
+                           .when_full = stream->evicts ? RK_TABLE_EVICT : RK_TABLE_DROP };
+    rk_actor *first;
+    set_up(rk_gpu_suspend(runtime, PATIENCE_NS)); /* or each step would cost a launch */
+    set_up(rk_spawn(runtime, stream->type, &opts, &first));
+    traffic->last = first;
+    if (stream->hop) {
+        rk_connect_opts edge = { sizeof edge, .capacity = stream->output_capacity };
+        set_up(rk_spawn(runtime, "echo", NULL, &traffic->last));
+        set_up(rk_connect(first, traffic->last, &edge));
+    }
+    rk_sender_opts input = { sizeof input, .capacity = stream->input_capacity };
+    rk_receiver_opts output = { sizeof output, .capacity = stream->output_capacity };
+    set_up(rk_sender_open(first, &input, &traffic->sender));
+    set_up(rk_receiver_open(traffic->last, &output, &traffic->receiver));
+    for (int count = 0; stream->stale && count < 3; count++)
+        set_up(rk_send_with(traffic->sender,
+                            &(rk_send_opts){ sizeof(rk_send_opts), .max_age_ns = 1 }, NULL, 0, 0));
+    if (stream->stale) {
+        send_burst(traffic);
+        usleep(1000);
+    }
+    set_up(rk_gpu_resume(runtime));
+}
+
+/* A message that the table turned away. It spins, so as to see the letter as early as can be. */
+static void check_letter(const struct traffic *traffic, uint32_t number)
+{
+    uint32_t wanted[NOTE_WORDS], got[NOTE_WORDS];
+    rk_dead_letter letter = { .size = sizeof letter };
+    int64_t end = rk_now_ns() + PATIENCE_NS;
+    int status;
+    do
+        status = rk_take_dead_letter(traffic->last, got, sizeof got, &letter);
+    while (status == -EAGAIN && rk_now_ns() < end);
+    check(status);
+    if (letter.length != stream_message(traffic->stream, number, wanted) ||
+        letter.key != stream_key(traffic->stream, number) || memcmp(got, wanted, sizeof got) != 0)
+        stop(VERDICT_WRONG, "a dead letter is not the one expected");
+}
+
+/* The kernel is idle when it saves, so no later fence covers for the save's own. */
+static void lose_gpu_after_a_checkpoint(void)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+    gpusim_arm_fault_fn *arm = driver ? dlsym(driver, "gpusim_arm_fault") : NULL;
+    if (!arm)
+        stop(VERDICT_NOT_RUN, "this needs the simulated GPU");
+    usleep(10 * CHECKPOINT_US);
+    arm(GPUSIM_ECC, 0);
+}
+
 static void check_next_message(struct traffic *traffic)
 {
     note wanted[MOST_OUTPUTS], got;
     uint32_t number = traffic->checked++, count = stream_outputs(traffic->stream, number, wanted);
+    if (!count && traffic->stream->words == NOTE_WORDS)
+        check_letter(traffic, number);
     for (uint32_t at = 0; at < count; at++) {
         rk_info info = { .size = sizeof info };
         check(rk_recv(traffic->receiver, &got, sizeof got, &info, PATIENCE_NS));
@@ -114,8 +154,13 @@ static void run(struct traffic *traffic)
 {
     const uint32_t total = traffic->stream->messages;
     int64_t last_moved = rk_now_ns();
+    bool is_to_fail_over = traffic->stream->fails_over;
     while (traffic->checked < total) {
         bool awaited = traffic->checked < traffic->sent;
+        if (is_to_fail_over && !awaited && traffic->sent > total / 4) {
+            lose_gpu_after_a_checkpoint();
+            is_to_fail_over = false;
+        }
         bool may_send = traffic->sent < total && (!awaited || traffic->sent > total / 2);
         bool sent = may_send && send_burst(traffic);
         if (!sent && awaited)
@@ -159,8 +204,12 @@ int main(int argc, char **argv)
     module = planted;
     module.fatbin = read_ptx(argv[1]);
     /* Resident, as the end of a launch orders everything and would hide a bug. */
-    rk_runtime_opts opts = { sizeof opts, .backend = RK_BACKEND_CUDA, .residency = RK_RESIDENT,
-                             .deadline_ns = PATIENCE_NS };
+    rk_runtime_opts opts = { sizeof opts,
+                             .backend = RK_BACKEND_CUDA,
+                             .residency = RK_RESIDENT,
+                             .deadline_ns = PATIENCE_NS,
+                             .silence_ns = RK_FOREVER,
+                             .checkpoint_ns = chosen->fails_over ? 1000 * CHECKPOINT_US : 0 };
     rk_runtime *runtime;
     int status = rk_open(&module, &opts, &runtime);
     if (status && strstr(rk_last_error(), "intact")) /* the handshake has caught it */

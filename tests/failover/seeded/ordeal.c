@@ -71,14 +71,15 @@ static void let_finish(struct director *director)
     run->may_finish = true;
 }
 
-/* A zombie wakes while the replay or the rest of the traffic runs. */
+/* The fault is armed when two thirds of the outputs that are due by then have been read. A zombie
+ * wakes while the replay or the rest of the traffic runs. */
 static void direct_fault(struct director *director)
 {
     struct run *run = director->run;
     bool lull = rk_now_ns() - director->sent_at > LULL;
     look_for_strike(run);
     if (run->phase == CALM) {
-        if (lull || 100 * director->read >= run->plan->armed_at_percent * run->outputs_due)
+        if (lull || 150 * director->read >= run->plan->armed_at_percent * run->outputs_due)
             arm(director);
     } else if (run->phase == ARMED) {
         if (lull)
@@ -175,6 +176,15 @@ static void direct(struct run *run)
     }
 }
 
+/* Failover would hide a kernel that crashes by itself. A busy machine can make one seem silent. */
+static void judge_loss(const struct run *run)
+{
+    rk_runtime_stats stats = { .size = sizeof stats };
+    RUN_MUST(run, rk_get_runtime_stats(run->runtime, &stats));
+    if (stats.state == RK_DEGRADED && run->phase < STRUCK && !strstr(stats.fallback, "silent"))
+        fail_run(run, "no fault was injected, but %s", stats.fallback);
+}
+
 void run_traffic(struct run *run)
 {
     const struct plan *plan = run->plan;
@@ -190,4 +200,5 @@ void run_traffic(struct run *run)
     for (int at = 0; at < plan->node_count; at++)
         RUN_MUST(run, rk_drain(run->actors[at], PATIENCE));
     look_for_strike(run);
+    judge_loss(run);
 }

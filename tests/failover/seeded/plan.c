@@ -205,7 +205,7 @@ void make_plan(struct plan *plan, uint64_t seed)
         write_steps(&maker, source);
     add_sinks(&maker);
     plan->fault = (enum gpusim_fault)(GPUSIM_ECC + below(&maker, 4));
-    plan->armed_at_percent = one_in(&maker, 10) ? 0 : below(&maker, 60);
+    plan->armed_at_percent = one_in(&maker, 10) ? 0 : below(&maker, 65);
     plan->strikes_after = 1 + below(&maker, 6000);
     plan->paused = one_in(&maker, 6) ? (int)below(&maker, (uint32_t)plan->node_count) : NONE;
     plan->meddles = one_in(&maker, 4) ? 1 + below(&maker, 6) : 0;

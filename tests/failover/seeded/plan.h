@@ -70,7 +70,7 @@ struct plan {
     uint64_t seed;
     rk_runtime_opts runtime;
     enum gpusim_fault fault;
-    uint32_t armed_at_percent; /* of the outputs */
+    uint32_t armed_at_percent; /* of the messages */
     uint32_t strikes_after;    /* instructions more */
     int paused;                /* the node that is paused across the fault, or NONE */
     uint32_t meddles;          /* pauses, exports and moves on the way */

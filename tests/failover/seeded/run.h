@@ -55,7 +55,7 @@ struct run {
     struct reader readers[MOST_SINKS];
     pthread_mutex_t watch; /* held while looking for the strike */
     _Atomic enum phase phase;
-    atomic_bool may_finish; /* until then, senders keep some messages back for after the fault */
+    atomic_bool may_finish;
     uint32_t moves;
 };
 

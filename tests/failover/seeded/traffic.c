@@ -78,12 +78,16 @@ static void send_steps(struct feeder *feeder, const struct source *source, size_
     }
 }
 
+/* Some messages are kept back for the fault to strike in, and some more for after it. */
 void *feed(void *argument)
 {
     struct feeder *feeder = argument;
     struct run *run = feeder->errand.run;
     const struct source *source = &run->plan->sources[feeder->errand.index];
-    send_steps(feeder, source, source->step_count * 3 / 4);
+    send_steps(feeder, source, source->step_count * run->plan->armed_at_percent / 100);
+    while (run->ordeal == FAULT && run->phase == CALM)
+        nap(100 * US);
+    send_steps(feeder, source, source->step_count * 5 / 6);
     while (!run->may_finish)
         nap(MS);
     send_steps(feeder, source, source->step_count);
