@@ -22,6 +22,12 @@ static struct errand *errand_at(struct run *run, int index)
     return index < sources ? &run->feeders[index].errand : &run->readers[index - sources].errand;
 }
 
+static size_t count_offered(const struct feeder *feeder)
+{
+    size_t begun = feeder->begun, sent = feeder->errand.moved;
+    return begun > sent ? begun : sent;
+}
+
 /* Senders are counted before the look, and receivers after it. */
 void look_for_strike(struct run *run)
 {
@@ -30,7 +36,7 @@ void look_for_strike(struct run *run)
     RUN_MUST(run, pthread_mutex_lock(&run->watch));
     if (run->phase == ARMED) {
         for (int at = 0; at < run->plan->source_count; at++)
-            sent[at] = run->feeders[at].errand.moved;
+            sent[at] = count_offered(&run->feeders[at]);
         SIMULATOR(gpusim_get_totals)(&totals);
         for (int at = 0; !totals.faults && at < run->plan->source_count; at++)
             run->feeders[at].sent_before_fault = sent[at];
@@ -56,7 +62,7 @@ static void arm(struct director *director)
     if (director->is_paused)
         RUN_MUST(run, rk_pause(run->actors[plan->paused]));
     for (int at = 0; at < plan->source_count; at++)
-        run->feeders[at].sent_before_fault = run->feeders[at].errand.moved;
+        run->feeders[at].sent_before_fault = count_offered(&run->feeders[at]);
     SIMULATOR(gpusim_arm_fault)(plan->fault, plan->strikes_after);
     run->phase = ARMED;
     director->sent_at = rk_now_ns();

@@ -29,6 +29,7 @@ struct feeder {
     struct errand errand;
     rk_sender *sender;
     sem_t completed;
+    atomic_size_t begun; /* steps; a send can lead to the fault before it returns */
     size_t sent_before_fault;
 };
 
@@ -62,7 +63,7 @@ struct run {
 struct verdict {
     uint64_t digest; /* of all outputs, whatever their order */
     size_t outputs;
-    bool in_flight; /* a message was accepted before the fault and answered after it */
+    bool in_flight; /* a message was offered before the fault and answered after it */
 };
 
 /* In this order. */

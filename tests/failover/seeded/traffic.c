@@ -66,13 +66,14 @@ static void send_steps(struct feeder *feeder, const struct source *source, size_
 {
     for (size_t next; (next = feeder->errand.moved) < end;) {
         bool is_message = source->steps[next].role == MESSAGE;
+        feeder->begun = next + 1;
+        look_for_strike(feeder->errand.run);
         if (source->manner == BURSTS && is_message) {
             feeder->errand.moved += send_burst(feeder, source, next, end);
         } else {
             send_single(feeder, source, next);
             feeder->errand.moved++;
         }
-        look_for_strike(feeder->errand.run);
         if (source->manner == LONE && is_message)
             await_completion(feeder);
     }
