@@ -8,7 +8,7 @@ rk_add_test(policies SOURCES policies_test.c LIBRARIES failover-line BOTH_BACKEN
     LABELS once)
 
 # Objects, so that tests/planted can link them to a library that lacks one part of failover.
-add_library(failover-cases OBJECT choices_test.c poison_test.c takeover_test.c)
+add_library(failover-cases OBJECT moments_test.c poison_test.c takeover_test.c)
 target_include_directories(failover-cases PRIVATE
     "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/runtime" "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(failover-cases PRIVATE rk::rk_static PkgConfig::CRITERION)
@@ -26,3 +26,8 @@ rk_add_actors(failover-seeds seeded/actors.c)
 rk_register_test(failover-faults CUDA_ONLY TIMEOUT 600 LABELS long once
     COMMAND failover-seeds faults 1 50)
 rk_register_test(failover-moves CUDA_ONLY TIMEOUT 300 LABELS once COMMAND failover-seeds moves 1 6)
+
+pkg_check_modules(SNDFILE REQUIRED IMPORTED_TARGET sndfile)
+rk_add_test(failover-examples CUDA_ONLY TIMEOUT 300 LABELS long once
+    SOURCES examples_test.c ../examples/harness.c ../examples/filter_reference.c
+    LIBRARIES PkgConfig::SNDFILE DEPENDS rk-filter rk-outliers rk-adsb rk-infer)

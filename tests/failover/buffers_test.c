@@ -1,5 +1,6 @@
 /* Actors that use the program's own device memory, when the GPU goes or they move. */
 #include "gpu/program.h"
+#include "graph/receiver.h"
 #include "line.h"
 
 /* The two copies differ, so a result tells which of them was used. */
@@ -81,4 +82,31 @@ Test(buffers, keep_their_actor_where_they_have_an_address)
         MUST_EQUAL(look_up(&rig), on_device ? ON_DEVICE : ON_HOST);
         finish_rig(&rig);
     }
+}
+
+Test(buffers, without_a_host_copy_end_the_stream_of_an_ended_actor_only_once)
+{
+    require_simulator();
+    rk_buffer_binding binding = { 0 };
+    uint32_t found = 0;
+    use_cuda(0);
+    MUST_CU(cuMemAlloc(&binding.device, sizeof found));
+    MUST_CU(cuMemcpyHtoD(binding.device, &found, sizeof found));
+    MUST_CU(cuCtxSynchronize());
+    struct line other = open_line(&(struct line_opts){ .unstarted = true });
+    rk_actor *actor = spawn_actor(other.runtime, "look_up",
+                                  &(rk_actor_opts){ .buffers = &binding, .buffer_count = 1 });
+    rk_sender *sender = open_sender(actor, NULL);
+    rk_receiver *receiver = open_receiver(actor, NULL);
+    MUST(rk_start(other.runtime));
+    MUST(rk_send(sender, 0, &found, sizeof found, PATIENCE));
+    MUST(rk_sender_close(sender));
+    WAIT_UNTIL(rk_load_acquire(receiver->inputs->ring.doorbell) == receiver->inputs->next + 2);
+    strike(GPUSIM_ECC);
+    echo_notes(&other, 3);
+    await_loss(other.runtime);
+    MUST(rk_drain(other.actors[0], PATIENCE));
+    receive(receiver, &found, sizeof found);
+    MUST_FAIL(rk_recv(receiver, &found, sizeof found, NULL, PATIENCE), -EIO, "host copy");
+    MUST_EQUAL(rk_close(other.runtime), -EIO);
 }

@@ -133,3 +133,15 @@ Test(moves, onto_the_gpu_are_covered_by_failover)
     MUST_EQUAL(runtime_stats(line.runtime).state, RK_DEGRADED);
     close_line(&line);
 }
+
+Test(moves, there_and_back_keep_the_processing_times)
+{
+    struct line line = open_line(&(struct line_opts){ 0 });
+    echo_notes(&line, 100);
+    MUST(rk_move(line.actors[0], RK_BACKEND_SIMD));
+    MUST(rk_move(line.actors[0], RK_BACKEND_CUDA));
+    echo_notes(&line, 20);
+    MUST(rk_drain(line.actors[0], PATIENCE));
+    MUST_EQUAL(actor_stats(line.actors[0]).processing.samples, 120);
+    close_line(&line);
+}

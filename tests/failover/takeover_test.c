@@ -57,6 +57,24 @@ Test(takeover, follows_a_hang)
     check_takeover(GPUSIM_HANG, "silent");
 }
 
+Test(takeover, does_not_take_a_block_that_has_left_for_a_silent_one)
+{
+    require_simulator();
+    struct line line = open_line(&(struct line_opts){
+        .type = "team_fold",
+        .unstarted = true,
+        .runtime = { .residency = RK_RESIDENT, .silence_ns = 3 * DAWDLE_NS } });
+    struct line other = add_line(line.runtime, &(struct line_opts){ 0 });
+    for (int at = 0; at < 5; at++)
+        send_deed(&line, DAWDLE_ON_GPU);
+    MUST(rk_start(line.runtime));
+    echo_notes(&other, 1);
+    MUST(rk_pause(other.actors[0]));
+    expect_all(&line);
+    MUST_EQUAL(actor_stats(line.actors[0]).backend, RK_BACKEND_CUDA);
+    MUST(rk_close(line.runtime));
+}
+
 Test(takeover, leaves_the_workers_for_new_actors)
 {
     struct line line = open_busy_line(GPUSIM_ECC, (struct line_opts){ 0 });
@@ -490,4 +508,20 @@ Test(recovery, fresh_goes_on_with_empty_tables)
     send_notes(&line, 20);
     expect_all(&line);
     close_taken_over(&line);
+}
+
+Test(recovery, fresh_keeps_the_params_of_an_actor_that_had_moved)
+{
+    require_simulator();
+    struct line line = open_line(&(struct line_opts){ .runtime.recovery = RK_RECOVERY_FRESH,
+                                                      .actor.backend = RK_BACKEND_SIMD });
+    line.salt = 7;
+    MUST(rk_set_params(line.actors[0], &(manners){ .salt = 7 }, sizeof(manners)));
+    MUST(rk_move(line.actors[0], RK_BACKEND_CUDA));
+    echo_notes(&line, 3);
+    MUST(rk_drain(line.actors[0], PATIENCE));
+    strike(GPUSIM_ECC);
+    memset(line.model, 0, sizeof line.model);
+    echo_notes(&line, 3);
+    MUST(rk_close(line.runtime));
 }

@@ -1,9 +1,10 @@
-/* A reply's copy can overtake the entry that it depends on in the log of choices, but for too short
- * a time to be met by chance. So here the ring and the log are put back to that moment. */
+/* Moments that are too short to be met by chance. A ring is put back to each by hand. */
 #include "graph/receiver.h"
+#include "graph/sender.h"
 #include "line.h"
 
-Test(choices, must_have_arrived_before_a_copy_that_follows_from_them_is_taken)
+/* A reply's copy has overtaken its index, and its entry in the log of choices. */
+Test(moments, a_copy_is_not_taken_before_its_choices_have_arrived)
 {
     require_simulator();
     struct line line = open_line(&(struct line_opts){ .runtime.residency = RK_RESIDENT });
@@ -28,5 +29,19 @@ Test(choices, must_have_arrived_before_a_copy_that_follows_from_them_is_taken)
     rk_store_relaxed(index, receiver->inputs->next);
     SIMULATOR(gpusim_resume)();
     MUST(rk_sender_close(first));
+    close_line(&line);
+}
+
+Test(moments, a_message_that_was_answered_before_its_index_is_replayed)
+{
+    require_simulator();
+    struct line line = open_line(&(struct line_opts){ .runtime.residency = RK_RESIDENT });
+    echo_notes(&line, 3);
+    const struct rk_route *route = line.sender->routes;
+    rk_store_release(route->ring.doorbell, route->tail - 1);
+    strike(GPUSIM_ECC);
+    await_loss(line.runtime);
+    rk_store_release(route->ring.doorbell, route->tail);
+    echo_notes(&line, 3);
     close_line(&line);
 }
