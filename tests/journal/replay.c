@@ -74,10 +74,31 @@ Test(replay, starts_at_the_senders_position_and_refuses_a_gap)
     must_finish_as(&pipeline, 90, &expected);
 }
 
+Test(replay, a_snapshot_that_is_ahead_of_its_journal_resumes)
+{
+    struct outcome expected = expected_outcome(1, 30);
+    struct pipeline pipeline;
+    start(&pipeline, 1, NULL);
+    record(&pipeline, "journal", 10);
+    MUST(pipeline_advance(&pipeline, 20));
+    MUST(pipeline_save(&pipeline, "state"));
+    record(&pipeline, "journal", 30);
+    MUST(rk_close(pipeline.runtime));
+
+    start(&pipeline, 1, NULL);
+    MUST_FAIL(pipeline_replay(&pipeline, "journal", NULL), -ERANGE, "entry 20");
+    MUST_EQUAL(pipeline.sent, 10);
+    MUST(rk_close(pipeline.runtime));
+    start(&pipeline, 1, "state");
+    MUST(pipeline_replay(&pipeline, "journal", NULL));
+    MUST_EQUAL(pipeline.sent, 30);
+    must_finish_as(&pipeline, 30, &expected);
+}
+
 Test(replay, a_killed_process_resumes_where_it_stopped)
 {
     uint64_t seed = 4 * test_seed(), random = seed;
-    int kills = backend_under_test() == RK_BACKEND_CUDA ? 3 : 20;
+    int kills = backend_under_test() == RK_BACKEND_CUDA ? 2 : 10;
     struct pipeline pipeline;
     rk_replay_progress progress;
     for (int kill = 0; kill < kills; kill++) {

@@ -14,7 +14,7 @@ target_link_libraries(ledger-kit PUBLIC ledger-pipeline PkgConfig::CRITERION)
 target_compile_definitions(ledger-kit PUBLIC _GNU_SOURCE
     SUBJECT="$<TARGET_FILE:ledger-subject>" FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
-rk_add_test(snapshots INTERNAL BOTH_BACKENDS
+rk_add_test(snapshots INTERNAL BOTH_BACKENDS LABELS once
     SOURCES resume.c positions.c graphs.c
     LIBRARIES ledger-kit DEPENDS ledger-subject)
 rk_add_test(snapshot-files INTERNAL SOURCES files.c refusals.c LIBRARIES ledger-kit)

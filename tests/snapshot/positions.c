@@ -1,11 +1,12 @@
 /* Positions are exact while other threads send and receive. */
 #include <pthread.h>
 
+#include "snapshot/image.h"
 #include "snapshot/kit.h"
 
 TestSuite(positions, .init = enter_scratch_folder, .fini = leave_scratch_folder);
 
-enum { MESSAGES_PER_TICK = 7, LONGEST_BURST = 40, MOST_CUTS = 60 };
+enum { MESSAGES_PER_TICK = 7, LONGEST_BURST = 40, CUTS_ON_SIMD = 150, CUTS_ON_GPU = 4 };
 
 static void *send_until_interrupted(void *sender)
 {
@@ -34,6 +35,30 @@ static void *receive_until_interrupted(void *receiver)
         if (rk_release(receiver, burst.count))
             break;
     return NULL;
+}
+
+/* Without a restore: the newest queued message is the last that the position counts, and no shard
+ * lacks a message or a tick that another has. */
+static void check_queues(const rk_snapshot *snapshot, const struct rig *rig)
+{
+    rk_position sent = sent_in(snapshot, rig->sender);
+    uint64_t queued = 0;
+    for (const struct rk_saved_link *link = snapshot->links;
+         link < snapshot->links + snapshot->link_count; link++)
+        for (uint32_t at = 0; at < link->producers * link->consumers; at++) {
+            struct rk_reader in = link->rings[at].records;
+            uint64_t last_tick = 0;
+            for (uint32_t left = link->rings[at].count; left; left--) {
+                struct rk_saved_record record = rk_image_get_record(&in);
+                last_tick = record.kind == RK_SAVED_TICK ? record.key : last_tick;
+                queued += record.kind == RK_SAVED_MESSAGE;
+                if (record.kind == RK_SAVED_MESSAGE && record.key >= sent.messages)
+                    cr_assert_fail("an earlier message is missing");
+            }
+            if (last_tick)
+                MUST_EQUAL(last_tick, sent.controls);
+        }
+    MUST_EQUAL(received_in(snapshot, rig->receiver).messages + queued, sent.messages);
 }
 
 /* What is left in the snapshot must be the messages that were sent and not received. */
@@ -66,25 +91,32 @@ static void check_cut(const rk_snapshot *snapshot, const struct rig_opts *opts)
 
 static void cut_a_busy_stream(uint32_t shards, rk_spread spread)
 {
-    struct rig_opts opts = { .actor = { .shards = shards, .spread = spread }, .unstarted = true };
+    struct rig_opts opts = { .actor = { .shards = shards, .spread = spread },
+                             .sender.capacity = 200,
+                             .receiver.capacity = 200,
+                             .unstarted = true };
     struct rig rig = open_rig(&ledger_module, "relay", &opts);
-    rk_snapshot *cuts[MOST_CUTS];
-    size_t count = backend_under_test() == RK_BACKEND_CUDA ? 4 : MOST_CUTS;
+    rk_snapshot *kept[2] = { 0 };
+    size_t count = backend_under_test() == RK_BACKEND_CUDA ? CUTS_ON_GPU : CUTS_ON_SIMD;
     pthread_t sending, receiving;
     MUST(rk_start(rig.runtime));
     MUST(pthread_create(&sending, NULL, send_until_interrupted, rig.sender));
     MUST(pthread_create(&receiving, NULL, receive_until_interrupted, rig.receiver));
     WAIT_UNTIL(actor_stats(rig.actor).block.messages_processed > 40);
-    for (size_t at = 0; at < count; at++)
-        MUST(rk_snapshot_take(rig.runtime, &cuts[at]));
+    for (size_t at = 0; at < count; at++) {
+        rk_snapshot **cut = &kept[2 * at / count];
+        rk_snapshot_free(*cut);
+        MUST(rk_snapshot_take(rig.runtime, cut));
+        check_queues(*cut, &rig);
+    }
     rk_interrupt(rig.runtime);
     MUST(pthread_join(sending, NULL) || pthread_join(receiving, NULL));
     MUST(rk_stop(rig.actor));
     MUST(rk_close(rig.runtime));
     opts.actor.backend = RK_BACKEND_SIMD;
-    for (size_t at = 0; at < count; at++) {
-        check_cut(cuts[at], &opts);
-        rk_snapshot_free(cuts[at]);
+    for (size_t at = 0; at < COUNT_OF(kept); at++) {
+        check_cut(kept[at], &opts);
+        rk_snapshot_free(kept[at]);
     }
 }
 

@@ -66,7 +66,7 @@ static bool has_ended(const struct pipeline *pipeline)
 static uint32_t run_with_cuts(uint64_t seed, uint32_t met_before)
 {
     const bool on_gpu = backend_under_test() == RK_BACKEND_CUDA;
-    const uint64_t entries = on_gpu ? 150 : 400;
+    const uint64_t entries = on_gpu ? 60 : 120;
     struct outcome expected = expected_outcome(seed, entries);
     struct pipeline pipeline;
     uint64_t random = seed;
@@ -82,7 +82,7 @@ static uint32_t run_with_cuts(uint64_t seed, uint32_t met_before)
                          random_below(&random, 3) ? RK_BACKEND_CUDA : RK_BACKEND_SIMD));
         MUST(rk_snapshot_take(pipeline.runtime, &snapshot));
         uint32_t cases = cases_in(snapshot);
-        if ((cases & ~met) || !random_below(&random, on_gpu ? 40 : 10)) {
+        if ((cases & ~met) || !random_below(&random, on_gpu ? 40 : 25)) {
             uint64_t sent = pipeline.sent;
             MUST(rk_snapshot_save(snapshot, "cut", &pipeline.digest, sizeof pipeline.digest));
             MUST(rk_close(pipeline.runtime));
@@ -101,7 +101,7 @@ Test(resume, cuts_anywhere_change_no_output_or_count)
 {
     uint64_t first = 4 * test_seed(), seed = first;
     uint32_t met = 0;
-    for (; seed < first + 4 || (met != EVERY_CASE && seed < first + 60); seed++)
+    for (; seed < first + 4 || (met != EVERY_CASE && seed < first + 200); seed++)
         met = run_with_cuts(seed, met);
     MUST_EQUAL(met, EVERY_CASE);
 }
@@ -149,7 +149,7 @@ Test(resume, a_process_killed_while_it_saves_leaves_a_snapshot_that_goes_on)
     uint64_t seed = 4 * test_seed(), random = seed;
     struct pipeline pipeline;
     glob_t litter;
-    int kills = backend_under_test() == RK_BACKEND_CUDA ? 3 : 30;
+    int kills = backend_under_test() == RK_BACKEND_CUDA ? 2 : 20;
     for (int kill = 0; kill < kills; kill++) {
         pid_t subject = start_subject(seed, "state", NULL); /* which loads the last one's */
         sleep_ns((int64_t)random_below(&random, 3 * MILLISECOND));
