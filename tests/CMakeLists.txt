@@ -1,3 +1,7 @@
+# The simulated GPU reads PTX and a real one compiles it, so the tests' modules do without the machine
+# code that would triple the time of their build.
+set(RK_CUDA_ARCHITECTURES "")
+
 include("${PROJECT_SOURCE_DIR}/tools/cmake/rk_add_test.cmake")
 
 # Recordings and tables that are not rk's to publish. Tests that need them skip without them.

@@ -41,6 +41,9 @@ if(RK_SANITIZE)
     add_link_options(${sanitizer_flags})
 endif()
 
+set(RK_FATBIN_CACHE "${PROJECT_BINARY_DIR}/fatbins" CACHE PATH "Where compiled GPU code is kept")
+set(RK_NVCC_LAUNCHER "${CMAKE_CURRENT_LIST_DIR}/cached_nvcc" "${RK_FATBIN_CACHE}")
+
 find_package(PkgConfig)
 
 # Adds each folder that matches a pattern, holds a CMakeLists.txt and is not left out by RK_ONLY.
