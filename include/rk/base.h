@@ -50,6 +50,9 @@ typedef struct rk_envelope {
 /* The cause and remedy of this thread's last failed call; valid until its next one. */
 RK_API const char *rk_last_error(void);
 
+/* Lets a library built on rk explain its own failures the same way. Copies up to 511 bytes. */
+RK_API void rk_set_last_error(const char *sentence);
+
 /* The version of the library in use, as "major.minor.patch". */
 RK_API const char *rk_version(void);
 

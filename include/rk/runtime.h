@@ -63,6 +63,9 @@ RK_API int rk_start(rk_runtime *runtime);
 /* Makes every wait, now and later, return -ECANCELED. Safe in a signal handler. */
 RK_API void rk_interrupt(rk_runtime *runtime);
 
+/* 1 once rk_interrupt() has been called, or else 0: a way out for the program's own waits. */
+RK_API int rk_is_interrupted(const rk_runtime *runtime);
+
 /* Closes every sender, discards unread outputs, lets actors that are not paused handle what they
  * accepted, then frees the runtime and all its handles. No other thread may still be using them:
  * rk_interrupt() and join first. Accepts NULL. Sinks write the rest of their outputs unless it was

@@ -34,6 +34,11 @@ void rk_set_error(const char *format, ...)
     errno = code;
 }
 
+void rk_set_last_error(const char *sentence)
+{
+    rk_set_error("%s", sentence ? sentence : "");
+}
+
 void rk_set_system_error(const char *format, ...)
 {
     int code = errno;

@@ -176,6 +176,11 @@ void rk_interrupt(rk_runtime *runtime)
     rk_waiter_wake(&runtime->supervisor);
 }
 
+int rk_is_interrupted(const rk_runtime *runtime)
+{
+    return runtime && rk_load_relaxed(&runtime->interrupted); /* it guards nothing else */
+}
+
 /* The engines are held. Afterwards nothing can keep an actor that runs from reaching its end. */
 static void close_handles(rk_actor *actor)
 {
