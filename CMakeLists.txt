@@ -16,7 +16,7 @@ add_subdirectory(runtime)
 
 # A project that embeds rk gets the library alone, so it needs nothing but libnuma and liburing.
 if(PROJECT_IS_TOP_LEVEL)
-    rk_add_folders(tools/rkctl)
+    rk_add_folders(tools/rkctl tools/nats)
     include(tools/cmake/install.cmake)
     if(RK_BUILD_EXTRAS)
         enable_testing()

@@ -32,3 +32,10 @@ file(RELATIVE_PATH lib_to_include "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTAL
 list(JOIN RK_ACTOR_FLAGS " " actor_flags)
 configure_file(tools/cmake/rk.pc.in rk.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/rk.pc" DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(TARGET rk_nats)
+    install(TARGETS rk_nats EXPORT rk-targets)
+    install(FILES tools/nats/include/rk/nats.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rk)
+    configure_file(tools/nats/rk-nats.pc.in rk-nats.pc @ONLY)
+    install(FILES "${PROJECT_BINARY_DIR}/rk-nats.pc" DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endif()

@@ -1,0 +1,5 @@
+if(TARGET rk_nats)
+    add_executable(rk-totals main.c)
+    target_link_libraries(rk-totals PRIVATE example-common rk::nats)
+    rk_add_actors(rk-totals actors.c)
+endif()

@@ -1,0 +1,77 @@
+/* Workers as processes of rk-totals, which are killed, frozen and interrupted. */
+#include <signal.h>
+#include <unistd.h>
+
+#include "traffic.h"
+
+NATS_SUITE(processes);
+
+static child start_worker(unsigned partition, const char *snapshot, const char *options)
+{
+    return start(format("rk-totals %s in.%u out.%u %s %s", server.url, partition, partition,
+                        snapshot, options));
+}
+
+static void end_by(const child *worker, int signal_number)
+{
+    cr_assert_eq(kill(worker->pid, signal_number), 0);
+    outcome ended = await_exit(worker);
+    cr_assert_eq(ended.status, -signal_number, "it ended with %d: %s", ended.status, ended.err);
+}
+
+Test(processes, two_workers_match_one_through_a_kill_and_a_server_restart)
+{
+    enum { STEP = 600, INPUTS = 4 * STEP };
+    start_with_streams();
+    publish_inputs(0, STEP, 2);
+    child steady = start_worker(0, "0.snapshot", "--snapshot-ms 20");
+    child victim = start_worker(1, "1.snapshot", "--until-caught-up");
+    MUST_EQUAL(await_exit(&victim).status, 0);
+
+    /* It dies with state in its snapshot, and with outputs stored that the snapshot lacks. */
+    victim = start_worker(1, "1.snapshot", "--snapshot-ms 1000000");
+    publish_inputs(STEP, 2 * STEP, 2);
+    WAIT_UNTIL(count_stored("OUT") > 2 * STEP - STEP / 4);
+    publish_inputs(2 * STEP, 2 * STEP + STEP / 2, 2);
+    end_by(&victim, SIGKILL);
+    victim = start_worker(1, "1.snapshot", "--snapshot-ms 20");
+
+    publish_inputs(2 * STEP + STEP / 2, 3 * STEP, 2);
+    WAIT_UNTIL(count_stored("OUT") > 2 * STEP + STEP / 2);
+    kill_server();
+    start_server();
+    publish_inputs(3 * STEP, INPUTS, 2);
+
+    replace_stream(stream_config("ALONE", "alone"));
+    run_ok(format("rk-totals %s in.* alone alone.snapshot --until-caught-up", server.url));
+    WAIT_UNTIL(count_stored("OUT") >= INPUTS);
+    end_by(&steady, SIGINT);
+    end_by(&victim, SIGINT);
+
+    size_t count, counts[2], seen[2] = { 0 };
+    const struct stored *alone = read_outputs("ALONE", "alone", &count);
+    const struct stored *shared[] = { read_outputs("OUT", "out.0", &counts[0]),
+                                      read_outputs("OUT", "out.1", &counts[1]) };
+    MUST_EQUAL(count, INPUTS);
+    MUST_EQUAL(counts[0] + counts[1], INPUTS);
+    for (size_t at = 0; at < count; at++) {
+        size_t partition = alone[at].key % 2;
+        if (seen[partition] == counts[partition] ||
+            memcmp(&alone[at], &shared[partition][seen[partition]++], sizeof *alone) != 0)
+            cr_assert_fail("output %zu differs from the single process's", at);
+    }
+    expect_outputs(INPUTS, 0, 2);
+    expect_outputs(INPUTS, 1, 2);
+}
+
+Test(processes, ctrl_c_ends_a_busy_worker_whose_server_is_frozen)
+{
+    start_with_streams();
+    publish_inputs(0, 8000, 1);
+    child worker = start_worker(0, "snapshot", "--snapshot-ms 1000");
+    WAIT_UNTIL(count_stored("OUT") > 0);
+    cr_assert_eq(kill(server.pid, SIGSTOP), 0);
+    int64_t began = rk_now_ns();
+    end_by(&worker, SIGINT);
+    cr_assert_lt(rk_now_ns() - began, 2 * SECOND);
+}

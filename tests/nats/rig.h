@@ -1,0 +1,46 @@
+/* A worker in the test's own process. */
+#ifndef TESTS_NATS_RIG_H
+#define TESTS_NATS_RIG_H
+
+#include <pthread.h>
+#include <rk/nats.h>
+
+#include "traffic.h"
+
+/* What is left out is the test's server, in.0, out.0 and the file "snapshot". */
+struct plan {
+    rk_nats_opts nats;
+    rk_actor_opts totals;
+    const char *before; /* the type of an actor that feeds `totals` */
+    rk_actor_opts before_opts;
+};
+
+struct job {
+    rk_runtime *runtime;
+    rk_actor *totals;
+    rk_nats *worker;
+    pthread_t thread;
+    int status;
+    char error[512];
+    rk_nats_stats stats; /* once it has ended */
+};
+
+/* Returns what rk_nats_open() did, and closes the runtime if that failed. */
+int open_job(struct job *job, struct plan plan);
+
+/* Runs it on a thread. */
+void launch_job(struct job *job);
+void start_job(struct job *job, struct plan plan);
+rk_nats_stats job_stats(struct job *job);
+
+/* Waits for its end and closes it. Returns its result, and makes its error this thread's. */
+int end_job(struct job *job);
+int stop_job(struct job *job);
+
+/* Runs a worker until it has caught up. `stats` may be NULL. */
+int catch_up(struct plan plan, rk_nats_stats *stats);
+
+#define PLAN(...) ((struct plan){ __VA_ARGS__ })
+#define USUAL PLAN(.before = NULL)
+
+#endif

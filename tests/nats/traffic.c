@@ -1,0 +1,104 @@
+#include "traffic.h"
+
+#include <inttypes.h>
+#include <rk/nats.h>
+
+static uint64_t amount_of(uint64_t input)
+{
+    return input * input + 7;
+}
+
+void publish_inputs(uint64_t first, uint64_t end, unsigned partitions)
+{
+    for (uint64_t input = first; input < end; input++) {
+        natsMsg *message;
+        uint64_t amount = amount_of(input), key = input % KEYS;
+        MUST_NATS(natsMsg_Create(&message, format("in.%" PRIu64, key % partitions), NULL,
+                                 (const char *)&amount, sizeof amount));
+        MUST_NATS(natsMsgHeader_Set(message, RK_NATS_KEY_HEADER, format("%" PRIu64, key)));
+        MUST_NATS(natsMsgHeader_Set(message, RK_NATS_TIME_HEADER, format("%" PRIu64, input + 1)));
+        /* The stream keeps their order, so the last one's receipt stands for all. */
+        MUST_NATS(input + 1 < end ? natsConnection_PublishMsg(server.connection, message)
+                                  : js_PublishMsg(NULL, server.jetstream, message, NULL, NULL));
+        natsMsg_Destroy(message);
+    }
+}
+
+void publish_raw(const char *subject, const void *data, int length, const char *key)
+{
+    natsMsg *message;
+    MUST_NATS(natsMsg_Create(&message, subject, NULL, data, length));
+    if (key)
+        MUST_NATS(natsMsgHeader_Set(message, RK_NATS_KEY_HEADER, key));
+    MUST_NATS(js_PublishMsg(NULL, server.jetstream, message, NULL, NULL));
+    natsMsg_Destroy(message);
+}
+
+uint64_t count_stored(const char *stream)
+{
+    jsStreamInfo *info;
+    MUST_NATS(js_GetStreamInfo(&info, server.jetstream, stream, NULL, NULL));
+    uint64_t count = info->State.Msgs;
+    jsStreamInfo_Destroy(info);
+    return count;
+}
+
+static uint64_t header_number(natsMsg *message, const char *name)
+{
+    const char *text;
+    MUST_NATS(natsMsgHeader_Get(message, name, &text));
+    return strtoull(text, NULL, 10);
+}
+
+struct stored *read_outputs(const char *stream, const char *subject, size_t *count)
+{
+    static int readers;
+    const char *name = format("reader-%d", ++readers);
+    natsSubscription *subscription;
+    jsConsumerInfo *info;
+    jsConsumerConfig config;
+    MUST_NATS(jsConsumerConfig_Init(&config));
+    config.Durable = config.DeliverSubject = name;
+    config.FilterSubject = subject;
+    config.AckPolicy = js_AckNone;
+    MUST_NATS(js_AddConsumer(&info, server.jetstream, stream, &config, NULL, NULL));
+    *count = info->NumPending;
+    jsConsumerInfo_Destroy(info);
+    MUST_NATS(natsConnection_SubscribeSync(&subscription, server.connection, name));
+
+    struct stored *outputs = keep(calloc(*count + 1, sizeof *outputs));
+    for (size_t at = 0; at < *count; at++) {
+        natsMsg *message;
+        uint64_t total[2];
+        MUST_NATS(natsSubscription_NextMsg(&message, subscription, PATIENCE / MILLISECOND));
+        MUST_EQUAL(natsMsg_GetDataLength(message), sizeof total);
+        memcpy(total, natsMsg_GetData(message), sizeof total);
+        outputs[at] =
+            (struct stored){ header_number(message, RK_NATS_KEY_HEADER),
+                             header_number(message, RK_NATS_TIME_HEADER), total[0], total[1] };
+        natsMsg_Destroy(message);
+    }
+    natsSubscription_Destroy(subscription);
+    return outputs;
+}
+
+void expect_outputs(uint64_t end, unsigned partition, unsigned partitions)
+{
+    size_t count, seen = 0;
+    const struct stored *outputs = read_outputs("OUT", format("out.%u", partition), &count);
+    uint64_t sums[KEYS] = { 0 };
+    for (uint64_t input = 0; input < end; input++) {
+        uint64_t key = input % KEYS;
+        if (key % partitions != partition)
+            continue;
+        sums[key] += amount_of(input);
+        if (seen == count)
+            cr_assert_fail("out.%u ends after %zu outputs", partition, count);
+        const struct stored *output = &outputs[seen++];
+        MUST_EQUAL(output->time, input + 1);
+        MUST_EQUAL(output->key, key);
+        MUST_EQUAL(output->count, input / KEYS + 1);
+        MUST_EQUAL(output->sum, sums[key]);
+    }
+    MUST_EQUAL(count, seen);
+}

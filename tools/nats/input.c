@@ -1,0 +1,235 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "worker.h"
+
+/* A server may let a pull expire without a word, so we go by our own clock. Two pulls then overlap
+ * now and then, which does no harm. */
+#define PULL_NS SECOND
+
+enum { FIRST_PULL = 16, PULL_BYTES = 8 << 20 };
+
+static int pull(rk_nats *worker)
+{
+    struct input *input = &worker->input;
+    char subject[SUBJECT_SIZE], reply[SUBJECT_SIZE], body[64];
+    size_t batch = input->delivered ? PULL_BYTES / (input->longest + 1) + 1 : FIRST_PULL;
+    input->asked = batch < LARGEST_PULL ? (unsigned)batch : LARGEST_PULL;
+    input->pulled_at = rk_now_ns();
+    snprintf(subject, sizeof subject, "$JS.API.CONSUMER.MSG.NEXT.%s.%s", input->stream,
+             input->consumer);
+    reply_subject(&worker->session, "delivery", 0, reply);
+    snprintf(body, sizeof body, "{\"batch\":%u,\"expires\":%" PRId64 "}", input->asked, PULL_NS);
+    return check_nats(
+        natsConnection_PublishRequestString(worker->session.connection, subject, reply, body),
+        "ask for input");
+}
+
+/* A consumer passes over deleted messages without a word, just as over other partitions'. So once
+ * it has passed `sequence`, the stream must still hold everything from there on. */
+static int check_nothing_deleted(rk_nats *worker, uint64_t sequence)
+{
+    struct input *input = &worker->input;
+    struct extent extent;
+    int status = stream_extent(worker, input->stream, &extent);
+    if (!status && extent.holes &&
+        (extent.holes != input->checked.holes || extent.first != input->checked.first))
+        status = stream_last_hole(worker, input->stream, &input->last_hole);
+    if (status)
+        return status;
+    input->checked = extent;
+    if (extent.first <= sequence && input->last_hole < sequence)
+        return 0;
+    explain("stream '%s' has deleted message %" PRIu64 " before it was read, and it may have been "
+            "input of '%s'",
+            input->stream, extent.first > sequence ? sequence : input->last_hole,
+            worker->opts.input);
+    return tolerate(worker, -ENODATA);
+}
+
+static void note_progress(rk_nats *worker)
+{
+    worker->input.heard_at = rk_now_ns();
+    if (!worker->output.count)
+        worker->failing_since = 0;
+}
+
+/* Moves the position past other partitions' messages, or their expiry would look like a loss. It
+ * also notices a server that has gone silent. */
+static int look_ahead(rk_nats *worker)
+{
+    struct input *input = &worker->input;
+    json_t *answer;
+    int status = session_call(worker, json_object(), &answer, "CONSUMER.INFO.%s.%s", input->stream,
+                              input->consumer);
+    if (status)
+        return status;
+    const json_t *delivered = json_object_get(answer, "delivered");
+    uint64_t count = number_in(delivered, "consumer_seq");
+    uint64_t passed = number_in(delivered, "stream_seq");
+    uint64_t pending = number_in(answer, "num_pending");
+    json_decref(answer);
+    input->looked_at = rk_now_ns();
+    if (count != input->delivered)
+        return input->looked_at - input->heard_at < ANSWER_NS
+                   ? 0
+                   : fail(RETRY, "input was lost on the way from the server");
+    note_progress(worker);
+    if (passed > input->position) {
+        status = check_nothing_deleted(worker, input->position + 1);
+        if (status)
+            return status;
+        input->position = passed;
+    }
+    input->caught_up = !pending;
+    return 0;
+}
+
+/* The reply subject is $JS.ACK.[domain.account.]stream.consumer and then these numbers. */
+enum { TIMES_DELIVERED, STREAM_SEQUENCE, CONSUMER_SEQUENCE, STORED_AT, FACT_COUNT };
+
+static bool read_facts(const struct input *input, const char *reply, uint64_t facts[FACT_COUNT])
+{
+    const char *at = strstr(reply, input->consumer);
+    if (!at)
+        return false;
+    at += strlen(input->consumer);
+    for (int fact = 0; fact < FACT_COUNT; fact++)
+        if (*at++ != '.' || !read_number(&at, &facts[fact]))
+            return false;
+    return true;
+}
+
+static int hold(struct input *input, natsMsg *message)
+{
+    uint64_t facts[FACT_COUNT];
+    if (!read_facts(input, natsMsg_GetReply(message), facts) || facts[TIMES_DELIVERED] != 1 ||
+        facts[CONSUMER_SEQUENCE] != input->delivered + 1) {
+        natsMsg_Destroy(message);
+        return fail(RETRY, "input arrived out of turn");
+    }
+    size_t length = (size_t)natsMsg_GetDataLength(message);
+    input->longest = length > input->longest ? length : input->longest;
+    input->held[input->held_count++] =
+        (struct delivery){ message, facts[STREAM_SEQUENCE], facts[STORED_AT] };
+    input->delivered++;
+    input->asked -= input->asked > 0;
+    return 0;
+}
+
+static int read_notice(natsMsg *message)
+{
+    const char *code = NULL, *description = NULL;
+    bool has_expired = !natsMsgHeader_Get(message, "Status", &code) && strcmp(code, "408") == 0;
+    if (natsMsgHeader_Get(message, "Description", &description))
+        description = "it gave no reason";
+    int status = has_expired ? 0 : fail(RETRY, "the server stopped sending input: %s", description);
+    natsMsg_Destroy(message);
+    return status;
+}
+
+static int take_arrivals(rk_nats *worker, int64_t wait_ms)
+{
+    struct input *input = &worker->input;
+    int status = 0;
+    for (; !status && input->held_count < LARGEST_PULL; wait_ms = 0) {
+        natsMsg *message;
+        natsStatus got = natsSubscription_NextMsg(&message, worker->session.deliveries, wait_ms);
+        if (got)
+            return got == NATS_TIMEOUT ? 0 : check_nats(got, "get input from the server");
+        const char *reply = natsMsg_GetReply(message);
+        status = reply && *reply ? hold(input, message) : read_notice(message);
+    }
+    return status;
+}
+
+static int tend_in_silence(rk_nats *worker)
+{
+    struct input *input = &worker->input;
+    int64_t now = rk_now_ns();
+    int64_t period = worker->opts.flags & RK_NATS_UNTIL_CAUGHT_UP ? 10 * MILLISECOND : SECOND / 2;
+    if (now - input->pulled_at >= PULL_NS)
+        input->asked = 0;
+    return now - input->heard_at < period || now - input->looked_at < period ? 0
+                                                                             : look_ahead(worker);
+}
+
+int input_receive(rk_nats *worker, int64_t wait_ms)
+{
+    struct input *input = &worker->input;
+    if (input_is_held(input))
+        return 0;
+    input->held_count = input->held_next = 0;
+    int status = input->asked ? 0 : pull(worker);
+    status = status ? status : take_arrivals(worker, wait_ms);
+    if (status || !input->held_count)
+        return status ? status : tend_in_silence(worker);
+    note_progress(worker);
+    if (!input->asked)
+        status = pull(worker); /* the next batch travels while this one is handled */
+
+    unsigned unbroken = 0;
+    while (unbroken < input->held_count &&
+           input->held[unbroken].sequence == input->position + 1 + unbroken)
+        unbroken++;
+    if (!status && unbroken < input->held_count)
+        status = check_nothing_deleted(worker, input->position + 1 + unbroken);
+    return status;
+}
+
+static int read_header(natsMsg *message, const char *name, uint64_t most, uint64_t *value)
+{
+    const char *text;
+    natsStatus found = natsMsgHeader_Get(message, name, &text);
+    if (found == NATS_NOT_FOUND)
+        return 0;
+    if (found == NATS_NO_MEMORY)
+        return check_nats(found, "read headers");
+    if (found || !read_number(&text, value) || *text || *value > most)
+        return fail(-EBADMSG, "its header %s is not a whole number from 0 to %" PRIu64, name, most);
+    return 0;
+}
+
+/* The tag brings the input's sequence back with each output. */
+static int send_one(rk_nats *worker, const struct delivery *delivery)
+{
+    natsMsg *message = delivery->message;
+    rk_send_opts opts = { .size = sizeof opts, .tag = delivery->sequence };
+    uint64_t time = delivery->stored_at;
+    size_t length = (size_t)natsMsg_GetDataLength(message);
+    if (length < worker->opts.min_length)
+        return fail(-EBADMSG, "it has %zu bytes, and needs %" PRIu32, length,
+                    worker->opts.min_length);
+    int status = read_header(message, RK_NATS_KEY_HEADER, UINT64_MAX, &opts.key);
+    status = status ? status : read_header(message, RK_NATS_TIME_HEADER, INT64_MAX, &time);
+    opts.time = (int64_t)time;
+    return status ? status
+                  : rk_send_with(worker->sender, &opts, length ? natsMsg_GetData(message) : "",
+                                 length, 0);
+}
+
+int input_feed(rk_nats *worker)
+{
+    struct input *input = &worker->input;
+    while (input_is_held(input)) {
+        const struct delivery *delivery = &input->held[input->held_next];
+        int status = send_one(worker, delivery);
+        if (status && status != -EMSGSIZE && status != -EBADMSG)
+            return status == -EAGAIN ? 0 : status;
+        if (status && !(worker->opts.flags & RK_NATS_SKIP_BAD_INPUT)) {
+            input->bad_status = status;
+            snprintf(input->bad_sentence, sizeof input->bad_sentence,
+                     "message %" PRIu64 " of stream '%.100s' is bad: %.250s; "
+                     "RK_NATS_SKIP_BAD_INPUT leaves such messages out",
+                     delivery->sequence, input->stream, rk_last_error());
+            return 0;
+        }
+        ++*(status ? &worker->counts.bad_inputs : &worker->counts.inputs);
+        input->position = input->last_sequence = delivery->sequence;
+        input->last_stored_at = delivery->stored_at;
+        natsMsg_Destroy(input->last_sent);
+        input->last_sent = delivery->message;
+        input->held_next++;
+    }
+    return 0;
+}

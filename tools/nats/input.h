@@ -1,0 +1,56 @@
+/* Pulling a partition's messages, in order and with none missing, and sending them to the actor. */
+#ifndef RK_NATS_INPUT_H
+#define RK_NATS_INPUT_H
+
+#include <stdbool.h>
+
+#include "streams.h"
+
+enum { LARGEST_PULL = 1024 };
+
+struct delivery {
+    natsMsg *message;
+    uint64_t sequence; /* in the stream */
+    uint64_t stored_at;
+};
+
+struct input {
+    char stream[NAME_SIZE];
+    uint64_t origin;   /* the position at which this history began */
+    uint64_t position; /* the pipeline has every message of the partition up to this sequence */
+    uint64_t last_sequence, last_stored_at; /* of the last of those */
+    struct extent checked;                  /* the stream when `last_hole` was looked up */
+    uint64_t last_hole;
+    size_t longest;
+    bool caught_up;
+    int bad_status; /* a bad input is next, and `bad_sentence` says why */
+    char bad_sentence[512];
+
+    /* The rest belongs to the session. */
+    char consumer[NAME_SIZE];
+    uint64_t delivered; /* by that consumer */
+    unsigned asked;     /* and not yet delivered */
+    int64_t pulled_at, looked_at, heard_at;
+    struct delivery held[LARGEST_PULL];
+    unsigned held_count, held_next;
+    natsMsg *last_sent; /* acknowledging it acknowledges all before it */
+};
+
+/* Replaces the partition's consumer with one that starts after `position`. */
+int input_attach(rk_nats *worker);
+void input_detach(struct input *input);
+
+/* If nothing is held, takes what has arrived, and waits up to `wait_ms` for the first. */
+int input_receive(rk_nats *worker, int64_t wait_ms);
+
+/* Sends what is held, as far as the ring has room. */
+int input_feed(rk_nats *worker);
+
+int input_acknowledge(rk_nats *worker);
+
+static inline bool input_is_held(const struct input *input)
+{
+    return input->held_next < input->held_count;
+}
+
+#endif

@@ -1,0 +1,188 @@
+/* Which of the pipeline's outputs the server still lacks. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "worker.h"
+
+enum { QUEUE_BYTES = 2 << 20 };
+
+static int replay_differs(rk_nats *worker)
+{
+    explain("the pipeline has not repeated the %" PRIu64 " outputs stored on '%s': it or its input "
+            "has changed, or its order depends on timing",
+            worker->output.stored.number, worker->opts.output);
+    return tolerate(worker, -EPROTO);
+}
+
+static int abandon_replay(rk_nats *worker)
+{
+    struct output *output = &worker->output;
+    output->replaying = false;
+    output->made = output->stored;
+    return replay_differs(worker);
+}
+
+static int check_order(const rk_nats *worker, uint64_t input)
+{
+    if (!input || input > worker->input.position)
+        return fail(-EPROTO, "an output does not stem from an input of the partition, so a restart "
+                             "could not repeat it; use no ticks, expiry or other senders");
+    if (input < worker->output.made.input)
+        return fail(-EPROTO,
+                    "an output of message %" PRIu64 " came after one of message %" PRIu64
+                    ", so a restart could not repeat their order; use no merges, and one shard or "
+                    "RK_SPREAD_ORDERED",
+                    input, worker->output.made.input);
+    return 0;
+}
+
+static int take(rk_nats *worker, const rk_info *info, const char *payload)
+{
+    struct output *output = &worker->output;
+    struct mark *made = &output->made;
+    int status = check_order(worker, info->tag);
+    if (!status && output->replaying && info->tag > output->stored.input)
+        status = abandon_replay(worker);
+    if (status)
+        return status;
+    made->number++;
+    made->input = info->tag;
+    made->sum = hash_word(hash_word(hash_word(made->sum, info->tag), info->key), info->length);
+    if (output->replaying) {
+        worker->counts.skipped++;
+        if (made->number != output->stored.number)
+            return 0;
+        output->replaying = made->sum != output->stored.sum;
+        return output->replaying ? replay_differs(worker) : 0;
+    }
+    unsigned slot = output_slot(output, output->count++);
+    output->queue[slot] = (struct queued){ *made, info->key, info->time, info->length };
+    memcpy(output->payloads + slot * output->stride, payload, info->length);
+    return 0;
+}
+
+/* Only a burst tells how large an output can be. */
+static int make_queue(struct output *output, size_t stride)
+{
+    size_t slots = QUEUE_BYTES / stride + 1;
+    output->slots = slots < QUEUE_SLOTS ? (unsigned)slots : QUEUE_SLOTS;
+    output->stride = stride;
+    output->payloads = malloc(output->slots * stride);
+    return output->payloads ? 0 : fail(-ENOMEM, "out of memory for outputs");
+}
+
+int output_collect(rk_nats *worker, int64_t wait_ns, bool *emptied)
+{
+    struct output *output = &worker->output;
+    *emptied = false;
+    for (; output->count < output->slots; wait_ns = 0) {
+        rk_burst burst;
+        int status = rk_peek(worker->receiver, output->slots - output->count, &burst, wait_ns);
+        *emptied = status == -EAGAIN || status == -ETIMEDOUT;
+        if (*emptied)
+            return 0;
+        if (status == -ENODATA)
+            return fail(-EPIPE, "the pipeline's stream has ended, as an actor was stopped");
+        if (!status && !output->payloads)
+            status = make_queue(output, burst.stride);
+        for (size_t at = 0; !status && at < burst.count; at++) {
+            rk_info info = { .size = sizeof info };
+            status = rk_peek_info(worker->receiver, at, &info);
+            if (!status)
+                status = take(worker, &info, (const char *)burst.messages + at * burst.stride);
+        }
+        status = status ? status : rk_release(worker->receiver, burst.count);
+        if (status)
+            return status;
+    }
+    return 0;
+}
+
+int output_check_replay(rk_nats *worker)
+{
+    const struct output *output = &worker->output;
+    if (output->replaying && worker->input.position >= output->stored.input)
+        return abandon_replay(worker);
+    if (output->replaying && worker->input.caught_up)
+        return fail(-ENODATA,
+                    "the outputs on '%s' go up to message %" PRIu64
+                    " of stream '%s', which ends before that",
+                    worker->opts.output, output->stored.input, worker->input.stream);
+    return 0;
+}
+
+/* Once a subject's last message is deleted, nats-server 2.9 finds none, though others remain. */
+static int locate_without_last(rk_nats *worker)
+{
+    struct output *output = &worker->output;
+    struct extent extent;
+    bool has_others;
+    int status = stream_extent(worker, output->stream, &extent);
+    if (!status)
+        status = stream_has_subject(worker, output->stream, worker->opts.output, &has_others);
+    if (status)
+        return status;
+    bool only_expired = output->is_certain && extent.last >= output->sequence;
+    output->sequence = 0;
+    if (!has_others && (only_expired || !output->stored.number))
+        return 0;
+    explain(
+        "stream '%s' no longer holds the last output on '%s', so it is unknown which are stored",
+        output->stream, worker->opts.output);
+    return tolerate(worker, -ENODATA);
+}
+
+static int catch_up_with(rk_nats *worker, struct mark found)
+{
+    struct output *output = &worker->output;
+    if (found.number < output->stored.number) {
+        explain("stream '%s' ends at output %" PRIu64 " of '%s', though it had stored %" PRIu64,
+                output->stream, found.number, worker->opts.output, output->stored.number);
+        return tolerate(worker, -ENODATA);
+    }
+    uint64_t ahead = found.number - output->stored.number;
+    unsigned known = ahead < output->count ? (unsigned)ahead : output->count;
+    output_forget(output, known);
+    worker->counts.skipped += known;
+    if (ahead == known)
+        return output->stored.sum == found.sum ? 0 : replay_differs(worker);
+    output->stored = found;
+    output->replaying = true;
+    return 0;
+}
+
+static int locate_by(rk_nats *worker, natsMsg *last)
+{
+    struct output *output = &worker->output;
+    enum { NUMBER, INPUT, SUM, ORIGIN, FIELDS };
+    uint64_t fields[FIELDS], sequence = natsMsg_GetSequence(last);
+    const char *text;
+    if (natsMsgHeader_Get(last, MARK_HEADER, &text) || !read_numbers(&text, fields, FIELDS) ||
+        *text++ != ' ')
+        return fail(-EBUSY,
+                    "message %" PRIu64 " of stream '%s' is no worker's output; nothing else may "
+                    "publish on '%s'",
+                    sequence, output->stream, worker->opts.output);
+    if (output->has_written && sequence > output->sequence &&
+        strncmp(text, worker->id, ID_SIZE - 1) != 0)
+        return fail(-EBUSY, "another worker has taken over '%s'; a partition has only one",
+                    worker->opts.output);
+    if (!worker->has_place)
+        worker->input.position = worker->input.origin = fields[ORIGIN];
+    worker->has_place = true;
+    output->sequence = sequence;
+    return catch_up_with(worker, (struct mark){ fields[NUMBER], fields[INPUT], fields[SUM] });
+}
+
+int output_locate(rk_nats *worker)
+{
+    natsMsg *last = NULL;
+    natsStatus found = js_GetLastMsg(&last, worker->session.jetstream, worker->output.stream,
+                                     worker->opts.output, NULL, NULL);
+    int status = found == NATS_NOT_FOUND ? locate_without_last(worker)
+                 : found                 ? check_nats(found, "read the last output")
+                                         : locate_by(worker, last);
+    natsMsg_Destroy(last);
+    worker->output.is_certain |= !status;
+    return status;
+}

@@ -1,0 +1,75 @@
+/* Numbering the pipeline's outputs, and storing each exactly once. */
+#ifndef RK_NATS_OUTPUT_H
+#define RK_NATS_OUTPUT_H
+
+#include <stdbool.h>
+
+#include "session.h"
+
+/* "number input sum origin worker": all that a successor needs to know of the last output. */
+#define MARK_HEADER "Rk-Mark"
+
+enum { QUEUE_SLOTS = 1024, SMALLEST_ROUND = 8 };
+
+/* A place in a partition's outputs. */
+struct mark {
+    uint64_t number; /* counts from 1 */
+    uint64_t input;  /* the sequence of the message that led to it */
+    /* Of the inputs' sequences, keys and lengths of all outputs so far. Payloads are left out, as
+     * padding and rounding may differ in a replay that is sound. */
+    uint64_t sum;
+};
+
+struct queued {
+    struct mark mark;
+    uint64_t key;
+    int64_t time;
+    size_t length;
+};
+
+struct output {
+    char stream[NAME_SIZE];
+    struct mark made;   /* the last that was read from the pipeline */
+    struct mark stored; /* the last that the server is known to have */
+    uint64_t sequence;  /* of the subject's last message, or 0 */
+    bool replaying;     /* the pipeline has yet to get as far as `stored` */
+    bool has_written;   /* so a stranger's output is a rival's, not a predecessor's */
+    bool is_certain;    /* nothing that we or a predecessor sent can have been stored unnoticed */
+
+    /* Made and not yet stored. */
+    struct queued queue[QUEUE_SLOTS];
+    char *payloads;
+    size_t stride;
+    unsigned slots, front, count;
+    unsigned round; /* how many to send at once */
+};
+
+/* Queues what the pipeline has ready, and waits up to `wait_ns` for the first. `emptied` tells
+ * whether that was all. */
+int output_collect(rk_nats *worker, int64_t wait_ns, bool *emptied);
+
+/* For a drained pipeline: fails if it has had the input of the stored outputs and not made them. */
+int output_check_replay(rk_nats *worker);
+
+/* Reads the subject's last message, and forgets what turns out to be stored. */
+int output_locate(rk_nats *worker);
+
+/* Sends one round of the queue, and waits for the server's answers. */
+int output_publish(rk_nats *worker);
+
+static inline unsigned output_slot(const struct output *output, unsigned index)
+{
+    return (output->front + index) % output->slots;
+}
+
+/* The first `count` of the queue are on the server. */
+static inline void output_forget(struct output *output, unsigned count)
+{
+    if (!count)
+        return;
+    output->stored = output->queue[output_slot(output, count - 1)].mark;
+    output->front = output_slot(output, count);
+    output->count -= count;
+}
+
+#endif
