@@ -1,12 +1,19 @@
 /* Positions are exact while other threads send and receive. */
 #include <pthread.h>
 
+#include "graph/sender.h"
 #include "snapshot/image.h"
 #include "snapshot/kit.h"
 
 TestSuite(positions, .init = enter_scratch_folder, .fini = leave_scratch_folder);
 
-enum { MESSAGES_PER_TICK = 7, LONGEST_BURST = 40, CUTS_ON_SIMD = 150, CUTS_ON_GPU = 4 };
+enum {
+    MESSAGES_PER_TICK = 7,
+    LONGEST_BURST = 40,
+    CUTS_ON_SIMD = 150,
+    CUTS_ON_GPU = 4,
+    MESSAGES_AFTER = 100
+};
 
 static void *send_until_interrupted(void *sender)
 {
@@ -61,7 +68,8 @@ static void check_queues(const rk_snapshot *snapshot, const struct rig *rig)
     MUST_EQUAL(received_in(snapshot, rig->receiver).messages + queued, sent.messages);
 }
 
-/* What is left in the snapshot must be the messages that were sent and not received. */
+/* What is left in the snapshot must be the messages that were sent and not received, and later
+ * ones must follow them in order. */
 static void check_cut(const rk_snapshot *snapshot, const struct rig_opts *opts)
 {
     struct rig rig = open_rig(&ledger_module, "relay", opts);
@@ -73,9 +81,13 @@ static void check_cut(const rk_snapshot *snapshot, const struct rig_opts *opts)
     cr_assert(sent.controls <= sent.messages / MESSAGES_PER_TICK &&
               sent.controls + LONGEST_BURST >= sent.messages / MESSAGES_PER_TICK);
     MUST(rk_start(rig.runtime));
-    MUST(rk_sender_close(rig.sender));
-    entry message;
-    for (; !rk_recv(rig.receiver, &message, sizeof message, NULL, PATIENCE); left++) {
+    const uint64_t end = sent.messages + MESSAGES_AFTER;
+    for (; received + left < end; left++) {
+        entry message = { sent.messages };
+        while (sent.messages < end &&
+               !rk_send(rig.sender, message.value, &message, sizeof message, 0))
+            message.value = ++sent.messages;
+        receive(rig.receiver, &message, sizeof message);
         uint64_t *next = &next_of_shard[message.value % 3];
         if (ordered)
             MUST_EQUAL(message.value, received + left);
@@ -83,10 +95,9 @@ static void check_cut(const rk_snapshot *snapshot, const struct rig_opts *opts)
             MUST_EQUAL(message.value, *next);
         *next = message.value + 3;
     }
-    MUST_EQUAL(received + left, sent.messages);
     for (int shard = 0; !ordered && shard < 3; shard++)
-        cr_assert(!next_of_shard[shard] || next_of_shard[shard] - sent.messages < 3);
-    MUST(rk_close(rig.runtime));
+        cr_assert_lt(next_of_shard[shard] - end, 3);
+    finish_rig(&rig);
 }
 
 static void cut_a_busy_stream(uint32_t shards, rk_spread spread)
@@ -133,4 +144,19 @@ Test(positions, of_ordered_shards)
 Test(positions, of_shards_by_key)
 {
     cut_a_busy_stream(3, RK_SPREAD_MODULO);
+}
+
+Test(positions, are_not_read_while_a_sender_is_between_its_shards)
+{
+    struct rig_opts opts = { .runtime = { .deadline_ns = 300 * MILLISECOND },
+                             .actor = { .shards = 2 },
+                             .unstarted = true };
+    if (backend_under_test() == RK_BACKEND_CUDA)
+        cr_skip_test("the deadline is too short for the simulated GPU");
+    struct rig rig = open_rig(&ledger_module, "relay", &opts);
+    rk_snapshot *snapshot;
+    rk_handle_begin_step(&rig.sender->handle);
+    MUST_FAIL(rk_snapshot_take(rig.runtime, &snapshot), -ETIMEDOUT, "middle of a send");
+    rk_handle_end_step(&rig.sender->handle);
+    MUST(rk_close(rig.runtime));
 }
