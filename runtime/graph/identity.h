@@ -16,8 +16,7 @@ struct rk_identity {
 };
 
 /* With the lock. `name` may be NULL. The caller frees it, or gives it to a link. */
-int rk_identity_make(rk_actor *actor, bool of_sender, const char *name,
-                     struct rk_identity **identity);
+int rk_identity_make(rk_actor *actor, bool of_sender, const char *name, struct rk_identity **made);
 void rk_identity_give(struct rk_identity *identity, struct rk_link *link);
 
 /* For a link that is about to be freed. */

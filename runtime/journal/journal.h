@@ -64,7 +64,7 @@ static inline const struct rk_value_type *rk_type_sent_by(const rk_sender *sende
 /* ---- For any. ---- */
 
 int rk_journal_check(const rk_journal *journal);
-void *rk_journal_main(void *journal);
+void *rk_journal_main(void *argument);
 void rk_journal_free(rk_journal *journal);
 
 #endif

@@ -121,10 +121,11 @@ static bool read_receiver(const struct rk_link *link, struct rk_cut *cut)
 static bool read_handle(const struct rk_link *link, struct rk_cut *cut)
 {
     const struct rk_handle *handle = link->handle;
-    if (!handle)
+    if (!handle) /* only a sender's link outlasts its handle */
         return read_sender(link, cut);
     uint32_t steps = rk_load_acquire(&handle->steps); /* pairs with rk_handle_end_step() */
-    return steps % 2 == 0 && (link->spec.to ? read_sender(link, cut) : read_receiver(link, cut)) &&
+    return steps % 2 == 0 &&
+           (link->spec.from ? read_receiver(link, cut) : read_sender(link, cut)) &&
            steps == rk_load_relaxed(&handle->steps); /* after the acquires of those two */
 }
 
@@ -338,4 +339,9 @@ bool rk_access_is_unused(const struct rk_link *link)
 uint32_t rk_access_capacity(const struct rk_link *link)
 {
     return link->rings->host.capacity;
+}
+
+uint32_t rk_access_stride(const struct rk_link *link)
+{
+    return link->rings->host.stride;
 }

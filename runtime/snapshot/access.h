@@ -45,7 +45,7 @@ int rk_access_make_room(struct rk_link *link, uint32_t capacity);
 void rk_access_append(struct rk_window *window, const struct rk_saved_record *record);
 
 /* Gives both ends what was appended. `has_ended` says that its producer will add nothing. */
-int rk_access_publish(struct rk_window *window, const struct rk_saved_ring *ring, bool has_ended);
+int rk_access_publish(struct rk_window *window, const struct rk_saved_ring *saved, bool has_ended);
 
 /* The producer that a consumer reads next, or RK_SAVED_NONE. */
 void rk_access_set_turn(struct rk_link *link, uint32_t consumer, uint32_t turn);
@@ -55,5 +55,6 @@ void rk_access_set_position(struct rk_link *link, const struct rk_saved_link *sa
 
 bool rk_access_is_unused(const struct rk_link *link);
 uint32_t rk_access_capacity(const struct rk_link *link);
+uint32_t rk_access_stride(const struct rk_link *link);
 
 #endif

@@ -135,20 +135,19 @@ static bool is_same_link(const struct rk_match *match, const struct rk_saved_lin
            !strcmp(saved->name, link->identity ? link->identity->name : "");
 }
 
-static int check_stride(const char *phrase, const struct rk_value_type *type,
-                        const struct rk_saved_link *saved)
+static int check_stride(const char *phrase, uint64_t stride, const struct rk_saved_link *saved)
 {
-    if (type->name && type->size == saved->stride)
+    if (stride == saved->stride)
         return 0;
     return rk_fail(-EPROTOTYPE, "the %s carries %llu bytes here and %u in the snapshot", phrase,
-                   (unsigned long long)type->size, saved->stride);
+                   (unsigned long long)stride, saved->stride);
 }
 
 static int check_link(const struct rk_link *link, const struct rk_saved_link *saved,
                       struct rk_match *match)
 {
     char phrase[PHRASE_SIZE];
-    int status = check_stride(describe_link(phrase, link), rk_message_type_of(&link->spec), saved);
+    int status = check_stride(describe_link(phrase, link), rk_access_stride(link), saved);
     if (!status && !link->spec.to && rk_image_depth(saved) > rk_access_capacity(link))
         return rk_fail(-EINVAL,
                        "the %s has room for %u outputs, and %u wait in the snapshot; raise its "
@@ -196,8 +195,8 @@ static int check_unmatched(const rk_snapshot *snapshot, const struct rk_match *m
     if ((saved->from != RK_SAVED_NONE && !match->actors[saved->from]) ||
         (saved->to != RK_SAVED_NONE && (snapshot->actors[saved->to].flags & RK_SAVED_STOPPED)))
         return 0;
-    if (saved->closed && to)
-        return check_stride(phrase, &to->type->in[saved->to_port], saved);
+    if (saved->closed && to && to->type->in[saved->to_port].name)
+        return check_stride(phrase, to->type->in[saved->to_port].size, saved);
     return rk_fail(-EINVAL, "the snapshot has a %s, and this runtime has not", phrase);
 }
 

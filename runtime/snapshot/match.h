@@ -31,9 +31,4 @@ static inline uint32_t rk_run_length_of(const rk_actor *actor)
     return rk_spread_of(actor) >= RK_SPREAD_EVENLY ? 1u << actor->spreader.run_shift : 0;
 }
 
-static inline const struct rk_value_type *rk_message_type_of(const struct rk_link_spec *spec)
-{
-    return spec->to ? &spec->to->type->in[spec->to_port] : &spec->from->type->out[spec->from_port];
-}
-
 #endif

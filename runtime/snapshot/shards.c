@@ -16,7 +16,7 @@ static const uint32_t sweeps[] = { [RK_SAVED_RUNNING] = RK_SWEEP_NONE,
 /* A host copy, to free(); NULL if `status` is, or becomes, an error. */
 static void *fetch(struct rk_engine *engine, const void *native, size_t bytes, int *status)
 {
-    void *copy = *status ? NULL : malloc(RK_MAX(bytes, 1));
+    void *copy = *status ? NULL : calloc(RK_MAX(bytes, 1), 1);
     if (!*status && !copy)
         *status = rk_fail(-ENOMEM, "out of memory for a snapshot");
     if (copy && bytes && (*status = engine->ops->download(engine, copy, native, bytes))) {

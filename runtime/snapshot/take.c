@@ -65,7 +65,7 @@ static int save_actor(const rk_actor *actor, struct rk_writer *out)
 }
 
 /* Returns where `messages` stands. */
-static size_t put_link_head(struct taking *taking, const struct rk_link_spec *spec,
+static size_t put_link_head(struct taking *taking, const struct rk_link_spec *spec, uint64_t stride,
                             const char *name, bool closed, uint64_t messages, uint64_t controls)
 {
     struct rk_writer *out = &taking->out;
@@ -75,7 +75,7 @@ static size_t put_link_head(struct taking *taking, const struct rk_link_spec *sp
     rk_put(out, spec->to ? spec->to->id : RK_SAVED_NONE, 4);
     rk_put(out, spec->to_port, 4);
     put_text(out, name);
-    rk_put(out, rk_message_type_of(spec)->size, 4);
+    rk_put(out, stride, 4);
     rk_put(out, spec->origin, 4);
     rk_put(out, closed, 4);
     rk_put(out, messages, 8);
@@ -119,8 +119,9 @@ static int save_link(struct taking *taking, struct rk_link *link)
     if (status)
         return status;
     bool closed = !spec->from && (!link->handle || link->has_end);
-    size_t messages_at = put_link_head(taking, spec, link->identity ? link->identity->name : "",
-                                       closed, link->identity ? cut->messages : 0, cut->controls);
+    size_t messages_at = put_link_head(taking, spec, rk_access_stride(link),
+                                       link->identity ? link->identity->name : "", closed,
+                                       link->identity ? cut->messages : 0, cut->controls);
     for (uint32_t at = 0; at < link->consumers; at++)
         rk_put(&taking->out, cut->turns[at], 4);
     uint64_t queued = 0;
@@ -135,7 +136,8 @@ static void save_past_senders(struct taking *taking, rk_actor *actor)
 {
     for (const struct rk_identity *past = actor->past_senders; past; past = past->next) {
         put_link_head(taking, &(struct rk_link_spec){ .to = actor, .to_port = past->port },
-                      past->name, true, past->messages, past->controls);
+                      actor->type->in[past->port].size, past->name, true, past->messages,
+                      past->controls);
         for (uint32_t at = 0; at < actor->spreader.shards; at++)
             rk_put(&taking->out, RK_SAVED_NONE, 4);
         for (uint32_t at = 0; at < actor->spreader.shards; at++)

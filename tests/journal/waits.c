@@ -12,12 +12,12 @@ static bool disk_hangs;
 static unsigned syncs;
 
 /* Stands in for the C library's. */
-int fdatasync(int fd)
+int fdatasync(int fildes)
 {
     __atomic_fetch_add(&syncs, 1, __ATOMIC_RELAXED);
     while (__atomic_load_n(&disk_hangs, __ATOMIC_RELAXED))
         sleep_ns(MILLISECOND);
-    return (int)syscall(SYS_fdatasync, fd);
+    return (int)syscall(SYS_fdatasync, fildes);
 }
 
 static void let_disk_hang(bool hangs)

@@ -233,6 +233,25 @@ Test(graphs, rings_into_an_actor_grow_to_what_waits)
     }
 }
 
+Test(graphs, a_sender_to_ordered_shards_goes_on_in_the_middle_of_a_turn)
+{
+    enum { BEFORE = 40, IN_ALL = 140 };
+    struct rig_opts opts = { .actor = { .shards = 3, .spread = RK_SPREAD_ORDERED },
+                             .unstarted = true };
+    struct rig rig = open_rig(&ledger_module, "relay", &opts);
+    for (uint64_t value = 0; value < BEFORE; value++)
+        send_value(rig.sender, 0, value);
+    rk_snapshot *snapshot = leave(rig.runtime);
+
+    rig = open_rig(&ledger_module, "relay", &opts);
+    go_on_from(rig.runtime, snapshot);
+    for (uint64_t value = BEFORE; value < IN_ALL; value++)
+        send_value(rig.sender, 0, value);
+    for (uint64_t value = 0; value < IN_ALL; value++)
+        MUST_EQUAL(next_value(rig.receiver), value);
+    finish_rig(&rig);
+}
+
 Test(graphs, params_that_were_waiting_make_way_for_the_next)
 {
     struct rig rig = open_rig(&ledger_module, "ledger", &unstarted);

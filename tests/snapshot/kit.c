@@ -54,17 +54,17 @@ void limit_disk(size_t bytes)
 }
 
 /* Stands in for the C library's. */
-ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset)
+ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset)
 {
     size_t room = __atomic_load_n(&disk_room, __ATOMIC_RELAXED);
     if (!room) {
         errno = ENOSPC;
         return -1;
     }
-    size = size < room ? size : room;
+    size_t size = n < room ? n : room;
     if (room != SIZE_MAX)
         limit_disk(room - size);
-    return syscall(SYS_pwrite64, fd, bytes, size, offset);
+    return syscall(SYS_pwrite64, fd, buf, size, offset);
 }
 
 void keep_warning(void *buffer, rk_log_level level, const char *sentence)

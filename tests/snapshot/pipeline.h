@@ -47,8 +47,8 @@ int pipeline_read_all(struct pipeline *pipeline);
 /* Sends up to entry `end`, and reads meanwhile. */
 int pipeline_advance(struct pipeline *pipeline, uint64_t end);
 
-/* Sends what a journal holds, and reads meanwhile. `progress` may be NULL. */
-int pipeline_replay(struct pipeline *pipeline, const char *path, rk_replay_progress *progress);
+/* Sends what a journal holds, and reads meanwhile. `given` gets its progress, or is NULL. */
+int pipeline_replay(struct pipeline *pipeline, const char *path, rk_replay_progress *given);
 
 /* Advances, and then ends the stream and reads it out. */
 int pipeline_finish(struct pipeline *pipeline, uint64_t end);

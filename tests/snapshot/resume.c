@@ -84,10 +84,10 @@ static uint32_t run_with_cuts(uint64_t seed, uint32_t met_before)
         uint32_t cases = cases_in(snapshot);
         if ((cases & ~met) || !random_below(&random, on_gpu ? 40 : 25)) {
             uint64_t sent = pipeline.sent;
+            uint32_t on_simd = random_below(&random, 2) ? (uint32_t)next_random(&random) : 0;
             MUST(rk_snapshot_save(snapshot, "cut", &pipeline.digest, sizeof pipeline.digest));
             MUST(rk_close(pipeline.runtime));
-            resume_from(&pipeline, "cut", seed,
-                        (uint32_t)(next_random(&random) & next_random(&random)));
+            resume_from(&pipeline, "cut", seed, on_simd);
             MUST_EQUAL(pipeline.sent, sent);
             met |= cases;
         }
