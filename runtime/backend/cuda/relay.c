@@ -34,23 +34,23 @@ bool rk_relay_pass(struct rk_cuda *cuda)
     return sleepers;
 }
 
-static void give_up(struct rk_cuda *cuda, bool has_begun, int64_t silent_ns)
+static void give_up(struct rk_cuda *cuda, bool is_running, int64_t silent_ns)
 {
     char cause[RK_TEXT_SIZE];
     snprintf(cause, sizeof cause,
-             has_begun ? "the kernel has been silent for %lld ms; if a handler takes that long, "
-                         "raise rk_runtime_opts.silence_ns"
-                       : "the kernel could not be launched for %lld ms; other work may be holding "
-                         "the GPU",
+             is_running ? "the kernel has been silent for %lld ms; if a handler takes that long, "
+                          "raise rk_runtime_opts.silence_ns"
+                        : "the kernel could not be launched for %lld ms; other work may be holding "
+                          "the GPU",
              (long long)(silent_ns / RK_MS));
     cuda->stuck = true;
-    rk_pilot_lose_gpu(cuda, cause, has_begun);
+    rk_pilot_lose_gpu(cuda, cause, is_running);
 }
 
 /* Only time in which we were looking counts, or a process that had been stopped would lose its GPU.
- * Waiting for the launch is not silence, and has a longer limit. That still ends before the
- * deadline of a call that waits for this launch, so the call meets a failover and no timeout. A
- * block that has left is not silent while another stays. */
+ * Waiting for the driver, before the first block begins or after the last has left, is not silence,
+ * and has a longer limit. That still ends before the deadline of a call that waits for this launch,
+ * so the call meets a failover and no timeout. */
 static void watch_for_silence(struct rk_cuda *cuda, int64_t elapsed_ns)
 {
     const rk_runtime_opts *opts = &cuda->setup->opts;
@@ -66,12 +66,12 @@ static void watch_for_silence(struct rk_cuda *cuda, int64_t elapsed_ns)
     for (uint32_t block = 0; has_begun && block < cuda->blocks; block++) {
         struct rk_block_record *record = &cuda->records[block];
         uint64_t beat = rk_load_relaxed(&beats[block]);
-        bool excused = record->helps || (beat == RK_BEAT_LEFT && some_stay);
-        record->silent_ns = excused || beat != record->beat ? 0 : record->silent_ns + elapsed_ns;
+        bool lives = record->helps || beat == RK_BEAT_LEFT || beat != record->beat;
+        record->silent_ns = lives ? 0 : record->silent_ns + elapsed_ns;
         record->beat = beat;
         longest_ns = RK_MAX(longest_ns, record->silent_ns);
     }
-    cuda->unlaunched_ns += has_begun ? 0 : elapsed_ns;
+    cuda->unlaunched_ns = has_begun && some_stay ? 0 : cuda->unlaunched_ns + elapsed_ns;
     if (longest_ns >= opts->silence_ns)
         give_up(cuda, true, longest_ns);
     else if (cuda->unlaunched_ns >= RK_MAX(opts->silence_ns, opts->deadline_ns / 2))

@@ -27,7 +27,12 @@ static void freeze(const struct rk_takeover *takeover, struct rk_link *link, uin
     draft->ended_before = draft->producer && draft->producer->member->node->shard.ended;
     if (!link->spec.to)
         rk_ring_freeze(draft->real);
-    draft->index = rk_ring_index(draft->real);
+    draft->owed = draft->index = rk_ring_index(draft->real);
+    if (!link->spec.to) { /* a copy can be ahead of the index; its tag says how far */
+        uint64_t header = rk_load_acquire(draft->real->host.doorbell + RK_DOORBELL_HEADER);
+        int32_t ahead = (int32_t)((uint32_t)(header >> 32) - (uint32_t)draft->index);
+        draft->owed += (uint64_t)RK_MAX(ahead, 0);
+    }
 }
 
 /* The kernel may still be at work. So the room and the input that the replay gets are read after

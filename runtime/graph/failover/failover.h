@@ -14,6 +14,7 @@ struct rk_player {
     struct rk_member *member;
     struct rk_member spare; /* what it is to get, and afterwards what it had */
     struct rk_script script;
+    struct rk_letters letters; /* that had arrived before the freeze */
     uint32_t steps, choice;
     uint64_t moves, most_moves;
     bool diverged;
@@ -31,6 +32,7 @@ struct rk_draft {
     struct rk_route *route;
     struct rk_input *input;
     uint64_t consumed, index; /* of the real ring, once frozen */
+    uint64_t owed;            /* the reader may have seen the records below this */
     uint64_t first;           /* the draft has the records from here on */
     void *mailbox;
     bool ended_before; /* its producer had, by the last launch */

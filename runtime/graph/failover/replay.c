@@ -37,14 +37,64 @@ static bool follow_script(const struct rk_takeover *takeover, struct rk_player *
                 player->choice % 2 ? takeover->now : NOTHING_EXPIRES);
 }
 
-void rk_replay_scripts(const struct rk_takeover *takeover, uint32_t most)
+static bool follow_scripts(const struct rk_takeover *takeover, uint32_t most)
 {
-    for (bool moved = true; moved;) {
+    bool any = false;
+    for (bool moved = true; moved; any |= moved) {
         moved = false;
         for (size_t at = 0; at < takeover->player_count; at++)
             while (follow_script(takeover, &takeover->players[at], most))
                 moved = true;
     }
+    return any;
+}
+
+/* Whether something that has been seen, or saved by a consumer, is still to be made again. */
+static bool is_in_debt(const struct rk_takeover *takeover)
+{
+    for (size_t at = 0; at < takeover->draft_count; at++) {
+        const struct rk_draft *draft = &takeover->drafts[at];
+        if (draft->producer && draft->producer->moves != draft->producer->most_moves &&
+            rk_records_between(draft->route->tail, draft->consumer ? draft->first : draft->owed))
+            return true;
+    }
+    for (size_t at = 0; at < takeover->player_count; at++) {
+        const struct rk_player *player = &takeover->players[at];
+        const struct rk_letters *letters = &player->member->node->shard.letters;
+        if (player->moves != player->most_moves && letters->ordinal < letters->told)
+            return true;
+    }
+    return false;
+}
+
+/* Shows each shard what the kernel had given back of its input from the host, and `more` beyond.
+ * False if that is all there is. */
+static bool show_input(const struct rk_takeover *takeover, uint32_t more)
+{
+    bool hides_some = false;
+    for (size_t at = 0; at < takeover->draft_count; at++) {
+        const struct rk_draft *draft = &takeover->drafts[at];
+        if (draft->producer)
+            continue;
+        uint64_t taken = draft->first + rk_records_between(draft->first, draft->consumed);
+        uint32_t left = rk_records_between(taken, draft->index);
+        *draft->ring.host.doorbell = draft->index - (left - RK_MIN(more, left));
+        hides_some |= more < left;
+    }
+    return hides_some;
+}
+
+/* A script lets nothing expire that the kernel had not. So it gets no more input than it needs, or
+ * what had waited for a hung GPU would be handled however old it was. */
+void rk_replay_scripts(const struct rk_takeover *takeover, uint32_t most)
+{
+    for (uint32_t more = 0;; more++) {
+        bool hides_some = show_input(takeover, more);
+        bool moved = follow_scripts(takeover, most);
+        if (!hides_some || (more && !moved) || !is_in_debt(takeover))
+            break;
+    }
+    show_input(takeover, UINT32_MAX);
 }
 
 bool rk_replay_freely(const struct rk_takeover *takeover)

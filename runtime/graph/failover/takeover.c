@@ -23,9 +23,11 @@ static int list_players(struct rk_takeover *takeover)
     for (uint32_t id = 0; id < runtime->actor_count; id++) {
         rk_actor *actor = runtime->actors[id];
         for (uint32_t at = 0; rk_actor_is_on_gpu(actor) && at < actor->spreader.shards; at++)
-            takeover->players[takeover->player_count++] = (struct rk_player){
-                .actor = actor, .member = &actor->members[at], .most_moves = UINT64_MAX
-            };
+            takeover->players[takeover->player_count++] =
+                (struct rk_player){ .actor = actor,
+                                    .member = &actor->members[at],
+                                    .letters = rk_member_letters_posted(&actor->members[at]),
+                                    .most_moves = UINT64_MAX };
     }
     return 0;
 }
@@ -38,8 +40,7 @@ static int copy_report(rk_runtime *runtime, struct rk_player *player)
     int status = rk_graph_map(runtime, member->report.bytes, false, &spare->report);
     if (status)
         return status;
-    struct rk_letters *letters = &member->node->shard.letters,
-                      old = rk_member_letters_posted(member);
+    struct rk_letters *letters = &member->node->shard.letters, old = player->letters;
     struct rk_letter_box *box = rk_member_letter_box(spare);
     for (uint64_t number = old.taken; number != old.posted; number++)
         memcpy(rk_letter_at(&old, box, number),
