@@ -525,3 +525,19 @@ Test(recovery, fresh_keeps_the_params_of_an_actor_that_had_moved)
     echo_notes(&line, 3);
     MUST(rk_close(line.runtime));
 }
+
+Test(recovery, what_waited_for_a_hung_gpu_expires)
+{
+    require_simulator();
+    struct line line = open_line(&(struct line_opts){
+        .runtime = { .residency = RK_RESIDENT, .silence_ns = SILENCE } });
+    echo_notes(&line, 3);
+    strike(GPUSIM_HANG);
+    sleep_ns(50 * MILLISECOND);
+    rk_send_opts opts = { .size = sizeof opts, .max_age_ns = MILLISECOND };
+    MUST(rk_send_with(line.sender, &opts, &(note){ 0 }, sizeof(note), PATIENCE));
+    await_loss(line.runtime);
+    MUST(rk_drain(line.actors[0], PATIENCE));
+    MUST_EQUAL(actor_stats(line.actors[0]).block.messages_dropped, 1);
+    MUST(rk_close(line.runtime));
+}
