@@ -1,4 +1,4 @@
-# Both suites share one module, which nvcc then compiles once.
+# The suites share one module, which nvcc then compiles once.
 add_library(failover-line STATIC line.c)
 target_include_directories(failover-line PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(failover-line PRIVATE rk::rk_static PkgConfig::CRITERION)
@@ -13,8 +13,10 @@ target_include_directories(failover-cases PRIVATE
     "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/runtime" "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(failover-cases PRIVATE rk::rk_static PkgConfig::CRITERION)
 rk_add_test(failover CUDA_ONLY INTERNAL TIMEOUT 300 LABELS once
-    SOURCES buffers_test.c costs_test.c moves_test.c ../gpu/program.c
+    SOURCES buffers_test.c moves_test.c ../gpu/program.c
     LIBRARIES failover-cases failover-line)
+rk_add_test(failover-costs SOURCES costs_test.c LIBRARIES failover-line CUDA_ONLY INTERNAL
+    LABELS long once)
 
 add_executable(failover-seeds
     seeded/main.c seeded/ordeal.c seeded/plan.c seeded/run.c seeded/traffic.c seeded/verdict.c)
@@ -25,7 +27,8 @@ target_link_libraries(failover-seeds PRIVATE rk::rk pthread dl)
 rk_add_actors(failover-seeds seeded/actors.c)
 rk_register_test(failover-faults CUDA_ONLY TIMEOUT 600 LABELS long once
     COMMAND failover-seeds faults 1 50)
-rk_register_test(failover-moves CUDA_ONLY TIMEOUT 300 LABELS once COMMAND failover-seeds moves 1 6)
+rk_register_test(failover-moves CUDA_ONLY TIMEOUT 300 LABELS once
+    COMMAND failover-seeds moves 1 $<IF:$<BOOL:${RK_SANITIZE}>,2,10>)
 
 pkg_check_modules(SNDFILE REQUIRED IMPORTED_TARGET sndfile)
 rk_add_test(failover-examples CUDA_ONLY TIMEOUT 300 LABELS long once

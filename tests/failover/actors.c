@@ -50,8 +50,9 @@ RK_FUNCTION int obey(const manners *how, const note *in)
     uint64_t deed = how->obeys ? in->deed : (uint64_t)COUNT;
     if (deed == CRASH) /* a note's count is small, so nothing is mapped there */
         *(volatile uint64_t *)(uintptr_t)(8 + 8 * in->count) = 0;
-    while (deed == SPIN)
-        doze();
+    if (deed == SPIN)
+        for (;;)
+            doze();
     if (deed != COUNT)
         delay(deed);
     return deed == FAIL ? -EDOM : deed == ANSWER_ON_GPU_ONLY ? RK_ON_GPU : 1;

@@ -209,6 +209,7 @@ int main(int argc, char **argv)
                              .residency = RK_RESIDENT,
                              .deadline_ns = PATIENCE_NS,
                              .silence_ns = RK_FOREVER,
+                             .retention = chosen->retention,
                              .checkpoint_ns = chosen->fails_over ? 1000 * CHECKPOINT_US : 0 };
     rk_runtime *runtime;
     int status = rk_open(&module, &opts, &runtime);
@@ -222,6 +223,10 @@ int main(int argc, char **argv)
         run(&traffic);
         check_end(&traffic);
     }
+    rk_runtime_stats stats = { .size = sizeof stats };
+    check(rk_get_runtime_stats(runtime, &stats));
+    if (stats.state == RK_DEGRADED && !chosen->fails_over) /* failover has hidden a crash */
+        stop(VERDICT_WRONG, stats.fallback);
     check(rk_close(runtime));
     return 0;
 }

@@ -45,14 +45,13 @@ void fail_run(const struct run *run, const char *format, ...)
 {
     static const char *const ordeals[] = { "undisturbed", "with a fault", "with moves" };
     va_list arguments;
-    flockfile(stderr);
+    flockfile(stderr); /* for good: only the first thread to fail is heard */
     fprintf(stderr, "Seed %llu, %s: ", (unsigned long long)run->plan->seed, ordeals[run->ordeal]);
     va_start(arguments, format);
     vfprintf(stderr, format, arguments);
     va_end(arguments);
     fputc('\n', stderr);
     print_plan(stderr, run->plan);
-    funlockfile(stderr);
     alarm(2); /* the runtime may be stuck */
     print_progress(run);
     _exit(1);
