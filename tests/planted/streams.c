@@ -8,7 +8,6 @@ enum { MOST_KEYS = 64 };
 /* Rings are small, so that they fill and their slots are used again. */
 const struct stream streams[] = {
     { "echo", "echo", NOTE_WORDS, 400, 15, 7, .keys = 1 },
-    { "tight", "echo", NOTE_WORDS, 100, 3, 7, .keys = 1, .retention = 2 },
     { "hop", "echo", NOTE_WORDS, 400, 15, 7, .keys = 1, .hop = true },
     { "brief", "echo", NOTE_WORDS, 1, 1, 1, .keys = 1, .repeats = 30 },
     { "tally", "tally", NOTE_WORDS, 1200, 255, 255, .keys = 16, .table_capacity = 16 },

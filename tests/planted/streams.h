@@ -12,7 +12,6 @@ struct stream {
     uint32_t words; /* of its input type */
     uint32_t messages;
     uint32_t input_capacity, output_capacity;
-    uint32_t retention; /* by default, the input ring has far more slots than its capacity */
     uint32_t keys, table_capacity;
     bool evicts; /* from a table of one key; or else a message that finds it full is dropped */
     bool hop;    /* a second actor follows, fed through device memory */

@@ -67,6 +67,8 @@ static bool send_burst(struct traffic *traffic)
     if (status == -EAGAIN)
         return false;
     check(status);
+    if (count > stream->input_capacity) /* slots kept for failover would take the excess */
+        stop(VERDICT_WRONG, "more room was lent than the ring's capacity");
     for (size_t at = 0; at < count; at++, traffic->sent++) {
         uint32_t *words = (uint32_t *)slots + at * stream->words;
         keys[at] = stream_key(stream, traffic->sent);
@@ -209,7 +211,6 @@ int main(int argc, char **argv)
                              .residency = RK_RESIDENT,
                              .deadline_ns = PATIENCE_NS,
                              .silence_ns = RK_FOREVER,
-                             .retention = chosen->retention,
                              .checkpoint_ns = chosen->fails_over ? 1000 * CHECKPOINT_US : 0 };
     rk_runtime *runtime;
     int status = rk_open(&module, &opts, &runtime);
