@@ -2,6 +2,10 @@
 
 #include <sys/mman.h>
 
+/* Only there in a program that has LeakSanitizer. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+void __lsan_register_root_region(const void *start, size_t size) __attribute__((weak));
+
 #define HUGE_PAGE ((size_t)2 << 20)
 
 void *page_take(void)
@@ -16,6 +20,8 @@ void *page_take(void)
         end = next + HUGE_PAGE;
         /* It is only slower if this is refused. */
         (void)madvise(next, HUGE_PAGE, MADV_HUGEPAGE);
+        if (__lsan_register_root_region) /* the tables point to the heap */
+            __lsan_register_root_region(next, HUGE_PAGE);
     }
     next += PAGE_SIZE_OF_TABLES;
     return next - PAGE_SIZE_OF_TABLES;
