@@ -86,7 +86,8 @@ void build_graph(struct run *run)
                              .workers = plan->workers,
                              .spin_ns = plan->spin_ns,
                              .lease_ns = plan->lease_ns,
-                             .deadline_ns = PATIENCE };
+                             .deadline_ns = PATIENCE,
+                             .log = abort_if_gpu_is_lost };
     RUN_MUST(run, rk_open(&graph_actors, &opts, &run->runtime));
     for (int at = 0; at < plan->node_count; at++)
         spawn_node(run, at);

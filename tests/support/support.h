@@ -7,6 +7,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <rk/rk.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -84,6 +86,16 @@ static inline rk_actor_stats actor_stats(rk_actor *actor)
     return stats;
 }
 
+/* Failover would let a test of the GPU pass on SIMD workers, and so hide a kernel that crashes. */
+static inline void abort_if_gpu_is_lost(void *context, rk_log_level level, const char *sentence)
+{
+    (void)context;
+    if (level != RK_LOG_ERROR || !strstr(sentence, "the GPU was lost"))
+        return;
+    fprintf(stderr, "%s\n", sentence);
+    abort();
+}
+
 /* These take NULL or options whose `size` is left out, as in &(rk_actor_opts){ .keys = 8 }. */
 
 static inline rk_runtime *open_runtime(const rk_module *module, const rk_runtime_opts *given)
@@ -92,6 +104,8 @@ static inline rk_runtime *open_runtime(const rk_module *module, const rk_runtime
     rk_runtime *runtime = NULL;
     opts.size = sizeof opts;
     opts.deadline_ns = opts.deadline_ns ? opts.deadline_ns : PATIENCE;
+    if (!opts.log && getenv("RK_TEST_KEEPS_GPU"))
+        opts.log = abort_if_gpu_is_lost;
     MUST(rk_open(module, &opts, &runtime));
     return runtime;
 }

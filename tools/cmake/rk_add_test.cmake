@@ -44,6 +44,9 @@ function(rk_register_test name)
     foreach(backend IN LISTS backends)
         set(test ${name})
         set(labels ${arg_LABELS})
+        # Criterion ignores how a test's process ends once the test has passed, which is when leaks
+        # and races are reported. So a sanitizer's report fails the test by its text.
+        set(failures "(ERROR|WARNING|FATAL): [A-Za-z]+Sanitizer" ": runtime error: ")
         set(environment UBSAN_OPTIONS=string_prepend:print_stacktrace=1:)
         if(RK_TEST_DATA)
             list(APPEND environment "RK_TEST_DATA=set:${RK_TEST_DATA}")
@@ -61,16 +64,19 @@ function(rk_register_test name)
             # A simulated handler on a busy machine is slow enough to pass for a hung GPU.
             list(APPEND environment RK_SILENCE_MS=set:60000
                 "LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/gpusim")
+            # The suites that run on many schedules never lose the GPU on purpose.
+            if(NOT "once" IN_LIST labels)
+                list(APPEND environment RK_TEST_KEEPS_GPU=set:1)
+                list(APPEND failures "gpusim: error [0-9]")
+            endif()
         endif()
 
         add_test(NAME ${test} COMMAND ${arg_COMMAND})
-        # Criterion ignores how a test's process ends once the test has passed, which is when leaks
-        # and races are reported. So a sanitizer's report fails the test by its text.
         set_tests_properties(${test} PROPERTIES
             LABELS "${labels}"
             TIMEOUT ${arg_TIMEOUT}
             ENVIRONMENT_MODIFICATION "${environment}"
-            FAIL_REGULAR_EXPRESSION "(ERROR|WARNING|FATAL): [A-Za-z]+Sanitizer;: runtime error: ")
+            FAIL_REGULAR_EXPRESSION "${failures}")
     endforeach()
 endfunction()
 
