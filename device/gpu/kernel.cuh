@@ -60,7 +60,8 @@ RK_INLINE uint32_t rk_run_job(const struct rk_launch &launch, const struct rk_jo
     if (rk_only(threadIdx.x == 0))
         rk_log_choice(launch, job, choices);
     if (count == 0) {
-        if (job.kind == RK_JOB_MESSAGES &&
+        /* A zombie can meet params from a sender that had no mailbox when it was launched. */
+        if (job.kind == RK_JOB_MESSAGES && job.input->mailbox &&
             (rk_desk.envelopes[0].mark & RK_MARK_KIND) == RK_RECORD_PARAMS)
             rk_fetch_rest(job.crew, (char *)shard->params, (const char *)job.input->mailbox, 0,
                           RK_ROUND_UP(shard->params_size, 16));

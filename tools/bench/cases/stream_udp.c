@@ -11,7 +11,7 @@
 #include "harness/fail.h"
 #include "harness/intake.h"
 
-enum { SOCKET_BUFFER = 4 << 20, FEW_DATAGRAMS = 2000, FILLINGS = 8, MOST_AT_ONCE = 256 };
+enum { SOCKET_BUFFER = 32 << 20, FEW_DATAGRAMS = 20000, FILLINGS = 2, MOST_AT_ONCE = 256 };
 enum { KERNEL_BYTES_A_DATAGRAM = 1536 }; /* more than it charges, so that none is dropped */
 enum { RK, RK_PLAINLY, RECVMMSG_32, RECVMMSG_256 };
 
@@ -29,8 +29,9 @@ static struct sockets open_sockets(void)
     struct sockaddr_in place = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
     struct sockaddr *name = (struct sockaddr *)&place;
     struct sockets pair = { socket(AF_INET, SOCK_DGRAM, 0), socket(AF_INET, SOCK_DGRAM, 0) };
-    int bytes = SOCKET_BUFFER;
-    if (setsockopt(pair.reader, SOL_SOCKET, SO_RCVBUF, &bytes, sizeof bytes) ||
+    int bytes = settings.quick ? SOCKET_BUFFER / 16 : SOCKET_BUFFER;
+    if ((setsockopt(pair.reader, SOL_SOCKET, SO_RCVBUFFORCE, &bytes, sizeof bytes) &&
+         setsockopt(pair.reader, SOL_SOCKET, SO_RCVBUF, &bytes, sizeof bytes)) ||
         getsockopt(pair.reader, SOL_SOCKET, SO_RCVBUF, &bytes, &(socklen_t){ sizeof bytes }) ||
         bind(pair.reader, name, sizeof place) ||
         getsockname(pair.reader, name, &(socklen_t){ sizeof place }) ||
