@@ -15,9 +15,18 @@ struct rk_job {
     char *stage;
     uint32_t kind, count, crew;
     bool from_doorbell;
+    bool has_run; /* its one message, with `express_result` */
 };
 
 enum { RK_GROUP_WORDS = RK_GPU_BATCH / 32, RK_OWNER_PLACES = 2 * RK_GPU_BATCH };
+
+/* Each place that calls handlers inlines only those that can run there. */
+enum rk_caller { RK_CALLER_JOB, RK_CALLER_HELPER, RK_CALLER_EXPRESS };
+
+RK_FOLDABLE bool rk_type_suits_express(uint32_t max_outputs, uint64_t out_size)
+{
+    return max_outputs == 1 && out_size <= RK_DOORBELL_BYTES && out_size % 4 == 0;
+}
 
 struct rk_desk {
     struct rk_block_plan *plan;
@@ -29,6 +38,8 @@ struct rk_desk {
     uint64_t clock_offset; /* added to the GPU's clock, it never passes the host's */
     uint32_t unpolled;     /* batches since the last poll */
     bool had_turn, told_to_leave, idle;
+    bool suits_express;
+    int32_t express_result;
     bool unsaved; /* some shard has yet to save in this epoch */
     uint64_t epoch;
     uint32_t next_to_save, choices_left;

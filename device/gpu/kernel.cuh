@@ -3,7 +3,7 @@
 #define RK_DEVICE_GPU_KERNEL_CUH
 
 #include "fetch.cuh"
-#include "finish.cuh"
+#include "find.cuh"
 #include "teams.cuh"
 
 RK_INLINE struct rk_block_plan *rk_host_part(const struct rk_launch &launch)
@@ -34,6 +34,7 @@ RK_INLINE void rk_load_plan(const struct rk_launch &launch)
         rk_desk.unsaved = launch.choice_log;
         rk_desk.next_to_save = 0;
         rk_desk.choices_left = launch.only_saves ? 0 : launch.choice_quota;
+        rk_desk.suits_express = rk_block_suits_express();
         rk_desk.unpolled = RK_MOST_UNPOLLED;
         rk_desk.had_turn = rk_desk.told_to_leave = rk_desk.idle = false;
     }
@@ -67,8 +68,12 @@ RK_INLINE uint32_t rk_run_job(const struct rk_launch &launch, const struct rk_jo
                           RK_ROUND_UP(shard->params_size, 16));
         return 0;
     }
-    count = shard->kind == RK_KIND_LANE ? rk_run_lanes<Module>(job, count, &change)
-                                        : rk_run_team<Module>(launch, job, count);
+    if (job.has_run)
+        rk_adopt_result(job);
+    else if (shard->kind == RK_KIND_LANE)
+        count = rk_run_lanes<Module>(job, count, &change);
+    else
+        count = rk_run_team<Module>(launch, job, count);
     if (count == 0) {
         if (rk_only(threadIdx.x == 0)) {
             rk_desk.refused_length = rk_desk.envelopes[0].length;
@@ -94,7 +99,7 @@ template <class Module> RK_INLINE void rk_serve(const struct rk_launch &launch)
     for (;;) {
         bool solo = false;
         if (threadIdx.x < RK_WARP) {
-            rk_find_job(launch);
+            rk_find_job<Module>(launch);
             solo = rk_desk.job.crew == RK_WARP;
         }
         if (!solo) /* the other warps sleep here, through any number of solo jobs */
@@ -148,28 +153,29 @@ RK_INLINE void rk_shake_hands(const uint64_t *challenge, struct rk_handshake_rep
 #define RK_IMPL_INDEX(name) name##_rk_index,
 #define RK_IMPL_DESCRIPTION(name) name##_rk_describe(),
 
-/* Each place that calls handlers inlines only those that can run there. */
 #define RK_IMPL_CASE(name)                                                                         \
     case name##_rk_index: {                                                                        \
-        constexpr struct rk_traits traits = name##_rk_describe().traits;                           \
-        if constexpr (name##_rk_kind == kind && (!helping || traits.blocks > 1)) {                 \
-            rk_call_->max_outputs = traits.max_outputs;                                            \
-            rk_call_->blocks = traits.blocks;                                                      \
+        constexpr struct rk_type type = name##_rk_describe();                                      \
+        if constexpr (name##_rk_kind == kind &&                                                    \
+                      (caller != RK_CALLER_HELPER || type.traits.blocks > 1) &&                    \
+                      (caller != RK_CALLER_EXPRESS ||                                              \
+                       rk_type_suits_express(type.traits.max_outputs, type.out[0].size))) {        \
+            rk_call_->max_outputs = type.traits.max_outputs;                                       \
+            rk_call_->blocks = type.traits.blocks;                                                 \
             return event < RK_MAX_PORTS ? name##_rk_message(event, RK_IMPL_PASS)                   \
                                         : name##_rk_hook(event, RK_IMPL_PASS);                     \
         }                                                                                          \
         break;                                                                                     \
     }
 
-
 #define RK_IMPL_MODULE(name, ...)                                                                  \
     RK_IMPL_MAP(RK_IMPL_TYPE, __VA_ARGS__)                                                         \
     struct name##_rk_module {                                                                      \
         enum { RK_IMPL_MAP(RK_IMPL_INDEX, __VA_ARGS__) };                                          \
-        template <int kind, bool helping>                                                          \
-        RK_INLINE int run(uint32_t type, uint32_t event, RK_IMPL_ARGS)                             \
+        template <int kind, enum rk_caller caller>                                                 \
+        RK_INLINE int run(uint32_t index, uint32_t event, RK_IMPL_ARGS)                            \
         {                                                                                          \
-            switch (type) { RK_IMPL_MAP(RK_IMPL_CASE, __VA_ARGS__) }                               \
+            switch (index) { RK_IMPL_MAP(RK_IMPL_CASE, __VA_ARGS__) }                              \
             return -ENOSYS;                                                                        \
         }                                                                                          \
     };                                                                                             \

@@ -125,7 +125,7 @@ RK_INLINE uint32_t rk_run_lanes(const struct rk_job &job, uint32_t count, struct
                 rk_row_touch(entry, call.time);
             int result = shard->attach_status && event != RK_CALL_attach
                              ? shard->attach_status
-                             : Module::template run<RK_KIND_LANE, false>(
+                             : Module::template run<RK_KIND_LANE, RK_CALLER_JOB>(
                                    shard->type, event, shard->params, state, rk_staged_in(job, at),
                                    rk_staged_out(job, at * shard->max_outputs), &call);
             result = rk_desk.results[at] = rk_shard_settle(shard, result, call.outputs);

@@ -19,9 +19,6 @@ enum : uint32_t {
     RK_SOLO_BYTES = RK_GPU_FETCH_BYTES / RK_GPU_BATCH * RK_WARP
 };
 
-/* After this, a block stops waiting for others to save, and the host launches again. */
-enum : uint64_t { RK_LONGEST_SAVE_NS = 100000000 };
-
 /* Every reading of the host's clock is old when it arrives, so the largest offset is the best.
  * Letting the old one sink by 244 ppm follows any drift. No message expires early. */
 RK_INLINE void rk_note_control(uint64_t control)
@@ -44,6 +41,46 @@ RK_INLINE bool rk_input_has_work(const struct rk_input *input, bool copy_is_next
            (!input->waits_turn && (copy_is_next || rk_records_between(input->next, input->index)));
 }
 
+/* What the last lanes poll; NULL for the others. */
+RK_INLINE const uint64_t *rk_signal_address(const struct rk_launch &launch)
+{
+    const uint32_t lane = threadIdx.x;
+    return lane == RK_LANE_LEAVING                               ? &launch.grid->leaving
+           : lane == RK_LANE_EPOCH                               ? &launch.grid->epoch
+           : lane == RK_LANE_CONTROL && rk_desk.plan->polls_host ? launch.control
+                                                                 : NULL;
+}
+
+/* `word` is what this lane has polled. True if the block is to leave or to save. */
+RK_INLINE bool rk_heed_signals(const struct rk_launch &launch, uint64_t word)
+{
+    const uint32_t lane = threadIdx.x;
+    if (rk_only(lane == RK_LANE_CONTROL))
+        rk_note_control(word);
+    bool leave = __any_sync(RK_ALL_LANES, lane == RK_LANE_CONTROL
+                                              ? word & RK_CONTROL_LEAVE
+                                              : lane == RK_LANE_LEAVING && word == launch.number);
+    uint64_t next_epoch = rk_desk.epoch + 1;
+    bool save = __any_sync(RK_ALL_LANES,
+                           lane == RK_LANE_CONTROL
+                               ? word && (word & RK_CONTROL_EPOCH) == rk_control_epoch(next_epoch)
+                               : lane == RK_LANE_EPOCH && word == next_epoch);
+    __syncwarp();
+    if (rk_only(lane == 0)) {
+        rk_desk.told_to_leave |= leave;
+        if (save)
+            rk_begin_epoch(launch);
+    }
+    return leave || save;
+}
+
+/* For a lane that polls the doorbell's copy. */
+RK_INLINE bool rk_is_part_of_copy(uint64_t word, uint64_t position)
+{
+    return rk_doorbell_word_is_of(word, position) &&
+           (threadIdx.x != RK_DOORBELL_HEADER || (word & RK_HEADER_WHOLE));
+}
+
 /* Returns the next input in turn that has work. `copy_is_next` says whether its next record is now
  * in rk_desk.doorbell. */
 RK_INLINE uint32_t rk_poll(const struct rk_launch &launch, bool *copy_is_next)
@@ -59,46 +96,27 @@ RK_INLINE uint32_t rk_poll(const struct rk_launch &launch, bool *copy_is_next)
     struct rk_input *input = &rk_desk.inputs[mine];
     bool reads_index = lane == RK_DOORBELL_INDEX || mine != hot;
     bool reads_copy = (RK_COPY_LANES >> lane & 1) && input->ring.copies_newest;
-    const uint64_t *address = reads_index               ? input->ring.doorbell
-                              : reads_copy              ? input->ring.doorbell + lane
-                              : lane == RK_LANE_LEAVING ? &launch.grid->leaving
-                              : lane == RK_LANE_EPOCH   ? &launch.grid->epoch
-                              : lane == RK_LANE_CONTROL && plan->polls_host ? launch.control
-                                                                            : NULL;
+    const uint64_t *address = reads_index  ? input->ring.doorbell
+                              : reads_copy ? input->ring.doorbell + lane
+                                           : rk_signal_address(launch);
     /* Pairs with the release of the index in rk_ring_publish() or rk_announce(), and with that of
      * the epoch in rk_pilot_write_control() or rk_begin_epoch(). */
     uint64_t word = address ? rk_load_acquire(address) : 0;
 
-    bool tagged = reads_copy && rk_doorbell_word_is_of(word, input->next) &&
-                  (lane != RK_DOORBELL_HEADER || (word & RK_HEADER_WHOLE));
+    bool tagged = reads_copy && rk_is_part_of_copy(word, input->next);
     bool copied = __ballot_sync(RK_ALL_LANES, tagged) == RK_COPY_LANES;
     if (copied && reads_copy)
         rk_desk.doorbell[lane] = (uint32_t)word;
     if (reads_index)
         input->index = word;
-    if (rk_only(lane == RK_LANE_CONTROL))
-        rk_note_control(word);
-    bool leave = __any_sync(RK_ALL_LANES, lane == RK_LANE_CONTROL
-                                              ? word & RK_CONTROL_LEAVE
-                                              : lane == RK_LANE_LEAVING && word == launch.number);
-    uint64_t next_epoch = rk_desk.epoch + 1;
-    bool save = __any_sync(RK_ALL_LANES,
-                           lane == RK_LANE_CONTROL
-                               ? word && (word & RK_CONTROL_EPOCH) == rk_control_epoch(next_epoch)
-                               : lane == RK_LANE_EPOCH && word == next_epoch);
 
     bool ready = reads_index && rk_input_has_work(input, copied && mine == hot);
     bool hot_ready = __shfl_sync(RK_ALL_LANES, ready, RK_DOORBELL_INDEX);
     uint32_t window = __ballot_sync(RK_ALL_LANES, in_window && (mine == hot ? hot_ready : ready));
     uint32_t first = __shfl_sync(RK_ALL_LANES, mine, window ? __ffs(window) - 1 : 0);
-    __syncwarp();
-    if (rk_only(lane == 0)) {
-        rk_desk.told_to_leave |= leave;
-        if (save)
-            rk_begin_epoch(launch);
-        if (inputs > 1)
-            plan->cursor = (window ? first + 1 : plan->cursor + RK_WINDOW) % inputs;
-    }
+    rk_heed_signals(launch, word);
+    if (rk_only(lane == 0) && inputs > 1)
+        plan->cursor = (window ? first + 1 : plan->cursor + RK_WINDOW) % inputs;
     *copy_is_next = copied && first == hot;
     return window || hot_ready ? first : RK_NO_INPUT;
 }
@@ -165,69 +183,6 @@ RK_INLINE void rk_set_idle(const struct rk_launch &launch, bool idle)
     if (rk_desk.idle != idle)
         atomicAdd_system((unsigned long long *)&launch.grid->idle_blocks, idle ? 1 : ~0ull);
     rk_desk.idle = idle;
-}
-
-/* Thread 0. Every block gets one turn in every launch, however short the lease. */
-RK_INLINE bool rk_should_leave(const struct rk_launch &launch, uint32_t fruitless_polls)
-{
-    uint64_t now = rk_gpu_now();
-    rk_beat(launch, now);
-    if (launch.only_saves)
-        return !rk_desk.unsaved || now - rk_desk.started >= RK_LONGEST_SAVE_NS;
-    if (!rk_desk.had_turn)
-        return false;
-    if (rk_desk.told_to_leave || now - rk_desk.started >= launch.lease_ns)
-        return true;
-    if (now - rk_desk.last_active < launch.idle_ns ||
-        (uint64_t)fruitless_polls * RK_WINDOW < rk_desk.plan->input_count)
-        return false;
-    rk_set_idle(launch, true);
-    /* Relaxed: a stale count only makes us leave, and the host then looks at the rings. */
-    return rk_load_relaxed(&launch.grid->idle_blocks) == launch.pollers;
-}
-
-/* Thread 0. The poll that found the last burst may have found this one too. */
-RK_INLINE bool rk_plan_known_burst(void)
-{
-    const struct rk_input *input = rk_desk.inputs;
-    return rk_desk.plan->input_count == 1 && rk_desk.unpolled++ < RK_MOST_UNPOLLED &&
-           rk_desk.shards->shard.kind == RK_KIND_LANE && rk_input_has_work(input, false) &&
-           rk_plan_job(0, false);
-}
-
-RK_INLINE void rk_find_job(const struct rk_launch &launch)
-{
-    for (uint32_t fruitless_polls = 0;; fruitless_polls += fruitless_polls < UINT32_MAX) {
-        bool found = false, copy_is_next;
-        if (rk_only(threadIdx.x == 0)) {
-            found = rk_should_leave(launch, fruitless_polls);
-            if (found) {
-                rk_store_relaxed(&launch.grid->leaving, launch.number);
-                rk_store_relaxed(&launch.beats[blockIdx.x], RK_BEAT_LEFT);
-                rk_set_idle(launch, false); /* the next launch counts from 0 */
-                rk_desk.job.kind = RK_JOB_LEAVE;
-                rk_desk.job.crew = blockDim.x;
-            } else {
-                found = (rk_desk.unsaved && rk_plan_save()) ||
-                        (fruitless_polls == 0 && rk_plan_known_burst());
-            }
-        }
-        __syncwarp();
-        if (__any_sync(RK_ALL_LANES, found))
-            return;
-
-        uint32_t picked = rk_poll(launch, &copy_is_next);
-        if (rk_only(threadIdx.x == 0)) {
-            found = picked != RK_NO_INPUT && rk_plan_job(picked, copy_is_next);
-            rk_desk.had_turn |= !found;
-            if (found)
-                rk_set_idle(launch, false);
-            rk_desk.unpolled = 0;
-        }
-        __syncwarp();
-        if (__any_sync(RK_ALL_LANES, found))
-            return;
-    }
 }
 
 #endif

@@ -28,8 +28,8 @@ template <class Module> RK_INLINE void rk_help_team(void)
             return;
         order.call.block = plan->team_rank;
         order.call.local = rk_chip + plan->local_offset;
-        Module::template run<RK_KIND_TEAM, true>(order.type, order.event, order.params, order.state,
-                                                 order.in, order.out, &order.call);
+        Module::template run<RK_KIND_TEAM, RK_CALLER_HELPER>(
+            order.type, order.event, order.params, order.state, order.in, order.out, &order.call);
         rk_team_barrier(plan->board, plan->team_blocks);
     }
 }
@@ -87,9 +87,9 @@ RK_INLINE uint32_t rk_run_team(const struct rk_launch &launch, const struct rk_j
         int result = order.event == RK_CALL_attach ? 0 : shard->attach_status;
         if (!result) {
             rk_post_order(order);
-            result = Module::template run<RK_KIND_TEAM, false>(order.type, order.event,
-                                                               order.params, order.state, order.in,
-                                                               order.out, &order.call);
+            result = Module::template run<RK_KIND_TEAM, RK_CALLER_JOB>(
+                order.type, order.event, order.params, order.state, order.in, order.out,
+                &order.call);
             rk_team_barrier(rk_desk.plan->board, rk_desk.plan->team_blocks);
         } else {
             __syncthreads();

@@ -9,6 +9,7 @@ enum { MOST_KEYS = 64 };
 const struct stream streams[] = {
     { "echo", "echo", NOTE_WORDS, 400, 15, 7, .keys = 1 },
     { "hop", "echo", NOTE_WORDS, 400, 15, 7, .keys = 1, .hop = true },
+    { "lone", "echo", NOTE_WORDS, 24, 15, 3, .keys = 1, .lone = true },
     { "brief", "echo", NOTE_WORDS, 1, 1, 1, .keys = 1, .repeats = 30 },
     { "tally", "tally", NOTE_WORDS, 1200, 255, 255, .keys = 16, .table_capacity = 16 },
     { "crowded", "tally", NOTE_WORDS, 300, 127, 127, .keys = MOST_KEYS, .table_capacity = 20 },

@@ -17,6 +17,7 @@ struct stream {
     bool hop;    /* a second actor follows, fed through device memory */
     int32_t last_params; /* sent before the end, if not 0 */
     bool stale;          /* expired messages lead the first batch */
+    bool lone;           /* each message comes after a pause */
     bool fails_over;     /* early on, after a checkpoint */
     uint32_t repeats;    /* on new actors, for what can go wrong once in a stream */
 };

@@ -59,6 +59,10 @@ static bool send_burst(struct traffic *traffic)
     static const uint32_t sizes[] = { 1, 1, 3, LONGEST_BURST, 1, 12, 2, 70, 1, 5, 31 };
     const struct stream *stream = traffic->stream;
     size_t count = sizes[traffic->bursts % (sizeof sizes / sizeof *sizes)];
+    if (stream->lone) {
+        count = 1;
+        usleep(3000);
+    }
     uint64_t keys[LONGEST_BURST];
     uint32_t lengths[LONGEST_BURST];
     void *slots;
