@@ -45,7 +45,7 @@ Test(replay, a_file_of_version_1_still_plays)
     struct outcome expected = expected_outcome(0, 60);
     struct pipeline pipeline;
     start(&pipeline, 0, NULL);
-    MUST(pipeline_replay(&pipeline, JOURNAL_V1, NULL));
+    MUST(pipeline_replay(&pipeline, beside_tests("fixtures/v1.journal").text, NULL));
     MUST_EQUAL(pipeline.sent, 60);
     must_finish_as(&pipeline, 60, &expected);
 }

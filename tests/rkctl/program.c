@@ -11,14 +11,6 @@
 
 enum { MOST_OUTPUT = 1 << 18, MOST_ARGUMENTS = 16 };
 
-struct path beside_tests(const char *relative)
-{
-    struct path path = { "" };
-    cr_assert_gt(readlink("/proc/self/exe", path.text, sizeof path.text / 2), 0);
-    snprintf(strrchr(path.text, '/') + 1, sizeof path.text / 2, "%s", relative);
-    return path;
-}
-
 static void take_output(int fd, char *text)
 {
     ssize_t length = pread(fd, text, MOST_OUTPUT, 0);

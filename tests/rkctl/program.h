@@ -15,9 +15,6 @@ struct outcome {
     json_t *json; /* NULL unless `out` is one JSON document */
 };
 
-/* A path relative to the folder of the test programs. */
-struct path beside_tests(const char *relative);
-
 struct outcome run_rkctl(const char *const *arguments);
 #define rkctl(...) run_rkctl((const char *[]){ __VA_ARGS__, NULL })
 

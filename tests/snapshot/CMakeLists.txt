@@ -11,8 +11,9 @@ target_link_libraries(ledger-subject PRIVATE ledger-pipeline)
 
 add_library(ledger-kit OBJECT kit.c)
 target_link_libraries(ledger-kit PUBLIC ledger-pipeline PkgConfig::CRITERION)
-target_compile_definitions(ledger-kit PUBLIC _GNU_SOURCE
-    SUBJECT="$<TARGET_FILE:ledger-subject>" FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+
+# Beside the programs, so that they also run from the GPU kit.
+file(COPY fixtures DESTINATION "${PROJECT_BINARY_DIR}/tests")
 
 rk_add_test(snapshots INTERNAL BOTH_BACKENDS LABELS once
     SOURCES resume.c positions.c graphs.c

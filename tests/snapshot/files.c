@@ -8,7 +8,7 @@
 #include "snapshot/file.h"
 #include "snapshot/kit.h"
 
-#define FIXTURE FIXTURES "/chain-v1.snapshot"
+#define FIXTURE beside_tests("fixtures/chain-v1.snapshot").text
 
 TestSuite(files, .init = enter_scratch_folder, .fini = leave_scratch_folder);
 

@@ -114,15 +114,16 @@ void must_finish_as(struct pipeline *pipeline, uint64_t entries, const struct ou
 
 pid_t start_subject(uint64_t seed, const char *snapshot, const char *journal)
 {
+    struct path program = beside_tests("ledger-subject");
     char number[24], sign;
-    const char *arguments[] = { SUBJECT, number, snapshot, journal, NULL };
+    const char *arguments[] = { program.text, number, snapshot, journal, NULL };
     posix_spawn_file_actions_t actions;
     int ends[2];
     pid_t subject;
     snprintf(number, sizeof number, "%llu", (unsigned long long)seed);
     cr_assert(!pipe2(ends, O_CLOEXEC) && !posix_spawn_file_actions_init(&actions) &&
               !posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO) &&
-              !posix_spawn(&subject, SUBJECT, &actions, NULL, (char **)arguments, environ));
+              !posix_spawn(&subject, program.text, &actions, NULL, (char **)arguments, environ));
     cr_assert(!posix_spawn_file_actions_destroy(&actions) && !close(ends[1]));
     cr_assert(read(ends[0], &sign, 1) == 1 && !close(ends[0]), "the subject gave up");
     return subject;

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "snapshot/pipeline.h"
+#include "support/paths.h"
 #include "support/support.h"
 
 enum { ALL_ON_SIMD = (1 << STAGES) - 1 };

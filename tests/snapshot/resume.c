@@ -168,10 +168,11 @@ Test(resume, a_process_killed_while_it_saves_leaves_a_snapshot_that_goes_on)
 /* Every later release must open these. */
 Test(resume, files_of_version_1_go_on)
 {
-    const char *const paths[] = { FIXTURES "/chain-v1.snapshot", FIXTURES "/shards-v1.snapshot" };
+    const struct path paths[] = { beside_tests("fixtures/chain-v1.snapshot"),
+                                  beside_tests("fixtures/shards-v1.snapshot") };
     for (uint64_t seed = 0; seed < COUNT_OF(paths); seed++) {
         struct pipeline pipeline;
-        resume_from(&pipeline, paths[seed], seed, 0);
+        resume_from(&pipeline, paths[seed].text, seed, 0);
         cr_assert_gt(pipeline.sent, 60);
         uint64_t entries = pipeline.sent + 60;
         struct outcome expected = expected_outcome(seed, entries);

@@ -5,15 +5,14 @@
 #include <limits.h>
 #include <sys/types.h>
 
+#include "support/paths.h"
+
 #include "telemetry/stats_file.h"
 
 /* A suite's init and fini. They point RK_STATS_DIR at a new folder, and remove it. */
 void stats_folder_make(void);
 void stats_folder_remove(void);
 
-struct path {
-    char text[PATH_MAX];
-};
 struct path stats_path(const char *name);
 size_t stats_folder_entries(void);
 
