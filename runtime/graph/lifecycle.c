@@ -78,7 +78,8 @@ int rk_set_params(rk_actor *actor, const void *params, size_t size)
     int status = rk_graph_begin_change(rk_runtime_of(actor));
     if (status)
         return status;
-    status = *actor->cause ? rk_actor_refuse_as_failed(actor) : rk_check_params(actor, params, size);
+    status =
+        *actor->cause ? rk_actor_refuse_as_failed(actor) : rk_check_params(actor, params, size);
     for (uint32_t at = 0; !status && at < actor->spreader.shards; at++) {
         struct rk_shard *shard = &actor->members[at].node->shard;
         shard->attached = false;

@@ -39,7 +39,10 @@ static inline uint32_t rk_link_ring_count(const struct rk_link *link)
 
 static inline rk_runtime *rk_link_runtime(const struct rk_link_spec *spec)
 {
-    return (spec->to ? spec->to : spec->from)->runtime;
+    const rk_actor *actor = spec->to ? spec->to : spec->from;
+    if (!actor)
+        __builtin_unreachable(); /* a link has an actor at one end at least */
+    return actor->runtime;
 }
 
 /* The rest needs the engines held. */

@@ -116,7 +116,7 @@ uint64_t rk_ring_disown_kernel(struct rk_ring *ring)
 uint64_t rk_ring_kernel_credit(const struct rk_ring_view *ring, const uint64_t *kernel_consumed)
 {
     uint64_t consumed = rk_load_acquire(kernel_consumed); /* pairs with rk_return_credit() */
-    /* Pairs with rk_ring_disown_kernel(). If that came in between, a zombie may have written the word. */
+    /* Pairs with rk_ring_disown_kernel(). If that came between, the word may be a zombie's. */
     bool believed = rk_load_acquire(&ring->owner->kernel_consumed);
     uint64_t released = rk_load_acquire(ring->consumed); /* pairs with rk_ring_release_slots() */
     uint64_t furthest = released + ring->mask - ring->capacity;

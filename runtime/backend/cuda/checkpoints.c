@@ -73,10 +73,13 @@ int rk_checkpoints_begin(struct rk_cuda *cuda)
     int status = rk_pilot_make_room(cuda, &cuda->saves, bytes, true);
     if (status)
         return status;
-    char *committed = realloc(cuda->committed, bytes);
-    if (!committed)
-        return rk_fail(-ENOMEM, "out of memory for a checkpoint");
-    cuda->committed = committed;
+    if (cuda->committed_bytes < bytes) {
+        char *committed = realloc(cuda->committed, bytes);
+        if (!committed)
+            return rk_fail(-ENOMEM, "out of memory for a checkpoint");
+        cuda->committed = committed;
+        cuda->committed_bytes = bytes;
+    }
     RK_EACH_IN_FLIGHT(on, cuda)
     commit_as_it_stands(cuda, on);
     cuda->first_live_choice = cuda->choices_when_asked = cuda->engine.choices.whole;

@@ -85,6 +85,7 @@ struct rk_cuda {
 
     struct rk_memory saves; /* where the kernel saves each shard */
     char *committed;        /* the same, as of the last checkpoint */
+    size_t committed_bytes;
     struct rk_logged_choice *scripts;
     uint64_t epoch;
     bool saving;          /* the epoch has been asked for, and not committed */
