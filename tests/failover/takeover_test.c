@@ -529,8 +529,8 @@ Test(recovery, fresh_keeps_the_params_of_an_actor_that_had_moved)
 Test(recovery, what_waited_for_a_hung_gpu_expires)
 {
     require_simulator();
-    struct line line = open_line(&(struct line_opts){
-        .runtime = { .residency = RK_RESIDENT, .silence_ns = SILENCE } });
+    struct line line = open_line(
+        &(struct line_opts){ .runtime = { .residency = RK_RESIDENT, .silence_ns = SILENCE } });
     echo_notes(&line, 3);
     strike(GPUSIM_HANG);
     sleep_ns(50 * MILLISECOND);

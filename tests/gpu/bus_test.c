@@ -28,8 +28,9 @@ struct traffic {
 static struct rig open_chain(const struct traffic *traffic)
 {
     require_simulator();
-    struct rig rig = { .runtime = open_runtime(&bus_module,
-                                               &(rk_runtime_opts){ .residency = RK_RESIDENT }) };
+    /* A trace on a busy machine lasts long enough for time to bring a checkpoint into each. */
+    rk_runtime_opts opts = { .residency = RK_RESIDENT, .checkpoint_ns = RK_FOREVER };
+    struct rig rig = { .runtime = open_runtime(&bus_module, &opts) };
     for (int idle = IDLE_ACTORS; idle > 0; idle--)
         open_sender(spawn_actor(rig.runtime, "lane", NULL), &(rk_sender_opts){ .capacity = 3 });
     rig.actor = spawn_actor(rig.runtime, traffic->type, NULL);

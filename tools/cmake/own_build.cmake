@@ -37,8 +37,9 @@ elseif(RK_SANITIZE)
     message(FATAL_ERROR "RK_SANITIZE is '${RK_SANITIZE}'; it must be address, thread or empty.")
 endif()
 if(RK_SANITIZE)
-    add_compile_options(${sanitizer_flags} -fno-omit-frame-pointer -UNDEBUG)
+    add_compile_options(${sanitizer_flags} -fno-omit-frame-pointer -UNDEBUG -g1)
     add_link_options(${sanitizer_flags})
+    list(APPEND RK_ACTOR_FLAGS -O1) # vectorising every handler three times takes long
 endif()
 
 set(RK_FATBIN_CACHE "${PROJECT_BINARY_DIR}/fatbins" CACHE PATH "Where compiled GPU code is kept")
