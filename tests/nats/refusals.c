@@ -118,15 +118,17 @@ Test(refusals, deleted_input_is_noticed_only_if_it_was_still_needed)
     MUST_FAIL(catch_up(USUAL, NULL), -ENODATA, "deleted message 46 ");
     delete_inputs_before(62);
     MUST_FAIL(catch_up(USUAL, NULL), -ENODATA, "deleted message 42 ");
-    MUST_EQUAL(count_stored("OUT"), 20);
+    /* The two inputs before the gap may have been answered by the time that it was met. */
+    uint64_t stored = count_stored("OUT");
+    cr_assert(stored >= 20 && stored <= 22);
 
     publish_inputs(60, 80, 2);
     MUST(catch_up(ACCEPTING_LOSS, &stats));
     cr_assert_gt(stats.losses, 0);
-    MUST_EQUAL(count_stored("OUT"), 30);
+    MUST_EQUAL(count_stored("OUT"), stored + 10);
     /* A replay of what is left stores none of it again. */
     MUST(catch_up(PLAN(.nats = { .flags = RK_NATS_ACCEPT_LOSS, .snapshot = "missing" }), NULL));
-    MUST_EQUAL(count_stored("OUT"), 30);
+    MUST_EQUAL(count_stored("OUT"), stored + 10);
 }
 
 Test(refusals, input_deleted_ahead_of_a_slow_worker_is_noticed)
