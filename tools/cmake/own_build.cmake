@@ -39,7 +39,7 @@ endif()
 if(RK_SANITIZE)
     add_compile_options(${sanitizer_flags} -fno-omit-frame-pointer -UNDEBUG -g1)
     add_link_options(${sanitizer_flags})
-    list(APPEND RK_ACTOR_FLAGS -O1) # vectorising every handler three times takes long
+    list(APPEND RK_ACTOR_FLAGS -O2) # quicker to build than -O3, and still fuses multiplies
 endif()
 
 set(RK_FATBIN_CACHE "${PROJECT_BINARY_DIR}/fatbins" CACHE PATH "Where compiled GPU code is kept")
