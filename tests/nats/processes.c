@@ -75,3 +75,27 @@ Test(processes, ctrl_c_ends_a_busy_worker_whose_server_is_frozen)
     end_by(&worker, SIGINT);
     cr_assert_lt(rk_now_ns() - began, 2 * SECOND);
 }
+
+static uint32_t queued_in(const char *runtime)
+{
+    rk_actor_stats actor = { .size = sizeof actor };
+    rk_stats *stats;
+    MUST(rk_stats_read(runtime, &stats));
+    int status = rk_stats_actor(stats, 0, &actor);
+    rk_stats_free(stats);
+    return status ? 0 : actor.block.input_queue_depth;
+}
+
+Test(processes, ctrl_c_ends_a_worker_whose_ring_is_full)
+{
+    enum { USUAL_CAPACITY = 1023 };
+    start_with_streams();
+    child worker = start_worker(0, "snapshot", "--snapshot-ms 1000000");
+    const char *runtime = format("rk-totals-%d", worker.pid);
+    WAIT_UNTIL(!rk_control_pause(runtime, "totals", PATIENCE));
+    publish_inputs(0, 2 * USUAL_CAPACITY, 1);
+    WAIT_UNTIL(queued_in(runtime) == USUAL_CAPACITY);
+    int64_t began = rk_now_ns();
+    end_by(&worker, SIGINT);
+    cr_assert_lt(rk_now_ns() - began, 2 * SECOND);
+}
