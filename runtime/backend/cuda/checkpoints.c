@@ -81,7 +81,7 @@ int rk_checkpoints_begin(struct rk_cuda *cuda)
         cuda->committed_bytes = bytes;
     }
     RK_EACH_IN_FLIGHT(on, cuda)
-    commit_as_it_stands(cuda, on);
+        commit_as_it_stands(cuda, on);
     cuda->first_live_choice = cuda->choices_when_asked = cuda->engine.choices.whole;
     cuda->asked_at = rk_now_ns();
     cuda->nodes_are_saved = false;
@@ -102,8 +102,8 @@ void rk_checkpoints_ask(struct rk_cuda *cuda)
 static bool all_have_saved(const struct rk_cuda *cuda)
 {
     RK_EACH_IN_FLIGHT(on, cuda) /* pairs with the fence in rk_sign_save() */
-    if (rk_load_acquire(&saved_of(cuda, on)->receipt) >> 1 != cuda->epoch)
-        return false;
+        if (rk_load_acquire(&saved_of(cuda, on)->receipt) >> 1 != cuda->epoch)
+            return false;
     return true;
 }
 
@@ -150,8 +150,7 @@ static void commit(struct rk_cuda *cuda)
 {
     struct rk_engine *engine = &cuda->engine;
     uint64_t bytes = engine->bytes_saved;
-    RK_EACH_IN_FLIGHT(on, cuda)
-    {
+    RK_EACH_IN_FLIGHT(on, cuda) {
         struct rk_shard_save *saved = saved_of(cuda, on);
         bool changed = rk_load_relaxed(&saved->receipt) == rk_receipt(cuda->epoch, true);
         bytes += changed ? bytes_sent_for(saved) : sizeof saved->receipt;
@@ -180,11 +179,11 @@ static bool checkpoint_is_due(const struct rk_cuda *cuda)
     if (cuda->engine.choices.whole - cuda->choices_when_asked > cuda->launch.choice_quota / 2)
         return true;
     RK_EACH_IN_FLIGHT(on, cuda)
-    for (uint32_t at = 0; at < on->node.shard.input_count; at++) {
-        const struct rk_ring_view *ring = &on->node.inputs[at].ring;
-        if (ring->medium == RK_RING_TO_GPU && ring_needs_checkpoint(ring->owner, it_is_time))
-            return true;
-    }
+        for (uint32_t at = 0; at < on->node.shard.input_count; at++) {
+            const struct rk_ring_view *ring = &on->node.inputs[at].ring;
+            if (ring->medium == RK_RING_TO_GPU && ring_needs_checkpoint(ring->owner, it_is_time))
+                return true;
+        }
     return false;
 }
 
@@ -212,7 +211,7 @@ void rk_checkpoints_land(struct rk_cuda *cuda)
         return;
     rk_checkpoints_pass(cuda);
     RK_EACH_IN_FLIGHT(on, cuda)
-    changed |= rk_shard_has_changed(&on->node.shard);
+        changed |= rk_shard_has_changed(&on->node.shard);
     cuda->nodes_are_saved = !changed && !cuda->saving;
 }
 
@@ -278,8 +277,7 @@ int rk_cuda_roll_back(struct rk_engine *engine)
     if (!next)
         return rk_fail(-ENOMEM, "out of memory for a replay");
     const struct rk_logged_choice *end = next + read_log(cuda, next);
-    RK_EACH_IN_FLIGHT(on, cuda)
-    {
+    RK_EACH_IN_FLIGHT(on, cuda) {
         struct rk_shard_save *committed = committed_of(cuda, on);
         struct rk_node *node = &on->node;
         node->shard = committed->shard;

@@ -33,8 +33,7 @@ static bool is_fed_by_host(const struct rk_node *node)
 static uint32_t assign_blocks(struct rk_cuda *cuda)
 {
     uint32_t own = 0, fed_by_host = 0, fed_by_gpu = 0;
-    RK_EACH_IN_FLIGHT(node, cuda)
-    {
+    RK_EACH_IN_FLIGHT(node, cuda) {
         uint32_t blocks = rk_cuda_own_blocks(node->node.type);
         node->block = own;
         own += blocks;
@@ -45,8 +44,7 @@ static uint32_t assign_blocks(struct rk_cuda *cuda)
     uint32_t pollers = spare - RK_MIN(fed_by_gpu, spare / 2);
     pollers = RK_MIN(RK_MIN(pollers, MOST_POLLERS), fed_by_host);
     uint32_t others = RK_MIN(fed_by_gpu, spare - pollers), next_poller = 0, next_other = 0;
-    RK_EACH_IN_FLIGHT(node, cuda)
-    {
+    RK_EACH_IN_FLIGHT(node, cuda) {
         if (rk_cuda_own_blocks(node->node.type))
             continue;
         if (others && !is_fed_by_host(&node->node))
@@ -76,8 +74,7 @@ static int lay_out_parts(struct rk_cuda *cuda)
     struct rk_launch *launch = &cuda->launch;
     uint32_t working = 0;
     launch->part_stride = 0;
-    RK_EACH_IN_FLIGHT(node, cuda)
-    {
+    RK_EACH_IN_FLIGHT(node, cuda) {
         struct rk_block_record *part = &cuda->records[node->block];
         part->shards++;
         part->inputs += node->node.shard.input_count;
@@ -168,7 +165,7 @@ int rk_plan_write(struct rk_cuda *cuda)
     if (status)
         return status;
     RK_EACH_IN_FLIGHT(node, cuda)
-    write_node(cuda, node);
+        write_node(cuda, node);
     uint32_t teller = cuda->blocks;
     cuda->launch.pollers = 0;
     for (uint32_t block = cuda->blocks; block-- > 0;) {
@@ -188,8 +185,7 @@ int rk_plan_write(struct rk_cuda *cuda)
 
 void rk_plan_read_back(struct rk_cuda *cuda)
 {
-    RK_EACH_IN_FLIGHT(node, cuda)
-    {
+    RK_EACH_IN_FLIGHT(node, cuda) {
         node->node.shard = node->planned->shard;
         for (uint32_t at = 0; at < node->node.shard.input_count; at++)
             node->node.inputs[at] = node->planned_inputs[at];

@@ -13,8 +13,7 @@
 bool rk_relay_pass(struct rk_cuda *cuda)
 {
     bool sleepers = false;
-    RK_EACH_IN_FLIGHT(on, cuda)
-    {
+    RK_EACH_IN_FLIGHT(on, cuda) {
         const struct rk_node *node = &on->node;
         for (uint32_t at = 0; at < node->shard.input_count; at++) {
             struct rk_ring *ring = node->inputs[at].ring.owner;

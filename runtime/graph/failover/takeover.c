@@ -97,8 +97,7 @@ static int prepare(struct rk_takeover *takeover)
         status = runtime->cuda->ops->roll_back(runtime->cuda);
     if (!status && runtime->setup.opts.recovery != RK_RECOVERY_FAILOVER)
         rk_start_afresh(takeover);
-    EACH_PLAYER(player, takeover)
-    {
+    EACH_PLAYER(player, takeover) {
         const char *why = why_it_cannot_go_on(player->actor);
         if (!status)
             status = prepare_player(runtime, player);
@@ -145,28 +144,26 @@ static void bring_report_up_to_date(const struct rk_player *player)
 static void fail_those_that_must(const struct rk_takeover *takeover)
 {
     EACH_PLAYER(player, takeover)
-    if (*player->cause)
-        rk_actor_fail(player->actor, "%s", player->cause);
+        if (*player->cause)
+            rk_actor_fail(player->actor, "%s", player->cause);
     EACH_PLAYER(player, takeover)
-    if (player->diverged)
-        rk_actor_fail(player->actor,
-                      "its replay has diverged: SIMD workers made other outputs than the GPU "
-                      "had delivered; counts, keys and ports must not depend on the back end");
+        if (player->diverged)
+            rk_actor_fail(player->actor,
+                          "its replay has diverged: SIMD workers made other outputs than the GPU "
+                          "had delivered; counts, keys and ports must not depend on the back end");
 }
 
 static void carry_out(struct rk_takeover *takeover)
 {
     rk_runtime *runtime = takeover->runtime;
-    EACH_PLAYER(player, takeover)
-    {
+    EACH_PLAYER(player, takeover) {
         player->actor->engine = runtime->simd;
         rk_member_swap(player->actor, player->member, &player->spare);
     }
     rk_drafts_enter(takeover);
     replay(takeover);
     rk_drafts_publish(takeover);
-    EACH_PLAYER(player, takeover)
-    {
+    EACH_PLAYER(player, takeover) {
         bring_report_up_to_date(player);
         if (player->member == player->actor->members)
             rk_actor_rebind_links(player->actor);
@@ -181,10 +178,10 @@ static void carry_out(struct rk_takeover *takeover)
 static void give_images_back(const struct rk_takeover *takeover)
 {
     EACH_PLAYER(player, takeover)
-    if (!player->member->image.bytes) {
-        player->member->image = player->spare.memory;
-        player->spare.memory = (struct rk_memory){ 0 };
-    }
+        if (!player->member->image.bytes) {
+            player->member->image = player->spare.memory;
+            player->spare.memory = (struct rk_memory){ 0 };
+        }
 }
 
 static void strand_actors(rk_runtime *runtime)
@@ -210,8 +207,7 @@ void rk_graph_take_over(rk_runtime *runtime)
         carry_out(&takeover);
     }
     rk_drafts_free(&takeover);
-    EACH_PLAYER(player, &takeover)
-    {
+    EACH_PLAYER(player, &takeover) {
         rk_member_discard(player->actor, status ? runtime->simd : runtime->cuda, player->member,
                           &player->spare);
         free(player->poison);
