@@ -1,7 +1,7 @@
 /* Steering a runtime from another process of the same user, as rkctl does.
  *
- * Each call has the runtime of that name make rk_pause(), rk_resume() or rk_move(), and returns
- * that call's result and error sentence. Besides:
+ * Each call has the runtime of that name make rk_pause(), rk_resume(), rk_move() or rk_profile(),
+ * and returns that call's result and error sentence. Besides:
  *   -ESRCH         this user has no runtime of that name
  *   -ENOENT        the runtime has no actor of that name
  *   -EPIPE         the actor was stopped, or has failed
@@ -12,11 +12,13 @@
 #ifndef RK_CONTROL_H
 #define RK_CONTROL_H
 
-#include "base.h"
+#include "profile.h"
 
 RK_API int rk_control_pause(const char *runtime, const char *actor, int64_t timeout_ns);
 RK_API int rk_control_resume(const char *runtime, const char *actor, int64_t timeout_ns);
 RK_API int rk_control_move(const char *runtime, const char *actor, rk_backend backend,
                            int64_t timeout_ns);
+RK_API int rk_control_profile(const char *runtime, const char *actor, rk_profiler_action action,
+                              int64_t timeout_ns);
 
 #endif

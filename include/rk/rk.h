@@ -8,6 +8,8 @@
 #include "gpu.h"
 #include "graph.h"
 #include "journal.h"
+#include "monitor.h"
+#include "profile.h"
 #include "receiver.h"
 #include "runtime.h"
 #include "sender.h"

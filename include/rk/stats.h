@@ -5,6 +5,7 @@
 
 #include "base.h"
 #include "events.h"
+#include "profile.h"
 #include "telemetry.h"
 
 typedef enum rk_state {
@@ -56,6 +57,11 @@ typedef struct rk_actor_stats {
     uint64_t gpu_memory_used, host_memory_used;
     uint64_t restarts;        /* by its error policy */
     char cause[RK_TEXT_SIZE]; /* why it has failed, or "" */
+    /* These add up to block.messages_dropped. The last were queued when it was stopped. */
+    uint64_t dropped_ring_full, dropped_table_full, dropped_expired, dropped_at_stop;
+    uint64_t busy_ns;  /* that its shards have spent on batches, added up */
+    double busy;       /* the share of the last second that its busiest shard did, from 0 to 1 */
+    uint64_t profiled; /* 1 while the tile profiler is on */
 } rk_actor_stats;
 
 typedef struct rk_runtime_stats {
@@ -76,11 +82,66 @@ typedef struct rk_runtime_stats {
     uint32_t events;             /* how many of the latest are kept: up to RK_EVENTS_KEPT */
     uint32_t ready;              /* these two as in rk_health */
     char reason[RK_TEXT_SIZE];
+    uint32_t links, spans; /* how many a stats file has */
 } rk_runtime_stats;
+
+#define RK_NO_ACTOR UINT32_MAX
+
+/* The rings from a sender or an actor to an actor or a receiver. */
+typedef struct rk_link_stats {
+    size_t size;
+    uint32_t from, to; /* indices of actors; RK_NO_ACTOR for a sender, and for a receiver */
+    uint32_t from_port, to_port;
+    char name[RK_NAME_SIZE]; /* the sender's or the receiver's, or "" */
+    uint64_t messages;       /* put into it so far */
+    uint64_t depth, capacity;
+    double rate; /* messages a second, over the last second */
+} rk_link_stats;
+
+#define RK_HISTOGRAM_BOUNDS 25
+
+/* An actor's samples since it was spawned, in buckets from 100 ns to 10 s in steps of 1, 2 and 5.
+ * The bounds are met within 2%. */
+typedef struct rk_histogram_stats {
+    size_t size;
+    uint64_t samples, sum_ns;
+    uint64_t bounds_ns[RK_HISTOGRAM_BOUNDS]; /* inclusive upper bounds */
+    uint64_t counts[RK_HISTOGRAM_BOUNDS];    /* in that bucket alone */
+    uint64_t overflow;
+} rk_histogram_stats;
+
+typedef enum rk_kernel_status {
+    RK_KERNEL_PENDING, /* not launched yet, or work waits for its next launch */
+    RK_KERNEL_RUNNING,
+    RK_KERNEL_COMPLETED, /* it has left, and nothing waits */
+    RK_KERNEL_FAILED
+} rk_kernel_status;
+
+RK_API const char *rk_kernel_status_name(rk_kernel_status status);
+
+/* The kernel that runs a runtime's GPU actors, as of its latest launch. */
+typedef struct rk_kernel_stats {
+    size_t size;
+    char name[RK_NAME_SIZE];
+    uint32_t device;      /* CUDA ordinal */
+    char pci_address[20]; /* as in rk_device_reading */
+    rk_kernel_status status;
+    uint32_t grid[3], block[3];
+    uint32_t shared_memory; /* bytes in each block */
+    uint32_t registers;     /* of each thread */
+    uint32_t blocks;
+    uint64_t threads;
+    double occupancy; /* its warps over the most that the multiprocessors it uses can hold */
+    int64_t elapsed_ns;
+    uint64_t launches;
+    uint64_t messages_accepted, messages_done; /* by the GPU's actors; progress is their ratio */
+} rk_kernel_stats;
 
 /* Set stats->size first. Any thread may call these. */
 RK_API int rk_get_runtime_stats(rk_runtime *runtime, rk_runtime_stats *stats);
 RK_API int rk_get_actor_stats(rk_actor *actor, rk_actor_stats *stats);
+/* -ENODEV: the runtime has no GPU, and never had one. */
+RK_API int rk_get_kernel_stats(rk_runtime *runtime, rk_kernel_stats *stats);
 
 typedef struct rk_health {
     size_t size;
@@ -119,6 +180,16 @@ RK_API int rk_stats_read(const char *name, rk_stats **stats);
 RK_API int rk_stats_runtime(const rk_stats *stats, rk_runtime_stats *runtime);
 RK_API int rk_stats_actor(const rk_stats *stats, size_t index, rk_actor_stats *actor);
 RK_API int rk_stats_event(const rk_stats *stats, size_t index, rk_event *event); /* oldest first */
+RK_API int rk_stats_link(const rk_stats *stats, size_t index, rk_link_stats *link);
+RK_API int rk_stats_kernel(const rk_stats *stats, rk_kernel_stats *kernel);
+RK_API int rk_stats_histogram(const rk_stats *stats, size_t actor, rk_measure measure,
+                              rk_histogram_stats *histogram);
+RK_API int rk_stats_pipeline(const rk_stats *stats, size_t actor, rk_pipeline_stats *pipeline);
+RK_API int rk_stats_tiles(const rk_stats *stats, size_t actor, rk_tile_level level,
+                          rk_tile_stats *tiles);
+
+/* Those of the last half second or so, oldest first. */
+RK_API int rk_stats_span(const rk_stats *stats, size_t index, rk_span *span);
 RK_API void rk_stats_free(rk_stats *stats);
 
 #endif
