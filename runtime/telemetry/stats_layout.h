@@ -1,4 +1,4 @@
-/* The bytes of a stats file, in the host's byte order. docs/rkctl.md describes them.
+/* The bytes of a stats file, in the host's byte order. docs/formats.md describes them.
  *
  * Records grow only at their ends, and the header gives their sizes, so a reader skips what it does
  * not know. The version changes only when an older reader could no longer do that. */
