@@ -69,7 +69,7 @@ static void read_consumers(const struct rk_link *link, struct rk_cut *cut)
 {
     for (uint32_t at = 0; at < rk_link_ring_count(link); at++) {
         const struct rk_input *input = input_of(link, at);
-        struct rk_span *span = &cut->spans[at];
+        struct rk_ring_span *span = &cut->spans[at];
         span->first_is_taken = stands_for_sweep(link, at, input);
         span->first = input->next - span->first_is_taken;
         if (input->turn_step && !input->waits_turn)
@@ -92,7 +92,7 @@ static bool read_sender(const struct rk_link *link, struct rk_cut *cut)
         cut->controls += at ? 0 : controls;
     }
     for (uint32_t at = 0; link->attached && at < link->consumers; at++) {
-        const struct rk_span *span = &cut->spans[at];
+        const struct rk_ring_span *span = &cut->spans[at];
         if (rk_records_between(span->end, span->first + span->first_is_taken) ||
             (link->consumers > 1 && span->end != rk_ring_index(&link->rings[at])))
             return false;
@@ -107,7 +107,7 @@ static bool read_receiver(const struct rk_link *link, struct rk_cut *cut)
     bool has_turns = from->spreader.pick == RK_PICK_IN_ORDER;
     uint32_t turn = rk_load_acquire(&receiver->turn); /* see rk_handle_begin_step() */
     for (uint32_t at = 0; at < link->producers; at++) {
-        struct rk_span *span = &cut->spans[at];
+        struct rk_ring_span *span = &cut->spans[at];
         span->first = rk_ring_consumed(&link->rings[at]);
         has_turns &= !from->members[at].node->shard.ended || span->first != span->end;
     }
@@ -149,7 +149,8 @@ int rk_access_read_cut(struct rk_link *link, int64_t deadline, struct rk_cut *cu
             rk_nap(20 * RK_US);
     }
     /* Without a replay, a receiver may be ahead of the ring that replaced a lost GPU's. */
-    for (struct rk_span *span = cut->spans; span < cut->spans + rk_link_ring_count(link); span++)
+    for (struct rk_ring_span *span = cut->spans; span < cut->spans + rk_link_ring_count(link);
+         span++)
         if (!link->attached || rk_records_between(span->end, span->first))
             span->first = span->end;
     return 0;

@@ -6,7 +6,7 @@
 #include "snapshot/image.h"
 
 /* The records of one ring that a snapshot holds. */
-struct rk_span {
+struct rk_ring_span {
     uint64_t first, end;
     uint64_t ordinal;
     bool first_is_taken;
@@ -15,7 +15,7 @@ struct rk_span {
 struct rk_cut {
     uint64_t messages, controls; /* ever put into a handle's link, up to the spans' ends */
     uint32_t turns[RK_MAX_SHARDS];
-    struct rk_span spans[RK_MAX_SHARDS * RK_MAX_SHARDS];
+    struct rk_ring_span spans[RK_MAX_SHARDS * RK_MAX_SHARDS];
 };
 
 /* The link's positions at one instant, though its handle may be in use. */

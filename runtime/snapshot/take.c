@@ -83,7 +83,7 @@ static size_t put_link_head(struct taking *taking, const struct rk_link_spec *sp
     return out->size - 16;
 }
 
-static void put_ring_head(struct rk_writer *out, const struct rk_span *span)
+static void put_ring_head(struct rk_writer *out, const struct rk_ring_span *span)
 {
     rk_put(out, span->ordinal, 8);
     rk_put(out, span->end - span->first, 4);
@@ -93,7 +93,7 @@ static void put_ring_head(struct rk_writer *out, const struct rk_span *span)
 static int save_ring(struct taking *taking, struct rk_link *link, uint32_t index,
                      uint64_t *messages)
 {
-    const struct rk_span *span = &taking->cut.spans[index];
+    const struct rk_ring_span *span = &taking->cut.spans[index];
     struct rk_window window;
     put_ring_head(&taking->out, span);
     if (span->first == span->end)
@@ -141,7 +141,7 @@ static void save_past_senders(struct taking *taking, rk_actor *actor)
         for (uint32_t at = 0; at < actor->spreader.shards; at++)
             rk_put(&taking->out, RK_SAVED_NONE, 4);
         for (uint32_t at = 0; at < actor->spreader.shards; at++)
-            put_ring_head(&taking->out, &(struct rk_span){ 0 });
+            put_ring_head(&taking->out, &(struct rk_ring_span){ 0 });
     }
 }
 
