@@ -162,7 +162,8 @@ struct rk_where_ { char size[RK_IN_HANDLER]; };
 #ifdef __cplusplus
 template <bool in_team, bool outermost> struct rk_team_rules {
     static_assert(in_team, "only a team actor has parallel loops and RK_ONCE");
-    static_assert(outermost, "parallel loops and RK_ONCE do not nest, and no loop may rk_forget()");
+    static_assert(outermost,
+                  "parallel loops and RK_ONCE do not nest, and no loop may speak for its call");
 };
 #define RK_IMPL_RULES(in_team, outermost) sizeof(rk_team_rules<(in_team), (outermost)>)
 #else
@@ -170,7 +171,7 @@ template <bool in_team, bool outermost> struct rk_team_rules {
     sizeof(struct {                                                                                \
         static_assert(in_team, "only a team actor has parallel loops and RK_ONCE");                \
         static_assert(outermost,                                                                   \
-                      "parallel loops and RK_ONCE do not nest, and no loop may rk_forget()");      \
+            "parallel loops and RK_ONCE do not nest, and no loop may speak for its call");         \
         char unused;                                                                               \
     })
 #endif
@@ -178,6 +179,12 @@ template <bool in_team, bool outermost> struct rk_team_rules {
     RK_IMPL_RULES(sizeof *rk_kind_ == RK_KIND_TEAM, RK_IMPL_WHERE == RK_IN_HANDLER)
 #define RK_IMPL_FORGET                                                                             \
     ((void)RK_IMPL_RULES(1, RK_IMPL_WHERE != RK_IN_LOOP), (void)(rk_call_->forget = true))
+#define RK_IMPL_COUNT_WORK(more_operations, more_bytes)                                            \
+    ((void)RK_IMPL_RULES(1, RK_IMPL_WHERE != RK_IN_LOOP),                                          \
+     (void)(rk_call_->operations += (uint64_t)(more_operations)),                                  \
+     (void)(rk_call_->bytes += (uint64_t)(more_bytes)))
+#define RK_IMPL_MARK_REDUCE                                                                        \
+    ((void)RK_IMPL_TEAM_RULES, (void)(rk_call_->reduce_began = rk_handler_now()))
 /* clang-format on */
 
 #if RK_ON_GPU

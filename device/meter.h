@@ -2,7 +2,8 @@
 #ifndef RK_DEVICE_METER_H
 #define RK_DEVICE_METER_H
 
-#include "base.h"
+#include "span.h"
+#include "tile.h"
 
 /* Log-linear: exact below 64 ns, then 32 buckets to each doubling, up to about 18 minutes. */
 enum { RK_BUCKET_BITS = 5, RK_BUCKET_COUNT = 36 << RK_BUCKET_BITS };
@@ -24,7 +25,10 @@ struct rk_meter {
     uint64_t processed, dropped, failed;
     uint64_t total_ns, min_ns, max_ns;
     uint64_t bytes_in, bytes_out; /* across the bus */
-    uint64_t batches;
+    uint64_t batches, busy_ns;
+    uint64_t expired, turned_away;   /* the two causes of `dropped` */
+    uint64_t operations, work_bytes; /* that handlers have declared */
+    struct rk_span_writer spans;
     uint32_t last_error;
 };
 
@@ -46,13 +50,24 @@ enum rk_report_word {
     RK_REPORT_BYTES_OUT,
     RK_REPORT_ENDED,
     RK_REPORT_HALTED,
+    RK_REPORT_BUSY_NS,
+    RK_REPORT_USUAL_WORDS, /* the rest stay 0 in most shards */
+    RK_REPORT_EXPIRED = RK_REPORT_USUAL_WORDS,
+    RK_REPORT_TURNED_AWAY,
+    RK_REPORT_OPERATIONS,
+    RK_REPORT_WORK_BYTES,
     RK_REPORT_WORDS
 };
 
 struct rk_report {
-    alignas(128) uint64_t words[16];
+    alignas(128) uint64_t words[32];
+    /* The GPU may not add to host memory, so it keeps these two in its own and sends copies. */
     uint64_t buckets[RK_BUCKET_COUNT]; /* messages, by processing time */
+    uint64_t tiles[RK_ALL_TILE_WORDS];
+    struct rk_span_slots spans;
 };
+
+enum { RK_TALLY_WORDS = RK_BUCKET_COUNT + RK_ALL_TILE_WORDS };
 
 RK_INLINE uint64_t rk_block_checksum(const uint64_t *words)
 {

@@ -17,6 +17,7 @@ struct rk_batch {
     void *out;
     rk_envelope *outputs;
     int32_t *results;
+    uint64_t *reduce_ns; /* a team's handlers add to it */
 };
 
 /* Returns how many it handled: it stops at a new key that the table has no room for. */

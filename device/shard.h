@@ -38,6 +38,7 @@ struct rk_shard {
     void *params, *scratch, *local;
     void *const *buffers;
     struct rk_report *report;
+    uint64_t *tiles; /* NULL while the profiler is off */
     uint32_t input_count, route_count;
 
     struct rk_table table;
@@ -178,6 +179,13 @@ RK_INLINE uint32_t rk_shard_turn_away(struct rk_shard *shard, rk_envelope *copy,
     return RK_SKIP_UNCOUNTED;
 }
 
+/* `result` is that of the messages, which says why. */
+RK_INLINE void rk_shard_count_drops(struct rk_shard *shard, uint32_t messages, int32_t result)
+{
+    shard->meter.dropped += messages;
+    *(result == -ETIME ? &shard->meter.expired : &shard->meter.turned_away) += messages;
+}
+
 /* Fails a handler that emitted more, or longer, than it declared. */
 RK_INLINE int32_t rk_shard_settle(const struct rk_shard *shard, int32_t result,
                                   const rk_envelope *outputs)
@@ -206,6 +214,17 @@ RK_INLINE void rk_shard_begin_call(const struct rk_shard *shard, uint32_t event,
     call->block = 0;
     call->blocks = 1;
     call->board = NULL;
+    call->tiles = shard->tiles;
+    call->operations = call->bytes = call->reduce_began = 0;
+}
+
+/* For whichever one thread speaks for the shard. */
+RK_INLINE void rk_shard_count_work(struct rk_shard *shard, uint64_t operations, uint64_t bytes)
+{
+    if (!(operations | bytes))
+        return;
+    shard->meter.operations += operations;
+    shard->meter.work_bytes += bytes;
 }
 
 RK_INLINE void rk_shard_compose_report(const struct rk_shard *shard, uint32_t input_depth,
@@ -227,6 +246,11 @@ RK_INLINE void rk_shard_compose_report(const struct rk_shard *shard, uint32_t in
     words[RK_REPORT_BYTES_OUT] = meter->bytes_out;
     words[RK_REPORT_ENDED] = shard->ended;
     words[RK_REPORT_HALTED] = shard->halted;
+    words[RK_REPORT_BUSY_NS] = meter->busy_ns;
+    words[RK_REPORT_EXPIRED] = meter->expired;
+    words[RK_REPORT_TURNED_AWAY] = meter->turned_away;
+    words[RK_REPORT_OPERATIONS] = meter->operations;
+    words[RK_REPORT_WORK_BYTES] = meter->work_bytes;
 }
 
 #endif

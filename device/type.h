@@ -81,6 +81,9 @@ struct rk_call {
     bool forget;
     uint32_t block, blocks; /* this one's place in a wide team */
     struct rk_team_board *board;
+    uint64_t *tiles;
+    uint64_t operations, bytes;
+    uint64_t reduce_began; /* or 0 */
 };
 
 /* An index past the end is ignored here: emitting it fails the message. */

@@ -43,17 +43,21 @@ RK_INLINE void *rk_batch_state(struct rk_table *table, const struct rk_call *cal
  * It is left to prove that safe: `omp simd` would not keep a handler's local arrays apart. */
 #define RK_IMPL_LOOPS(name, isa, target)                                                           \
     RK_INLINE void name##_rk_lanes_##isa(                                                          \
-        const struct rk_batch *batch, const struct rk_shard *shard, uint32_t max_outputs,          \
+        const struct rk_batch *batch, struct rk_shard *shard, uint32_t max_outputs,                \
         const void *__restrict params, const name##_rk_in0 *__restrict in,                         \
         name##_rk_out0 *__restrict out, int32_t *__restrict results)                               \
     {                                                                                              \
         const size_t count = RK_IMPL_IS_NONE(name##_rk_state) ? batch->count : 0;                  \
+        uint64_t operations = 0, bytes = 0;                                                        \
         for (size_t at = 0; at < count; at++) {                                                    \
             struct rk_call call;                                                                   \
             rk_batch_begin_call(batch, shard, at, max_outputs, &call);                             \
             results[at] =                                                                          \
                 name##_rk_message(0, params, NULL, in + at, out + at * max_outputs, &call);        \
+            operations += call.operations;                                                         \
+            bytes += call.bytes;                                                                   \
         }                                                                                          \
+        rk_shard_count_work(shard, operations, bytes);                                             \
     }                                                                                              \
     target static uint32_t name##_rk_batch_##isa(const struct rk_batch *given)                     \
     {                                                                                              \
@@ -87,6 +91,9 @@ RK_INLINE void *rk_batch_state(struct rk_table *table, const struct rk_call *cal
             batch.results[at] = name##_rk_message(batch.port, shard->params, state,                \
                                                   (const char *)batch.in + at * in_size,           \
                                                   out + at * max_outputs, &call);                  \
+            rk_shard_count_work(shard, call.operations, call.bytes);                               \
+            if (call.reduce_began)                                                                 \
+                *batch.reduce_ns += rk_handler_now() - call.reduce_began;                          \
             if (state && call.forget)                                                              \
                 rk_table_forget(&shard->table, row, false);                                        \
         }                                                                                          \

@@ -53,7 +53,7 @@ struct rk_desk {
     uint64_t choices;        /* that a reply without a fence has to name, or 0 */
     uint32_t extras_met;
     bool fresh;
-    uint64_t handler_ns;
+    uint64_t job_began, handler_began, handler_ns;
 
     /* One for each message. */
     alignas(16) rk_envelope envelopes[RK_GPU_BATCH];
@@ -93,6 +93,20 @@ RK_INLINE void rk_refresh_room(struct rk_route *route, uint32_t wanted)
      * the slots that we shall write. */
     if (rk_room(&route->ring, route->tail, route->consumed) < wanted)
         route->consumed = rk_load_acquire(route->ring.consumed);
+}
+
+RK_INLINE bool rk_message_is_traced(uint32_t message)
+{
+    return (rk_desk.envelopes[message].mark & RK_HAS(RK_EXTRA_SENT)) &&
+           rk_is_traced(rk_desk.extras[RK_EXTRA_SENT][message]);
+}
+
+/* Thread 0. */
+RK_INLINE void rk_note_span(struct rk_shard *shard, uint64_t sent, uint64_t began, uint64_t ns,
+                            uint64_t reduce_ns)
+{
+    rk_span_write(&shard->meter.spans, &shard->report->spans, sent, began, ns, reduce_ns,
+                  rk_desk.clock_offset | 1);
 }
 
 RK_INLINE char *rk_staged_out(const struct rk_job &job, uint32_t output)

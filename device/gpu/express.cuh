@@ -22,7 +22,7 @@ RK_INLINE bool rk_block_suits_express(void)
     return rk_desk.plan->input_count == 1 && rk_desk.inputs->ring.copies_newest &&
            rk_desk.inputs->port == 0 && shard->kind == RK_KIND_LANE && shard->route_count == 1 &&
            rk_type_suits_express(shard->max_outputs, shard->out_sizes[0]) && !shard->buffers &&
-           !rk_desk.shards->stage && route->ring.copies_newest && route->port == 0;
+           !shard->tiles && !rk_desk.shards->stage && route->ring.copies_newest && route->port == 0;
 }
 
 RK_INLINE bool rk_express_may_run(void)
@@ -71,9 +71,11 @@ RK_INLINE bool rk_express_run(struct rk_express &way, rk_envelope record, int32_
     }
     rk_shard_begin_call(shard, 0, record, time, way.output, &call);
     call.local = rk_chip + way.place->local_offset;
+    call.tiles = NULL;
     *way.output = { record.key, way.out_size, 0 };
     *result = Module::template run<RK_KIND_LANE, RK_CALLER_EXPRESS>(shard->type, 0, shard->params,
                                                                     state, way.in, way.out, &call);
+    rk_shard_count_work(shard, call.operations, call.bytes);
     if (way.keyed && call.forget)
         rk_table_forget(&shard->table, row, false);
     return true;
@@ -106,7 +108,7 @@ RK_INLINE void rk_express_reply(const struct rk_express &way, rk_envelope reply,
 
 /* Thread 0. Whatever goes to device memory starts before the fence, and so costs no time. */
 RK_INLINE void rk_express_finish(const struct rk_launch &launch, const struct rk_express &way,
-                                 uint32_t bytes_in, uint32_t bytes_out)
+                                 rk_envelope record, uint32_t bytes_out)
 {
     struct rk_shard *shard = &way.place->shard;
     struct rk_route *route = rk_desk.routes;
@@ -118,7 +120,8 @@ RK_INLINE void rk_express_finish(const struct rk_launch &launch, const struct rk
     route->ordinal++;
     shard->steps++;
     shard->meter.processed++;
-    shard->meter.bytes_in += bytes_in;
+    shard->meter.busy_ns += now - way.began;
+    shard->meter.bytes_in += sizeof record + record.length;
     shard->meter.bytes_out += bytes_out;
     rk_fence_for_host(); /* pairs with the acquire in rk_ring_visible(), and as in rk_announce() */
     rk_store_relaxed(route->ring.shown_index, way.tail);
@@ -126,6 +129,9 @@ RK_INLINE void rk_express_finish(const struct rk_launch &launch, const struct rk
     rk_store_relaxed(&shard->report->buckets[bucket], *counted = count + 1);
     rk_table_list_change(&shard->table, way.change.row, way.change.flags_before);
     rk_set_idle(launch, false);
+    uint64_t sent = rk_doorbell_pair(rk_desk.doorbell, RK_DOORBELL_WORDS - 2); /* if it has one */
+    if ((record.mark & RK_HAS(RK_EXTRA_SENT)) && rk_is_traced(sent))
+        rk_note_span(shard, sent, way.began, now - way.began, 0);
 }
 
 enum rk_express_outcome { RK_EXPRESS_DONE, RK_EXPRESS_REFUSED, RK_EXPRESS_HAS_RUN };
@@ -160,6 +166,7 @@ RK_INLINE enum rk_express_outcome rk_express_serve(const struct rk_launch &launc
         if (rk_only(lane == 0)) {
             struct rk_shard *shard = &way.place->shard;
             rk_desk.express_result = rk_shard_settle(shard, result, way.output);
+            rk_desk.handler_began = way.began;
             rk_desk.handler_ns = rk_gpu_now() - way.began;
             rk_table_list_change(&shard->table, way.change.row, way.change.flags_before);
         }
@@ -174,8 +181,7 @@ RK_INLINE enum rk_express_outcome rk_express_serve(const struct rk_launch &launc
     way.room -= result;
     __syncwarp();
     if (rk_only(lane == 0))
-        rk_express_finish(launch, way, sizeof record + record.length,
-                          result ? sizeof reply + reply.length : 0);
+        rk_express_finish(launch, way, record, result ? sizeof reply + reply.length : 0);
     return RK_EXPRESS_DONE;
 }
 

@@ -94,6 +94,7 @@ RK_INLINE void rk_count_batch(const struct rk_job &job, uint32_t count, const ch
                                                           (ran && rk_desk.results[at] < 0));
         uint32_t dropped = __ballot_sync(RK_ALL_LANES, event == RK_SKIP_DROPPED);
         uint32_t processed = __ballot_sync(RK_ALL_LANES, ran) & ~failed;
+        uint32_t traced = __ballot_sync(RK_ALL_LANES, ran && !team && rk_message_is_traced(at));
         if (messages && (failed | dropped))
             rk_post_letters(job, first, failed | dropped, staged);
         if (!rk_only(threadIdx.x == 0))
@@ -103,7 +104,12 @@ RK_INLINE void rk_count_batch(const struct rk_job &job, uint32_t count, const ch
         if (!messages)
             continue;
         meter->failed += __popc(failed);
-        meter->dropped += __popc(dropped);
+        if (dropped) /* a batch's drops have one cause */
+            rk_shard_count_drops(&job.place->shard, __popc(dropped), rk_desk.results[first]);
+        for (; traced; traced &= traced - 1)
+            rk_note_span(&job.place->shard,
+                         rk_desk.extras[RK_EXTRA_SENT][first + __ffs(traced) - 1],
+                         rk_desk.handler_began, rk_desk.handler_ns, 0);
         meter->processed += __popc(processed);
         timed += team ? 0 : __popc(processed);
         for (; team && processed; processed &= processed - 1)
@@ -192,6 +198,14 @@ RK_INLINE void rk_finish(const struct rk_job &job, uint32_t count)
         rk_announce(job.place, job.input->ring.medium == RK_RING_TO_GPU);
     }
     rk_count_batch(job, count, staged);
+    if (rk_only(threadIdx.x == 0)) {
+        rk_desk.last_active = rk_gpu_now();
+        shard->meter.busy_ns += rk_desk.last_active - rk_desk.job_began;
+    }
+    /* The barrier after the handlers has ordered their atomics before these loads. */
+    if (shard->tiles && threadIdx.x < RK_ALL_TILE_WORDS)
+        rk_store_relaxed(&shard->report->tiles[threadIdx.x],
+                         rk_load_relaxed(&shard->tiles[threadIdx.x]));
     rk_write_report(job);
     if (!rk_only(threadIdx.x == 0))
         return;
@@ -206,7 +220,6 @@ RK_INLINE void rk_finish(const struct rk_job &job, uint32_t count)
         struct rk_route *route = rk_routes_of(job.place) + at;
         rk_refresh_room(route, max(route->ring.capacity / 2, shard->max_outputs));
     }
-    rk_desk.last_active = rk_gpu_now();
 }
 
 #endif

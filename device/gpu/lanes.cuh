@@ -94,7 +94,8 @@ RK_INLINE uint32_t rk_run_lanes(const struct rk_job &job, uint32_t count, struct
     bool keyed = shard->table.index && job.kind != RK_JOB_ATTACH, fresh = false;
     bool leads = thread < count && rk_desk.events[thread] < RK_CALL_COUNT;
     const uint32_t *group = NULL;
-    uint64_t began = rk_gpu_now();
+    if (rk_only(thread == 0))
+        rk_desk.handler_began = rk_gpu_now();
 
     if (keyed && job.kind == RK_JOB_MESSAGES) {
         uint64_t key = leads ? rk_desk.envelopes[thread].key : 0;
@@ -129,6 +130,10 @@ RK_INLINE uint32_t rk_run_lanes(const struct rk_job &job, uint32_t count, struct
                                    shard->type, event, shard->params, state, rk_staged_in(job, at),
                                    rk_staged_out(job, at * shard->max_outputs), &call);
             result = rk_desk.results[at] = rk_shard_settle(shard, result, call.outputs);
+            if (call.operations | call.bytes) {
+                atomicAdd((unsigned long long *)&shard->meter.operations, call.operations);
+                atomicAdd((unsigned long long *)&shard->meter.work_bytes, call.bytes);
+            }
             if (result < 0 && shard->halts)
                 atomicMin(&rk_desk.first_failed, at);
             fresh = keyed && call.forget;
@@ -142,7 +147,7 @@ RK_INLINE uint32_t rk_run_lanes(const struct rk_job &job, uint32_t count, struct
     }
     rk_crew_sync(job.crew);
     if (rk_only(thread == 0))
-        rk_desk.handler_ns = rk_gpu_now() - began;
+        rk_desk.handler_ns = rk_gpu_now() - rk_desk.handler_began;
     return min(count, rk_desk.first_failed + 1);
 }
 

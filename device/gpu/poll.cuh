@@ -174,6 +174,7 @@ RK_INLINE bool rk_plan_job(uint32_t picked, bool copy_is_next)
     rk_desk.cut = job.count;
     rk_desk.first_expired = rk_desk.first_unexpired = rk_desk.first_failed = RK_GPU_BATCH;
     rk_desk.extras_met = 0;
+    rk_desk.job_began = rk_gpu_now();
     return true;
 }
 

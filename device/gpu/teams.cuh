@@ -49,6 +49,17 @@ RK_INLINE uint32_t rk_team_row(const struct rk_launch &launch, const struct rk_j
     return rk_table_enter(&shard->table, rk_desk.envelopes[at].key, rk_time_of(at), &rk_desk.fresh);
 }
 
+/* Thread 0, after a handler. */
+RK_INLINE void rk_time_team(struct rk_shard *shard, uint32_t at, const struct rk_call &call)
+{
+    uint64_t began = rk_desk.team_ns[at], now = rk_gpu_now();
+    rk_desk.team_ns[at] = now - began;
+    rk_shard_count_work(shard, call.operations, call.bytes);
+    if (rk_message_is_traced(at))
+        rk_note_span(shard, rk_desk.extras[RK_EXTRA_SENT][at], began, now - began,
+                     call.reduce_began ? now - call.reduce_began : 0);
+}
+
 /* Returns how many records it dealt with; 0 means that the first found the table full. */
 template <class Module>
 RK_INLINE uint32_t rk_run_team(const struct rk_launch &launch, const struct rk_job &job,
@@ -102,7 +113,7 @@ RK_INLINE uint32_t rk_run_team(const struct rk_launch &launch, const struct rk_j
                 rk_table_note_change(&shard->table, rk_desk.team.row);
             if (keyed && order.call.forget)
                 rk_table_forget(&shard->table, rk_desk.team.row, job.kind == RK_JOB_SWEEP);
-            rk_desk.team_ns[at] = rk_gpu_now() - rk_desk.team_ns[at];
+            rk_time_team(shard, at, order.call);
         }
     }
     __syncthreads();

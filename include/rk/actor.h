@@ -90,6 +90,24 @@ typedef struct rk_none {
 /* Frees the key when the handler returns; its next message finds zeroed state. */
 #define rk_forget() RK_IMPL_FORGET
 
+/* ---- Profiling; see docs/profiling.md. ---- */
+
+/* Adds to this call's operations, and to the bytes that it moves. Not in a parallel loop. */
+#define rk_count_work(operations, bytes) RK_IMPL_COUNT_WORK(operations, bytes)
+
+/* In a team handler, outside its loops: the rest of the call is the reduce stage. */
+#define rk_mark_reduce() RK_IMPL_MARK_REDUCE
+
+/* Times an `rk_tile` while the profiler is on; -DRK_NO_PROFILER compiles both out. A team counts a
+ * tile once outside its parallel loops, and within one, for each iteration that stops it. */
+#define rk_tile_start(level, row, column) rk_tile_begin(RK_IMPL_TILES, level, row, column)
+#define rk_tile_stop(tile, elements, operations) \
+    rk_tile_stop_if(RK_IMPL_WRITER, tile, elements, operations)
+
+/* For raw CUDA, which chooses the threads that count it. */
+#define rk_tile_stop_if(counts, tile, elements, operations) \
+    rk_tile_end(RK_IMPL_TILES, counts, tile, elements, operations)
+
 /* ---- Inside a team handler. ----
  * A barrier stands before and after each of these. Code outside them is the same for every thread
  * and writes only locals. Iterations are independent, assign no outer local, and neither nest,

@@ -38,7 +38,7 @@ struct rk_node {
     struct rk_waiter *waiter;          /* whom its rings wake */
     size_t engine_bytes, pinned_bytes; /* that the engine took for it: its own, and the host's */
     const struct rk_report *report;    /* as the host addresses it */
-    uint64_t *buckets;                 /* the engine's own copy of the report's, or NULL */
+    uint64_t *buckets;                 /* the engine's own copy of those and the tiles, or NULL */
     struct rk_image image;
     struct rk_script script;
 };

@@ -183,3 +183,9 @@ int rk_control_move(const char *runtime, const char *actor, rk_backend backend, 
 {
     return ask(runtime, actor, RK_CONTROL_MOVE, backend, timeout_ns);
 }
+
+int rk_control_profile(const char *runtime, const char *actor, rk_profiler_action action,
+                       int64_t timeout_ns)
+{
+    return ask(runtime, actor, RK_CONTROL_PROFILE, action, timeout_ns);
+}

@@ -21,7 +21,7 @@ static int check(const struct rk_control_request *request, size_t size)
         !memchr(request->actor, '\0', sizeof request->actor))
         return rk_fail(-EPROTO, "the request is damaged, or of a format that rk %s cannot read",
                        rk_version());
-    if (request->verb < RK_CONTROL_PAUSE || request->verb > RK_CONTROL_MOVE)
+    if (request->verb < RK_CONTROL_PAUSE || request->verb > RK_CONTROL_PROFILE)
         return rk_fail(-EOPNOTSUPP, "the runtime uses rk %s, which does not know this request",
                        rk_version());
     return 0;
@@ -49,6 +49,8 @@ static int carry_out(rk_actor *actor, const struct rk_control_request *request)
 {
     if (request->verb == RK_CONTROL_MOVE) /* its event goes to the log */
         return rk_move(actor, (rk_backend)request->argument);
+    if (request->verb == RK_CONTROL_PROFILE)
+        return rk_profile(actor, (rk_profiler_action)request->argument);
     bool pauses = request->verb == RK_CONTROL_PAUSE;
     int status = pauses ? rk_pause(actor) : rk_resume(actor);
     if (!status)

@@ -11,6 +11,7 @@
 #include "graph/events.h"
 #include "io/streams.h"
 #include "telemetry/histogram.h"
+#include "telemetry/window.h"
 
 struct rk_link;
 
@@ -26,6 +27,10 @@ struct rk_member {
     int64_t restart_at;        /* of a halted shard; -1: never */
     uint32_t key_capacity;
     rk_telemetry block; /* the last whole one */
+    struct {
+        uint64_t busy_ns, operations, bytes;
+    } seen; /* by the actor's window */
+    struct rk_span_reader span_reader;
 };
 
 struct rk_policy {
@@ -63,7 +68,7 @@ struct rk_actor {
     struct rk_spreader spreader;
     struct rk_link *feeds, *readers;
     uint32_t feeds_ever, feeds_open; /* the timer is neither */
-    bool paused, stopped;
+    bool paused, stopped, profiled;
     bool ending; /* nothing more will feed it, though messages may still be queued */
     /* Waits read these two without the lock. */
     const rk_actor *cut_off; /* a failed actor that it is, or is joined to */
@@ -88,6 +93,7 @@ struct rk_actor {
     uint64_t senders_ever, receivers_ever;
 
     struct rk_history history;
+    struct rk_window window;
     struct rk_member members[];
 };
 
@@ -113,6 +119,7 @@ struct rk_runtime {
     struct rk_stats_file *stats_file;
     rk_actor_stats *published; /* the supervisor's, with room for every actor */
     struct rk_events events;
+    struct rk_span_log spans;
     struct rk_streams streams;
     struct rk_control *control;
     struct {

@@ -121,6 +121,7 @@ static void free_link(struct rk_link *link)
         (void)close(link->waiter.fd); /* an eventfd has nothing to lose */
     runtime->origin_users[link->spec.origin]--;
     free(link->latency);
+    free(link->arrivals);
     free(link);
 }
 
@@ -143,7 +144,8 @@ int rk_link_open(const struct rk_link_spec *spec, struct rk_link **opened)
     rk_waiter_init(&link->waiter, NULL);
     runtime->origin_users[spec->origin]++;
 
-    if (!spec->to && !(link->latency = rk_alloc_lines(sizeof *link->latency)))
+    if (!spec->to && (!(link->latency = rk_alloc_lines(sizeof *link->latency)) ||
+                      !(link->arrivals = rk_alloc_lines(sizeof *link->arrivals))))
         status = -ENOMEM;
     for (uint32_t at = 0; !status && at < rk_link_ring_count(link); at++)
         status = make_ring(link, at, shape);

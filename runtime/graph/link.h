@@ -13,6 +13,13 @@ struct rk_link_spec {
     bool is_timer;
 };
 
+/* A receiver's traced messages. */
+struct rk_arrivals {
+    struct rk_span_writer writer;
+    struct rk_span_slots slots;
+    struct rk_span_reader reader; /* the supervisor's */
+};
+
 struct rk_link {
     struct rk_link_spec spec;
     struct rk_link *next_feed, *next_reader;
@@ -27,6 +34,7 @@ struct rk_link {
     /* Written by the handle's thread. */
     uint64_t dropped;
     struct rk_histogram *latency;
+    struct rk_arrivals *arrivals;
 
     alignas(64) struct rk_waiter waiter; /* the handle's; it lasts as long as the rings */
     struct rk_ring rings[];              /* by producer, then consumer */

@@ -115,6 +115,27 @@ static int add_node_and_memory(rk_actor *actor, struct rk_engine *engine,
     return engine->backend == RK_BACKEND_CUDA ? add_image(runtime, member) : 0;
 }
 
+int rk_member_upload_tallies(struct rk_engine *engine, const struct rk_member *member,
+                             const struct rk_report *report)
+{
+    static_assert(offsetof(struct rk_report, tiles) ==
+                      offsetof(struct rk_report, buckets) + sizeof report->buckets,
+                  "they are copied as one");
+    if (!member->node->buckets)
+        return 0;
+    return engine->ops->upload(engine, member->node->buckets,
+                               (const char *)report + offsetof(struct rk_report, buckets),
+                               RK_TALLY_WORDS * sizeof *report->buckets);
+}
+
+void rk_member_point_at_tiles(const rk_actor *actor, const struct rk_member *member)
+{
+    struct rk_node *node = member->node;
+    node->shard.tiles = !actor->profiled ? NULL
+                        : node->buckets  ? node->buckets + RK_BUCKET_COUNT
+                                         : rk_member_report(member)->tiles;
+}
+
 static void point_at_memory(const rk_actor *actor, struct rk_member *member)
 {
     struct rk_shard *shard = &member->node->shard;
@@ -123,6 +144,7 @@ static void point_at_memory(const rk_actor *actor, struct rk_member *member)
     shard->report = rk_actor_is_on_gpu(actor) ? member->report.native : member->report.host;
     shard->letters.box = (struct rk_letter_box *)(shard->report + 1);
     shard->params = base;
+    rk_member_point_at_tiles(actor, member);
     shard->buffers = actor->buffer_count ? (void *const *)(base + buffers_offset(actor)) : NULL;
     if (member->key_capacity)
         shard->table = rk_member_table_at(member, base + member->table_offset);
@@ -257,5 +279,6 @@ void rk_actor_free(rk_actor *actor)
     }
     rk_identities_free(actor);
     free(actor->past_latency);
+    free(actor->window.departures);
     free(actor);
 }

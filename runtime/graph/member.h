@@ -31,6 +31,13 @@ void rk_member_swap(const rk_actor *actor, struct rk_member *member, struct rk_m
 void rk_member_discard(rk_actor *actor, struct rk_engine *engine, struct rk_member *member,
                        struct rk_member *unused);
 
+/* Gives an engine that keeps its own buckets and tiles those of `report`. */
+int rk_member_upload_tallies(struct rk_engine *engine, const struct rk_member *member,
+                             const struct rk_report *report);
+
+/* Switches the shard's tile profiler to what the actor says. */
+void rk_member_point_at_tiles(const rk_actor *actor, const struct rk_member *member);
+
 /* Writes the report on behalf of a held shard. */
 void rk_member_tell(struct rk_member *member);
 

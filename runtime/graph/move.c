@@ -34,10 +34,8 @@ static int prepare_members(struct move *move)
         status = rk_member_prepare(actor, move->to, old, made);
         if (!status)
             status = carry_memory(move, old, made);
-        if (!status && made->node->buckets)
-            status =
-                move->to->ops->upload(move->to, made->node->buckets, rk_member_report(old)->buckets,
-                                      sizeof rk_member_report(old)->buckets);
+        if (!status)
+            status = rk_member_upload_tallies(move->to, made, rk_member_report(old));
         if (!status)
             status = rk_member_bind_buffers(actor, move->to, made);
     }

@@ -122,10 +122,14 @@ static inline void consume(rk_receiver *receiver, uint32_t count)
 static __attribute__((noinline)) void record_latencies(rk_receiver *receiver, uint32_t count,
                                                        int64_t now)
 {
+    const struct rk_link *link = receiver->handle.link;
     for (uint32_t at = 0; at < count; at++) {
         int64_t sent = (int64_t)extra_of(receiver, at, RK_EXTRA_SENT);
         if (sent)
-            rk_histogram_record(receiver->handle.link->latency, (uint64_t)RK_MAX(now - sent, 0));
+            rk_histogram_record(link->latency, (uint64_t)RK_MAX(now - sent, 0));
+        if (rk_is_traced((uint64_t)sent))
+            rk_span_write(&link->arrivals->writer, &link->arrivals->slots, (uint64_t)sent,
+                          (uint64_t)now, 0, 0, 0);
     }
 }
 

@@ -2,7 +2,7 @@
 #include "graph/sender.h"
 #include "journal/journal.h"
 
-enum { SAMPLE_PERIOD_NS = 40000, LONGEST_SAMPLE_INTERVAL = 1024 };
+enum { SAMPLE_PERIOD_NS = 40000, LONGEST_SAMPLE_INTERVAL = 1024, TRACE_PERIOD_NS = 4000000 };
 
 /* Aims at one sample a period: every message at low rates, and never fewer than 1 in 1024. */
 static void note_sample(rk_sender *sender, int64_t now)
@@ -30,7 +30,10 @@ static uint32_t add_times(rk_sender *sender, int64_t offered_at, int64_t max_age
     if (sampled)
         note_sample(sender, now);
     sampled |= now - sent > SAMPLE_PERIOD_NS;
-    extras[RK_EXTRA_SENT] = (uint64_t)sent;
+    bool traced = sampled && now - sender->last_traced >= TRACE_PERIOD_NS;
+    if (traced)
+        sender->last_traced = now;
+    extras[RK_EXTRA_SENT] = ((uint64_t)sent & ~UINT64_C(1)) | traced; /* see rk_is_traced() */
     extras[RK_EXTRA_DEADLINE] = (uint64_t)rk_later(sent, max_age_ns);
     return (sampled ? RK_HAS(RK_EXTRA_SENT) : 0) | (max_age_ns ? RK_HAS(RK_EXTRA_DEADLINE) : 0);
 }

@@ -20,7 +20,7 @@ struct rk_sender {
     /* Send times are sampled: a clock reading would cost as much as the rest of a send. */
     uint64_t next_sample; /* an ordinal */
     uint32_t sample_interval;
-    int64_t last_sampled;
+    int64_t last_sampled, last_traced;
 
     uint32_t reserved, stage_count;
     char *stage;                             /* for reservations with several shards */

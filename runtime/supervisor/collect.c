@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "graph/link.h"
 #include "supervisor/health.h"
+#include "supervisor/profile.h"
 
 #define STALL_NS (2 * RK_SECOND)
 
@@ -192,6 +193,7 @@ void rk_collect_actor(rk_actor *actor, int64_t now, rk_actor_stats *stats)
     stats->restarts = actor->restarts;
     memcpy(stats->cause, actor->cause, sizeof stats->cause);
     add_latencies(actor, stats);
+    rk_collect_busy(actor, stats);
     if (stats->uptime_ns > 0)
         stats->transfer_bandwidth = (double)(stats->bytes_to_device + stats->bytes_from_device) *
                                     RK_SECOND / (double)stats->uptime_ns;

@@ -4,6 +4,7 @@
 #include "graph/sender.h"
 #include "supervisor/collect.h"
 #include "supervisor/health.h"
+#include "supervisor/profile.h"
 #include "telemetry/stats_file.h"
 
 #define PUBLISH_PERIOD_NS (100 * RK_MS)
@@ -80,6 +81,7 @@ static void publish(struct watch *watch, int64_t now)
 {
     rk_runtime *runtime = watch->runtime;
     rk_runtime_stats stats;
+    rk_profile_review(runtime, now);
     for (uint32_t id = 0; id < runtime->actor_count; id++)
         review(runtime->actors[id], now, &runtime->published[id]);
     rk_collect_runtime(runtime, now, &stats);

@@ -73,7 +73,7 @@ static int give_memory(struct rk_cuda *cuda, struct rk_cuda_node *node)
     node->scratch_on_chip = wide ? 0 : (uint32_t)scratch;
     node->local_on_chip = (uint32_t)local;
 
-    size_t stage_at = RK_BUCKET_COUNT * sizeof *node->node.buckets;
+    size_t stage_at = RK_ROUND_UP(RK_TALLY_WORDS * sizeof *node->node.buckets, ALIGNMENT);
     size_t scratch_at = stage_at + (stage_fits ? 0 : stage);
     size_t board_at = scratch_at + (wide ? scratch : 0);
     int status = rk_cuda_allocate(&cuda->engine, board_at + (wide ? sizeof *node->board : 0), false,

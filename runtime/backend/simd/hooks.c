@@ -1,5 +1,6 @@
 /* The handlers that no message calls: attach, detach, and those of a sweep. */
 #include "backend/simd/simd.h"
+#include "base/clock.h"
 
 static int32_t call_hook(struct rk_simd_node *node, uint32_t event, rk_envelope input, uint32_t row,
                          uint32_t at)
@@ -16,6 +17,7 @@ static int32_t call_hook(struct rk_simd_node *node, uint32_t event, rk_envelope 
     if (!result)
         result = node->run_hook(event, shard->params, state,
                                 node->out + first * shard->out_sizes[0], &call);
+    rk_shard_count_work(shard, call.operations, call.bytes);
     if (state && call.forget)
         rk_table_forget(&shard->table, row, true);
     result = rk_shard_settle(shard, result, call.outputs);
@@ -76,7 +78,7 @@ static bool sweep(struct rk_simd_node *node)
         return false;
 
     rk_envelope inputs[RK_SIMD_BATCH];
-    uint64_t times[RK_SIMD_BATCH];
+    uint64_t times[RK_SIMD_BATCH], began = rk_cycles();
     for (uint32_t at = 0; at < count; at++) {
         uint32_t row = shard->sweep_row++;
         uint32_t event = rk_shard_sweep_event(shard, row, &inputs[at]);
@@ -89,6 +91,7 @@ static bool sweep(struct rk_simd_node *node)
             count = at + 1;
     }
     rk_simd_scatter(node, &(struct rk_handled){ 0, count, inputs, times, 0, node->out });
+    shard->meter.busy_ns += rk_cycles_to_ns(began, rk_cycles(), node->cycle_scale);
     if (count == left && !shard->halted)
         close_sweep(node);
     else

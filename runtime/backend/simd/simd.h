@@ -13,6 +13,7 @@ struct rk_simd_node {
     rk_hook_fn *run_hook;
     uint64_t cycle_scale;
     uint64_t message_ns;  /* what one took in the last batch */
+    uint64_t reduce_ns;   /* of a traced batch */
     uint32_t batch_limit; /* keeps a slow handler's batches short */
     uint32_t next_input;
     int64_t fixed_now; /* for deadlines in a replay, or 0 */

@@ -14,8 +14,12 @@ void rk_simd_report(struct rk_simd_node *node, uint32_t input_depth)
         shard, input_depth,
         shard->route_count ? rk_records_between(route->consumed, route->tail) : 0, words);
 #pragma GCC unroll 16
-    for (int at = 0; at < RK_REPORT_WORDS; at++)
+    for (int at = 0; at < RK_REPORT_USUAL_WORDS; at++)
         rk_store_relaxed(&shard->report->words[at], words[at]); /* the checksum ties them */
+    if (RK_UNLIKELY(shard->meter.dropped | shard->meter.operations | shard->meter.work_bytes))
+#pragma GCC unroll 16
+        for (int at = RK_REPORT_USUAL_WORDS; at < RK_REPORT_WORDS; at++)
+            rk_store_relaxed(&shard->report->words[at], words[at]); /* each stands alone */
     if (RK_UNLIKELY(shard->halted))
         rk_waiter_wake(node->worker->simd->setup->supervisor);
 }
@@ -40,6 +44,7 @@ static inline void time_batch(struct rk_simd_node *node, uint64_t ns, uint32_t c
                               uint32_t processed)
 {
     struct rk_shard *shard = &node->node.shard;
+    shard->meter.busy_ns += ns;
     if (RK_UNLIKELY(ns > 2 * BATCH_NS)) {
         uint64_t usual = RK_MIN(node->message_ns, ns / count);
         if (processed > 1)
@@ -182,7 +187,8 @@ static __attribute__((noinline)) bool skip_front(struct rk_simd_node *node, stru
         return true;
     if (event != RK_SKIP_UNCOUNTED)
         rk_node_post_letter(&node->node, input, 0, node->results[0]);
-    shard->meter.dropped += event == RK_SKIP_DROPPED;
+    if (event == RK_SKIP_DROPPED)
+        rk_shard_count_drops(shard, 1, node->results[0]);
     if (event == RK_SKIP_FAILED) {
         shard->meter.failed++;
         shard->meter.last_error = 0u - (uint32_t)node->results[0];
@@ -192,6 +198,33 @@ static __attribute__((noinline)) bool skip_front(struct rk_simd_node *node, stru
                                           input->ring.mask + 1, node->out });
     finish(node, input, 1, record.mark, 0);
     return true;
+}
+
+/* The first message from `at` on that is traced, or `count`. */
+static uint32_t next_traced(const rk_envelope *inputs, const uint64_t *sent, uint32_t at,
+                            uint32_t count)
+{
+    while (at < count && !((inputs[at].mark & RK_HAS(RK_EXTRA_SENT)) && rk_is_traced(sent[at])))
+        at++;
+    return at;
+}
+
+static __attribute__((noinline)) uint32_t
+run_sampled(struct rk_simd_node *node, const struct rk_input *input, const struct rk_batch *batch)
+{
+    struct rk_shard *shard = batch->shard;
+    const uint64_t *sent = rk_extra_at(&input->ring, RK_EXTRA_SENT, input->next);
+    uint32_t at = next_traced(batch->inputs, sent, 0, batch->count);
+    if (at == batch->count)
+        return node->run_batch(batch);
+    node->reduce_ns = 0;
+    uint64_t began = (uint64_t)rk_now_ns();
+    uint32_t count = node->run_batch(batch);
+    uint64_t ns = (uint64_t)rk_now_ns() - began;
+    for (; at < count; at = next_traced(batch->inputs, sent, at + 1, count))
+        rk_span_write(&shard->meter.spans, &shard->report->spans, sent[at], began, ns,
+                      node->reduce_ns, 0);
+    return count;
 }
 
 static inline __attribute__((always_inline)) bool
@@ -214,7 +247,8 @@ run_batch(struct rk_simd_node *node, struct rk_input *input, const rk_envelope *
                               .times = rk_extra_at(&input->ring, RK_EXTRA_TIME, input->next),
                               .out = node->out,
                               .outputs = node->outputs,
-                              .results = node->results };
+                              .results = node->results,
+                              .reduce_ns = &node->reduce_ns };
     if (RK_UNLIKELY(!batch.count))
         return false;
     if (RK_LIKELY(node->direct)) {
@@ -226,7 +260,9 @@ run_batch(struct rk_simd_node *node, struct rk_input *input, const rk_envelope *
         shard->table.used * shard->table.row_size > CACHED_TABLE_BYTES)
         prefetch_rows(&shard->table, inputs, batch.count);
 
-    uint32_t count = node->run_batch(&batch), failed = 0;
+    uint32_t failed = 0, count = RK_UNLIKELY(marks & RK_HAS(RK_EXTRA_SENT))
+                                     ? run_sampled(node, input, &batch)
+                                     : node->run_batch(&batch);
     if (RK_UNLIKELY(!count))
         return skip_front(node, input, *inputs, true);
     uint32_t stamped = node->direct ? stamp_in_place(node, inputs, count, marks) : 0;

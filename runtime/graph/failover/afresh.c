@@ -16,6 +16,8 @@ static void empty_shard(const struct rk_player *player)
     shard->halted = (uint32_t)rk_load_relaxed(&words[RK_REPORT_HALTED]); /* each stands alone */
     shard->meter.processed = rk_load_relaxed(&words[RK_REPORT_PROCESSED]);
     shard->meter.dropped = rk_load_relaxed(&words[RK_REPORT_DROPPED]);
+    shard->meter.expired = rk_load_relaxed(&words[RK_REPORT_EXPIRED]);
+    shard->meter.turned_away = rk_load_relaxed(&words[RK_REPORT_TURNED_AWAY]);
     shard->meter.failed = rk_load_relaxed(&words[RK_REPORT_FAILED]);
     shard->letters.ordinal = rk_member_letters_posted(player->member).told;
 }

@@ -133,6 +133,8 @@ static void bring_report_up_to_date(const struct rk_player *player)
     struct rk_report *report = rk_member_report(player->member);
     for (int at = 0; at < RK_BUCKET_COUNT; at++)
         report->buckets[at] = rk_load_relaxed(&rk_member_report(&player->spare)->buckets[at]);
+    for (int at = 0; at < RK_ALL_TILE_WORDS; at++)
+        report->tiles[at] = rk_load_relaxed(&rk_member_report(&player->spare)->tiles[at]);
     if (player->poison) {
         shard->meter.failed++;
         shard->meter.last_error = EFAULT;

@@ -1,0 +1,129 @@
+/* Each actor's last second: how busy it was, what work it declared, and its stages. */
+#include "supervisor/profile.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "graph/member.h"
+#include "supervisor/collect.h"
+
+#define SHORTEST_PERIOD_NS (50 * RK_MS) /* a run of events must not shrink the window */
+
+static uint64_t report_word(const struct rk_member *member, int word)
+{
+    return rk_load_relaxed(&rk_member_report(member)->words[word]); /* each stands alone */
+}
+
+/* A failover takes counts back to a checkpoint, from where they catch up. */
+static uint64_t growth(uint64_t *seen, uint64_t now)
+{
+    uint64_t grown = now - RK_MIN(now, *seen);
+    *seen += grown;
+    return grown;
+}
+
+static void close_period(rk_actor *actor, int64_t now)
+{
+    struct rk_window *window = &actor->window;
+    uint64_t *open = window->open;
+    int64_t elapsed_ns = now - RK_MAX(window->opened_at, actor->spawned_at);
+    if (elapsed_ns < SHORTEST_PERIOD_NS)
+        return;
+    open[RK_SUM_ELAPSED_NS] = (uint64_t)elapsed_ns;
+    for (uint32_t at = 0; at < actor->spreader.shards; at++) {
+        struct rk_member *member = &actor->members[at];
+        uint64_t busy_ns = growth(&member->seen.busy_ns, report_word(member, RK_REPORT_BUSY_NS));
+        open[RK_SUM_BUSY_NS] += busy_ns;
+        open[RK_SUM_BUSIEST_NS] = RK_MAX(open[RK_SUM_BUSIEST_NS], busy_ns);
+        open[RK_SUM_OPERATIONS] +=
+            growth(&member->seen.operations, report_word(member, RK_REPORT_OPERATIONS));
+        open[RK_SUM_BYTES] += growth(&member->seen.bytes, report_word(member, RK_REPORT_WORK_BYTES));
+    }
+    uint64_t *oldest = window->closed[window->periods++ % RK_WINDOW_PERIODS];
+    for (int sum = 0; sum < RK_PERIOD_SUMS; sum++) {
+        window->sums[sum] += open[sum] - oldest[sum];
+        oldest[sum] = open[sum];
+        open[sum] = 0;
+    }
+    window->opened_at = now;
+}
+
+void rk_profile_review(rk_runtime *runtime, int64_t now)
+{
+    rk_spans_gather(runtime, now);
+    for (uint32_t id = 0; id < runtime->actor_count; id++)
+        close_period(runtime->actors[id], now);
+}
+
+static double ratio(const rk_actor *actor, int sum, int divisor)
+{
+    const uint64_t *sums = actor->window.sums;
+    return sums[divisor] ? (double)sums[sum] / (double)sums[divisor] : NAN;
+}
+
+static double or_zero(double value)
+{
+    return isnan(value) ? 0 : value;
+}
+
+void rk_collect_busy(const rk_actor *actor, rk_actor_stats *stats)
+{
+    for (uint32_t at = 0; at < actor->spreader.shards; at++) {
+        const struct rk_member *member = &actor->members[at];
+        stats->busy_ns += RK_MAX(member->seen.busy_ns, report_word(member, RK_REPORT_BUSY_NS));
+        stats->dropped_expired += report_word(member, RK_REPORT_EXPIRED);
+        stats->dropped_table_full += report_word(member, RK_REPORT_TURNED_AWAY);
+    }
+    /* A batch counts when it ends, so a long one can be more than the window. */
+    stats->busy = RK_MIN(or_zero(ratio(actor, RK_SUM_BUSIEST_NS, RK_SUM_ELAPSED_NS)), 1);
+    stats->profiled = actor->profiled;
+}
+
+static double stage_ns(const rk_actor *actor, enum rk_period_sum stage)
+{
+    return ratio(actor, stage, (int)stage + 1);
+}
+
+void rk_collect_pipeline(rk_actor *actor, const rk_actor_stats *stats, rk_pipeline_stats *pipeline)
+{
+    *pipeline = (rk_pipeline_stats){ .size = sizeof *pipeline,
+                                     .samples = actor->window.sums[RK_SUM_COMPUTE_NS + 1],
+                                     .input_ns = stage_ns(actor, RK_SUM_INPUT_NS),
+                                     .compute_ns = stage_ns(actor, RK_SUM_COMPUTE_NS),
+                                     .reduce_ns = stage_ns(actor, RK_SUM_REDUCE_NS),
+                                     .output_ns = stage_ns(actor, RK_SUM_OUTPUT_NS),
+                                     .operations_per_second = NAN,
+                                     .bytes_per_second = NAN,
+                                     .achieved_flops = NAN,
+                                     .theoretical_flops = NAN,
+                                     .theoretical_bandwidth = NAN,
+                                     .compute_efficiency = NAN,
+                                     .memory_efficiency = NAN };
+    pipeline->total_ns = or_zero(pipeline->input_ns) + pipeline->compute_ns + pipeline->reduce_ns +
+                         or_zero(pipeline->output_ns);
+    for (uint32_t at = 0; at < actor->spreader.shards; at++) {
+        pipeline->operations += report_word(&actor->members[at], RK_REPORT_OPERATIONS);
+        pipeline->bytes += report_word(&actor->members[at], RK_REPORT_WORK_BYTES);
+    }
+    if (pipeline->operations) {
+        pipeline->operations_per_second =
+            ratio(actor, RK_SUM_OPERATIONS, RK_SUM_ELAPSED_NS) * RK_SECOND;
+        pipeline->achieved_flops =
+            ratio(actor, RK_SUM_OPERATIONS, RK_SUM_BUSY_NS) * RK_SECOND * (double)stats->shards;
+    }
+    if (pipeline->bytes)
+        pipeline->bytes_per_second = ratio(actor, RK_SUM_BYTES, RK_SUM_ELAPSED_NS) * RK_SECOND;
+}
+
+int rk_get_pipeline_stats(rk_actor *actor, rk_pipeline_stats *given)
+{
+    rk_actor_stats stats;
+    rk_pipeline_stats pipeline;
+    int status = rk_graph_lock(rk_runtime_of(actor));
+    if (status)
+        return status;
+    rk_collect_actor(actor, rk_now_ns(), &stats);
+    rk_collect_pipeline(actor, &stats, &pipeline);
+    rk_graph_unlock(actor->runtime);
+    return rk_write_result(given, &pipeline, sizeof pipeline, "rk_pipeline_stats");
+}
