@@ -161,7 +161,7 @@ RK_INLINE void rk_shake_hands(const uint64_t *challenge, struct rk_handshake_rep
                       (caller != RK_CALLER_EXPRESS ||                                              \
                        rk_type_suits_express(type.traits.max_outputs, type.out[0].size))) {        \
             rk_call_->max_outputs = type.traits.max_outputs;                                       \
-            rk_call_->blocks = type.traits.blocks;                                                 \
+            rk_call_->blocks = type.traits.blocks > 1 ? rk_desk.plan->team_blocks : 1;             \
             return event < RK_MAX_PORTS ? name##_rk_message(event, RK_IMPL_PASS)                   \
                                         : name##_rk_hook(event, RK_IMPL_PASS);                     \
         }                                                                                          \

@@ -34,6 +34,7 @@ struct rk_node {
     struct rk_route *routes;
     const struct rk_type *type;
     const char *name; /* the actor's */
+    uint32_t blocks;  /* of its team */
     bool paused;
     struct rk_waiter *waiter;          /* whom its rings wake */
     size_t engine_bytes, pinned_bytes; /* that the engine took for it: its own, and the host's */
@@ -41,6 +42,11 @@ struct rk_node {
     uint64_t *buckets;                 /* the engine's own copy of those and the tiles, or NULL */
     struct rk_image image;
     struct rk_script script;
+};
+
+struct rk_node_spec {
+    uint32_t type, blocks;
+    const char *name;
 };
 
 struct rk_engine;
@@ -59,8 +65,8 @@ struct rk_engine_ops {
     int (*upload)(struct rk_engine *engine, void *native, const void *host, size_t bytes);
     int (*download)(struct rk_engine *engine, void *host, const void *native, size_t bytes);
 
-    /* Makes a node of `type` and takes it on. The caller fills in the rest of its shard. */
-    int (*add_node)(struct rk_engine *engine, uint32_t type, const char *name,
+    /* Makes a node and takes it on. The caller fills in the rest of its shard. */
+    int (*add_node)(struct rk_engine *engine, const struct rk_node_spec *spec,
                     struct rk_node **node);
     void (*remove_node)(struct rk_engine *engine, struct rk_node *node);
 
@@ -116,8 +122,8 @@ int rk_cuda_open(const struct rk_engine_setup *setup, struct rk_engine **engine,
                  struct rk_gpu_facts *facts);
 
 /* A shard that is about to run: what every engine sets up alike. */
-void rk_node_init(struct rk_node *node, const struct rk_type *types, uint32_t type,
-                  const char *name);
+void rk_node_init(struct rk_node *node, const struct rk_type *types,
+                  const struct rk_node_spec *spec);
 
 /* How many messages fit a batch whose staged outputs may take `bytes`; at least 1. */
 uint32_t rk_node_batch_for(const struct rk_node *node, size_t bytes, uint32_t most);

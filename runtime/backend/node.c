@@ -1,12 +1,13 @@
 #include "backend/backend.h"
 
-void rk_node_init(struct rk_node *node, const struct rk_type *types, uint32_t type,
-                  const char *name)
+void rk_node_init(struct rk_node *node, const struct rk_type *types,
+                  const struct rk_node_spec *spec)
 {
-    const struct rk_type *mine = &types[type];
+    const struct rk_type *mine = &types[spec->type];
     node->type = mine;
-    node->name = name;
-    node->shard = (struct rk_shard){ .type = type,
+    node->name = spec->name;
+    node->blocks = spec->blocks;
+    node->shard = (struct rk_shard){ .type = spec->type,
                                      .kind = mine->kind,
                                      .hooks = mine->hooks,
                                      .max_outputs = mine->traits.max_outputs,

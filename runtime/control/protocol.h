@@ -14,7 +14,12 @@
 
 #define RK_CONTROL_MAGIC "rkctl-1"
 
-enum rk_control_verb { RK_CONTROL_PAUSE = 1, RK_CONTROL_RESUME, RK_CONTROL_MOVE, RK_CONTROL_PROFILE };
+enum rk_control_verb {
+    RK_CONTROL_PAUSE = 1,
+    RK_CONTROL_RESUME,
+    RK_CONTROL_MOVE,
+    RK_CONTROL_PROFILE
+};
 
 struct rk_control_request {
     char magic[8];

@@ -64,7 +64,7 @@ struct rk_actor {
     struct rk_engine *engine;
     const struct rk_type *type;
     char name[RK_NAME_SIZE];
-    uint32_t id;
+    uint32_t id, blocks;
     struct rk_spreader spreader;
     struct rk_link *feeds, *readers;
     uint32_t feeds_ever, feeds_open; /* the timer is neither */
@@ -93,7 +93,7 @@ struct rk_actor {
     uint64_t senders_ever, receivers_ever;
 
     struct rk_history history;
-    struct rk_window window;
+    struct rk_last_second window;
     struct rk_member members[];
 };
 

@@ -98,13 +98,14 @@ static int add_node_and_memory(rk_actor *actor, struct rk_engine *engine,
                                const struct rk_table *table, struct rk_member *member)
 {
     rk_runtime *runtime = actor->runtime;
-    uint32_t type = (uint32_t)(actor->type - runtime->setup.types);
+    const struct rk_node_spec spec = { (uint32_t)(actor->type - runtime->setup.types),
+                                       actor->blocks, actor->name };
     size_t table_bytes =
         table->capacity ? rows_offset(table) + table->capacity * table->row_size : 0;
     member->table_offset =
         buffers_offset(actor) + RK_ROUND_UP(RK_MAX_BUFFERS * sizeof(void *), ALIGNMENT);
     member->key_capacity = table->capacity;
-    int status = member->node ? 0 : engine->ops->add_node(engine, type, actor->name, &member->node);
+    int status = member->node ? 0 : engine->ops->add_node(engine, &spec, &member->node);
     if (!status && !member->memory.bytes)
         status = engine->ops->allocate(engine, member->table_offset + table_bytes, false,
                                        &member->memory);

@@ -107,6 +107,21 @@ static int read_policy(rk_actor *actor, const rk_actor_opts *opts)
     return 0;
 }
 
+static int choose_blocks(rk_actor *actor, const rk_actor_opts *opts)
+{
+    const struct rk_type *type = actor->type;
+    if (opts->blocks > 1 && type->traits.blocks == 1)
+        return rk_fail(-EINVAL,
+                       "type '%s' is compiled for one block; give it a trait .blocks above 1 to "
+                       "set rk_actor_opts.blocks",
+                       type->name);
+    if (opts->blocks > RK_MOST_BLOCKS)
+        return rk_fail(-E2BIG, "actor '%s' asks for %llu blocks, and a team has at most %d",
+                       actor->name, (unsigned long long)opts->blocks, RK_MOST_BLOCKS);
+    actor->blocks = opts->blocks ? (uint32_t)opts->blocks : type->traits.blocks;
+    return 0;
+}
+
 static int choose_spreader(rk_actor *actor, const rk_actor_opts *opts)
 {
     static const uint16_t picks[] = { [RK_SPREAD_HASH] = RK_PICK_HASH,
@@ -185,6 +200,8 @@ static int build(rk_actor *actor, const rk_actor_opts *opts)
         status = rk_check_params(actor, opts->params, opts->params_size);
     if (!status)
         status = choose_spreader(actor, opts);
+    if (!status)
+        status = choose_blocks(actor, opts);
     if (!status)
         status = make_room_to_publish(actor->runtime, actor->id + 1);
     if (!status)

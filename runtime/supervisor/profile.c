@@ -24,7 +24,7 @@ static uint64_t growth(uint64_t *seen, uint64_t now)
 
 static void close_period(rk_actor *actor, int64_t now)
 {
-    struct rk_window *window = &actor->window;
+    struct rk_last_second *window = &actor->window;
     uint64_t *open = window->open;
     int64_t elapsed_ns = now - RK_MAX(window->opened_at, actor->spawned_at);
     if (elapsed_ns < SHORTEST_PERIOD_NS)
@@ -37,7 +37,8 @@ static void close_period(rk_actor *actor, int64_t now)
         open[RK_SUM_BUSIEST_NS] = RK_MAX(open[RK_SUM_BUSIEST_NS], busy_ns);
         open[RK_SUM_OPERATIONS] +=
             growth(&member->seen.operations, report_word(member, RK_REPORT_OPERATIONS));
-        open[RK_SUM_BYTES] += growth(&member->seen.bytes, report_word(member, RK_REPORT_WORK_BYTES));
+        open[RK_SUM_BYTES] +=
+            growth(&member->seen.bytes, report_word(member, RK_REPORT_WORK_BYTES));
     }
     uint64_t *oldest = window->closed[window->periods++ % RK_WINDOW_PERIODS];
     for (int sum = 0; sum < RK_PERIOD_SUMS; sum++) {

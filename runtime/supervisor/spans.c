@@ -1,6 +1,5 @@
 /* Joining what shards and receivers note of traced messages into the stages of their journeys. */
 
-
 #include "base/clock.h"
 #include "base/pages.h"
 #include "graph/link.h"
@@ -92,7 +91,7 @@ static void shift_to_host_clock(rk_span *span, uint64_t offset)
 }
 
 /* Without memory, the next stage's input is unknown. */
-static void note_departure(struct rk_window *window, const rk_span *span)
+static void note_departure(struct rk_last_second *window, const rk_span *span)
 {
     if (!window->departures)
         window->departures = rk_alloc_lines(RK_DEPARTURES_KEPT * sizeof *window->departures);
@@ -104,7 +103,7 @@ static void note_departure(struct rk_window *window, const rk_span *span)
 /* When the actor was done with that message, or 0. */
 static int64_t departure_of(const rk_actor *actor, int64_t sent)
 {
-    const struct rk_window *window = &actor->window;
+    const struct rk_last_second *window = &actor->window;
     for (uint64_t age = 1; age <= RK_MIN(window->departed, RK_DEPARTURES_KEPT); age++) {
         const struct rk_departure *departure =
             &window->departures[(window->departed - age) % RK_DEPARTURES_KEPT];

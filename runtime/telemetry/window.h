@@ -22,7 +22,7 @@ enum rk_period_sum {
     RK_PERIOD_SUMS = RK_SUM_OUTPUT_NS + 2
 };
 
-struct rk_window {
+struct rk_last_second {
     uint64_t open[RK_PERIOD_SUMS], closed[RK_WINDOW_PERIODS][RK_PERIOD_SUMS];
     uint64_t sums[RK_PERIOD_SUMS]; /* of the closed periods */
     uint32_t periods;

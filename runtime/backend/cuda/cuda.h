@@ -168,13 +168,13 @@ int rk_cuda_upload(struct rk_engine *engine, void *native, const void *host, siz
 int rk_cuda_download(struct rk_engine *engine, void *host, const void *native, size_t bytes);
 
 /* ---- nodes.c ---- */
-int rk_cuda_add_node(struct rk_engine *engine, uint32_t type, const char *name,
+int rk_cuda_add_node(struct rk_engine *engine, const struct rk_node_spec *spec,
                      struct rk_node **added);
 int rk_cuda_protect_node(struct rk_engine *engine, struct rk_node *protected_node);
 void rk_cuda_remove_node(struct rk_engine *engine, struct rk_node *removed);
 
 /* Blocks that the node shares with no other; 0 if it can share one. */
-uint32_t rk_cuda_own_blocks(const struct rk_type *type);
+uint32_t rk_cuda_own_blocks(const struct rk_node *node);
 
 /* ---- plan.c, on the pilot, with the lock ---- */
 int rk_plan_write(struct rk_cuda *cuda);

@@ -12,26 +12,26 @@ enum {
     FETCH_SLACK = 64 /* a payload's offset within 16 bytes, or a whole doorbell copy */
 };
 
-uint32_t rk_cuda_own_blocks(const struct rk_type *type)
+uint32_t rk_cuda_own_blocks(const struct rk_node *node)
 {
-    return type->traits.blocks > 1 || type->traits.gpu_local ? type->traits.blocks : 0;
+    return node->type->traits.blocks > 1 || node->type->traits.gpu_local ? node->blocks : 0;
 }
 
 static int check_blocks(const struct rk_cuda *cuda, const struct rk_node *added)
 {
-    uint32_t mine = RK_MAX(rk_cuda_own_blocks(added->type), 1), taken = 0;
+    uint32_t mine = RK_MAX(rk_cuda_own_blocks(added), 1), taken = 0;
     bool one_is_shared = false;
     for (const struct rk_cuda_node *node = cuda->nodes; node; node = node->next)
         if (!node->node.shard.ended) {
-            taken += rk_cuda_own_blocks(node->node.type);
-            one_is_shared |= !rk_cuda_own_blocks(node->node.type);
+            taken += rk_cuda_own_blocks(&node->node);
+            one_is_shared |= !rk_cuda_own_blocks(&node->node);
         }
-    taken += one_is_shared && rk_cuda_own_blocks(added->type);
+    taken += one_is_shared && rk_cuda_own_blocks(added);
     if (taken + mine <= cuda->most_blocks)
         return 0;
     return rk_fail(-E2BIG,
                    "a shard of actor '%s' needs %u blocks, and the GPU runs %u, of which other "
-                   "shards hold %u; lower .blocks or shards, or run it on SIMD workers",
+                   "shards hold %u; lower blocks or shards, or run it on SIMD workers",
                    added->name, mine, cuda->most_blocks, taken);
 }
 
@@ -89,14 +89,14 @@ static int give_memory(struct rk_cuda *cuda, struct rk_cuda_node *node)
     return 0;
 }
 
-int rk_cuda_add_node(struct rk_engine *engine, uint32_t type, const char *name,
+int rk_cuda_add_node(struct rk_engine *engine, const struct rk_node_spec *spec,
                      struct rk_node **added)
 {
     struct rk_cuda *cuda = (struct rk_cuda *)engine;
     struct rk_cuda_node *node = rk_alloc_lines(sizeof *node);
     if (!node)
         return -ENOMEM;
-    rk_node_init(&node->node, cuda->setup->types, type, name);
+    rk_node_init(&node->node, cuda->setup->types, spec);
     node->node.waiter = &cuda->pilot;
     int status = check_blocks(cuda, &node->node);
     if (!status)

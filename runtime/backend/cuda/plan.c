@@ -34,7 +34,7 @@ static uint32_t assign_blocks(struct rk_cuda *cuda)
 {
     uint32_t own = 0, fed_by_host = 0, fed_by_gpu = 0;
     RK_EACH_IN_FLIGHT(node, cuda) {
-        uint32_t blocks = rk_cuda_own_blocks(node->node.type);
+        uint32_t blocks = rk_cuda_own_blocks(&node->node);
         node->block = own;
         own += blocks;
         if (!blocks)
@@ -45,7 +45,7 @@ static uint32_t assign_blocks(struct rk_cuda *cuda)
     pollers = RK_MIN(RK_MIN(pollers, MOST_POLLERS), fed_by_host);
     uint32_t others = RK_MIN(fed_by_gpu, spare - pollers), next_poller = 0, next_other = 0;
     RK_EACH_IN_FLIGHT(node, cuda) {
-        if (rk_cuda_own_blocks(node->node.type))
+        if (rk_cuda_own_blocks(&node->node))
             continue;
         if (others && !is_fed_by_host(&node->node))
             node->block = own + pollers + next_other++ % others;
@@ -147,10 +147,10 @@ static void write_node(struct rk_cuda *cuda, struct rk_cuda_node *node)
     part->inputs += shard->input_count;
     part->routes += shard->route_count;
 
-    for (uint32_t rank = 0; node->board && rank < node->node.type->traits.blocks; rank++) {
+    for (uint32_t rank = 0; node->board && rank < node->node.blocks; rank++) {
         struct rk_block_plan *member = part_of(cuda, node->block + rank);
         member->team_rank = rank;
-        member->team_blocks = node->node.type->traits.blocks;
+        member->team_blocks = node->node.blocks;
         member->board = node->board;
         member->local_offset = node->planned->local_offset;
     }

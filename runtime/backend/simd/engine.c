@@ -106,7 +106,7 @@ static void free_node(struct rk_simd_node *node)
     free(node);
 }
 
-static int add_node(struct rk_engine *engine, uint32_t type, const char *name,
+static int add_node(struct rk_engine *engine, const struct rk_node_spec *spec,
                     struct rk_node **added)
 {
     struct rk_simd *simd = simd_of(engine);
@@ -114,7 +114,7 @@ static int add_node(struct rk_engine *engine, uint32_t type, const char *name,
     if (!node)
         return -ENOMEM;
     struct rk_shard *shard = &node->node.shard;
-    rk_node_init(&node->node, simd->setup->types, type, name);
+    rk_node_init(&node->node, simd->setup->types, spec);
     shard->batch_most = rk_node_batch_for(&node->node, STAGE_BYTES, RK_SIMD_BATCH);
 
     const struct rk_traits *traits = &node->node.type->traits;
@@ -132,8 +132,8 @@ static int add_node(struct rk_engine *engine, uint32_t type, const char *name,
     }
     node->node.engine_bytes = sizeof *node + traits->scratch + traits->local +
                               outputs * (shard->out_sizes[0] + sizeof *node->outputs);
-    node->run_batch = simd->setup->module->entries[type].run_batch[simd->isa];
-    node->run_hook = simd->setup->module->entries[type].run_hook[simd->isa];
+    node->run_batch = simd->setup->module->entries[spec->type].run_batch[simd->isa];
+    node->run_hook = simd->setup->module->entries[spec->type].run_hook[simd->isa];
     node->cycle_scale = rk_cycle_scale();
     node->batch_limit = 1;
     rk_waiter_init(&node->alarm, &node->worker->waiter);
