@@ -44,7 +44,7 @@ struct rk_express {
     bool answers, keyed;
 
     /* Thread 0's, of the message in hand. */
-    uint64_t began;
+    uint64_t began, sent; /* the second is garbage unless it has one */
     struct rk_change change;
 };
 
@@ -58,6 +58,7 @@ RK_INLINE bool rk_express_run(struct rk_express &way, rk_envelope record, int32_
     uint32_t row = 0;
     int64_t time = 0;
     way.began = rk_gpu_now();
+    way.sent = rk_doorbell_pair(rk_desk.doorbell, RK_DOORBELL_WORDS - 2);
     if (record.mark & RK_HAS(RK_EXTRA_TIME))
         time = (int64_t)rk_doorbell_pair(rk_desk.doorbell,
                                          rk_doorbell_extra_word(record.mark, RK_EXTRA_TIME));
@@ -129,9 +130,8 @@ RK_INLINE void rk_express_finish(const struct rk_launch &launch, const struct rk
     rk_store_relaxed(&shard->report->buckets[bucket], *counted = count + 1);
     rk_table_list_change(&shard->table, way.change.row, way.change.flags_before);
     rk_set_idle(launch, false);
-    uint64_t sent = rk_doorbell_pair(rk_desk.doorbell, RK_DOORBELL_WORDS - 2); /* if it has one */
-    if ((record.mark & RK_HAS(RK_EXTRA_SENT)) && rk_is_traced(sent))
-        rk_note_span(shard, sent, way.began, now - way.began, 0);
+    if ((record.mark & RK_HAS(RK_EXTRA_SENT)) && rk_is_traced(way.sent))
+        rk_note_span(shard, way.sent, way.began, now - way.began, 0);
 }
 
 enum rk_express_outcome { RK_EXPRESS_DONE, RK_EXPRESS_REFUSED, RK_EXPRESS_HAS_RUN };

@@ -55,8 +55,9 @@ RK_INLINE const uint64_t *rk_signal_address(const struct rk_launch &launch)
 RK_INLINE bool rk_heed_signals(const struct rk_launch &launch, uint64_t word)
 {
     const uint32_t lane = threadIdx.x;
-    if (rk_only(lane == RK_LANE_CONTROL))
-        rk_note_control(word);
+    uint64_t control = __shfl_sync(RK_ALL_LANES, word, RK_LANE_CONTROL);
+    if (rk_only(lane == 0))
+        rk_note_control(control);
     bool leave = __any_sync(RK_ALL_LANES, lane == RK_LANE_CONTROL
                                               ? word & RK_CONTROL_LEAVE
                                               : lane == RK_LANE_LEAVING && word == launch.number);
