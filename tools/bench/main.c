@@ -11,7 +11,7 @@
 #include "harness/machine.h"
 #include "harness/report.h"
 
-enum { PATIENCE_S = 90, GPU_PATIENCE_S = 20 };
+enum { PATIENCE_S = 90, GPU_PATIENCE_S = 20, MOST_ROUND_MS = 5000 };
 
 static struct {
     const char *name;
@@ -20,7 +20,12 @@ static struct {
 } cases[] = {
     { "round-trip", round_trip_case },
     { "throughput", throughput_case },
+    { "bursts", bursts_case },
+    { "frameworks", frameworks_case },
+    { "pages", pages_case },
+    { "keyed-sum", keyed_sum_case },
     { "fir", fir_case },
+    { "fir-scalar", fir_scalar_case },
     { "chain", chain_case },
     { "idle-actors", idle_actors_case },
     { "keys", keys_case },
@@ -46,12 +51,16 @@ static void print_cases(FILE *to, const char *indent)
 
 static void print_usage(FILE *to)
 {
-    fputs("Usage: rk-bench [--json] [--quick] [--gpu] [CASE...]\n\n"
-          "  --json   print the report as JSON, with every round's figure\n"
-          "  --quick  only check that every contender gives the right results\n"
-          "  --gpu    run the GPU cases in place of the others; gpu-failover faults the GPU,\n"
-          "           and runs only if it is named\n"
-          "  --list   print the cases' names\n\n"
+    fputs("Usage: rk-bench [OPTION...] [CASE...]\n\n"
+          "  --json        print the report as JSON, with every round's figure\n"
+          "  --quick       only check that every contender gives the right results\n"
+          "  --gpu         run the GPU cases in place of the others; gpu-failover faults the\n"
+          "                GPU, and runs only if it is named\n"
+          "  --rounds N    play this many rounds\n"
+          "  --round-ms N  give each contender this long in a round, unless its work is fixed\n"
+          "  --alone       run rk and nothing else, as for a profile\n"
+          "  --only START  run the contenders whose names start so; may be repeated\n"
+          "  --list        print the cases' names\n\n"
           "Exits with 1 if a case fails, 77 if there is no GPU for it, and 0 if it only misses a\n"
           "target. taskset chooses the CPUs, and RK_ISA the instruction set.\n\nCases:\n",
           to);
@@ -70,6 +79,27 @@ static void choose_case(const char *name)
     exit(EXIT_USAGE);
 }
 
+static int read_count(const char *option, const char *text, int most)
+{
+    char *end = NULL;
+    long count = text ? strtol(text, &end, 10) : 0;
+    if (count < 1 || count > most || *end) {
+        fprintf(stderr, "rk-bench: %s takes a whole number from 1 to %d\n", option, most);
+        exit(EXIT_USAGE);
+    }
+    return (int)count;
+}
+
+static void choose_contenders(const char *start)
+{
+    if (!start || settings.only_count == MOST_CONTENDERS) {
+        fprintf(stderr, "rk-bench: --only takes the start of a name, at most %d times\n",
+                MOST_CONTENDERS);
+        exit(EXIT_USAGE);
+    }
+    settings.only[settings.only_count++] = start;
+}
+
 /* Returns whether JSON is wanted. */
 static bool read_arguments(char **arguments)
 {
@@ -81,6 +111,14 @@ static bool read_arguments(char **arguments)
             settings.quick = true;
         } else if (!strcmp(*arguments, "--gpu")) {
             gpu = true;
+        } else if (!strcmp(*arguments, "--rounds")) {
+            settings.rounds = read_count("--rounds", *++arguments, MOST_ROUNDS);
+        } else if (!strcmp(*arguments, "--round-ms")) {
+            settings.round_ms = read_count("--round-ms", *++arguments, MOST_ROUND_MS);
+        } else if (!strcmp(*arguments, "--alone")) {
+            settings.alone = true;
+        } else if (!strcmp(*arguments, "--only")) {
+            choose_contenders(*++arguments);
         } else if (!strcmp(*arguments, "--list")) {
             print_cases(stdout, "");
             exit(EXIT_SUCCESS);
@@ -111,6 +149,10 @@ static int run_cases(bool json, json_t *results, json_t *failed)
             append(failed, json_string(cases[at].name));
         while (!json && printed < json_array_size(results))
             print_result(json_array_get(results, printed++));
+    }
+    if (!json_array_size(results) && !json_array_size(failed) && !no_gpu && settings.only_count) {
+        fputs("rk-bench: --only names no contender of these cases\n", stderr);
+        return EXIT_USAGE;
     }
     return json_array_size(failed) ? EXIT_FAILURE : no_gpu ? EXIT_SKIPPED : EXIT_SUCCESS;
 }

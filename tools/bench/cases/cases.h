@@ -4,7 +4,12 @@
 
 void round_trip_case(void);
 void throughput_case(void);
+void bursts_case(void);
+void frameworks_case(void);
+void pages_case(void);
+void keyed_sum_case(void);
 void fir_case(void);
+void fir_scalar_case(void);
 void chain_case(void);
 void idle_actors_case(void);
 void keys_case(void);

@@ -23,13 +23,14 @@ void chain_case(void)
     hold_contest(&(struct contest){
         .name = "chain",
         .title = "32-byte messages through four stages and back",
-        .round_ms = 120,
+        .round_ms = 4 * SHORT_ROUND_MS,
+        .rounds = MANY_ROUNDS,
         .measures = { { "rate", "M/s", .more_is_better = true } },
         .contenders = {
             [SINGLY] = { "rk, singly", play, SINGLY },
             [BURSTS] = { "rk, bursts of 32", play, BURSTS },
-            [CAF_ONE] = { "CAF, one core", caf_chain, 1, CAF_NEEDS },
-            [CAF_ALL] = { "CAF, the same cores", caf_chain, seat_count(), CAF_NEEDS },
+            [CAF_ONE] = { "CAF, one core", find_peer("caf_chain"), 1, CAF_NEEDS },
+            [CAF_ALL] = { "CAF, the same cores", find_peer("caf_chain"), seat_count(), CAF_NEEDS },
         },
         .targets = { { SINGLY, 0, CAF, .least = 10 }, { BURSTS, 0, CAF, .least = 10 } },
     });

@@ -38,7 +38,7 @@ void idle_actors_case(void)
     hold_contest(&(struct contest){
         .name = "idle-actors",
         .title = "one actor's round trip, with 1,000 idle ones on its worker and without",
-        .round_ms = 100,
+        .round_ms = 4 * SHORT_ROUND_MS,
         .measures = TRIP_MEASURES,
         .contenders = {
             [CROWDED] = { "rk, among idle actors", play, CROWDED },

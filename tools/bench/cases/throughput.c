@@ -2,35 +2,88 @@
 #include "harness/rig.h"
 #include "peers/peers.h"
 
-enum { SINGLY, BURSTS, CK_SPINNING, CK_PAUSING };
-enum { CK = PEER(CK_SPINNING) | PEER(CK_PAUSING) };
+enum { RK, FIRST_PEER };
 
-static void play(int variant, double *figures)
+static void play(int burst, double *figures)
 {
-    struct rig rig = open_rig(&bench_actors, 1);
+    struct rig rig = open_spinning_rig(&bench_actors);
     rig.capacity = SLOTS - 1;
     struct ends ends = add_actor(&rig, "echo", NULL);
     struct flow flow =
-        variant == SINGLY ? flow_singly(&ends, WINDOW) : flow_in_bursts(&ends, BURST, WINDOW);
+        burst == 1 ? flow_singly(&ends, WINDOW) : flow_in_bursts(&ends, (size_t)burst, WINDOW);
     start_rig(&rig);
     figures[0] = time_flow(&flow) / 1e6;
     close_rig(&rig);
 }
 
-/* ck_ring has no calls for bursts, so it meets both of rk's ways with its one. */
 void throughput_case(void)
 {
     hold_contest(&(struct contest){
         .name = "throughput",
-        .title = "32-byte messages to another core and back",
-        .round_ms = 100,
+        .title = "32-byte messages to another core and back, sent and received singly",
+        .round_ms = SHORT_ROUND_MS,
+        .rounds = MANY_ROUNDS,
         .measures = { { "rate", "M/s", .more_is_better = true } },
         .contenders = {
-            [SINGLY] = { "rk, singly", play, SINGLY },
-            [BURSTS] = { "rk, bursts of 32", play, BURSTS },
-            [CK_SPINNING] = { "ck_ring, spinning", ck_throughput, SPINNING, CK_NEEDS },
-            [CK_PAUSING] = { "ck_ring, pausing", ck_throughput, PAUSING, CK_NEEDS },
+            [RK] = { "rk", play, 1 },
+            POLLING_BOTH_WAYS("ck_ring", "ck_throughput", ALL_SINGLY, CK_NEEDS),
+            POLLING_BOTH_WAYS("rte_ring", "rte_throughput", ALL_SINGLY, RTE_NEEDS),
+            POLLING_BOTH_WAYS("rte_ring, echo in bursts", "rte_throughput", ECHO_IN_BURSTS, RTE_NEEDS),
+            POLLING_BOTH_WAYS("Boost", "boost_throughput", ALL_SINGLY, BOOST_NEEDS),
+            POLLING_BOTH_WAYS("Boost, echo in bursts", "boost_throughput", ECHO_IN_BURSTS, BOOST_NEEDS),
+            POLLING_BOTH_WAYS("moodycamel", "moodycamel_throughput", ALL_SINGLY, MOODYCAMEL_NEEDS),
         },
-        .targets = { { SINGLY, 0, CK, .least = 1.2 }, { BURSTS, 0, CK, .least = 1 } },
+        .targets = {
+            { RK, 0, PEERS(FIRST_PEER, 12), .least = 1 },
+            { RK, 0, PEERS(FIRST_PEER, 2), .least = 1.2 },
+        },
+    });
+}
+
+/* A queue without calls for bursts makes 32 calls in a row. */
+void bursts_case(void)
+{
+    hold_contest(&(struct contest){
+        .name = "bursts",
+        .title = "32-byte messages to another core and back, in bursts of 32",
+        .round_ms = SHORT_ROUND_MS,
+        .rounds = MANY_ROUNDS,
+        .measures = { { "rate", "M/s", .more_is_better = true } },
+        .contenders = {
+            [RK] = { "rk", play, BURST },
+            POLLING_BOTH_WAYS("rte_ring, in place", "rte_throughput", ALL_IN_PLACE, RTE_NEEDS),
+            POLLING_BOTH_WAYS("rte_ring, copying", "rte_throughput", ALL_IN_BURSTS, RTE_NEEDS),
+            POLLING_BOTH_WAYS("Boost", "boost_throughput", ALL_IN_BURSTS, BOOST_NEEDS),
+            POLLING_BOTH_WAYS("ck_ring, 32 calls", "ck_throughput", ALL_SINGLY, CK_NEEDS),
+            POLLING_BOTH_WAYS("moodycamel, 32 calls", "moodycamel_throughput", ALL_SINGLY, MOODYCAMEL_NEEDS),
+        },
+        .targets = { { RK, 0, PEERS(FIRST_PEER, 10), .least = 1 } },
+    });
+}
+
+/* CAF has no bursts. It may be faster with both actors on one core, and then that counts. */
+void frameworks_case(void)
+{
+    enum { FIRST_CAF = FIRST_PEER + 4 };
+    round_fn *zeromq = find_peer("zeromq_throughput"), *caf = find_peer("caf_echo");
+    hold_contest(&(struct contest){
+        .name = "frameworks",
+        .title = "32-byte messages to an echo and back, in bursts of 32",
+        .round_ms = 2 * SHORT_ROUND_MS,
+        .rounds = MANY_ROUNDS,
+        .measures = { { "rate", "M/s", .more_is_better = true } },
+        .contenders = {
+            [RK] = { "rk", play, BURST },
+            { "ZeroMQ, 32 parts, spinning", zeromq, ALL_IN_BURSTS + SPINNING, ZMQ_NEEDS },
+            { "ZeroMQ, 32 parts, blocking", zeromq, ALL_IN_BURSTS + BLOCKING, ZMQ_NEEDS },
+            { "ZeroMQ, 32 calls, spinning", zeromq, ALL_SINGLY + SPINNING, ZMQ_NEEDS },
+            { "ZeroMQ, 32 calls, blocking", zeromq, ALL_SINGLY + BLOCKING, ZMQ_NEEDS },
+            [FIRST_CAF] = { "CAF, one core", caf, 1, CAF_NEEDS },
+            { "CAF, two cores", caf, 2, CAF_NEEDS },
+        },
+        .targets = {
+            { RK, 0, PEERS(FIRST_PEER, 4), .least = 15 },
+            { RK, 0, PEERS(FIRST_CAF, 2), .least = 40 },
+        },
     });
 }

@@ -1,7 +1,5 @@
 #include "harness/contest.h"
 
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <rk/rk.h>
@@ -9,6 +7,9 @@
 #include "harness/child.h"
 #include "harness/fail.h"
 #include "harness/json.h"
+#include "harness/scores.h"
+#include "harness/trips.h"
+#include "peers/peers.h"
 
 enum { ROUNDS = 9, QUICK_ROUND_MS = 10, MS = 1000000 };
 
@@ -20,15 +21,6 @@ struct settings settings;
 
 static json_t *notes;
 
-struct scores {
-    int rounds;
-    double figures[MOST_CONTENDERS][MOST_MEASURES][ROUNDS];
-};
-
-struct spread {
-    double median, least, most;
-};
-
 void add_note(const char *sentence)
 {
     for (size_t at = 0; at < json_array_size(notes); at++)
@@ -37,23 +29,52 @@ void add_note(const char *sentence)
     append(notes, json_string(sentence));
 }
 
-static int count_contenders(const struct contest *contest)
+static bool starts_with(const char *name, const char *start)
 {
-    int count = 0;
-    while (count < MOST_CONTENDERS && contest->contenders[count].name)
-        count++;
-    return count;
+    return !strncmp(name, start, strlen(start));
+}
+
+static unsigned named(const struct contest *contest, const char *start)
+{
+    unsigned found = 0;
+    for (int at = 0; at < MOST_CONTENDERS && contest->contenders[at].name; at++)
+        if (starts_with(contest->contenders[at].name, start))
+            found |= PEER(at);
+    return found;
+}
+
+/* Where no name starts with "rk", rk is compared with itself. */
+static unsigned choose_contenders(const struct contest *contest)
+{
+    unsigned chosen = settings.only_count ? 0 : named(contest, ""), own = named(contest, "rk");
+    for (int at = 0; at < settings.only_count; at++)
+        chosen |= named(contest, settings.only[at]);
+    return settings.alone && own ? chosen & own : chosen;
+}
+
+/* How far apart the two cores are just now. */
+static double bare_trip_ns(void)
+{
+    double figures[MOST_MEASURES];
+    int64_t round_ns = settings.round_ns;
+    settings.round_ns = MS / 2;
+    ping_pong_round_trip(SPINNING, figures);
+    unpin();
+    settings.round_ns = round_ns;
+    return figures[P50];
 }
 
 /* Each round starts with another contender, so that none always has the same place. */
 static void play_round(const struct contest *contest, struct scores *scores)
 {
-    int count = count_contenders(contest);
+    int count = __builtin_popcount(named(contest, ""));
+    if (scores->has_bare_trips)
+        scores->bare_trip_ns[scores->rounds] = bare_trip_ns();
     for (int turn = 0; turn < count; turn++) {
         int index = (scores->rounds + turn) % count;
         const struct contender *contender = &contest->contenders[index];
         double figures[MOST_MEASURES] = { 0 };
-        if (!contender->play)
+        if (!contender->play || !(scores->chosen & PEER(index)))
             continue;
         child_is_alive();
         blame(contender->name);
@@ -65,123 +86,32 @@ static void play_round(const struct contest *contest, struct scores *scores)
     scores->rounds++;
 }
 
-static int compare_figures(const void *left, const void *right)
+static int first_given(int wish, int own, int usual)
 {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-static struct spread spread_of(const struct scores *scores, int contender, int measure)
-{
-    double sorted[ROUNDS];
-    int count = scores->rounds;
-    memcpy(sorted, scores->figures[contender][measure], sizeof sorted);
-    qsort(sorted, count, sizeof *sorted, compare_figures);
-    return (struct spread){ (sorted[(count - 1) / 2] + sorted[count / 2]) / 2, sorted[0],
-                            sorted[count - 1] };
-}
-
-static json_t *number_if(bool known, double value)
-{
-    return known && isfinite(value) ? json_real(value) : json_null();
-}
-
-static json_t *describe_figures(const struct contest *contest, const struct scores *scores,
-                                int contender)
-{
-    json_t *figures = made(json_array());
-    for (int at = 0; at < MOST_MEASURES && contest->measures[at].name; at++) {
-        struct spread spread = spread_of(scores, contender, at);
-        json_t *rounds = made(json_array());
-        for (int round = 0; round < scores->rounds; round++)
-            append(rounds, number_if(true, scores->figures[contender][at][round]));
-        append(figures,
-               json_pack("{ss ss so so so so}", "measure", contest->measures[at].name, "unit",
-                         contest->measures[at].unit, "median", number_if(true, spread.median),
-                         "least", number_if(true, spread.least), "most",
-                         number_if(true, spread.most), "rounds", rounds));
-    }
-    return figures;
-}
-
-static json_t *describe_contender(const struct contest *contest, const struct scores *scores,
-                                  int index)
-{
-    const struct contender *contender = &contest->contenders[index];
-    bool measured = contender->play && !settings.simulated;
-    return json_pack("{ss ss? so}", "name", contender->name, "missing",
-                     contender->play ? NULL : contender->needs, "figures",
-                     measured ? describe_figures(contest, scores, index) : json_null());
-}
-
-/* -1 if all are missing. */
-static int best_peer(const struct contest *contest, const struct scores *scores,
-                     const struct target *target)
-{
-    double sign = contest->measures[target->measure].more_is_better ? 1 : -1, best = -INFINITY;
-    int chosen = -1;
-    for (int at = 0; at < MOST_CONTENDERS; at++) {
-        if (!(target->peers & PEER(at)) || !contest->contenders[at].play)
-            continue;
-        double merit = sign * spread_of(scores, at, target->measure).median;
-        if (merit > best) {
-            best = merit;
-            chosen = at;
-        }
-    }
-    return chosen;
-}
-
-static json_t *describe_target(const struct contest *contest, const struct scores *scores,
-                               const struct target *target)
-{
-    int peer = best_peer(contest, scores, target);
-    bool known = peer >= 0 || !target->peers;
-    double value = spread_of(scores, target->contender, target->measure).median;
-    if (peer >= 0)
-        value /= spread_of(scores, peer, target->measure).median;
-    else if (target->peers)
-        peer = __builtin_ctz(target->peers);
-
-    bool judged = known && !settings.quick && (target->least || target->most);
-    bool met = value >= target->least && (!target->most || value <= target->most);
-    return json_pack("{ss ss ss? so so so so}", "measure", contest->measures[target->measure].name,
-                     "contender", contest->contenders[target->contender].name, "peer",
-                     peer < 0 ? NULL : contest->contenders[peer].name, "value",
-                     number_if(known, value), "least", number_if(target->least, target->least),
-                     "most", number_if(target->most, target->most), "met",
-                     judged ? json_boolean(met) : json_null());
-}
-
-static json_t *describe(const struct contest *contest, const struct scores *scores)
-{
-    json_t *contenders = made(json_array()), *targets = made(json_array());
-    for (int at = 0; at < count_contenders(contest); at++)
-        append(contenders, describe_contender(contest, scores, at));
-    for (int at = 0; at < MOST_TARGETS && !settings.simulated; at++) {
-        const struct target *target = &contest->targets[at];
-        if (target->peers || target->least || target->most)
-            append(targets, describe_target(contest, scores, target));
-    }
-    return made(json_pack("{ss ss ss? si so so so}", "name", contest->name, "title", contest->title,
-                          "device", settings.device, "rounds", scores->rounds, "contenders",
-                          contenders, "targets", targets, "notes", notes));
+    return wish ? wish : own ? own : usual;
 }
 
 void hold_contest(const struct contest *contest)
 {
-    struct scores scores = { 0 };
+    struct scores scores = { .chosen = choose_contenders(contest) };
+    if (!scores.chosen)
+        return;
+    scores.has_bare_trips =
+        !settings.device && !settings.quick && !settings.alone && seat_count() > 1;
     int64_t seconds = contest->seconds ? contest->seconds : GPU_CONTEST_S;
     int64_t deadline = settings.device ? rk_now_ns() + seconds * 1000 * MS : RK_FOREVER;
-    settings.round_ns = (int64_t)(settings.quick ? QUICK_ROUND_MS : contest->round_ms) * MS;
+    int rounds = first_given(settings.rounds, settings.quick ? 1 : contest->rounds, ROUNDS);
+    int round_ms =
+        first_given(settings.round_ms, settings.quick ? QUICK_ROUND_MS : 0, contest->round_ms);
+    settings.round_ns = (int64_t)round_ms * MS;
     notes = made(json_array());
     if (settings.simulated)
         add_note("The GPU is simulated, so results are checked and nothing is timed.");
     do
         play_round(contest, &scores);
-    while (!settings.quick && scores.rounds < ROUNDS && rk_now_ns() < deadline);
-    if (!settings.quick && scores.rounds < ROUNDS)
+    while (scores.rounds < rounds && rk_now_ns() < deadline);
+    if (scores.rounds < rounds)
         add_note("Time ran out before the last round.");
-    child_hand_over(describe(contest, &scores));
+    child_hand_over(describe_scores(contest, &scores, notes));
     notes = NULL;
 }

@@ -22,8 +22,18 @@ void unpin(void);
 pthread_t start_thread_at(int seat, void *(*body)(void *), void *argument);
 void join_thread(pthread_t thread);
 
-/* Whether a pause in a polling loop helps depends on the CPU, so peers are run both ways. */
-enum polling { SPINNING, PAUSING };
+/* The peers are compiled for this machine, but rk-bench must run on others. This gives rk's client
+ * the same vectors for making and checking messages. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__) && \
+    !defined(__SANITIZE_ADDRESS__)
+#define WIDE_VECTORS __attribute__((target_clones("avx2", "default")))
+#else
+#define WIDE_VECTORS
+#endif
+
+/* Whether a pause in a polling loop helps depends on the CPU, so peers are run both ways. A few
+ * can also sleep until a message comes. */
+enum polling { SPINNING, PAUSING, BLOCKING };
 
 static inline void between_polls(enum polling polling)
 {

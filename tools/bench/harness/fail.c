@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <rk/rk.h>
@@ -44,10 +45,12 @@ void fail_reply(uint64_t number)
 
 void *allocate(size_t bytes)
 {
-    const size_t page = 4096;
+    const size_t huge_page = 2 << 20, page = bytes < huge_page ? 4096 : huge_page;
     bytes = (bytes + page - 1) / page * page;
     void *memory = aligned_alloc(page, bytes);
     if (!memory)
         fail("out of memory for %zu bytes", bytes);
+    if (page == huge_page)
+        (void)madvise(memory, bytes, MADV_HUGEPAGE); /* small pages are only slower */
     return memset(memory, 0, bytes);
 }

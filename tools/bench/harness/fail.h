@@ -16,7 +16,8 @@ __attribute__((noreturn)) void fail_call(const char *call, int code);
 __attribute__((noreturn)) void fail_rk(void);
 __attribute__((noreturn)) void fail_reply(uint64_t number);
 
-/* Zeroed, so also resident, and sharing no cache line with anything else. */
+/* Zeroed, so also resident, and sharing no cache line with anything else. Much memory comes in
+ * huge pages, as rk's does. */
 void *allocate(size_t bytes);
 
 static inline void check_rk(int status)

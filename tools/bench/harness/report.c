@@ -34,7 +34,7 @@ void print_machine(const json_t *machine)
            text_of(machine, "isa"));
     print_each(machine, "cpus", print_cpu);
     printf("\nFigures are medians of the rounds (least to most). A round trip includes %.0f ns of "
-           "clock.\n",
+           "clock.\nA ratio is the median of each round's, against the peer that does best.\n",
            number_of(machine, "clock_ns"));
     if (json_array_size(json_object_get(machine, "cpus")) < 2)
         puts("With one CPU, threads that wait for each other take turns: the timings mean little.");
@@ -53,13 +53,26 @@ static void print_figure(const json_t *figure)
 
 static void print_contender(const json_t *contender)
 {
-    printf("  %-24s", text_of(contender, "name"));
+    printf("  %-40s", text_of(contender, "name"));
     if (text_of(contender, "missing"))
-        printf("  missing: it needs %s", text_of(contender, "missing"));
+        printf("  not measured: it needs %s", text_of(contender, "missing"));
     else if (json_is_null(json_object_get(contender, "figures")))
         printf("  correct");
     print_each(contender, "figures", print_figure);
     putchar('\n');
+}
+
+static void print_spread(const json_t *spread)
+{
+    printf(" (%.2f to %.2f; middle half %.2f to %.2f)", number_of(spread, "least"),
+           number_of(spread, "most"), number_of(spread, "lower_quartile"),
+           number_of(spread, "upper_quartile"));
+}
+
+static void print_absent(const json_t *names)
+{
+    for (size_t at = 0; at < json_array_size(names); at++)
+        printf("%s%s", at ? "; " : "; lacks ", json_string_value(json_array_get(names, at)));
 }
 
 static void print_target(const json_t *target)
@@ -72,17 +85,21 @@ static void print_target(const json_t *target)
     printf("  => %s of %s", text_of(target, "measure"), text_of(target, "contender"));
     if (peer)
         printf(" / %s", peer);
-    if (isnan(value))
+    if (isnan(value)) {
         printf(": not measured");
-    else
+    } else {
         printf(": %.2f%s", value, peer ? "x" : "");
+        print_spread(json_object_get(target, "spread"));
+    }
     if (!isnan(least) && !isnan(most))
         printf("; target %g to %g", least, most);
     else if (!isnan(least))
         printf("; target at least %g", least);
     else if (!isnan(most))
         printf("; target at most %g", most);
-    puts(json_is_null(met) ? "" : json_is_true(met) ? ": met" : ": MISSED");
+    fputs(json_is_null(met) ? "" : json_is_true(met) ? ": met" : ": MISSED", stdout);
+    print_absent(json_object_get(target, "lacks"));
+    putchar('\n');
 }
 
 static void print_note(const json_t *note)
@@ -97,6 +114,11 @@ void print_result(const json_t *result)
     printf("\n%s: %s (%d round%s%s%s)\n", text_of(result, "name"), text_of(result, "title"), rounds,
            rounds == 1 ? "" : "s", device ? ", GPU: " : "", device ? device : "");
     print_each(result, "contenders", print_contender);
+    if (json_is_object(json_object_get(result, "ping_pong"))) {
+        printf("  %-40s", "(a bare ping-pong before each round)");
+        print_figure(json_object_get(result, "ping_pong"));
+        putchar('\n');
+    }
     print_each(result, "targets", print_target);
     print_each(result, "notes", print_note);
 }

@@ -14,13 +14,24 @@ struct rig open_rig_with(const rk_module *module, rk_runtime_opts opts)
     return rig;
 }
 
-struct rig open_rig(const rk_module *module, int workers)
+static struct rig open_workers(const rk_module *module, int workers, int64_t spin_ns)
 {
     char cpus[MOST_SEATS * 8];
     int length = snprintf(cpus, sizeof cpus, "%d", cpu_of_seat(WORKER_SEAT));
     for (int seat = WORKER_SEAT + 1; seat < WORKER_SEAT + workers && seat < seat_count(); seat++)
         length += snprintf(cpus + length, sizeof cpus - length, ",%d", cpu_of_seat(seat));
-    return open_rig_with(module, (rk_runtime_opts){ .backend = RK_BACKEND_SIMD, .cpus = cpus });
+    return open_rig_with(
+        module, (rk_runtime_opts){ .backend = RK_BACKEND_SIMD, .cpus = cpus, .spin_ns = spin_ns });
+}
+
+struct rig open_rig(const rk_module *module, int workers)
+{
+    return open_workers(module, workers, 0);
+}
+
+struct rig open_spinning_rig(const rk_module *module)
+{
+    return open_workers(module, 1, RK_FOREVER);
 }
 
 static struct ends open_ends(const struct rig *rig, rk_actor *first, rk_actor *last)
@@ -68,7 +79,7 @@ void close_rig(const struct rig *rig)
     check_rk(rk_close(rig->runtime));
 }
 
-static inline void send_singly(void *context, uint64_t first, size_t count)
+WIDE_VECTORS static void send_singly(void *context, uint64_t first, size_t count)
 {
     rk_sender *sender = ((const struct ends *)context)->sender;
     for (uint64_t number = first; number < first + count; number++) {
@@ -77,7 +88,7 @@ static inline void send_singly(void *context, uint64_t first, size_t count)
     }
 }
 
-static inline void receive_singly(void *context, uint64_t first, size_t count)
+WIDE_VECTORS static void receive_singly(void *context, uint64_t first, size_t count)
 {
     const struct ends ends = *(const struct ends *)context;
     for (uint64_t number = first; number < first + count; number++) {
@@ -87,7 +98,7 @@ static inline void receive_singly(void *context, uint64_t first, size_t count)
     }
 }
 
-static void send_burst(void *context, uint64_t first, size_t count)
+WIDE_VECTORS static void send_burst(void *context, uint64_t first, size_t count)
 {
     rk_sender *sender = ((const struct ends *)context)->sender;
     for (size_t lent; count; count -= lent, first += lent) {
@@ -99,7 +110,7 @@ static void send_burst(void *context, uint64_t first, size_t count)
     }
 }
 
-static void receive_burst(void *context, uint64_t first, size_t count)
+WIDE_VECTORS static void receive_burst(void *context, uint64_t first, size_t count)
 {
     const struct ends ends = *(const struct ends *)context;
     for (rk_burst burst; count; count -= burst.count, first += burst.count) {
@@ -112,8 +123,11 @@ static void receive_burst(void *context, uint64_t first, size_t count)
 
 void trip_through_rk(void *context, uint64_t number)
 {
-    send_singly(context, number, 1);
-    receive_singly(context, number, 1);
+    const struct ends *ends = context;
+    message sent = make_message(number), reply;
+    check_rk(rk_send(ends->sender, 0, &sent, sizeof sent, RK_FOREVER));
+    check_rk(rk_recv(ends->receiver, &reply, sizeof reply, NULL, RK_FOREVER));
+    check_reply(&reply, number + ends->stages);
 }
 
 struct flow flow_singly(struct ends *ends, size_t window)

@@ -22,6 +22,8 @@ struct rig {
 
 /* SIMD workers, pinned to the seats after the client's. */
 struct rig open_rig(const rk_module *module, int workers);
+/* One worker; like the peers' threads, neither it nor the client ever sleeps. */
+struct rig open_spinning_rig(const rk_module *module);
 struct rig open_rig_with(const rk_module *module, rk_runtime_opts opts);
 
 /* `opts` may be NULL. */

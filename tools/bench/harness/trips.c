@@ -7,7 +7,7 @@
 #include "harness/contest.h"
 #include "harness/fail.h"
 
-enum { MOST_SAMPLES = 1 << 19, LEAST_SAMPLES = 3, WARM_UP_NS = 5000000 };
+enum { MOST_SAMPLES = 1 << 19, LEAST_SAMPLES = 3, MOST_WARM_UP_NS = 5000000 };
 
 /* The fence keeps the reading behind the load that brought the reply. */
 static inline uint64_t ticks(void)
@@ -51,11 +51,13 @@ void time_trips(trip_fn *trip, void *context, int64_t gap_ns, double *figures)
     trip(context, number++); /* may have to start a kernel */
 
     /* The warm-up also tells the clock's rate. */
+    int64_t warm_up_ns =
+        settings.round_ns / 4 < MOST_WARM_UP_NS ? settings.round_ns / 4 : MOST_WARM_UP_NS;
     int64_t began_ns = rk_now_ns();
     uint64_t began = ticks();
     do
         trip(context, number++);
-    while (rk_now_ns() - began_ns < WARM_UP_NS);
+    while (rk_now_ns() - began_ns < warm_up_ns);
     double rate = (double)(ticks() - began) / (double)(rk_now_ns() - began_ns);
 
     size_t count = take_samples(trip, context, number, (uint64_t)(rate * (double)gap_ns),

@@ -1,5 +1,5 @@
-/* The chain in the C++ Actor Framework. Its client is an event-based actor like the stages, since a
- * blocking one would sleep on a condition variable. Messages are plain integers, the cheapest to
+/* The echo and the chain in the C++ Actor Framework. Its client is an event-based actor too, since
+ * a blocking one would sleep on a condition variable. Messages are plain integers, the cheapest to
  * match, and are sent from inside the actors, so that a worker queues the next job for itself. */
 #include <atomic>
 #include <cstring>
@@ -16,6 +16,9 @@ extern "C" {
 #include "harness/fail.h"
 #include "harness/flow.h"
 #include "peers/peers.h"
+
+/* The variant is the number of threads, which take the seats from the client's on. */
+round_fn caf_echo, caf_chain;
 }
 
 namespace
@@ -48,6 +51,8 @@ class worker_pinner : public caf::thread_hook
 
 /* Keeps a window in flight: each reply makes room for another message until the time is up. */
 struct client {
+    int stages = 0;
+    uint64_t rise = 0; /* what each stage adds */
     caf::event_based_actor *self = nullptr;
     caf::actor first_stage;
     uint64_t sent = 0, received = 0, untimed = 0;
@@ -73,7 +78,7 @@ struct client {
     /* Returns whether that was the last one. */
     bool receive(const message &reply)
     {
-        check_reply(&reply, received++ + CHAIN_STAGES);
+        check_reply(&reply, received++ + stages * rise);
         if (received % WINDOW == 0 && rk_now_ns() - began >= length_ns)
             sending = false;
         if (sending)
@@ -82,11 +87,11 @@ struct client {
     }
 };
 
-caf::behavior stage(caf::event_based_actor *self, const caf::actor &next)
+caf::behavior stage(caf::event_based_actor *self, const caf::actor &next, uint64_t rise)
 {
     self->link_to(next); /* so that all end with the client */
     return { [=](uint64_t a, uint64_t b, uint64_t c, uint64_t d) {
-        self->send(next, a + 1, b + 1, c + 1, d + 1);
+        self->send(next, a + rise, b + rise, c + rise, d + rise);
     } };
 }
 
@@ -94,8 +99,8 @@ caf::behavior run_client(caf::event_based_actor *self, client *state, double *fi
 {
     state->self = self;
     state->first_stage = caf::actor_cast<caf::actor>(self);
-    for (int at = 0; at < CHAIN_STAGES; at++)
-        state->first_stage = self->spawn(stage, state->first_stage);
+    for (int at = 0; at < state->stages; at++)
+        state->first_stage = self->spawn(stage, state->first_stage, state->rise);
     state->stream_for(settings.round_ns / 8);
     return { [=](uint64_t a, uint64_t b, uint64_t c, uint64_t d) {
         if (!state->receive(message{ { a, b, c, d } }))
@@ -111,13 +116,13 @@ caf::behavior run_client(caf::event_based_actor *self, client *state, double *fi
     } };
 }
 
-} // namespace
-
-void caf_chain(int variant, double *figures)
+void play(int stages, uint64_t rise, int threads, double *figures)
 {
     client state;
+    state.stages = stages;
+    state.rise = rise;
     caf::actor_system_config config;
-    config.set("scheduler.max-threads", variant);
+    config.set("scheduler.max-threads", threads);
     /* Idle workers poll for the whole round, and never sleep. */
     config.set("work-stealing.aggressive-poll-attempts", 1 << 30);
     config.add_thread_hook<worker_pinner>();
@@ -127,6 +132,18 @@ void caf_chain(int variant, double *figures)
         caf::actor_system system(config); /* its destructor waits for the actors */
         system.spawn(run_client, &state, figures);
     }
-    if (pinner.seated != variant)
-        fail("%d of its %d workers were pinned", pinner.seated.load(), variant);
+    if (pinner.seated != threads)
+        fail("%d of its %d workers were pinned", pinner.seated.load(), threads);
+}
+
+} // namespace
+
+void caf_echo(int variant, double *figures)
+{
+    play(1, 0, variant, figures);
+}
+
+void caf_chain(int variant, double *figures)
+{
+    play(CHAIN_STAGES, 1, variant, figures);
 }

@@ -1,4 +1,4 @@
-/* What rk is compared with on the CPU. Each is a round_fn, or NULL if the build lacks it. */
+/* What rk is compared with on the CPU. */
 #ifndef BENCH_PEERS_H
 #define BENCH_PEERS_H
 
@@ -7,24 +7,35 @@
 #include "harness/contest.h"
 #include "harness/cpus.h"
 
-/* The variant of these is an `enum polling`. */
+/* The variant is an `enum polling`. */
 round_fn ping_pong_round_trip;
-#ifdef HAVE_CK
-round_fn ck_round_trip, ck_throughput;
-#else
-#define ck_round_trip NULL
-#define ck_throughput NULL
-#endif
+
+/* A round_fn of the peers' module, or NULL if the build lacks it. */
+round_fn *find_peer(const char *function);
+
 #define CK_NEEDS "a build with libck-dev"
+#define RTE_NEEDS "a build with the headers of libdpdk-dev"
+#define BOOST_NEEDS "a build with libboost-dev"
+#define MOODYCAMEL_NEEDS "a build with libreaderwriterqueue-dev"
+#define ZMQ_NEEDS "a build with libzmq3-dev"
+#define CAF_NEEDS "a build with libcaf-dev 0.17"
+
+/* The variant of a queue's echo is an `enum polling` plus one of these. */
+enum style {
+    POLLING_BITS = 3,
+    ALL_SINGLY = 0,
+    ECHO_IN_BURSTS = 4, /* the client sends singly, and the echo takes all there is, as rk's does */
+    ALL_IN_BURSTS = 8,
+    ALL_IN_PLACE = 12 /* bursts that are written and read in the ring */
+};
+
+/* Two contenders. */
+/* clang-format off */
+#define POLLING_BOTH_WAYS(name, function, style, needs)                    \
+    { name ", spinning", find_peer(function), (style) + SPINNING, needs }, \
+    { name ", pausing", find_peer(function), (style) + PAUSING, needs }
+/* clang-format on */
 
 enum { CHAIN_STAGES = 4 };
-
-/* The variant is the number of threads, which take the seats from the client's on. */
-#ifdef HAVE_CAF
-round_fn caf_chain;
-#else
-#define caf_chain NULL
-#endif
-#define CAF_NEEDS "a build with libcaf-dev 0.17"
 
 #endif

@@ -1,0 +1,70 @@
+# Other projects' code goes into a module that rk-bench loads when a case asks for it. So the GPU
+# kit packs none of their libraries, and they add nothing to the memory that other cases measure.
+set_target_properties(rk-bench PROPERTIES ENABLE_EXPORTS ON) # the module calls the harness
+
+# add_peer(SOURCE HEADERS header... [LIBRARIES name...]) builds a peer if all of that is found.
+function(add_peer source)
+    cmake_parse_arguments(PARSE_ARGV 1 peer "" "" "HEADERS;LIBRARIES")
+    # tools/dev unpacks DPDK's headers into the build folder.
+    set(unpacked "${PROJECT_BINARY_DIR}/dpdk/usr/include")
+    foreach(header IN LISTS peer_HEADERS)
+        unset(folder)
+        find_path(folder "${header}" NO_CACHE PATH_SUFFIXES dpdk
+            PATHS "${unpacked}" "${unpacked}/${CMAKE_LIBRARY_ARCHITECTURE}")
+        if(NOT folder)
+            return()
+        endif()
+        list(APPEND folders "${folder}")
+    endforeach()
+    foreach(name IN LISTS peer_LIBRARIES)
+        unset(library)
+        find_library(library "${name}" NO_CACHE)
+        if(NOT library)
+            return()
+        endif()
+        list(APPEND libraries "${library}")
+    endforeach()
+
+    if(NOT TARGET rk-bench-peers)
+        add_library(rk-bench-peers MODULE)
+        set_target_properties(rk-bench-peers PROPERTIES PREFIX "")
+        target_include_directories(rk-bench-peers PRIVATE .. "${PROJECT_SOURCE_DIR}/examples")
+        target_link_libraries(rk-bench-peers PRIVATE rk::rk m)
+        # The peers are mostly headers, so these are their flags. Debug data would double the time.
+        target_compile_options(rk-bench-peers PRIVATE
+            -O3 -march=native -g1 -fno-semantic-interposition -fno-plt)
+        target_compile_definitions(rk-bench-peers PRIVATE NDEBUG)
+        add_dependencies(rk-bench rk-bench-peers)
+    endif()
+    target_sources(rk-bench-peers PRIVATE "${source}")
+    target_include_directories(rk-bench-peers SYSTEM PRIVATE ${folders})
+    target_link_libraries(rk-bench-peers PRIVATE ${libraries})
+endfunction()
+
+if(CMAKE_CROSSCOMPILING)
+    return()
+endif()
+
+add_peer(ck.c HEADERS ck_ring.h)
+add_peer(ck_pages.c HEADERS ck_ring.h)
+add_peer(rte.c HEADERS rte_ring.h rte_config.h)
+# It copies any element as 32-bit words.
+set_source_files_properties(rte.c PROPERTIES COMPILE_OPTIONS -fno-strict-aliasing)
+add_peer(boost.cpp HEADERS boost/lockfree/spsc_queue.hpp)
+add_peer(moodycamel.cpp HEADERS readerwriterqueue/readerwriterqueue.h)
+add_peer(zmq.c HEADERS zmq.h LIBRARIES zmq)
+add_peer(abseil.cpp HEADERS absl/container/flat_hash_map.h LIBRARIES absl_hash absl_raw_hash_set)
+add_peer(volk.c HEADERS volk/volk_32f_x2_dot_prod_32f.h)
+add_peer(liquid.c HEADERS liquid/liquid.h LIBRARIES liquid)
+
+# Later versions of CAF name their settings differently.
+find_path(RK_CAF_INCLUDE caf/all.hpp)
+file(GLOB caf_configs
+    "${RK_CAF_INCLUDE}/caf/config.hpp" "${RK_CAF_INCLUDE}/caf/detail/build_config.hpp")
+foreach(config IN LISTS caf_configs)
+    file(STRINGS "${config}" line REGEX "^#define CAF_VERSION 17[0-9][0-9]$")
+    string(APPEND caf_version "${line}")
+endforeach()
+if(caf_version)
+    add_peer(caf.cpp HEADERS caf/all.hpp LIBRARIES caf_core)
+endif()
