@@ -3,6 +3,7 @@
 #define RK_BACKEND_BACKEND_H
 
 #include <rk/runtime.h>
+#include <rk/stats.h>
 
 #include "base/machine.h"
 #include "device/module.h"
@@ -113,13 +114,19 @@ void rk_simd_retire(struct rk_node *node);
 
 struct rk_gpu_facts {
     char name[RK_NAME_SIZE];
-    rk_residency residency; /* as in force */
-    const char *note;       /* what is not as asked, or NULL */
+    rk_residency residency;                 /* as in force */
+    const char *note;                       /* what is not as asked, or NULL */
+    uint32_t multiprocessors;               /* that the kernel may use */
+    double flops_of_each, memory_bandwidth; /* at best; NAN if unknown */
 };
 
 /* After -ETIMEDOUT a thread is stuck in the driver, and `setup` must never be freed. */
 int rk_cuda_open(const struct rk_engine_setup *setup, struct rk_engine **engine,
                  struct rk_gpu_facts *facts);
+
+/* Neither calls the driver, nor needs the engine held. The second leaves out the progress. */
+const struct rk_gpu_facts *rk_cuda_facts(const struct rk_engine *engine);
+void rk_cuda_describe_kernel(struct rk_engine *engine, bool work_waits, rk_kernel_stats *kernel);
 
 /* A shard that is about to run: what every engine sets up alike. */
 void rk_node_init(struct rk_node *node, const struct rk_type *types,

@@ -36,3 +36,9 @@ const char *rk_actor_state_name(rk_actor_state state)
                                          "ended",   "failed",  "restarting" };
     return NAME_IN(names, state);
 }
+
+const char *rk_kernel_status_name(rk_kernel_status status)
+{
+    static const char *const names[] = { "pending", "running", "completed", "failed" };
+    return NAME_IN(names, status);
+}

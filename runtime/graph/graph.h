@@ -11,6 +11,7 @@
 #include "graph/events.h"
 #include "io/streams.h"
 #include "telemetry/histogram.h"
+#include "telemetry/rate.h"
 #include "telemetry/window.h"
 
 struct rk_link;
@@ -41,20 +42,15 @@ struct rk_policy {
     int64_t booked[RK_MAX_RESTARTS]; /* the times of the latest */
 };
 
-enum { RK_RATE_SAMPLES = 10 };
-
 /* What the supervisor remembers of an actor between looks. */
 struct rk_history {
-    struct rk_rate_sample {
-        int64_t time;
-        uint64_t processed;
-    } samples[RK_RATE_SAMPLES];
-    uint32_t next_sample;
+    struct rk_rate_window processed;
     double rate;
     uint64_t progress;
     int64_t still_since, longest_stall_ns;
     rk_actor_state state;
     rk_latency processing, latency;
+    struct rk_tally tallies[2]; /* by rk_measure */
     uint32_t logged_error;
     bool stall_reported;
 };
@@ -80,6 +76,7 @@ struct rk_actor {
     size_t first_player;      /* during a takeover */
     char cause[RK_TEXT_SIZE]; /* why it has failed, or "" */
     uint64_t restarts;
+    uint64_t dropped_other; /* of what its shards count as dropped; see rk_actor_stats */
     uint64_t visit;
     int64_t spawned_at;
 

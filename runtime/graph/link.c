@@ -139,6 +139,7 @@ int rk_link_open(const struct rk_link_spec *spec, struct rk_link **opened)
     if (!link)
         return -ENOMEM;
     link->spec = *spec;
+    link->opened_at = rk_now_ns();
     link->producers = producers;
     link->consumers = consumers;
     rk_waiter_init(&link->waiter, NULL);
@@ -201,15 +202,21 @@ void rk_link_detach(struct rk_link *link)
     link->attached = false;
 }
 
-uint64_t rk_link_offered(const struct rk_link *link)
+uint64_t rk_link_messages(const struct rk_link *link)
 {
-    uint64_t offered = rk_load_relaxed(&link->dropped); /* all of these are only counted */
+    uint64_t messages = 0;
     for (uint32_t at = 0; at < rk_link_ring_count(link); at++) {
         uint64_t records = rk_ring_index(&link->rings[at]) - RK_FIRST_POSITION;
-        uint64_t controls = rk_load_relaxed(link->rings[at].host.controls);
-        offered += records - RK_MIN(controls, records);
+        uint64_t controls = rk_load_relaxed(link->rings[at].host.controls); /* only counted */
+        messages += records - RK_MIN(controls, records);
     }
-    return offered;
+    return messages;
+}
+
+uint64_t rk_link_offered(const struct rk_link *link)
+{
+    uint64_t dropped = rk_load_relaxed(&link->dropped); /* only counted */
+    return dropped + rk_link_messages(link);
 }
 
 void rk_link_close(struct rk_link *link)

@@ -30,6 +30,8 @@ struct rk_link {
     struct rk_memory mailbox;
     struct rk_identity *identity; /* NULL unless the program opened a handle on it */
     bool has_end;                 /* its sender has put the end of the stream into it */
+    int64_t opened_at;
+    struct rk_rate_window flow; /* the supervisor's */
 
     /* Written by the handle's thread. */
     uint64_t dropped;
@@ -53,6 +55,12 @@ static inline rk_runtime *rk_link_runtime(const struct rk_link_spec *spec)
     return actor->runtime;
 }
 
+/* In statistics. */
+static inline bool rk_link_is_shown(const struct rk_link *link)
+{
+    return !link->spec.is_timer;
+}
+
 /* The rest needs the engines held. */
 
 int rk_link_open(const struct rk_link_spec *spec, struct rk_link **opened);
@@ -73,7 +81,9 @@ void rk_link_close(struct rk_link *link);
 /* Closes the links of senders that are closed and read to the end. */
 void rk_links_reclaim(rk_runtime *runtime);
 
-/* Messages put into it so far, and those that its sender dropped. It needs only the lock. */
+/* Messages put into it so far, without and with those that its sender dropped. These need only the
+ * lock. */
+uint64_t rk_link_messages(const struct rk_link *link);
 uint64_t rk_link_offered(const struct rk_link *link);
 
 #endif

@@ -54,10 +54,12 @@ static int restore_shards(const struct restoring *restoring, uint32_t number)
         status = rk_shard_restore(actor, at, shard, shift_for(restoring, number),
                                   &restoring->tables[number][at]);
         actor->past_offered += shard->processed + shard->dropped + shard->failed;
+        actor->dropped_other += shard->dropped;
         processed += shard->processed;
+        /* Histograms start afresh. */
+        actor->history.tallies[RK_PROCESSING].seen_sum_ns += shard->total_ns / 1000 * 1000;
     }
-    for (int at = 0; at < RK_RATE_SAMPLES; at++) /* or they would show as a burst */
-        actor->history.samples[at].processed = processed;
+    rk_rate_start_at(&actor->history.processed, processed); /* or they would show as a burst */
     return status;
 }
 

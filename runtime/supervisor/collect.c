@@ -75,6 +75,25 @@ static uint64_t records_in(const struct rk_link *link, uint32_t less)
     return records;
 }
 
+void rk_collect_link(const struct rk_link *link, rk_link_stats *stats)
+{
+    const struct rk_link_spec *spec = &link->spec;
+    bool ended = spec->from ? spec->from->history.state == RK_ACTOR_ENDED : link->has_end;
+    *stats = (rk_link_stats){ .size = sizeof *stats,
+                              .from = spec->from ? spec->from->id : RK_NO_ACTOR,
+                              .to = spec->to ? spec->to->id : RK_NO_ACTOR,
+                              .from_port = spec->from_port,
+                              .to_port = spec->to_port,
+                              .depth = records_in(link, ended),
+                              .capacity = (uint64_t)rk_link_ring_count(link) *
+                                          link->rings->shape.capacity };
+    stats->messages = rk_link_messages(link);
+    /* Ticks and params take slots too, and a ring's two positions are not read at once. */
+    stats->depth = RK_MIN(stats->depth, RK_MIN(stats->capacity, stats->messages));
+    if (link->identity)
+        memcpy(stats->name, link->identity->name, sizeof stats->name);
+}
+
 /* Depths come from the rings and not from the blocks, as a stuck shard writes no block. The shards
  * were read first, so they cannot be ahead of what was offered. Returns whether work waits. */
 static bool add_links(const rk_actor *actor, rk_actor_stats *stats, bool ended)
@@ -82,9 +101,9 @@ static bool add_links(const rk_actor *actor, rk_actor_stats *stats, bool ended)
     rk_telemetry *block = &stats->block;
     uint64_t outputs = 0, waiting = 0;
     stats->messages_offered = actor->past_offered;
-    block->messages_dropped += actor->past_dropped;
+    stats->dropped_ring_full = actor->past_dropped;
     for (const struct rk_link *link = actor->feeds; link; link = link->next_feed) {
-        block->messages_dropped += rk_load_relaxed(&link->dropped); /* only counted */
+        stats->dropped_ring_full += rk_load_relaxed(&link->dropped); /* only counted */
         stats->messages_offered += rk_link_offered(link);
         waiting += records_in(link, 0);
         add_ring_memory(link, stats);
@@ -94,9 +113,11 @@ static bool add_links(const rk_actor *actor, rk_actor_stats *stats, bool ended)
         if (!link->spec.to)
             add_ring_memory(link, stats);
     }
+    block->messages_dropped += stats->dropped_ring_full;
     uint64_t done = block->messages_processed + block->messages_dropped + stats->messages_failed;
     uint64_t queued = stats->messages_offered - RK_MIN(done, stats->messages_offered);
     if (actor->stopped) {
+        stats->dropped_at_stop = queued;
         block->messages_dropped += queued;
         queued = 0;
     }
@@ -127,17 +148,26 @@ static void add_latencies(rk_actor *actor, rk_actor_stats *stats)
 {
     struct rk_history *history = &actor->history;
     struct rk_histogram sum;
+    struct rk_tally *tallies = history->tallies;
     uint64_t received = actor->past_latency ? actor->past_latency->samples : 0;
+    uint64_t received_ns = actor->past_latency ? actor->past_latency->sum_ns : 0;
     for (const struct rk_link *link = actor->readers; link; link = link->next_reader)
-        received += link->latency ? rk_load_relaxed(&link->latency->samples) : 0;
+        if (link->latency) {
+            received += rk_load_relaxed(&link->latency->samples);
+            received_ns += rk_load_relaxed(&link->latency->sum_ns);
+        }
+    rk_tally_follow_sum(&tallies[RK_SEND_TO_RECEIVE], received_ns);
+    rk_tally_follow_sum(&tallies[RK_PROCESSING], stats->block.total_latency_us * 1000);
     if (received != history->latency.samples) {
         merge_histograms(actor, RK_SEND_TO_RECEIVE, &sum);
         history->latency = rk_histogram_summarise(&sum);
+        rk_tally_follow_counts(&tallies[RK_SEND_TO_RECEIVE], &sum);
     }
     if (stats->block.messages_processed != history->processing.samples ||
         stats->block.max_latency_us != history->processing.max_ns / 1000) {
         merge_histograms(actor, RK_PROCESSING, &sum);
         history->processing = rk_histogram_summarise(&sum);
+        rk_tally_follow_counts(&tallies[RK_PROCESSING], &sum);
     }
     stats->processing = history->processing;
     stats->latency = history->latency;
@@ -190,6 +220,7 @@ void rk_collect_actor(rk_actor *actor, int64_t now, rk_actor_stats *stats)
     uint64_t progress = add_members(actor, stats, &ended);
     bool work_waits = add_links(actor, stats, ended);
     stats->state = actor->history.state = judge(actor, now, progress, work_waits, ended);
+    stats->dropped_other = actor->dropped_other;
     stats->restarts = actor->restarts;
     memcpy(stats->cause, actor->cause, sizeof stats->cause);
     add_latencies(actor, stats);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "graph/member.h"
 #include "supervisor/collect.h"
+#include "supervisor/peaks.h"
 
 #define SHORTEST_PERIOD_NS (50 * RK_MS) /* a run of events must not shrink the window */
 
@@ -87,6 +88,7 @@ static double stage_ns(const rk_actor *actor, enum rk_period_sum stage)
 
 void rk_collect_pipeline(rk_actor *actor, const rk_actor_stats *stats, rk_pipeline_stats *pipeline)
 {
+    double shards = rk_shards_at_once(actor), achieved_bandwidth = NAN;
     *pipeline = (rk_pipeline_stats){ .size = sizeof *pipeline,
                                      .samples = actor->window.sums[RK_SUM_COMPUTE_NS + 1],
                                      .input_ns = stage_ns(actor, RK_SUM_INPUT_NS),
@@ -95,14 +97,10 @@ void rk_collect_pipeline(rk_actor *actor, const rk_actor_stats *stats, rk_pipeli
                                      .output_ns = stage_ns(actor, RK_SUM_OUTPUT_NS),
                                      .operations_per_second = NAN,
                                      .bytes_per_second = NAN,
-                                     .achieved_flops = NAN,
-                                     .theoretical_flops = NAN,
-                                     .theoretical_bandwidth = NAN,
-                                     .compute_efficiency = NAN,
-                                     .memory_efficiency = NAN };
+                                     .achieved_flops = NAN };
     pipeline->total_ns = or_zero(pipeline->input_ns) + pipeline->compute_ns + pipeline->reduce_ns +
                          or_zero(pipeline->output_ns);
-    for (uint32_t at = 0; at < actor->spreader.shards; at++) {
+    for (uint32_t at = 0; at < stats->shards; at++) {
         pipeline->operations += report_word(&actor->members[at], RK_REPORT_OPERATIONS);
         pipeline->bytes += report_word(&actor->members[at], RK_REPORT_WORK_BYTES);
     }
@@ -110,10 +108,13 @@ void rk_collect_pipeline(rk_actor *actor, const rk_actor_stats *stats, rk_pipeli
         pipeline->operations_per_second =
             ratio(actor, RK_SUM_OPERATIONS, RK_SUM_ELAPSED_NS) * RK_SECOND;
         pipeline->achieved_flops =
-            ratio(actor, RK_SUM_OPERATIONS, RK_SUM_BUSY_NS) * RK_SECOND * (double)stats->shards;
+            ratio(actor, RK_SUM_OPERATIONS, RK_SUM_BUSY_NS) * RK_SECOND * shards;
     }
-    if (pipeline->bytes)
+    if (pipeline->bytes) {
         pipeline->bytes_per_second = ratio(actor, RK_SUM_BYTES, RK_SUM_ELAPSED_NS) * RK_SECOND;
+        achieved_bandwidth = ratio(actor, RK_SUM_BYTES, RK_SUM_BUSY_NS) * RK_SECOND * shards;
+    }
+    rk_pipeline_add_peaks(actor, achieved_bandwidth, pipeline);
 }
 
 int rk_get_pipeline_stats(rk_actor *actor, rk_pipeline_stats *given)

@@ -10,7 +10,6 @@ void rk_profile_review(rk_runtime *runtime, int64_t now);
 /* Fills in the busy times, and the drops that shards count. */
 void rk_collect_busy(const rk_actor *actor, rk_actor_stats *stats);
 
-/* All but the theoretical figures and the efficiencies, which it leaves unknown. */
 void rk_collect_pipeline(rk_actor *actor, const rk_actor_stats *stats, rk_pipeline_stats *pipeline);
 void rk_collect_tiles(const rk_actor *actor, rk_tile_level level, rk_tile_stats *tiles);
 

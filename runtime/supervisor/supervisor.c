@@ -3,6 +3,7 @@
 #include "base/thread.h"
 #include "graph/sender.h"
 #include "supervisor/collect.h"
+#include "supervisor/details.h"
 #include "supervisor/health.h"
 #include "supervisor/profile.h"
 #include "telemetry/stats_file.h"
@@ -43,25 +44,11 @@ static int64_t send_ticks(const rk_runtime *runtime, int64_t now)
     return next;
 }
 
-static void update_rate(struct rk_history *history, rk_actor_stats *stats)
-{
-    uint32_t newest = (history->next_sample - 1) % RK_RATE_SAMPLES;
-    if (history->next_sample &&
-        stats->collected_ns - history->samples[newest].time < PUBLISH_PERIOD_NS / 2)
-        return; /* a run of events must not shrink the window */
-    struct rk_rate_sample *oldest = &history->samples[history->next_sample++ % RK_RATE_SAMPLES];
-    int64_t span_ns = oldest->time ? stats->collected_ns - oldest->time : stats->uptime_ns;
-    uint64_t processed = stats->block.messages_processed;
-    if (span_ns > 0)
-        history->rate = (double)(processed - oldest->processed) * RK_SECOND / (double)span_ns;
-    stats->rate = history->rate;
-    *oldest = (struct rk_rate_sample){ stats->collected_ns, processed };
-}
-
 static void review(rk_actor *actor, int64_t now, rk_actor_stats *stats)
 {
     rk_collect_actor(actor, now, stats);
-    update_rate(&actor->history, stats);
+    stats->rate = actor->history.rate = rk_rate_update(
+        &actor->history.processed, now, stats->block.messages_processed, actor->spawned_at);
     if (stats->block.last_error != actor->history.logged_error)
         rk_graph_log(actor->runtime, RK_LOG_WARNING,
                      "actor '%s' failed with code -%u; %llu of its messages have failed so far",
@@ -90,6 +77,7 @@ static void publish(struct watch *watch, int64_t now)
         rk_event latest[RK_EVENTS_KEPT];
         rk_stats_file_set_events(runtime->stats_file, latest, rk_events_latest(runtime, latest));
     }
+    rk_details_publish(runtime, now);
     rk_stats_file_publish(runtime->stats_file, &stats, runtime->published);
     rk_events_announce(runtime);
 }

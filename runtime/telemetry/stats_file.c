@@ -8,23 +8,26 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/checksum.h"
 #include "base/error.h"
 #include "telemetry/stats_folder.h"
 #include "telemetry/stats_layout.h"
 
 enum {
-    FIRST_CAPACITY = 8, /* actors */
+    FIRST_ROOM = 32 << 10,
     DRAFT_ATTEMPTS = 100,
     CLAIM_ATTEMPTS = 5000, /* a millisecond apart */
     CLAIM_PAUSE_NS = 1000000
 };
 
-struct records {
-    struct rk_runtime_record runtime;
-    struct rk_actor_record actors[]; /* and after them, the events */
+struct section {
+    struct rk_section_head head;
+    void *records;
+    size_t capacity;
 };
 
 struct rk_stats_file {
@@ -33,23 +36,11 @@ struct rk_stats_file {
     char entry[RK_STATS_ENTRY_SIZE]; /* the file's present name */
     struct rk_stats_header header;   /* as last written */
     uint64_t sequence;
-    size_t capacity;         /* actors that a copy has room for */
-    uint64_t end;            /* of the file; the room for both copies lies just before it */
-    struct records *records; /* where a copy is put together */
-    struct rk_event_record events[RK_EVENTS_KEPT];
-    size_t event_count;
+    uint64_t room; /* for each copy */
+    uint64_t end;  /* of the file; the room for both copies lies just before it */
+    struct section sections[RK_SECTION_KINDS]; /* of the next copy */
+    bool lacks_details;                        /* memory ran out as they were added */
 };
-
-static size_t copy_size(size_t actors, size_t events)
-{
-    return sizeof(struct records) + actors * sizeof(struct rk_actor_record) +
-           events * sizeof(struct rk_event_record);
-}
-
-static size_t copy_room(size_t actors)
-{
-    return copy_size(actors, RK_EVENTS_KEPT);
-}
 
 static int fail_for_room(uint64_t size)
 {
@@ -84,79 +75,212 @@ static int allocate(int fd, uint64_t size)
 }
 
 /* Larger copies go after the old ones, which stay readable until they are superseded. */
-int rk_stats_file_reserve(struct rk_stats_file *file, size_t actors)
+static int make_room(struct rk_stats_file *file, uint64_t copy_size)
 {
-    if (file->records && actors <= file->capacity)
+    if (copy_size <= file->room)
         return 0;
-    if (actors > RK_STATS_LARGEST_COPY / 2 / sizeof(struct rk_actor_record))
-        return rk_fail(-ENOSPC, "a stats file has no room for %zu actors", actors);
-    size_t capacity = FIRST_CAPACITY;
-    while (capacity < actors)
-        capacity *= 2;
-
-    struct records *records = realloc(file->records, copy_room(capacity));
-    if (!records)
-        return rk_fail(-ENOMEM, "no memory for the statistics of %zu actors", actors);
-    file->records = records;
-    uint64_t end = file->end + 2 * copy_room(capacity);
-    int status = allocate(file->fd, end);
+    if (copy_size > RK_STATS_LARGEST_COPY)
+        return rk_fail(-ENOSPC, "a stats file has no room for %" PRIu64 " bytes", copy_size);
+    uint64_t room = FIRST_ROOM;
+    while (room < copy_size)
+        room *= 2;
+    int status = allocate(file->fd, file->end + 2 * room);
     if (status)
         return status;
-    file->capacity = capacity;
-    file->end = end;
+    file->room = room;
+    file->end += 2 * room;
     return 0;
 }
 
-static bool write_at(int fd, const void *bytes, size_t size, uint64_t offset)
+static bool hold(struct section *section, size_t count)
+{
+    if (count <= section->capacity)
+        return true;
+    size_t capacity = count > 2 * section->capacity ? count : 2 * section->capacity;
+    void *records = reallocarray(section->records, capacity, section->head.record_size);
+    if (!records)
+        return false;
+    section->records = records;
+    section->capacity = capacity;
+    return true;
+}
+
+int rk_stats_file_reserve(struct rk_stats_file *file, size_t actors)
+{
+    const size_t counts[RK_SECTION_KERNEL] = {
+        [RK_SECTION_RUNTIME] = 1, [RK_SECTION_ACTORS] = actors, [RK_SECTION_EVENTS] = RK_EVENTS_KEPT
+    };
+    uint64_t size = 0;
+    for (int kind = 0; kind < RK_SECTION_KERNEL; kind++) {
+        if (!hold(&file->sections[kind], counts[kind]))
+            return rk_fail(-ENOMEM, "no memory for the statistics of %zu actors", actors);
+        size += sizeof(struct rk_section_head) + counts[kind] * rk_record_sizes[kind];
+    }
+    return make_room(file, size);
+}
+
+static size_t records_size(const struct section *section)
+{
+    return section->head.count * section->head.record_size;
+}
+
+static uint64_t copy_size(const struct rk_stats_file *file)
+{
+    uint64_t size = 0;
+    for (const struct section *at = file->sections; at < file->sections + RK_SECTION_KINDS; at++)
+        size += at->head.count ? sizeof at->head + records_size(at) : 0;
+    return size;
+}
+
+static bool write_at(int fd, const struct iovec *parts, int count, size_t size, uint64_t offset)
 {
     errno = ENOSPC; /* what a short write means */
-    return TEMP_FAILURE_RETRY(pwrite(fd, bytes, size, (off_t)offset)) == (ssize_t)size;
+    return TEMP_FAILURE_RETRY(pwritev(fd, parts, count, (off_t)offset)) == (ssize_t)size;
 }
 
 /* Overwrites the older copy, then points the header at it. The whole header is written each time,
  * which also mends a file that somebody has truncated. */
-static bool write_copy(struct rk_stats_file *file, const rk_runtime_stats *runtime,
-                       const rk_actor_stats *actors, size_t count)
+static bool write_copy(struct rk_stats_file *file)
 {
-    rk_stats_encode_runtime(&file->records->runtime, runtime);
-    for (size_t at = 0; at < count; at++)
-        rk_stats_encode_actor(&file->records->actors[at], &actors[at]);
-    memcpy(file->records->actors + count, file->events, file->event_count * sizeof *file->events);
-    size_t size = copy_size(count, file->event_count);
+    struct iovec parts[2 * RK_SECTION_KINDS];
+    int count = 0;
+    for (struct section *at = file->sections; at < file->sections + RK_SECTION_KINDS; at++)
+        if (at->head.count) {
+            parts[count++] = (struct iovec){ &at->head, sizeof at->head };
+            parts[count++] = (struct iovec){ at->records, records_size(at) };
+        }
 
     struct rk_stats_header header = file->header;
     uint64_t sequence = file->sequence + 1;
     struct rk_stats_copy *copy = &header.copies[sequence % 2];
     copy->sequence = sequence;
-    copy->offset = file->end - (2 - sequence % 2) * copy_room(file->capacity);
-    copy->actors = count;
-    copy->events = file->event_count;
-    copy->checksum = rk_stats_checksum(&header, copy, file->records, size);
-    if (!write_at(file->fd, file->records, size, copy->offset) ||
-        !write_at(file->fd, &header, sizeof header, 0))
+    copy->offset = file->end - (2 - sequence % 2) * file->room;
+    copy->size = copy_size(file);
+    uint32_t checksum = rk_stats_checksum_start(&header, copy);
+    for (int at = 0; at < count; at++)
+        checksum = rk_checksum(checksum, parts[at].iov_base, parts[at].iov_len);
+    copy->checksum = checksum;
+    if (!write_at(file->fd, parts, count, copy->size, copy->offset) ||
+        !write_at(file->fd, &(struct iovec){ &header, sizeof header }, 1, sizeof header, 0))
         return false;
     file->header = header;
     file->sequence = sequence;
     return true;
 }
 
-void rk_stats_file_set_events(struct rk_stats_file *file, const rk_event *events, size_t count)
+/* NULL if memory has run out, which it cannot for what is reserved. */
+static void *add(struct rk_stats_file *file, enum rk_section_kind kind)
 {
-    for (size_t at = 0; at < count; at++)
-        rk_stats_encode_event(&file->events[at], &events[at]);
-    file->event_count = count;
+    struct section *section = &file->sections[kind];
+    if (!hold(section, section->head.count + 1)) {
+        file->lacks_details = true;
+        return NULL;
+    }
+    return (char *)section->records + section->head.count++ * section->head.record_size;
 }
 
+static void *add_keyed(struct rk_stats_file *file, enum rk_section_kind kind, uint32_t actor,
+                       uint32_t part)
+{
+    struct rk_record_key *key = add(file, kind);
+    if (key)
+        *key = (struct rk_record_key){ actor, part };
+    return key;
+}
+
+void rk_stats_file_set_events(struct rk_stats_file *file, const rk_event *events, size_t count)
+{
+    struct section *section = &file->sections[RK_SECTION_EVENTS];
+    for (size_t at = 0; at < count; at++)
+        rk_stats_encode_event((struct rk_event_record *)section->records + at, &events[at]);
+    section->head.count = count;
+}
+
+void rk_stats_file_add_kernel(struct rk_stats_file *file, const rk_kernel_stats *kernel)
+{
+    struct rk_kernel_record *record = add(file, RK_SECTION_KERNEL);
+    if (record)
+        rk_stats_encode_kernel(record, kernel);
+}
+
+void rk_stats_file_add_link(struct rk_stats_file *file, const rk_link_stats *link)
+{
+    struct rk_link_record *record = add(file, RK_SECTION_LINKS);
+    if (record)
+        rk_stats_encode_link(record, link);
+}
+
+void rk_stats_file_add_histogram(struct rk_stats_file *file, uint32_t actor, rk_measure measure,
+                                 const rk_histogram_stats *histogram)
+{
+    struct rk_histogram_record *record = add_keyed(file, RK_SECTION_HISTOGRAMS, actor, measure);
+    if (record)
+        rk_stats_encode_histogram(record, histogram);
+}
+
+void rk_stats_file_add_pipeline(struct rk_stats_file *file, uint32_t actor,
+                                const rk_pipeline_stats *pipeline)
+{
+    struct rk_pipeline_record *record = add_keyed(file, RK_SECTION_PIPELINES, actor, 0);
+    if (record)
+        rk_stats_encode_pipeline(record, pipeline);
+}
+
+void rk_stats_file_add_tiles(struct rk_stats_file *file, uint32_t actor, rk_tile_level level,
+                             const rk_tile_stats *tiles)
+{
+    struct rk_tile_record *record = add_keyed(file, RK_SECTION_TILES, actor, level);
+    if (record)
+        rk_stats_encode_tiles(record, tiles);
+}
+
+void rk_stats_file_add_span(struct rk_stats_file *file, const rk_span *span)
+{
+    struct rk_span_record *record = add(file, RK_SECTION_SPANS);
+    if (record)
+        rk_stats_encode_span(record, span);
+}
+
+static void forget_details(struct rk_stats_file *file)
+{
+    for (int kind = RK_SECTION_KERNEL; kind < RK_SECTION_KINDS; kind++)
+        file->sections[kind].head.count = 0;
+    file->lacks_details = false;
+}
+
+/* The room for them is reserved. */
+static void set_figures(struct rk_stats_file *file, const rk_runtime_stats *runtime,
+                        const rk_actor_stats *actors, size_t count)
+{
+    struct section *sections = file->sections;
+    struct rk_actor_record *records = sections[RK_SECTION_ACTORS].records;
+    rk_stats_encode_runtime(sections[RK_SECTION_RUNTIME].records, runtime);
+    sections[RK_SECTION_RUNTIME].head.count = 1;
+    for (size_t at = 0; at < count; at++)
+        rk_stats_encode_actor(&records[at], &actors[at]);
+    sections[RK_SECTION_ACTORS].head.count = count;
+}
+
+static void do_without_details(struct rk_stats_file *file)
+{
+    struct rk_runtime_record *runtime = file->sections[RK_SECTION_RUNTIME].records;
+    size_t used = strlen(runtime->notes);
+    snprintf(runtime->notes + used, sizeof runtime->notes - used,
+             "%sthe stats file has no room for links, histograms and profiles", used ? "; " : "");
+    forget_details(file);
+}
+
+/* After a failure the previous figures stand, and readers see their age. */
 void rk_stats_file_publish(struct rk_stats_file *file, const rk_runtime_stats *runtime,
                            const rk_actor_stats *actors)
 {
-    if (file->fd < 0 || !file->records)
-        return;
-    size_t count = runtime->actors;
-    if (rk_stats_file_reserve(file, count) != 0)
-        count = file->capacity;
-    /* After a failure the previous figures stand, and readers see their age. */
-    write_copy(file, runtime, actors, count);
+    if (file->fd >= 0 && rk_stats_file_reserve(file, runtime->actors) == 0) {
+        set_figures(file, runtime, actors, runtime->actors);
+        if (file->lacks_details || make_room(file, copy_size(file)) != 0)
+            do_without_details(file);
+        write_copy(file);
+    }
+    forget_details(file);
 }
 
 static int open_draft(struct rk_stats_file *file)
@@ -172,7 +296,7 @@ static int open_draft(struct rk_stats_file *file)
             break;
     }
     if (file->fd < 0 && means_no_room(errno))
-        return fail_for_room(sizeof file->header + 2 * copy_room(FIRST_CAPACITY));
+        return fail_for_room(sizeof file->header + 2 * (size_t)FIRST_ROOM);
     if (file->fd < 0 || fchmod(file->fd, 0600) != 0) /* whatever the umask */
         return rk_fail_errno("cannot create a stats file in %s (RK_STATS_DIR chooses the folder)",
                              rk_stats_folder_path());
@@ -249,7 +373,8 @@ static int build(struct rk_stats_file *file, const rk_runtime_stats *runtime)
         status = rk_stats_file_reserve(file, 0);
     if (status)
         return status;
-    if (!write_copy(file, runtime, NULL, 0))
+    set_figures(file, runtime, NULL, 0);
+    if (!write_copy(file))
         return rk_fail_errno("cannot write a stats file in %s", rk_stats_folder_path());
     return claim(file, runtime->name);
 }
@@ -268,12 +393,11 @@ int rk_stats_file_create(const rk_runtime_stats *runtime, struct rk_stats_file *
         .fd = -1,
         .header = { .magic = RK_STATS_MAGIC,
                     .version = RK_STATS_VERSION,
-                    .header_size = sizeof(struct rk_stats_header),
-                    .runtime_size = sizeof(struct rk_runtime_record),
-                    .actor_size = sizeof(struct rk_actor_record),
-                    .event_size = sizeof(struct rk_event_record) },
+                    .header_size = sizeof(struct rk_stats_header) },
         .end = sizeof(struct rk_stats_header),
     };
+    for (uint32_t kind = 0; kind < RK_SECTION_KINDS; kind++)
+        made->sections[kind].head = (struct rk_section_head){ kind, rk_record_sizes[kind], 0 };
     status = build(made, runtime);
     if (status)
         rk_stats_file_remove(made);
@@ -290,7 +414,8 @@ void rk_stats_file_remove(struct rk_stats_file *file)
     if (file->fd >= 0 && rk_stats_entry_is(file->folder, file->entry, file->fd))
         unlinkat(file->folder, file->entry, 0);
     rk_stats_file_disown(file);
-    free(file->records);
+    for (int kind = 0; kind < RK_SECTION_KINDS; kind++)
+        free(file->sections[kind].records);
     free(file);
 }
 

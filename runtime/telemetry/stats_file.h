@@ -16,6 +16,18 @@ int rk_stats_file_reserve(struct rk_stats_file *file, size_t actors);
 /* Every later publication carries these: at most RK_EVENTS_KEPT, oldest first. */
 void rk_stats_file_set_events(struct rk_stats_file *file, const rk_event *events, size_t count);
 
+/* Only the next publication carries these. Those that name an actor come in rising order of actor,
+ * then of measure or level. If there is no room for them all it carries none, and a note. */
+void rk_stats_file_add_kernel(struct rk_stats_file *file, const rk_kernel_stats *kernel);
+void rk_stats_file_add_link(struct rk_stats_file *file, const rk_link_stats *link);
+void rk_stats_file_add_histogram(struct rk_stats_file *file, uint32_t actor, rk_measure measure,
+                                 const rk_histogram_stats *histogram);
+void rk_stats_file_add_pipeline(struct rk_stats_file *file, uint32_t actor,
+                                const rk_pipeline_stats *pipeline);
+void rk_stats_file_add_tiles(struct rk_stats_file *file, uint32_t actor, rk_tile_level level,
+                             const rk_tile_stats *tiles);
+void rk_stats_file_add_span(struct rk_stats_file *file, const rk_span *span);
+
 /* Publishes runtime->actors actors. Death at any point leaves these figures or the previous. */
 void rk_stats_file_publish(struct rk_stats_file *file, const rk_runtime_stats *runtime,
                            const rk_actor_stats *actors);

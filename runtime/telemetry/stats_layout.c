@@ -4,20 +4,26 @@
 #include <math.h>
 #include <string.h>
 
-static uint64_t fnv1a(uint64_t hash, const void *bytes, size_t size)
-{
-    for (size_t at = 0; at < size; at++)
-        hash = (hash ^ ((const unsigned char *)bytes)[at]) * UINT64_C(0x100000001b3);
-    return hash;
-}
+#include "base/checksum.h"
+#include "telemetry/histogram.h"
 
-uint64_t rk_stats_checksum(const struct rk_stats_header *header, const struct rk_stats_copy *copy,
-                           const void *records, size_t size)
+const uint32_t rk_record_sizes[RK_SECTION_KINDS] = {
+    [RK_SECTION_RUNTIME] = sizeof(struct rk_runtime_record),
+    [RK_SECTION_ACTORS] = sizeof(struct rk_actor_record),
+    [RK_SECTION_EVENTS] = sizeof(struct rk_event_record),
+    [RK_SECTION_KERNEL] = sizeof(struct rk_kernel_record),
+    [RK_SECTION_LINKS] = sizeof(struct rk_link_record),
+    [RK_SECTION_HISTOGRAMS] = sizeof(struct rk_histogram_record),
+    [RK_SECTION_PIPELINES] = sizeof(struct rk_pipeline_record),
+    [RK_SECTION_TILES] = sizeof(struct rk_tile_record),
+    [RK_SECTION_SPANS] = sizeof(struct rk_span_record),
+};
+
+uint32_t rk_stats_checksum_start(const struct rk_stats_header *header,
+                                 const struct rk_stats_copy *copy)
 {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    hash = fnv1a(hash, header, offsetof(struct rk_stats_header, copies));
-    hash = fnv1a(hash, copy, offsetof(struct rk_stats_copy, checksum));
-    return fnv1a(hash, records, size);
+    uint32_t sum = rk_checksum(0, header, offsetof(struct rk_stats_header, copies));
+    return rk_checksum(sum, copy, offsetof(struct rk_stats_copy, checksum));
 }
 
 /* Pads with zeros, so that nothing else of the owner's memory reaches the file. */
@@ -30,6 +36,8 @@ static void copy_text(char *to, size_t to_size, const char *from, size_t from_si
 
 /* A record and its struct use the same names, so one list of fields serves both directions. */
 #define COPY(field) (to->field = from->field)
+#define COPY_ARRAY(field) memcpy(to->field, from->field, sizeof to->field)
+#define COPY_FIGURE(field) (to->field = figure_or_unknown(from->field))
 #define COPY_TEXT(field) copy_text(to->field, sizeof to->field, from->field, sizeof from->field)
 
 #define COPY_LATENCY(field)                                                           \
@@ -46,10 +54,45 @@ static void copy_text(char *to, size_t to_size, const char *from, size_t from_si
      COPY(messages_offered), COPY(messages_failed), COPY(keys), COPY(key_capacity), COPY(rate),   \
      COPY_LATENCY(latency), COPY_LATENCY(processing), COPY(collected_ns), COPY(uptime_ns),        \
      COPY(invocations), COPY(bytes_to_device), COPY(bytes_from_device), COPY(transfer_bandwidth), \
-     COPY(gpu_memory_used), COPY(host_memory_used), COPY(restarts), COPY_TEXT(cause))
+     COPY(gpu_memory_used), COPY(host_memory_used), COPY(restarts), COPY_TEXT(cause),             \
+     COPY(dropped_ring_full), COPY(dropped_table_full), COPY(dropped_expired),                    \
+     COPY(dropped_at_stop), COPY(dropped_other), COPY(busy_ns), COPY(busy), COPY(profiled))
 
 #define COPY_EVENT() \
     (COPY(number), COPY(time_ns), COPY(unix_ns), COPY(kind), COPY_TEXT(actor), COPY_TEXT(text))
+
+#define COPY_KERNEL()                                                                       \
+    (COPY_TEXT(name), COPY_TEXT(pci_address), COPY(device), COPY(status), COPY_ARRAY(grid), \
+     COPY_ARRAY(block), COPY(shared_memory), COPY(registers), COPY(blocks), COPY(threads),  \
+     COPY_FIGURE(occupancy), COPY(elapsed_ns), COPY(launches), COPY(messages_accepted),     \
+     COPY(messages_done))
+
+#define COPY_LINK()                                                                         \
+    (COPY(from), COPY(to), COPY(from_port), COPY(to_port), COPY_TEXT(name), COPY(messages), \
+     COPY(depth), COPY(capacity), COPY(rate))
+
+#define COPY_HISTOGRAM() (COPY(sum_ns), COPY_ARRAY(counts), COPY(overflow))
+
+#define COPY_PIPELINE()                                                                     \
+    (COPY(samples), COPY_FIGURE(input_ns), COPY_FIGURE(compute_ns), COPY_FIGURE(reduce_ns), \
+     COPY_FIGURE(output_ns), COPY_FIGURE(total_ns), COPY(operations), COPY(bytes),          \
+     COPY_FIGURE(operations_per_second), COPY_FIGURE(bytes_per_second),                     \
+     COPY_FIGURE(achieved_flops), COPY_FIGURE(theoretical_flops),                           \
+     COPY_FIGURE(theoretical_bandwidth), COPY_FIGURE(compute_efficiency),                   \
+     COPY_FIGURE(memory_efficiency))
+
+#define COPY_TILES()                                                                            \
+    (COPY(count), COPY(total_ns), COPY(min_ns), COPY(max_ns), COPY(elements), COPY(operations), \
+     COPY(slowest_row), COPY(slowest_column))
+
+#define COPY_SPAN()                                                                    \
+    (COPY(number), COPY(kind), COPY(backend), COPY(actor), COPY(shard), COPY(sent_ns), \
+     COPY(began_ns), COPY(reduce_began_ns), COPY(ended_ns))
+
+static double figure_or_unknown(double figure)
+{
+    return isfinite(figure) && figure >= 0 ? figure : NAN;
+}
 
 static double rate_or_zero(double rate)
 {
@@ -72,6 +115,36 @@ void rk_stats_encode_event(struct rk_event_record *to, const rk_event *from)
     COPY_EVENT();
 }
 
+void rk_stats_encode_kernel(struct rk_kernel_record *to, const rk_kernel_stats *from)
+{
+    COPY_KERNEL();
+}
+
+void rk_stats_encode_link(struct rk_link_record *to, const rk_link_stats *from)
+{
+    COPY_LINK();
+}
+
+void rk_stats_encode_histogram(struct rk_histogram_record *to, const rk_histogram_stats *from)
+{
+    COPY_HISTOGRAM();
+}
+
+void rk_stats_encode_pipeline(struct rk_pipeline_record *to, const rk_pipeline_stats *from)
+{
+    COPY_PIPELINE();
+}
+
+void rk_stats_encode_tiles(struct rk_tile_record *to, const rk_tile_stats *from)
+{
+    COPY_TILES();
+}
+
+void rk_stats_encode_span(struct rk_span_record *to, const rk_span *from)
+{
+    COPY_SPAN();
+}
+
 void rk_stats_decode_event(rk_event *to, const struct rk_event_record *from)
 {
     *to = (rk_event){ .size = sizeof *to };
@@ -92,5 +165,55 @@ bool rk_stats_decode_actor(rk_actor_stats *to, const struct rk_actor_record *fro
     COPY_ACTOR();
     to->rate = rate_or_zero(to->rate);
     to->transfer_bandwidth = rate_or_zero(to->transfer_bandwidth);
+    to->busy = RK_MIN(rate_or_zero(to->busy), 1);
     return from->state <= RK_ACTOR_RESTARTING && from->backend <= RK_BACKEND_SIMD;
+}
+
+bool rk_stats_decode_kernel(rk_kernel_stats *to, const struct rk_kernel_record *from)
+{
+    *to = (rk_kernel_stats){ .size = sizeof *to };
+    COPY_KERNEL();
+    return from->status <= RK_KERNEL_FAILED && from->elapsed_ns >= 0 &&
+           from->messages_done <= from->messages_accepted;
+}
+
+bool rk_stats_decode_link(rk_link_stats *to, const struct rk_link_record *from, uint64_t actors)
+{
+    *to = (rk_link_stats){ .size = sizeof *to };
+    COPY_LINK();
+    to->rate = rate_or_zero(to->rate);
+    if (from->from == RK_NO_ACTOR)
+        return from->to < actors;
+    return from->from < actors && (from->to < actors || from->to == RK_NO_ACTOR);
+}
+
+bool rk_stats_decode_histogram(rk_histogram_stats *to, const struct rk_histogram_record *from)
+{
+    static_assert(sizeof to->counts == sizeof from->counts, "the format fixes the bounds");
+    bool wraps = false;
+    *to = (rk_histogram_stats){ .size = sizeof *to, .samples = from->overflow };
+    COPY_HISTOGRAM();
+    memcpy(to->bounds_ns, rk_tally_bounds_ns, sizeof to->bounds_ns);
+    for (int at = 0; at < RK_HISTOGRAM_BOUNDS; at++)
+        wraps |= __builtin_add_overflow(to->samples, to->counts[at], &to->samples);
+    return !wraps;
+}
+
+void rk_stats_decode_pipeline(rk_pipeline_stats *to, const struct rk_pipeline_record *from)
+{
+    *to = (rk_pipeline_stats){ .size = sizeof *to };
+    COPY_PIPELINE();
+}
+
+void rk_stats_decode_tiles(rk_tile_stats *to, const struct rk_tile_record *from)
+{
+    *to = (rk_tile_stats){ .size = sizeof *to };
+    COPY_TILES();
+}
+
+bool rk_stats_decode_span(rk_span *to, const struct rk_span_record *from, uint64_t actors)
+{
+    *to = (rk_span){ .size = sizeof *to };
+    COPY_SPAN();
+    return from->actor < actors && from->backend <= RK_BACKEND_SIMD;
 }

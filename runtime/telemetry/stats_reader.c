@@ -5,18 +5,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/checksum.h"
 #include "base/error.h"
 #include "telemetry/silence.h"
 #include "telemetry/stats_folder.h"
-#include "telemetry/stats_layout.h"
+#include "telemetry/stats_sections.h"
 
-enum { READ_ATTEMPTS = 1000, LARGEST_RECORD = 1 << 16 };
-
-struct rk_stats {
-    rk_runtime_stats runtime;
-    rk_event events[RK_EVENTS_KEPT];
-    rk_actor_stats actors[];
-};
+enum { READ_ATTEMPTS = 1000, LARGEST_HEADER = 1 << 16 };
 
 struct source {
     int fd;
@@ -64,11 +59,6 @@ static int read_at(const struct source *source, void *bytes, size_t size, uint64
     return (size_t)got == size ? 0 : damaged(source, "it is cut short");
 }
 
-static bool size_fits(uint32_t size, size_t known)
-{
-    return size >= known && size <= LARGEST_RECORD;
-}
-
 static int check_header(const struct source *source)
 {
     const struct rk_stats_header *header = &source->header;
@@ -80,49 +70,8 @@ static int check_header(const struct source *source)
                        "the program that reads it",
                        rk_stats_folder_path(), source->entry, header->version, rk_version(),
                        RK_STATS_VERSION);
-    if (!size_fits(header->header_size, sizeof *header) ||
-        !size_fits(header->runtime_size, sizeof(struct rk_runtime_record)) ||
-        !size_fits(header->actor_size, sizeof(struct rk_actor_record)) ||
-        !size_fits(header->event_size, sizeof(struct rk_event_record)))
-        return damaged(source, "its records' sizes are impossible");
-    return 0;
-}
-
-/* A later version may keep more events than this one shows. */
-static void decode_events(const char *records, size_t count, size_t size, rk_stats *stats)
-{
-    stats->runtime.events = 0;
-    for (size_t at = count > RK_EVENTS_KEPT ? count - RK_EVENTS_KEPT : 0; at < count; at++) {
-        struct rk_event_record event;
-        memcpy(&event, records + at * size, sizeof event);
-        rk_stats_decode_event(&stats->events[stats->runtime.events++], &event);
-    }
-}
-
-static int decode(const struct source *source, const struct rk_stats_copy *copy,
-                  const char *records, rk_stats **stats)
-{
-    const struct rk_stats_header *header = &source->header;
-    size_t count = copy->actors;
-    rk_stats *made = malloc(sizeof *made + count * sizeof *made->actors);
-    if (!made)
-        return rk_fail(-ENOMEM, "no memory for the statistics of %zu actors", count);
-    struct rk_runtime_record runtime;
-    memcpy(&runtime, records, sizeof runtime);
-    bool sound = rk_stats_decode_runtime(&made->runtime, &runtime);
-    made->runtime.actors = count;
-    for (size_t at = 0; sound && at < count; at++) {
-        struct rk_actor_record actor;
-        memcpy(&actor, records + header->runtime_size + at * header->actor_size, sizeof actor);
-        sound = rk_stats_decode_actor(&made->actors[at], &actor);
-    }
-    if (!sound) {
-        free(made);
-        return damaged(source, "it holds impossible values");
-    }
-    decode_events(records + header->runtime_size + count * header->actor_size, copy->events,
-                  header->event_size, made);
-    *stats = made;
+    if (header->header_size < sizeof *header || header->header_size > LARGEST_HEADER)
+        return damaged(source, "its header's size is impossible");
     return 0;
 }
 
@@ -131,20 +80,24 @@ static int read_copy(const struct source *source, const struct rk_stats_copy *co
 {
     const struct rk_stats_header *header = &source->header;
     if (copy->sequence == 0 || copy->offset < header->header_size || copy->offset > INT32_MAX ||
-        copy->actors > RK_STATS_LARGEST_COPY / header->actor_size ||
-        copy->events > RK_STATS_LARGEST_COPY / header->event_size)
+        copy->size > RK_STATS_LARGEST_COPY)
         return damaged(source, "its header points at no figures");
-    size_t size = header->runtime_size + copy->actors * header->actor_size +
-                  copy->events * header->event_size;
-    char *records = malloc(size);
-    if (!records)
+    size_t size = copy->size;
+    rk_stats *made = malloc(sizeof *made + size);
+    if (!made)
         return rk_fail(-ENOMEM, "no memory to read %zu bytes of statistics", size);
-    int status = read_at(source, records, size, copy->offset);
-    if (status == 0 && rk_stats_checksum(header, copy, records, size) != copy->checksum)
+    *made = (rk_stats){ .size = size };
+    const char *damage;
+    int status = read_at(source, made->bytes, size, copy->offset);
+    if (status == 0 &&
+        rk_checksum(rk_stats_checksum_start(header, copy), made->bytes, size) != copy->checksum)
         status = damaged(source, "its checksums do not match");
-    if (status == 0)
-        status = decode(source, copy, records, stats);
-    free(records);
+    if (status == 0 && (status = rk_stats_unpack(made, &damage)) == -EBADMSG)
+        status = damaged(source, damage);
+    if (status)
+        rk_stats_free(made);
+    else
+        *stats = made;
     return status;
 }
 
@@ -215,7 +168,7 @@ static int read_opened(int folder, struct source *source, const char *name, rk_s
     if (!made)
         return status;
     if (strcmp(made->runtime.name, name) != 0) {
-        free(made);
+        rk_stats_free(made);
         return damaged(source, "it holds another runtime's figures");
     }
     if (lives)
@@ -257,36 +210,4 @@ int rk_stats_read(const char *name, rk_stats **stats)
         status = read_named(folder, name, stats);
     close(folder);
     return status;
-}
-
-int rk_stats_runtime(const rk_stats *stats, rk_runtime_stats *runtime)
-{
-    if (!stats)
-        return rk_fail(-EINVAL, "the statistics are NULL; get them from rk_stats_read()");
-    return rk_write_result(runtime, &stats->runtime, sizeof stats->runtime, "rk_runtime_stats");
-}
-
-int rk_stats_actor(const rk_stats *stats, size_t index, rk_actor_stats *actor)
-{
-    if (!stats)
-        return rk_fail(-EINVAL, "the statistics are NULL; get them from rk_stats_read()");
-    if (index >= stats->runtime.actors)
-        return rk_fail(-EINVAL, "there is no actor %zu: the runtime '%s' has %zu", index,
-                       stats->runtime.name, (size_t)stats->runtime.actors);
-    return rk_write_result(actor, &stats->actors[index], sizeof *stats->actors, "rk_actor_stats");
-}
-
-int rk_stats_event(const rk_stats *stats, size_t index, rk_event *event)
-{
-    if (!stats)
-        return rk_fail(-EINVAL, "the statistics are NULL; get them from rk_stats_read()");
-    if (index >= stats->runtime.events)
-        return rk_fail(-EINVAL, "there is no event %zu: the runtime '%s' shows %u", index,
-                       stats->runtime.name, stats->runtime.events);
-    return rk_write_result(event, &stats->events[index], sizeof *stats->events, "rk_event");
-}
-
-void rk_stats_free(rk_stats *stats)
-{
-    free(stats);
 }

@@ -51,6 +51,15 @@ Test(status_output, none_found_exits_3_and_is_still_json)
     rk_stats_file_remove(file);
 }
 
+/* The keys' values count up from `first`. */
+static void expect_counting(json_t *object, int first, const char *keys)
+{
+    char *copy = strdup(keys);
+    for (char *rest = copy, *key; (key = strsep(&rest, " ")); first++)
+        cr_expect_eq(json_number_value(json_at(object, key)), first, "%s", key);
+    free(copy);
+}
+
 Test(status_output, json_has_each_figure_under_its_name)
 {
     rk_actor_stats actor = made_up_actor(0);
@@ -72,10 +81,38 @@ Test(status_output, json_has_each_figure_under_its_name)
                   "latency_ns.p99 latency_ns.p999 latency_ns.max processing_ns.samples "
                   "processing_ns.p50 processing_ns.p90 processing_ns.p99 processing_ns.p999 "
                   "processing_ns.max collected_ns uptime_ns invocations bytes_to_device "
-                  "bytes_from_device transfer_bandwidth gpu_memory_used host_memory_used";
-    int expected = 1;
-    for (char *rest = keys, *key; (key = strsep(&rest, " ")); expected++)
-        cr_expect_eq(json_number_value(json_at(shown, key)), expected, "%s", key);
+                  "bytes_from_device transfer_bandwidth gpu_memory_used host_memory_used "
+                  "dropped_ring_full dropped_table_full dropped_expired dropped_at_stop "
+                  "dropped_other busy_ns";
+    expect_counting(shown, 1, keys);
+    cr_expect_eq(json_number_value(json_at(shown, "busy")), 0.25);
+    rk_stats_file_remove(file);
+}
+
+Test(status_output, json_has_the_details_under_their_names)
+{
+    rk_runtime_stats runtime = made_up_runtime("pipe", 2);
+    rk_actor_stats actors[] = { made_up_actor(0), made_up_actor(1) };
+    struct rk_stats_file *file = publish_live(&runtime, actors);
+    add_made_up_details(file);
+    rk_stats_file_publish(file, &runtime, actors);
+    json_t *shown = json_at(rkctl("status", "--json").json, "runtimes.0");
+    expect_counting(json_at(shown, "links.0"), 1,
+                    "to from_port to_port messages depth capacity rate");
+    cr_expect(json_is_null(json_at(shown, "links.0.from")));
+    expect_counting(json_at(shown, "kernel"), 1,
+                    "device grid.0 grid.1 grid.2 block.0 block.1 block.2 shared_memory "
+                    "registers blocks threads elapsed_ns launches");
+    cr_expect_str_eq(text_at(shown, "kernel.status"), "completed");
+    cr_expect_eq(json_number_value(json_at(shown, "kernel.progress")), 0.75);
+    expect_counting(json_at(shown, "actors.1.processing_histogram"), 2,
+                    "counts.0 counts.24 overflow");
+    expect_counting(json_at(shown, "actors.1.pipeline"), 1,
+                    "samples input_ns compute_ns reduce_ns output_ns total_ns operations bytes "
+                    "operations_per_second bytes_per_second achieved_flops theoretical_flops "
+                    "theoretical_bandwidth compute_efficiency memory_efficiency");
+    expect_counting(json_at(shown, "actors.1.tiles.midi"), 1,
+                    "count total_ns min_ns max_ns elements operations slowest_row slowest_column");
     rk_stats_file_remove(file);
 }
 
@@ -103,6 +140,10 @@ Test(status_output, unknown_is_null_and_a_dash)
     const char *const unknown[] = { "fallback",
                                     "device",
                                     "error",
+                                    "kernel",
+                                    "actors.0.latency_histogram",
+                                    "actors.0.pipeline.total_ns",
+                                    "actors.0.tiles.macro",
                                     "actors.0.min_latency_us",
                                     "actors.0.latency_ns.p50",
                                     "actors.0.latency_ns.max",

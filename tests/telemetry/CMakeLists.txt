@@ -1,2 +1,6 @@
 rk_add_test(telemetry-tests INTERNAL
     SOURCES arithmetic.c stats_damage.c stats_figures.c stats_fixture.c stats_ownership.c)
+
+rk_add_test(telemetry-live INTERNAL BOTH_BACKENDS LABELS once
+    SOURCES live_details.c stats_fixture.c
+    ACTORS "${PROJECT_SOURCE_DIR}/tests/support/number_actors.c")

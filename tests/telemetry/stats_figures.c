@@ -1,6 +1,7 @@
 /* What a reader gets from a stats file while its owner writes, grows, stops and dies. */
 #include <criterion/criterion.h>
 #include <errno.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -169,6 +170,75 @@ Test(stats_figures, without_room_calls_fail_and_nothing_is_lost)
     publish_generation(file, 4);
     cr_assert_eq(read_whole_generation(), 4);
     rk_stats_file_remove(file);
+}
+
+Test(stats_figures, details_read_back_and_belong_to_one_publication)
+{
+    rk_runtime_stats runtime = made_up_runtime("busy", 2);
+    rk_actor_stats actors[] = { made_up_actor(0), made_up_actor(1) };
+    struct rk_stats_file *file = publish_live(&runtime, actors);
+    add_made_up_details(file);
+    rk_stats_file_publish(file, &runtime, actors);
+
+    rk_stats *stats;
+    struct details other = made_up_details;
+    cr_assert_eq(rk_stats_read("busy", &stats), 0, "%s", rk_last_error());
+    expect_made_up_details(stats);
+    cr_expect(!rk_stats_histogram(stats, 1, RK_SEND_TO_RECEIVE, &other.histogram) &&
+              !other.histogram.samples);
+    cr_expect(!rk_stats_tiles(stats, 0, RK_TILE_MIDI, &other.tiles) && !other.tiles.count);
+    cr_expect(!rk_stats_pipeline(stats, 0, &other.pipeline) && isnan(other.pipeline.total_ns));
+    cr_expect_eq(rk_stats_histogram(stats, 2, RK_PROCESSING, &other.histogram), -EINVAL);
+    cr_expect_eq(rk_stats_histogram(stats, 1, (rk_measure)2, &other.histogram), -EINVAL);
+    cr_expect_eq(rk_stats_tiles(stats, 1, (rk_tile_level)3, &other.tiles), -EINVAL);
+    cr_expect_eq(rk_stats_link(stats, 1, &other.link), -EINVAL);
+    cr_expect_eq(rk_stats_span(stats, 1, &other.span), -EINVAL);
+    cr_expect_eq(rk_stats_span(NULL, 0, &other.span), -EINVAL);
+    rk_stats_free(stats);
+
+    rk_stats_file_publish(file, &runtime, actors);
+    cr_assert_eq(read_figures("busy", &runtime, NULL), 0);
+    cr_expect(runtime.links == 0 && runtime.spans == 0);
+    rk_stats_file_remove(file);
+}
+
+static rk_runtime_stats publish_many_links(struct rk_stats_file *file)
+{
+    rk_runtime_stats runtime;
+    for (int at = 0; at < 1000; at++)
+        rk_stats_file_add_link(file, &made_up_details.link);
+    publish_generation(file, 2);
+    cr_assert_eq(read_figures("busy", &runtime, NULL), 0);
+    return runtime;
+}
+
+Test(stats_figures, details_that_find_no_room_are_left_out_with_a_note)
+{
+    struct rk_stats_file *file = create_busy();
+    struct stat status;
+    struct rlimit usual;
+    cr_assert(!stat(stats_path("busy").text, &status) && !getrlimit(RLIMIT_FSIZE, &usual));
+    cr_assert_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ status.st_size, usual.rlim_max }), 0);
+    rk_runtime_stats cramped = publish_many_links(file);
+    cr_assert_eq(setrlimit(RLIMIT_FSIZE, &usual), 0);
+    cr_expect(cramped.actors == 2 && cramped.links == 0 && strstr(cramped.notes, "no room"));
+    rk_runtime_stats roomy = publish_many_links(file);
+    cr_expect(roomy.links == 1000 && !*roomy.notes);
+    rk_stats_file_remove(file);
+}
+
+Test(stats_figures, a_kernel_does_not_outlive_its_process)
+{
+    struct rk_stats_file *file = create_busy();
+    rk_kernel_stats kernel = made_up_details.kernel;
+    kernel.status = RK_KERNEL_RUNNING;
+    rk_stats_file_add_kernel(file, &kernel);
+    publish_generation(file, 1);
+    abandon(file);
+    rk_stats *stats;
+    cr_assert_eq(rk_stats_read("busy", &stats), 0);
+    cr_expect(rk_stats_kernel(stats, &kernel) == 0 && kernel.status == RK_KERNEL_FAILED);
+    rk_stats_free(stats);
 }
 
 Test(stats_figures, the_owner_mends_a_truncated_file)

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -87,6 +88,14 @@ rk_actor_stats made_up_actor(uint64_t seed)
         .transfer_bandwidth = (double)n + 31,
         .gpu_memory_used = n + 32,
         .host_memory_used = n + 33,
+        .dropped_ring_full = n + 34,
+        .dropped_table_full = n + 35,
+        .dropped_expired = n + 36,
+        .dropped_at_stop = n + 37,
+        .dropped_other = n + 38,
+        .busy_ns = n + 39,
+        .busy = 0.25,
+        .profiled = 1,
     };
     snprintf(actor.name, sizeof actor.name, "actor-%" PRIu64, seed);
     return actor;
@@ -102,6 +111,60 @@ rk_event made_up_event(uint64_t number)
                        .actor = "actor-0" };
     snprintf(event.text, sizeof event.text, "mishap %" PRIu64, number);
     return event;
+}
+
+const struct details made_up_details = {
+    .kernel = { sizeof(rk_kernel_stats),
+                "module",
+                1,
+                "0000:3b:00.0",
+                RK_KERNEL_COMPLETED,
+                { 2, 3, 4 },
+                { 5, 6, 7 },
+                8,
+                9,
+                10,
+                11,
+                0.5,
+                12,
+                13,
+                20,
+                15 },
+    .link = { sizeof(rk_link_stats), RK_NO_ACTOR, 1, 2, 3, "feed", 4, 5, 6, 7 },
+    .histogram = { .size = sizeof(rk_histogram_stats),
+                   .samples = 9,
+                   .sum_ns = 77,
+                   .counts = { 2, [24] = 3 },
+                   .overflow = 4 },
+    .pipeline = { sizeof(rk_pipeline_stats), 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 },
+    .tiles = { sizeof(rk_tile_stats), 1, 2, 3, 4, 5, 6, 7, 8 },
+    .span = { sizeof(rk_span), 2, RK_SPAN_RECEIVED, RK_BACKEND_SIMD, 1, 3, 4, 5, 6, 7 },
+};
+
+void add_made_up_details(struct rk_stats_file *file)
+{
+    rk_stats_file_add_kernel(file, &made_up_details.kernel);
+    rk_stats_file_add_link(file, &made_up_details.link);
+    rk_stats_file_add_histogram(file, 1, RK_PROCESSING, &made_up_details.histogram);
+    rk_stats_file_add_pipeline(file, 1, &made_up_details.pipeline);
+    rk_stats_file_add_tiles(file, 1, RK_TILE_MIDI, &made_up_details.tiles);
+    rk_stats_file_add_span(file, &made_up_details.span);
+}
+
+void expect_made_up_details(const rk_stats *stats)
+{
+    struct details read = { { sizeof read.kernel },    { sizeof read.link },
+                            { sizeof read.histogram }, { sizeof read.pipeline },
+                            { sizeof read.tiles },     { sizeof read.span } };
+    cr_assert_eq(rk_stats_kernel(stats, &read.kernel), 0);
+    cr_assert_eq(rk_stats_link(stats, 0, &read.link), 0);
+    cr_assert_eq(rk_stats_histogram(stats, 1, RK_PROCESSING, &read.histogram), 0);
+    cr_assert_eq(rk_stats_pipeline(stats, 1, &read.pipeline), 0);
+    cr_assert_eq(rk_stats_tiles(stats, 1, RK_TILE_MIDI, &read.tiles), 0);
+    cr_assert_eq(rk_stats_span(stats, 0, &read.span), 0);
+    cr_expect(read.histogram.bounds_ns[0] == 100 && read.histogram.bounds_ns[24] == 10000000000);
+    memset(read.histogram.bounds_ns, 0, sizeof read.histogram.bounds_ns);
+    cr_expect_arr_eq(&read, &made_up_details, sizeof read);
 }
 
 struct rk_stats_file *publish_live(const rk_runtime_stats *runtime, const rk_actor_stats *actors)

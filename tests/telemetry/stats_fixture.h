@@ -21,6 +21,20 @@ rk_runtime_stats made_up_runtime(const char *name, uint64_t actors);
 rk_actor_stats made_up_actor(uint64_t seed);
 rk_event made_up_event(uint64_t number);
 
+/* One of each, for a runtime of two actors. They belong to the second: its processing time, and its
+ * midi tiles. */
+extern const struct details {
+    rk_kernel_stats kernel;
+    rk_link_stats link;
+    rk_histogram_stats histogram;
+    rk_pipeline_stats pipeline;
+    rk_tile_stats tiles;
+    rk_span span;
+} made_up_details;
+
+void add_made_up_details(struct rk_stats_file *file);
+void expect_made_up_details(const rk_stats *stats);
+
 struct rk_stats_file *publish_live(const rk_runtime_stats *runtime, const rk_actor_stats *actors);
 
 /* Leaves the file as an owner's death would. */

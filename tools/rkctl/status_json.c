@@ -1,17 +1,27 @@
 /* rkctl status, for scripts. */
+#include "status_json.h"
+
+#include <math.h>
+
 #include "status.h"
 #include "text.h"
 
 /* The key is the field's own name. */
 #define PUT_COUNT(object, from, field) json_put(object, #field, json_count((from)->field))
 #define PUT_TEXT(object, from, field) json_put(object, #field, json_text((from)->field))
+#define PUT_FIGURE(object, from, field) json_put(object, #field, figure((from)->field))
+
+static json_t *figure(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
 
 static json_t *sampled(const rk_latency *latency, uint64_t ns)
 {
     return latency->samples ? json_count(ns) : json_null();
 }
 
-static json_t *latency_json(const rk_latency *latency)
+json_t *latency_json(const rk_latency *latency)
 {
     json_t *object = json_object();
     json_put(object, "p50", sampled(latency, latency->p50_ns));
@@ -38,7 +48,7 @@ static void put_block(json_t *object, const rk_telemetry *block)
     json_put(object, "drop_rate", json_real(rk_telemetry_drop_rate(block)));
 }
 
-static json_t *actor_json(const rk_actor_stats *actor)
+json_t *actor_json(const rk_actor_stats *actor)
 {
     json_t *object = json_object();
     PUT_TEXT(object, actor, name);
@@ -49,6 +59,14 @@ static json_t *actor_json(const rk_actor_stats *actor)
     put_block(object, &actor->block);
     PUT_COUNT(object, actor, messages_offered);
     PUT_COUNT(object, actor, messages_failed);
+    PUT_COUNT(object, actor, dropped_ring_full);
+    PUT_COUNT(object, actor, dropped_table_full);
+    PUT_COUNT(object, actor, dropped_expired);
+    PUT_COUNT(object, actor, dropped_at_stop);
+    PUT_COUNT(object, actor, dropped_other);
+    PUT_COUNT(object, actor, busy_ns);
+    PUT_FIGURE(object, actor, busy);
+    json_put(object, "profiled", json_boolean(actor->profiled));
     json_put(object, "rate", json_real(actor->rate));
     json_put(object, "latency_ns", latency_json(&actor->latency));
     json_put(object, "processing_ns", latency_json(&actor->processing));
@@ -70,6 +88,133 @@ static json_t *actor_json(const rk_actor_stats *actor)
     return object;
 }
 
+json_t *pipeline_json(const rk_pipeline_stats *pipeline)
+{
+    json_t *object = json_object();
+    PUT_COUNT(object, pipeline, samples);
+    PUT_FIGURE(object, pipeline, input_ns);
+    PUT_FIGURE(object, pipeline, compute_ns);
+    PUT_FIGURE(object, pipeline, reduce_ns);
+    PUT_FIGURE(object, pipeline, output_ns);
+    PUT_FIGURE(object, pipeline, total_ns);
+    PUT_COUNT(object, pipeline, operations);
+    PUT_COUNT(object, pipeline, bytes);
+    PUT_FIGURE(object, pipeline, operations_per_second);
+    PUT_FIGURE(object, pipeline, bytes_per_second);
+    PUT_FIGURE(object, pipeline, achieved_flops);
+    PUT_FIGURE(object, pipeline, theoretical_flops);
+    PUT_FIGURE(object, pipeline, theoretical_bandwidth);
+    PUT_FIGURE(object, pipeline, compute_efficiency);
+    PUT_FIGURE(object, pipeline, memory_efficiency);
+    return object;
+}
+
+json_t *tile_json(const rk_tile_stats *tiles)
+{
+    if (!tiles->count)
+        return json_null();
+    json_t *object = json_object();
+    PUT_COUNT(object, tiles, count);
+    PUT_COUNT(object, tiles, total_ns);
+    PUT_COUNT(object, tiles, min_ns);
+    PUT_COUNT(object, tiles, max_ns);
+    PUT_COUNT(object, tiles, elements);
+    PUT_COUNT(object, tiles, operations);
+    PUT_COUNT(object, tiles, slowest_row);
+    PUT_COUNT(object, tiles, slowest_column);
+    return object;
+}
+
+static json_t *counts_json(const uint64_t *counts, size_t length)
+{
+    json_t *array = json_array();
+    for (size_t at = 0; at < length; at++)
+        json_add(array, json_count(counts[at]));
+    return array;
+}
+
+static json_t *histogram_json(const rk_stats *stats, size_t actor, rk_measure measure)
+{
+    rk_histogram_stats histogram = { .size = sizeof histogram };
+    if (rk_stats_histogram(stats, actor, measure, &histogram) || !histogram.samples)
+        return json_null();
+    json_t *object = json_object();
+    PUT_COUNT(object, &histogram, samples);
+    PUT_COUNT(object, &histogram, sum_ns);
+    json_put(object, "bounds_ns", counts_json(histogram.bounds_ns, RK_HISTOGRAM_BOUNDS));
+    json_put(object, "counts", counts_json(histogram.counts, RK_HISTOGRAM_BOUNDS));
+    PUT_COUNT(object, &histogram, overflow);
+    return object;
+}
+
+static json_t *detailed_actor_json(const struct surveyed *found, size_t actor)
+{
+    const rk_stats *stats = found->stats;
+    json_t *object = actor_json(&found->actors[actor]), *levels = json_object();
+    json_put(object, "latency_histogram", histogram_json(stats, actor, RK_SEND_TO_RECEIVE));
+    json_put(object, "processing_histogram", histogram_json(stats, actor, RK_PROCESSING));
+    rk_pipeline_stats pipeline = { .size = sizeof pipeline };
+    json_put(object, "pipeline",
+             rk_stats_pipeline(stats, actor, &pipeline) ? json_null() : pipeline_json(&pipeline));
+    for (rk_tile_level level = 0; level < RK_TILE_LEVELS; level++) {
+        rk_tile_stats tiles = { .size = sizeof tiles };
+        json_put(levels, rk_tile_level_name(level),
+                 rk_stats_tiles(stats, actor, level, &tiles) ? json_null() : tile_json(&tiles));
+    }
+    json_put(object, "tiles", levels);
+    return object;
+}
+
+static json_t *dimensions_json(const uint32_t *sizes)
+{
+    return counts_json((const uint64_t[]){ sizes[0], sizes[1], sizes[2] }, 3);
+}
+
+json_t *kernel_json(const rk_kernel_stats *kernel)
+{
+    json_t *object = json_object();
+    PUT_TEXT(object, kernel, name);
+    PUT_COUNT(object, kernel, device);
+    PUT_TEXT(object, kernel, pci_address);
+    json_put(object, "status", json_text(rk_kernel_status_name(kernel->status)));
+    json_put(object, "grid", dimensions_json(kernel->grid));
+    json_put(object, "block", dimensions_json(kernel->block));
+    PUT_COUNT(object, kernel, blocks);
+    PUT_COUNT(object, kernel, threads);
+    PUT_COUNT(object, kernel, shared_memory);
+    PUT_COUNT(object, kernel, registers);
+    PUT_FIGURE(object, kernel, occupancy);
+    json_put(object, "elapsed_ns", json_integer(kernel->elapsed_ns));
+    PUT_COUNT(object, kernel, launches);
+    PUT_COUNT(object, kernel, messages_accepted);
+    PUT_COUNT(object, kernel, messages_done);
+    json_put(object, "progress",
+             kernel->messages_accepted
+                 ? figure((double)kernel->messages_done / (double)kernel->messages_accepted)
+                 : json_null());
+    return object;
+}
+
+static json_t *link_end_json(uint32_t actor)
+{
+    return actor == RK_NO_ACTOR ? json_null() : json_count(actor);
+}
+
+static json_t *link_json(const rk_link_stats *link)
+{
+    json_t *object = json_object();
+    json_put(object, "from", link_end_json(link->from));
+    json_put(object, "to", link_end_json(link->to));
+    PUT_COUNT(object, link, from_port);
+    PUT_COUNT(object, link, to_port);
+    PUT_TEXT(object, link, name);
+    PUT_COUNT(object, link, messages);
+    PUT_COUNT(object, link, depth);
+    PUT_COUNT(object, link, capacity);
+    PUT_FIGURE(object, link, rate);
+    return object;
+}
+
 static json_t *event_json(const rk_event *event)
 {
     json_t *object = json_object();
@@ -82,7 +227,7 @@ static json_t *event_json(const rk_event *event)
     return object;
 }
 
-static json_t *runtime_json(const struct surveyed *found)
+json_t *runtime_json(const struct surveyed *found)
 {
     const rk_runtime_stats *runtime = &found->runtime;
     json_t *object = json_object();
@@ -110,8 +255,18 @@ static json_t *runtime_json(const struct surveyed *found)
 
     json_t *actors = json_array();
     for (size_t at = 0; at < runtime->actors; at++)
-        json_add(actors, actor_json(&found->actors[at]));
+        json_add(actors, detailed_actor_json(found, at));
     json_put(object, "actors", actors);
+
+    json_t *links = json_array();
+    rk_link_stats link = { .size = sizeof link };
+    for (size_t at = 0; at < runtime->links && !rk_stats_link(found->stats, at, &link); at++)
+        json_add(links, link_json(&link));
+    json_put(object, "links", links);
+
+    rk_kernel_stats kernel = { .size = sizeof kernel };
+    json_put(object, "kernel",
+             rk_stats_kernel(found->stats, &kernel) ? json_null() : kernel_json(&kernel));
 
     json_t *events = json_array();
     for (size_t at = 0; at < runtime->events; at++)

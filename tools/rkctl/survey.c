@@ -39,13 +39,14 @@ static int add_runtime(void *context, const char *name)
         return status;
 
     struct surveyed found = { .runtime.size = sizeof found.runtime };
-    if (status == 0) {
+    if (status == 0)
         status = unpack(stats, &found);
+    if (status == 0) {
+        found.stats = stats;
+    } else {
         rk_stats_free(stats);
-    }
-    if (status) {
         found.error = must_have(strdup(rk_last_error()));
-        found.runtime.actors = found.runtime.events = 0;
+        found.runtime.actors = found.runtime.events = found.runtime.links = 0;
         snprintf(found.runtime.name, sizeof found.runtime.name, "%s", name);
     }
     survey->runtimes = must_have(reallocarray(survey->runtimes, survey->count + 1, sizeof found));
@@ -63,6 +64,7 @@ void survey_free(struct survey *survey)
 {
     for (size_t at = 0; at < survey->count; at++) {
         free(survey->runtimes[at].actors);
+        rk_stats_free(survey->runtimes[at].stats);
         free(survey->runtimes[at].error);
     }
     free(survey->runtimes);

@@ -8,7 +8,8 @@ struct surveyed {
     rk_runtime_stats runtime; /* only the name, if there is an error */
     rk_actor_stats *actors;
     rk_event events[RK_EVENTS_KEPT];
-    char *error; /* why its file could not be read, or NULL */
+    rk_stats *stats; /* for the rest of the file; NULL if there is an error */
+    char *error;     /* why its file could not be read, or NULL */
 };
 
 struct survey {

@@ -62,6 +62,11 @@ struct rk_cuda {
     struct rk_gpu_facts facts;
     struct rk_cuda *next; /* among this process's */
 
+    /* For statistics; they never change once it has started. */
+    char pci_address[20];
+    uint32_t registers, static_shared_bytes;
+    double threads_of_multiprocessor;
+
     /* The pilot's. */
     struct rk_driver cu;
     int device, numa_node;
@@ -154,6 +159,10 @@ int rk_cuda_roll_back(struct rk_engine *engine);
 /* ---- start.c, on the pilot ---- */
 int rk_cuda_start(struct rk_cuda *cuda, struct rk_errand *errand);
 int rk_cuda_stop(struct rk_cuda *cuda, struct rk_errand *errand);
+
+/* ---- facts.c, on the pilot ---- */
+void rk_cuda_learn_address(struct rk_cuda *cuda);
+void rk_cuda_learn_facts(struct rk_cuda *cuda);
 
 /* ---- handshake.c, on the pilot ---- */
 int rk_handshake(struct rk_cuda *cuda, void *kernel);

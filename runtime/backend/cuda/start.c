@@ -1,12 +1,12 @@
 /* Taking a GPU into use, and giving it up. All set-up that can block behind a kernel happens here.
  */
-#include <ctype.h>
+#include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "backend/cuda/cuda.h"
 #include "base/clock.h"
 #include "base/pages.h"
+#include "base/system_files.h"
 
 enum { CHIP_ALIGNMENT = 128 };
 
@@ -19,23 +19,14 @@ int rk_cuda_status(const struct rk_cuda *cuda, const char *call, int result)
     return rk_fail(result == RK_CU_OUT_OF_MEMORY ? -ENOMEM : -EIO, "%s", text);
 }
 
-static int numa_node_of(struct rk_cuda *cuda)
+static int numa_node_of(const struct rk_cuda *cuda)
 {
-    char bus[32], path[96], line[16];
-    int node = RK_ANY_NODE;
-    if (cuda->setup->machine.numa_node == RK_ANY_NODE ||
-        cuda->cu.cuDeviceGetPCIBusId(bus, sizeof bus, cuda->device))
-        return node;
-    for (char *letter = bus; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    snprintf(path, sizeof path, "/sys/bus/pci/devices/%s/numa_node", bus);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return node;
-    if (fgets(line, sizeof line, file))
-        node = (int)strtol(line, NULL, 10);
-    fclose(file);
-    return node;
+    char path[96];
+    if (cuda->setup->machine.numa_node == RK_ANY_NODE || !*cuda->pci_address)
+        return RK_ANY_NODE;
+    snprintf(path, sizeof path, "/sys/bus/pci/devices/%s/numa_node", cuda->pci_address);
+    double node = rk_file_number(path);
+    return isnan(node) ? RK_ANY_NODE : (int)node;
 }
 
 static int choose_device(struct rk_cuda *cuda)
@@ -48,9 +39,11 @@ static int choose_device(struct rk_cuda *cuda)
         status = RK_CU(cuda, cuDeviceGet, &cuda->device, (int)wanted);
     if (!status)
         status = RK_CU(cuda, cuDeviceGetName, cuda->facts.name, RK_NAME_SIZE - 1, cuda->device);
-    if (!status)
-        cuda->numa_node = numa_node_of(cuda);
-    return status;
+    if (status)
+        return status;
+    rk_cuda_learn_address(cuda);
+    cuda->numa_node = numa_node_of(cuda);
+    return 0;
 }
 
 static int learn_device(struct rk_cuda *cuda)
@@ -76,6 +69,7 @@ static int learn_device(struct rk_cuda *cuda)
     cuda->most_blocks = (uint32_t)RK_MIN(sms, RK_MOST_BLOCKS);
     cuda->chip_bytes = (uint32_t)chip;
     cuda->registers_pages = registers;
+    rk_cuda_learn_facts(cuda);
 
     const rk_runtime_opts *opts = &cuda->setup->opts;
     const int64_t watchdog_lease_ns = 100 * RK_MS, event_idle_ns = 50 * RK_US;
@@ -103,12 +97,17 @@ static int load_function(struct rk_cuda *cuda, const char *name, void **function
 
 static int size_kernel(struct rk_cuda *cuda)
 {
-    int fixed = 0, resident = 0;
+    int fixed = 0, resident = 0, registers = 0;
     cuda->threads = rk_block_threads(cuda->setup->types, cuda->setup->module->type_count);
     int status =
         RK_CU(cuda, cuFuncGetAttribute, &fixed, RK_CU_FUNCTION_STATIC_SHARED, cuda->kernel);
+    if (!status)
+        status =
+            RK_CU(cuda, cuFuncGetAttribute, &registers, RK_CU_FUNCTION_REGISTERS, cuda->kernel);
     if (status)
         return status;
+    cuda->registers = (uint32_t)registers;
+    cuda->static_shared_bytes = (uint32_t)fixed;
     cuda->chip_bytes -= RK_MIN(cuda->chip_bytes, (uint32_t)RK_ROUND_UP(fixed, CHIP_ALIGNMENT));
     cuda->chip_bytes -= cuda->chip_bytes % CHIP_ALIGNMENT;
     status = RK_CU(cuda, cuFuncSetAttribute, cuda->kernel, RK_CU_FUNCTION_MAX_DYNAMIC_SHARED,

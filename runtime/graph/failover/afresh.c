@@ -29,8 +29,9 @@ static void place_consumer(const struct rk_draft *draft)
     struct rk_input *input = draft->input;
     shard->open_inputs += !draft->link->spec.is_timer;
     rk_end_turns(input);
-    if (draft->producer)
-        shard->meter.dropped += rk_records_between(draft->consumed, draft->index);
+    uint32_t lost = draft->producer ? rk_records_between(draft->consumed, draft->index) : 0;
+    shard->meter.dropped += lost;
+    draft->link->spec.to->dropped_other += lost;
     if (draft->producer || shard->ended)
         input->next = draft->index;
     else

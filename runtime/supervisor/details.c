@@ -1,0 +1,104 @@
+#include "supervisor/details.h"
+
+#include "supervisor/collect.h"
+#include "supervisor/profile.h"
+#include "telemetry/stats_file.h"
+
+struct progress {
+    uint64_t accepted, waiting;
+};
+
+static void add_progress(struct progress *progress, const rk_actor_stats *actor)
+{
+    uint64_t never_seen = actor->dropped_ring_full + actor->dropped_at_stop;
+    uint64_t accepted = actor->messages_offered - RK_MIN(never_seen, actor->messages_offered);
+    if (actor->backend != RK_BACKEND_CUDA)
+        return;
+    progress->accepted += accepted;
+    progress->waiting += RK_MIN(actor->block.input_queue_depth, accepted);
+}
+
+static void describe_kernel(rk_runtime *runtime, struct progress progress, rk_kernel_stats *kernel)
+{
+    rk_cuda_describe_kernel(runtime->cuda, progress.waiting, kernel);
+    kernel->messages_accepted = progress.accepted;
+    kernel->messages_done = progress.accepted - progress.waiting;
+}
+
+int rk_get_kernel_stats(rk_runtime *runtime, rk_kernel_stats *given)
+{
+    rk_kernel_stats kernel;
+    struct progress progress = { 0 };
+    int status = rk_graph_lock(runtime);
+    if (status)
+        return status;
+    if (!runtime->cuda) {
+        rk_graph_unlock(runtime);
+        return rk_fail(-ENODEV, "the runtime '%s' has no GPU, and so no kernel",
+                       runtime->about.name);
+    }
+    for (uint32_t id = 0; id < runtime->actor_count; id++) {
+        rk_actor_stats actor;
+        rk_collect_actor(runtime->actors[id], rk_now_ns(), &actor);
+        add_progress(&progress, &actor);
+    }
+    describe_kernel(runtime, progress, &kernel);
+    rk_graph_unlock(runtime);
+    return rk_write_result(given, &kernel, sizeof kernel, "rk_kernel_stats");
+}
+
+static void publish_kernel(rk_runtime *runtime)
+{
+    rk_kernel_stats kernel;
+    struct progress progress = { 0 };
+    for (uint32_t id = 0; id < runtime->actor_count; id++)
+        add_progress(&progress, &runtime->published[id]);
+    describe_kernel(runtime, progress, &kernel);
+    rk_stats_file_add_kernel(runtime->stats_file, &kernel);
+}
+
+static void publish_link(const rk_runtime *runtime, struct rk_link *link, int64_t now)
+{
+    rk_link_stats stats;
+    if (!rk_link_is_shown(link))
+        return;
+    rk_collect_link(link, &stats);
+    stats.rate = rk_rate_update(&link->flow, now, stats.messages, link->opened_at);
+    rk_stats_file_add_link(runtime->stats_file, &stats);
+}
+
+static void publish_actor(rk_actor *actor, int64_t now)
+{
+    const rk_runtime *runtime = actor->runtime;
+    for (struct rk_link *link = actor->feeds; link; link = link->next_feed)
+        publish_link(runtime, link, now);
+    for (struct rk_link *link = actor->readers; link; link = link->next_reader)
+        if (!link->spec.to)
+            publish_link(runtime, link, now);
+
+    for (rk_measure measure = RK_SEND_TO_RECEIVE; measure <= RK_PROCESSING; measure++) {
+        rk_histogram_stats histogram;
+        if (rk_tally_tell(&actor->history.tallies[measure], &histogram))
+            rk_stats_file_add_histogram(runtime->stats_file, actor->id, measure, &histogram);
+    }
+
+    rk_pipeline_stats pipeline;
+    rk_collect_pipeline(actor, &runtime->published[actor->id], &pipeline);
+    rk_stats_file_add_pipeline(runtime->stats_file, actor->id, &pipeline);
+    for (rk_tile_level level = 0; level < RK_TILE_LEVELS; level++) {
+        rk_tile_stats tiles;
+        rk_collect_tiles(actor, level, &tiles);
+        if (tiles.count)
+            rk_stats_file_add_tiles(runtime->stats_file, actor->id, level, &tiles);
+    }
+}
+
+void rk_details_publish(rk_runtime *runtime, int64_t now)
+{
+    if (runtime->cuda)
+        publish_kernel(runtime);
+    for (uint32_t id = 0; id < runtime->actor_count; id++)
+        publish_actor(runtime->actors[id], now);
+    for (size_t at = 0; at < rk_spans_kept(runtime); at++)
+        rk_stats_file_add_span(runtime->stats_file, rk_span_at(runtime, at));
+}
