@@ -11,6 +11,7 @@
 #include "monitor.h"
 #include "profile.h"
 #include "receiver.h"
+#include "recorder.h"
 #include "runtime.h"
 #include "sender.h"
 #include "snapshot.h"

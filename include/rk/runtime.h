@@ -50,6 +50,9 @@ typedef struct rk_runtime_opts {
     uint64_t flags; /* RK_NO_CONTROL */
 } rk_runtime_opts;
 
+/* The CPUs that this thread's affinity mask and the cgroup's quota allow; at least 1. */
+RK_API uint32_t rk_usable_cpus(void);
+
 /* Picks the back end and claims the name. Where the GPU cannot start, RK_BACKEND_AUTO falls back to
  * SIMD workers and records why, and RK_BACKEND_CUDA fails with -ENODEV.
  * -EEXIST: a live runtime has the name. -EINVAL: a bad name or option. -ENOSPC: no room in shared

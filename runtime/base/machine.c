@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <numa.h>
 #include <numaif.h>
+#include <rk/runtime.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -73,6 +74,12 @@ int rk_machine_probe(const char *cpus, struct rk_machine *machine)
         machine->usable = RK_MIN(machine->usable, quota);
     choose_node(machine);
     return 0;
+}
+
+uint32_t rk_usable_cpus(void)
+{
+    struct rk_machine machine;
+    return rk_machine_probe(NULL, &machine) ? 1 : machine.usable;
 }
 
 /* Unasked, no worker is tied to one CPU: two programs would pick the same one. */
