@@ -26,16 +26,16 @@ void throughput_case(void)
         .measures = { { "rate", "M/s", .more_is_better = true } },
         .contenders = {
             [RK] = { "rk", play, 1 },
-            POLLING_BOTH_WAYS("ck_ring", "ck_throughput", ALL_SINGLY, CK_NEEDS),
-            POLLING_BOTH_WAYS("rte_ring", "rte_throughput", ALL_SINGLY, RTE_NEEDS),
-            POLLING_BOTH_WAYS("rte_ring, echo in bursts", "rte_throughput", ECHO_IN_BURSTS, RTE_NEEDS),
-            POLLING_BOTH_WAYS("Boost", "boost_throughput", ALL_SINGLY, BOOST_NEEDS),
-            POLLING_BOTH_WAYS("Boost, echo in bursts", "boost_throughput", ECHO_IN_BURSTS, BOOST_NEEDS),
-            POLLING_BOTH_WAYS("moodycamel", "moodycamel_throughput", ALL_SINGLY, MOODYCAMEL_NEEDS),
+            POLLING_ALL_WAYS("ck_ring", "ck_throughput", ALL_SINGLY, CK_NEEDS),
+            POLLING_ALL_WAYS("rte_ring", "rte_throughput", ALL_SINGLY, RTE_NEEDS),
+            POLLING_ALL_WAYS("rte_ring, echo in bursts", "rte_throughput", ECHO_IN_BURSTS, RTE_NEEDS),
+            POLLING_ALL_WAYS("Boost", "boost_throughput", ALL_SINGLY, BOOST_NEEDS),
+            POLLING_ALL_WAYS("Boost, echo in bursts", "boost_throughput", ECHO_IN_BURSTS, BOOST_NEEDS),
+            POLLING_ALL_WAYS("moodycamel", "moodycamel_throughput", ALL_SINGLY, MOODYCAMEL_NEEDS),
         },
         .targets = {
-            { RK, 0, PEERS(FIRST_PEER, 12), .least = 1 },
-            { RK, 0, PEERS(FIRST_PEER, 2), .least = 1.2 },
+            { RK, 0, PEERS(FIRST_PEER, 18), .least = 1 },
+            { RK, 0, PEERS(FIRST_PEER, 3), .least = 1.2 },
         },
     });
 }
@@ -51,20 +51,20 @@ void bursts_case(void)
         .measures = { { "rate", "M/s", .more_is_better = true } },
         .contenders = {
             [RK] = { "rk", play, BURST },
-            POLLING_BOTH_WAYS("rte_ring, in place", "rte_throughput", ALL_IN_PLACE, RTE_NEEDS),
-            POLLING_BOTH_WAYS("rte_ring, copying", "rte_throughput", ALL_IN_BURSTS, RTE_NEEDS),
-            POLLING_BOTH_WAYS("Boost", "boost_throughput", ALL_IN_BURSTS, BOOST_NEEDS),
-            POLLING_BOTH_WAYS("ck_ring, 32 calls", "ck_throughput", ALL_SINGLY, CK_NEEDS),
-            POLLING_BOTH_WAYS("moodycamel, 32 calls", "moodycamel_throughput", ALL_SINGLY, MOODYCAMEL_NEEDS),
+            POLLING_ALL_WAYS("rte_ring, in place", "rte_throughput", ALL_IN_PLACE, RTE_NEEDS),
+            POLLING_ALL_WAYS("rte_ring, copying", "rte_throughput", ALL_IN_BURSTS, RTE_NEEDS),
+            POLLING_ALL_WAYS("Boost", "boost_throughput", ALL_IN_BURSTS, BOOST_NEEDS),
+            POLLING_ALL_WAYS("ck_ring, 32 calls", "ck_throughput", ALL_SINGLY, CK_NEEDS),
+            POLLING_ALL_WAYS("moodycamel, 32 calls", "moodycamel_throughput", ALL_SINGLY, MOODYCAMEL_NEEDS),
         },
-        .targets = { { RK, 0, PEERS(FIRST_PEER, 10), .least = 1 } },
+        .targets = { { RK, 0, PEERS(FIRST_PEER, 15), .least = 1 } },
     });
 }
 
 /* CAF has no bursts. It may be faster with both actors on one core, and then that counts. */
 void frameworks_case(void)
 {
-    enum { FIRST_CAF = FIRST_PEER + 4 };
+    enum { FIRST_CAF = FIRST_PEER + 6 };
     round_fn *zeromq = find_peer("zeromq_throughput"), *caf = find_peer("caf_echo");
     hold_contest(&(struct contest){
         .name = "frameworks",
@@ -75,14 +75,16 @@ void frameworks_case(void)
         .contenders = {
             [RK] = { "rk", play, BURST },
             { "ZeroMQ, 32 parts, spinning", zeromq, ALL_IN_BURSTS + SPINNING, ZMQ_NEEDS },
+            { "ZeroMQ, 32 parts, napping", zeromq, ALL_IN_BURSTS + NAPPING, ZMQ_NEEDS },
             { "ZeroMQ, 32 parts, blocking", zeromq, ALL_IN_BURSTS + BLOCKING, ZMQ_NEEDS },
             { "ZeroMQ, 32 calls, spinning", zeromq, ALL_SINGLY + SPINNING, ZMQ_NEEDS },
+            { "ZeroMQ, 32 calls, napping", zeromq, ALL_SINGLY + NAPPING, ZMQ_NEEDS },
             { "ZeroMQ, 32 calls, blocking", zeromq, ALL_SINGLY + BLOCKING, ZMQ_NEEDS },
             [FIRST_CAF] = { "CAF, one core", caf, 1, CAF_NEEDS },
             { "CAF, two cores", caf, 2, CAF_NEEDS },
         },
         .targets = {
-            { RK, 0, PEERS(FIRST_PEER, 4), .least = 15 },
+            { RK, 0, PEERS(FIRST_PEER, 6), .least = 15 },
             { RK, 0, PEERS(FIRST_CAF, 2), .least = 40 },
         },
     });

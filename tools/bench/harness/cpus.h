@@ -31,9 +31,10 @@ void join_thread(pthread_t thread);
 #define WIDE_VECTORS
 #endif
 
-/* Whether a pause in a polling loop helps depends on the CPU, so peers are run both ways. A few
- * can also sleep until a message comes. */
-enum polling { SPINNING, PAUSING, BLOCKING };
+/* Whether a pause in a polling loop helps depends on the CPU, so peers are run both ways. An echo
+ * that naps leaves an empty queue alone for a while, and the sender keeps its cache lines. A few
+ * peers can also block until a message comes. */
+enum polling { SPINNING, PAUSING, NAPPING, BLOCKING };
 
 static inline void between_polls(enum polling polling)
 {

@@ -17,10 +17,13 @@
 #ifndef BENCH_ECHO_H
 #define BENCH_ECHO_H
 
-#include <stdalign.h>
+#include <rk/rk.h>
 
 /* The most that the echo takes at once. */
 enum { ECHO_BURST = 256 };
+
+/* Well under the time that a window of messages takes. */
+enum { NAP_NS = 5000 };
 
 #ifdef __cplusplus
 namespace
@@ -37,7 +40,10 @@ struct pair {
 /* The way out of the echo's wait. The harness's alarm ends any other. */
 static inline bool idle(struct pair *pair, enum polling polling)
 {
-    between_polls(polling);
+    int64_t until = polling == NAPPING ? rk_now_ns() + NAP_NS : 0;
+    do
+        between_polls(polling);
+    while (until && rk_now_ns() < until);
     return !__atomic_load_n(&pair->stop, __ATOMIC_RELAXED);
 }
 

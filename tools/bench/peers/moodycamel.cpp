@@ -1,5 +1,6 @@
 /* moodycamel's ReaderWriterQueue as one block, so that it never allocates or changes blocks. It has
  * no calls for bursts. */
+#define MOODYCAMEL_CACHE_LINE_SIZE 128 /* some CPUs fetch lines in pairs */
 #include <readerwriterqueue/readerwriterqueue.h>
 
 #include "peers/harness.h"

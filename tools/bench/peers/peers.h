@@ -29,11 +29,14 @@ enum style {
     ALL_IN_PLACE = 12 /* bursts that are written and read in the ring */
 };
 
-/* Two contenders. */
+/* Two contenders, and three. */
 /* clang-format off */
 #define POLLING_BOTH_WAYS(name, function, style, needs)                    \
     { name ", spinning", find_peer(function), (style) + SPINNING, needs }, \
     { name ", pausing", find_peer(function), (style) + PAUSING, needs }
+#define POLLING_ALL_WAYS(name, function, style, needs) \
+    POLLING_BOTH_WAYS(name, function, style, needs),   \
+    { name ", napping", find_peer(function), (style) + NAPPING, needs }
 /* clang-format on */
 
 enum { CHAIN_STAGES = 4 };
