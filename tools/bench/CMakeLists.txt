@@ -10,7 +10,7 @@ add_executable(rk-bench main.c
     cases/gpu_bandwidth.c cases/gpu_from_idle.c cases/gpu_hop.c cases/gpu_round_trip.c
     cases/gpu_checkpoints.c cases/gpu_failover.c cases/gpu_throughput.c
     peers/find.c peers/ping_pong.c
-    gpu/copies.c gpu/device.c gpu/flag.c gpu/launches.c gpu/rig.c
+    gpu/batches.c gpu/copies.c gpu/device.c gpu/flag.c gpu/launches.c gpu/rig.c
     "${PROJECT_SOURCE_DIR}/runtime/backend/cuda/driver.c")
 target_include_directories(rk-bench PRIVATE
     . "${PROJECT_SOURCE_DIR}/examples" "${PROJECT_SOURCE_DIR}/runtime")

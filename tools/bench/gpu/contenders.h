@@ -18,4 +18,26 @@ round_fn *graphs_if_any(void);
 /* Gives GB/s each way. The variant is the number of streams, each with one message in flight. */
 round_fn copy_bandwidth;
 
+enum { STREAM_RATE, STREAM_LATENCY };
+
+/* clang-format off */
+#define STREAM_MEASURES { { "rate", "M/s", .more_is_better = true }, { "latency", "us" } }
+/* clang-format on */
+
+/* A flow keeps its window full, so this is a message's mean time from being made to being checked,
+ * by Little's law. */
+static inline double latency_ns(size_t window, double rate)
+{
+    return (double)window * 1e9 / rate;
+}
+
+static inline void give_stream_figures(size_t window, double rate, double *figures)
+{
+    figures[STREAM_RATE] = rate / 1e6;
+    figures[STREAM_LATENCY] = latency_ns(window, rate) / 1e3;
+}
+
+/* Streams by async copies and launches, in the fastest way whose latency is at most `most_ns`. */
+void stream_batches(double most_ns, double *figures);
+
 #endif

@@ -39,3 +39,11 @@ extern "C" __global__ void return_mapped(const message *sent, message *reply)
 {
     reply->word[threadIdx.x] = sent->word[threadIdx.x];
 }
+
+/* Each thread moves 16 bytes, next to its neighbour's. */
+extern "C" __global__ void return_batch(const uint4 *sent, uint4 *replies, uint32_t threads)
+{
+    uint32_t at = blockIdx.x * blockDim.x + threadIdx.x;
+    if (at < threads)
+        replies[at] = sent[at];
+}

@@ -43,8 +43,13 @@ static double stream_for(struct flow *flow, int64_t length_ns)
     return (double)(flow->received - first) * 1e9 / (double)(rk_now_ns() - began);
 }
 
+double time_flow_for(struct flow *flow, int64_t length_ns)
+{
+    (void)stream_for(flow, length_ns / 8);
+    return stream_for(flow, length_ns);
+}
+
 double time_flow(struct flow *flow)
 {
-    (void)stream_for(flow, settings.round_ns / 8);
-    return stream_for(flow, settings.round_ns);
+    return time_flow_for(flow, settings.round_ns);
 }

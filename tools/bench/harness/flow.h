@@ -24,5 +24,6 @@ void run_flow(struct flow *flow, uint64_t count);
 
 /* Warms up, then streams for one round, and returns the messages that came back a second. */
 double time_flow(struct flow *flow);
+double time_flow_for(struct flow *flow, int64_t length_ns);
 
 #endif
