@@ -7,6 +7,8 @@
 #ifndef RK_DEVICE_DEFINE_H
 #define RK_DEVICE_DEFINE_H
 
+#include <rk/gpu.h>
+
 #include "map.h"
 #include "module.h"
 
@@ -57,7 +59,8 @@ RK_INLINE void rk_learn_if_given(void (*facts)(struct rk_type *), struct rk_type
 #define RK_IMPL_EACH_FACTS(f, name)                                                                \
     f(name##_rk_has_traits) f(name##_rk_has_in1) f(name##_rk_has_in2) f(name##_rk_has_in3)         \
     f(name##_rk_has_out1) f(name##_rk_has_out2) f(name##_rk_has_out3) f(name##_rk_has_tick)        \
-    f(name##_rk_has_expire) f(name##_rk_has_end) f(name##_rk_has_attach) f(name##_rk_has_detach)
+    f(name##_rk_has_expire) f(name##_rk_has_end) f(name##_rk_has_attach) f(name##_rk_has_detach) \
+    f(name##_rk_has_buffers)
 
 #define RK_IMPL_NOTE(field, Type)                                                                  \
     (field).name = #Type; (field).size = sizeof(Type); (field).align = alignof(Type);
@@ -67,10 +70,11 @@ RK_INLINE void rk_learn_if_given(void (*facts)(struct rk_type *), struct rk_type
     RK_INLINE int name##_rk_body_##event(                                                          \
         const name##_rk_params *params RK_UNUSED, name##_rk_state *state RK_UNUSED,                \
         const In *RK_IMPL_IN_##event RK_UNUSED, name##_rk_out0 *out RK_UNUSED,                     \
-        struct rk_call *rk_call_ RK_UNUSED, char (*rk_kind_)[name##_rk_kind] RK_UNUSED)
+        struct rk_call *rk_call_ RK_UNUSED, char (*rk_kind_)[name##_rk_kind] RK_UNUSED,            \
+        struct name##_needs_RK_BUFFERS *rk_buffers_ RK_UNUSED)
 #define RK_IMPL_ENTER(name, event, In)                                                             \
     name##_rk_body_##event((const name##_rk_params *)rk_params_, (name##_rk_state *)rk_state_,     \
-                           (const In *)rk_in_, (name##_rk_out0 *)rk_out_, rk_call_, NULL)
+                           (const In *)rk_in_, (name##_rk_out0 *)rk_out_, rk_call_, NULL, NULL)
 #define RK_IMPL_IN_0 in
 #define RK_IMPL_IN_1 in
 #define RK_IMPL_IN_2 in
@@ -86,6 +90,7 @@ RK_INLINE void rk_learn_if_given(void (*facts)(struct rk_type *), struct rk_type
     typedef State actor##_rk_state;                                                                \
     typedef In actor##_rk_in0;                                                                     \
     typedef Out actor##_rk_out0;                                                                   \
+    struct actor##_needs_RK_BUFFERS;                                                               \
     enum { actor##_rk_kind = actor_kind };                                                         \
     RK_FOLDABLE void actor##_rk_has_actor(struct rk_type *rk_type_)                                \
     {                                                                                              \
@@ -114,6 +119,23 @@ RK_INLINE void rk_learn_if_given(void (*facts)(struct rk_type *), struct rk_type
     typedef Out name##_rk_out##port;                                                               \
     RK_IMPL_FACTS(name##_rk_has_out##port, RK_IMPL_NOTE(rk_type_->out[port], Out))                 \
     static_assert((port) > 0 && (port) < RK_MAX_PORTS, "RK_OUTPUT declares port 1, 2 or 3")
+
+/* Without this the struct is incomplete, and the compiler's complaint about rk_buffer() names it. */
+#define RK_IMPL_BUFFERS(name, count)                                                               \
+    struct name##_needs_RK_BUFFERS { char each[count]; };                                          \
+    RK_IMPL_FACTS(name##_rk_has_buffers, rk_type_->buffer_count = count;)                          \
+    static_assert((count) > 0 && (count) <= RK_MAX_BUFFERS, "an actor has 1 to 8 buffers")
+
+#define RK_IMPL_BUFFER_RULE "the index of rk_buffer() is a constant below the count of RK_BUFFERS"
+#ifdef __cplusplus
+template <bool declared> struct rk_buffer_rule { static_assert(declared, RK_IMPL_BUFFER_RULE); };
+#define RK_IMPL_HAS_BUFFER(declared) sizeof(rk_buffer_rule<(declared)>)
+#else
+#define RK_IMPL_HAS_BUFFER(declared)                                                               \
+    sizeof(struct { static_assert(declared, RK_IMPL_BUFFER_RULE); char unused; })
+#endif
+#define RK_IMPL_BUFFER(index)                                                                      \
+    ((void)RK_IMPL_HAS_BUFFER((size_t)(index) < sizeof rk_buffers_->each), rk_call_->buffers[index])
 
 #define RK_IMPL_HOOK(name, event)                                                                  \
     RK_IMPL_BODY(name, event, void);                                                               \

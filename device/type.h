@@ -34,6 +34,7 @@ struct rk_type {
     const char *name;
     uint32_t kind;
     uint32_t hooks; /* a bit for each rk_call_kind that has a handler */
+    uint32_t buffer_count;
     bool stateless;
     struct rk_traits traits;
     struct rk_value_type params, state, in[RK_MAX_PORTS], out[RK_MAX_PORTS];

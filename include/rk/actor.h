@@ -54,6 +54,10 @@ typedef struct rk_none {
  * other parts it stands before the actor, whose handler uses it. */
 #define RK_OUTPUT(name, port, Out) RK_IMPL_OUTPUT(name, port, Out)
 
+/* Declares that handlers use rk_buffer() 0 to count - 1, so that rk_spawn() refuses to do without
+ * them. It stands before the actor too. */
+#define RK_BUFFERS(name, count) RK_IMPL_BUFFERS(name, count)
+
 /* Handlers without `in`. They run once for each key, or once a shard if there is no state. */
 #define RK_ON_TICK(name) RK_IMPL_HOOK(name, tick)
 #define RK_ON_EXPIRE(name) RK_IMPL_HOOK(name, expire) /* the key is then forgotten */
@@ -73,10 +77,10 @@ typedef struct rk_none {
 #define rk_length() (rk_call_->length + 0) /* bytes of `in` that were sent; the rest is garbage */
 
 /* Memory seen as a `Type *`: the team's for this call, uninitialised; what attach filled; and the
- * program's own, which rk_actor_opts.buffers must have given. */
+ * program's own, by a constant index that RK_BUFFERS has declared. */
 #define rk_scratch(Type) ((Type *)rk_call_->scratch)
 #define rk_local(Type) ((Type *)rk_call_->local)
-#define rk_buffer(Type, index) ((Type *)rk_call_->buffers[index])
+#define rk_buffer(Type, index) ((Type *)RK_IMPL_BUFFER(index))
 
 /* Output `index` has the input's key, the whole length of its type and port 0, unless set. */
 #define rk_set_key(index, key) rk_call_set_key(rk_call_, RK_IMPL_WRITER, index, key)

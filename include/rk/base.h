@@ -1,8 +1,11 @@
 /* Handles and conventions shared by every call.
  *
  * A call returns 0 or a negative errno, and rk_last_error() then says why. An option struct starts
- * with `size`, which the caller sets to its sizeof; a zero field, or NULL for the whole struct,
+ * with `size`, which RK_OPTS() and RK_INIT() set; a zero field, or NULL for the whole struct,
  * means the default. Times are in nanoseconds.
+ *
+ * Later releases may lengthen a struct that starts with `size`, give a meaning to a `reserved`
+ * field, and add values to an enum. Nothing else about them changes.
  *
  * Any call that waits can also return:
  *   -EAGAIN     the timeout was 0 or less, and the call would have had to wait
@@ -14,8 +17,11 @@
 #ifndef RK_BASE_H
 #define RK_BASE_H
 
+#include <errno.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "options.h"
 
 #define RK_VERSION_MAJOR 0
 #define RK_VERSION_MINOR 1
@@ -27,6 +33,9 @@
 #define RK_API __attribute__((visibility("default")))
 #endif
 
+#define RK_US INT64_C(1000)
+#define RK_MS INT64_C(1000000)
+#define RK_SECOND INT64_C(1000000000)
 #define RK_FOREVER INT64_MAX
 
 #define RK_NAME_SIZE 64  /* names hold 1 to 63 bytes */
@@ -39,6 +48,12 @@ typedef struct rk_sender rk_sender;
 typedef struct rk_receiver rk_receiver;
 
 typedef enum rk_backend { RK_BACKEND_AUTO, RK_BACKEND_CUDA, RK_BACKEND_SIMD } rk_backend;
+
+#ifdef __cplusplus
+static_assert(sizeof(rk_backend) == 4, "rk's enums have 32 bits: leave out -fshort-enums");
+#else
+_Static_assert(sizeof(rk_backend) == 4, "rk's enums have 32 bits: leave out -fshort-enums");
+#endif
 
 /* What travels beside each message. */
 typedef struct rk_envelope {

@@ -9,8 +9,9 @@
 /* Memory of the program's that an actor's handlers reach through rk_buffer(). It must outlive the
  * actor. rk never copies between the two. */
 typedef struct rk_buffer_binding {
-    uint64_t device; /* a CUdeviceptr or cudaMalloc pointer; 0 keeps the actor off the GPU */
-    void *host;      /* what SIMD workers use instead; NULL keeps the actor off them */
+    uint64_t device;      /* a CUdeviceptr or cudaMalloc pointer; 0 keeps the actor off the GPU */
+    void *host;           /* what SIMD workers use instead; NULL keeps the actor off them */
+    uint64_t reserved[2]; /* zero */
 } rk_buffer_binding;
 
 /* Returns once no kernel of this runtime is on the GPU; none is launched until the matching

@@ -48,7 +48,7 @@ typedef struct rk_actor_opts {
      * a time takes that of the next tick. */
     int64_t key_ttl_ns;
     const rk_buffer_binding *buffers;
-    size_t buffer_count;
+    size_t buffer_count; /* at least what RK_BUFFERS declares */
     rk_error_policy on_error;
     uint32_t max_restarts;     /* one more within the window fails the actor; default 3 */
     int64_t restart_window_ns; /* default 60 s */

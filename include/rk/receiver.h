@@ -50,6 +50,7 @@ typedef struct rk_burst {
     const rk_envelope *envelopes;
     size_t count;
     size_t stride; /* the size of that type */
+    uint64_t reserved[2];
 } rk_burst;
 
 /* Lends between 1 and `most` outputs in place, until rk_release(). Results are as for rk_recv(). */

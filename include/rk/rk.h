@@ -19,5 +19,6 @@
 #include "stream.h"
 #include "supervision.h"
 #include "telemetry.h"
+#include "wait.h"
 
 #endif

@@ -69,8 +69,9 @@ RK_API void rk_interrupt(rk_runtime *runtime);
 /* 1 once rk_interrupt() has been called, or else 0: a way out for the program's own waits. */
 RK_API int rk_is_interrupted(const rk_runtime *runtime);
 
-/* Closes every sender, discards unread outputs, lets actors that are not paused handle what they
- * accepted, then frees the runtime and all its handles. No other thread may still be using them:
+/* Closes every sender, discards unread outputs, lets the actors handle what they accepted, then
+ * frees the runtime and all its handles. An actor that the program has paused handles nothing more;
+ * one paused through rkctl is resumed. No other thread may still be using them:
  * rk_interrupt() and join first. Accepts NULL. Sinks write the rest of their outputs unless it was
  * interrupted, and a source's or a sink's error that no call has returned becomes the result.
  * -EIO: an actor had failed; all is freed.

@@ -5,10 +5,6 @@
 #include <rk/base.h>
 #include <time.h>
 
-#define RK_US INT64_C(1000)
-#define RK_MS INT64_C(1000000)
-#define RK_SECOND INT64_C(1000000000)
-
 /* Saturates, so that RK_FOREVER stays for ever. */
 static inline int64_t rk_later(int64_t time, int64_t span)
 {

@@ -52,7 +52,7 @@ static int carry_out(rk_actor *actor, const struct rk_control_request *request)
     if (request->verb == RK_CONTROL_PROFILE)
         return rk_profile(actor, (rk_profiler_action)request->argument);
     bool pauses = request->verb == RK_CONTROL_PAUSE;
-    int status = pauses ? rk_pause(actor) : rk_resume(actor);
+    int status = pauses ? rk_actor_pause_from_outside(actor) : rk_resume(actor);
     if (!status)
         status = rk_graph_lock(actor->runtime); /* so that calls of the log never overlap */
     if (status)

@@ -65,7 +65,8 @@ struct rk_actor {
     struct rk_link *feeds, *readers;
     uint32_t feeds_ever, feeds_open; /* the timer is neither */
     bool paused, stopped, profiled;
-    bool ending; /* nothing more will feed it, though messages may still be queued */
+    bool paused_from_outside; /* and not by the program as well */
+    bool ending;              /* nothing more will feed it, though messages may still be queued */
     /* Waits read these two without the lock. */
     const rk_actor *cut_off; /* a failed actor that it is, or is joined to */
     bool ends_by_itself;     /* all the same, so its receivers get every output first */
@@ -196,10 +197,14 @@ int rk_graph_settle(rk_runtime *runtime, int64_t deadline);
 /* With the engines held. */
 int rk_actor_add_members(rk_actor *actor, const rk_actor_opts *opts);
 int rk_actor_stop(rk_actor *actor);
+void rk_actor_lift_outside_pause(rk_actor *actor);
 void rk_actor_free(rk_actor *actor);
 
 /* The actor's table as it would lie at `base`. */
 struct rk_table rk_member_table_at(const struct rk_member *member, char *base);
+
+/* Like rk_pause(), but the program does not know of it, so rk_close() lifts it. */
+int rk_actor_pause_from_outside(rk_actor *actor);
 
 int rk_check_params(const rk_actor *actor, const void *params, size_t size);
 

@@ -20,14 +20,14 @@ static void arm(struct rk_handle *handle, struct rk_wait *wait)
     wait->armed = true;
 }
 
-/* A descriptor must turn readable for whatever comes after -EAGAIN, so arm and look once more. */
+/* A descriptor or a group must be woken by whatever comes after -EAGAIN, so arm and look again. */
 static int do_not_wait(struct rk_handle *handle, struct rk_wait *wait)
 {
     eventfd_t count;
     int fd = handle->link->waiter.fd;
-    if (fd < 0 || wait->armed)
+    if ((fd < 0 && !handle->link->waiter.group) || wait->armed)
         return rk_fail_plainly(-EAGAIN, handle->would_wait);
-    if (eventfd_read(fd, &count) && errno != EAGAIN)
+    if (fd >= 0 && eventfd_read(fd, &count) && errno != EAGAIN)
         return rk_fail_errno(
             "cannot read the handle's descriptor, which the program must not close");
     arm(handle, wait);

@@ -5,6 +5,7 @@
 static void set_paused(rk_actor *actor, bool paused)
 {
     actor->paused = paused;
+    actor->paused_from_outside = false;
     for (uint32_t at = 0; at < actor->spreader.shards; at++)
         actor->members[at].node->paused = paused;
 }
@@ -27,6 +28,25 @@ int rk_pause(rk_actor *actor)
 int rk_resume(rk_actor *actor)
 {
     return change_pause(actor, false);
+}
+
+int rk_actor_pause_from_outside(rk_actor *actor)
+{
+    int status = rk_graph_begin_change(actor->runtime);
+    if (status)
+        return status;
+    if (!actor->paused) {
+        set_paused(actor, true);
+        actor->paused_from_outside = true;
+    }
+    rk_graph_end_change(actor->runtime);
+    return 0;
+}
+
+void rk_actor_lift_outside_pause(rk_actor *actor)
+{
+    if (actor->paused_from_outside)
+        set_paused(actor, false);
 }
 
 /* A shard that has met its end already would never read another. */

@@ -279,3 +279,12 @@ int rk_release(rk_receiver *receiver, size_t count)
     consume(receiver, (uint32_t)count);
     return 0;
 }
+
+int rk_receiver_probe(rk_receiver *receiver)
+{
+    struct rk_wait wait = { 0 };
+    int status = 0;
+    while (!status && !receiver->peeked && receiver->open_inputs && !look(receiver))
+        status = rk_wait(&receiver->handle, &wait);
+    return status;
+}

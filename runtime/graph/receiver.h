@@ -25,6 +25,9 @@ struct rk_receiver {
     struct rk_input inputs[];
 };
 
+/* -EAGAIN if rk_recv() would have to wait. It consumes nothing. */
+int rk_receiver_probe(rk_receiver *receiver);
+
 /* With the engines held. */
 void rk_receiver_free(rk_receiver *receiver);
 

@@ -84,6 +84,13 @@ static int choose_engine(rk_actor *actor, const rk_actor_opts *opts)
     if (opts->buffer_count > RK_MAX_BUFFERS || (opts->buffer_count && !opts->buffers))
         return rk_fail(-EINVAL, "actor '%s' has %zu buffers; give an array of at most %d",
                        actor->name, opts->buffer_count, RK_MAX_BUFFERS);
+    if (opts->buffer_count < actor->type->buffer_count)
+        return rk_fail(-EINVAL, "actor '%s' uses %u buffers, and rk_actor_opts.buffer_count is %zu",
+                       actor->name, actor->type->buffer_count, opts->buffer_count);
+    for (size_t at = 0; at < opts->buffer_count; at++)
+        if (opts->buffers[at].reserved[0] || opts->buffers[at].reserved[1])
+            return rk_fail(-EINVAL, "buffer %zu of actor '%s' has a reserved field that is not 0",
+                           at, actor->name);
     for (; actor->buffer_count < opts->buffer_count; actor->buffer_count++)
         actor->buffers[actor->buffer_count] = opts->buffers[actor->buffer_count];
     return rk_actor_find_engine(
@@ -196,6 +203,9 @@ static int build(rk_actor *actor, const rk_actor_opts *opts)
         status = choose_engine(actor, opts);
     if (!status)
         status = read_policy(actor, opts);
+    if (!status && opts->params && !opts->params_size)
+        status = rk_fail(-EINVAL, "actor '%s' was given params; set params_size to sizeof(%s) too",
+                         actor->name, actor->type->params.name);
     if (!status && (opts->params || opts->params_size))
         status = rk_check_params(actor, opts->params, opts->params_size);
     if (!status)

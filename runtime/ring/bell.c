@@ -11,6 +11,7 @@
 
 enum { QUIET, WOKEN, ASLEEP };
 enum { ARMED = 1, ALWAYS_STRIKE = 2 };
+enum { GROUPS = 256 };
 
 static uint32_t resting_state;
 
@@ -44,6 +45,11 @@ void rk_waiter_wake(struct rk_waiter *waiter)
     int fd = rk_load_acquire(&waiter->fd); /* pairs with rk_handle_fd() */
     if (fd >= 0)
         (void)eventfd_write(fd, 1);
+    uint32_t *group = rk_load_relaxed(&waiter->group); /* see rk_waiter_join() */
+    if (group) {
+        __atomic_fetch_add(group, 1, __ATOMIC_RELAXED);
+        (void)syscall(SYS_futex, group, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
+    }
     errno = saved;
 }
 
@@ -65,6 +71,22 @@ void rk_waiter_sleep(struct rk_waiter *waiter, int64_t timeout_ns)
     expected = ASLEEP;
     __atomic_compare_exchange_n(&waiter->signal, &expected, QUIET, false, __ATOMIC_RELAXED,
                                 __ATOMIC_RELAXED);
+}
+
+uint32_t *rk_group_of_thread(void)
+{
+    static uint32_t groups[GROUPS], taken;
+    static _Thread_local uint32_t *own __attribute__((tls_model("initial-exec")));
+    if (!own)
+        own = &groups[__atomic_fetch_add(&taken, 1, __ATOMIC_RELAXED) % GROUPS];
+    return own;
+}
+
+void rk_group_sleep(uint32_t *group, uint32_t wakes, int64_t timeout_ns)
+{
+    struct timespec timeout = rk_timespec(timeout_ns);
+    /* However it ends, the caller looks again. */
+    (void)syscall(SYS_futex, group, FUTEX_WAIT_PRIVATE, wakes, &timeout, NULL, 0);
 }
 
 struct rk_waiter *rk_waiter_take_woken(struct rk_waiter *waiter)

@@ -16,6 +16,7 @@ struct rk_waiter {
     /* A thread with many things to wait for gives each a waiter of its own. Waking one of those
      * pushes it on the parent's `woken`, and wakes the parent. */
     struct rk_waiter *parent, *woken, *next;
+    uint32_t *group; /* to wake as well, or NULL */
 };
 
 void rk_waiter_init(struct rk_waiter *waiter, struct rk_waiter *parent);
@@ -36,6 +37,24 @@ void rk_waiter_sleep(struct rk_waiter *waiter, int64_t timeout_ns);
 
 /* Takes the list of woken children. Read a child's `next` before resetting it. */
 struct rk_waiter *rk_waiter_take_woken(struct rk_waiter *waiter);
+
+/* A group lets one thread sleep on waiters that it did not make. It is a count of wakes that lasts
+ * as long as the process, so a late wake is harmless; threads may have to share one. Read the
+ * count, join the waiters, reset them, look, and sleep. */
+uint32_t *rk_group_of_thread(void);
+
+static inline uint32_t rk_group_wakes(const uint32_t *group)
+{
+    return rk_load_relaxed(group); /* rk_waiter_reset() keeps it before any wake that matters */
+}
+
+static inline void rk_waiter_join(struct rk_waiter *waiter, uint32_t *group)
+{
+    rk_store_relaxed(&waiter->group, group); /* rk_waiter_reset() releases it */
+}
+
+/* Returns at once if the count is no longer `wakes`, and perhaps early. */
+void rk_group_sleep(uint32_t *group, uint32_t wakes, int64_t timeout_ns);
 
 struct rk_bell {
     uint32_t state;

@@ -184,6 +184,7 @@ int rk_is_interrupted(const rk_runtime *runtime)
 /* The engines are held. Afterwards nothing can keep an actor that runs from reaching its end. */
 static void close_handles(rk_actor *actor)
 {
+    rk_actor_lift_outside_pause(actor);
     for (struct rk_link *link = actor->readers, *next; link; link = next) {
         next = link->next_reader;
         if (link->handle && !rk_streams_own(actor->runtime, link->handle))

@@ -64,6 +64,9 @@ RK_TEAM_ACTOR(team, int, int, line, line)
     return count;
 }
 
+#ifndef undeclared_buffer
+RK_BUFFERS(lane, 1);
+#endif
 RK_LANE_ACTOR(lane, rk_none, rk_none, line, line)
 {
 #if defined(loop_in_lane)
@@ -74,8 +77,10 @@ RK_LANE_ACTOR(lane, rk_none, rk_none, line, line)
     {
         out->values[0] = 0;
     }
+#elif defined(buffer_past_count)
+    out->values[1] = *rk_buffer(int, 1);
 #endif
-    out->values[0] = in->values[0];
+    out->values[0] = in->values[0] + *rk_buffer(int, 0);
     return 1;
 }
 

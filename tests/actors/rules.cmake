@@ -1,4 +1,4 @@
-# Breaking a rule of team handlers is a compile error that names it.
+# Breaking a rule of handlers is a compile error that names it.
 add_library(unbroken-rules OBJECT)
 target_link_libraries(unbroken-rules PRIVATE rk::rk)
 rk_add_actors(unbroken-rules broken_rules.c ARCHITECTURES)
@@ -31,5 +31,6 @@ foreach(compiler cc nvcc)
     expect_error(${compiler} "only a team actor" loop_in_lane once_in_lane)
     expect_error(${compiler} "read-only|const-qualified|modifiable" write_to_input write_to_params)
 endforeach()
-# nvcc cannot see these, but every module goes through the C compiler too.
+# Every module goes through the C compiler too, and nvcc cannot see the last of these.
+expect_error(cc "RK_BUFFERS" undeclared_buffer buffer_past_count)
 expect_error(cc "OpenMP" break_in_loop return_in_loop return_in_reduction return_in_once)

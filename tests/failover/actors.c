@@ -79,6 +79,7 @@ RK_LANE_ACTOR(pass, manners, rk_none, note, note)
     return obey(params, in);
 }
 
+RK_BUFFERS(look_up, 1);
 RK_LANE_ACTOR(look_up, rk_none, rk_none, uint32_t, uint32_t)
 {
     *out = rk_buffer(const uint32_t, 0)[*in];
