@@ -69,7 +69,7 @@ typedef struct rk_replay_progress {
 } rk_replay_progress;
 
 /* Set progress->size first. */
-RK_API int rk_replay_get_progress(const rk_replay *replay, rk_replay_progress *progress);
+RK_API int rk_get_replay_progress(const rk_replay *replay, rk_replay_progress *progress);
 
 /* Accepts NULL. */
 RK_API void rk_replay_close(rk_replay *replay);

@@ -203,7 +203,7 @@ int rk_replay_run(rk_replay *replay, int64_t timeout_ns)
     return status == -EAGAIN && timeout_ns > 0 ? -ETIMEDOUT : status;
 }
 
-int rk_replay_get_progress(const rk_replay *replay, rk_replay_progress *progress)
+int rk_get_replay_progress(const rk_replay *replay, rk_replay_progress *progress)
 {
     if (!replay)
         return rk_fail(-EINVAL, "the replay is NULL");

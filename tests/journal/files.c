@@ -59,7 +59,7 @@ static int replay_file(const char *path)
     if (status)
         return status;
     status = rk_replay_run(replay, PATIENCE);
-    MUST(rk_replay_get_progress(replay, &progress));
+    MUST(rk_get_replay_progress(replay, &progress));
     rk_replay_close(replay);
     for (uint64_t value = 0; value < progress.sent; value++) {
         entry message;

@@ -44,7 +44,7 @@ static rk_replay *open_replay(rk_sender *sender, double speed)
 static rk_replay_progress progress_of(const rk_replay *replay)
 {
     rk_replay_progress progress = { .size = sizeof progress };
-    MUST(rk_replay_get_progress(replay, &progress));
+    MUST(rk_get_replay_progress(replay, &progress));
     return progress;
 }
 

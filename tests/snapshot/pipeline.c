@@ -198,7 +198,7 @@ int pipeline_replay(struct pipeline *pipeline, const char *path, rk_replay_progr
     int status = rk_replay_open(pipeline->sender, path, NULL, &replay);
     while (!status && (status = rk_replay_run(replay, 0)) == -EAGAIN)
         status = read_for_a_moment(pipeline, deadline);
-    if (replay && !rk_replay_get_progress(replay, &progress))
+    if (replay && !rk_get_replay_progress(replay, &progress))
         pipeline->sent += progress.sent;
     if (given)
         *given = progress;
