@@ -1,7 +1,7 @@
 /* Steering a runtime from another process of the same user, as rkctl does.
  *
  * Each call has the runtime of that name make rk_pause(), rk_resume(), rk_move() or rk_profile(),
- * and returns that call's result and error sentence. rk_close() lifts such a pause. Besides:
+ * and returns that call's result and error sentence. rk_close() lifts a pause made so. Besides:
  *   -ESRCH         this user has no runtime of that name
  *   -ENOENT        the runtime has no actor of that name
  *   -EPIPE         the actor was stopped, or has failed

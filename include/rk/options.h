@@ -12,7 +12,7 @@
 
 /* RK_INIT is a value. RK_OPTS points at one, which in C++ lasts only until its statement ends. */
 #ifdef __cplusplus
-template <class Type> inline const Type *rk_address_of(const Type &value)
+extern "C++" template <class Type> inline const Type *rk_address_of(const Type &value)
 {
     return &value;
 }

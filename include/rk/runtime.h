@@ -71,7 +71,7 @@ RK_API int rk_is_interrupted(const rk_runtime *runtime);
 
 /* Closes every sender, discards unread outputs, lets the actors handle what they accepted, then
  * frees the runtime and all its handles. An actor that the program has paused handles nothing more;
- * one paused through rkctl is resumed. No other thread may still be using them:
+ * one paused through rkctl is resumed. No other thread may still be using the handles:
  * rk_interrupt() and join first. Accepts NULL. Sinks write the rest of their outputs unless it was
  * interrupted, and a source's or a sink's error that no call has returned becomes the result.
  * -EIO: an actor had failed; all is freed.
