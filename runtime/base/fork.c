@@ -32,14 +32,20 @@ static void watch_forks(void)
     watch_error = pthread_atfork(rk_fork_hold_off, rk_fork_allow, in_child);
 }
 
-int rk_fork_hook_add(struct rk_fork_hook *hook, int (*make)(void *context))
+int rk_fork_watch(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
-    if (watch_error)
-        return rk_fail(-watch_error, "out of memory for a fork handler");
+    return watch_error ? rk_fail(-watch_error, "out of memory for a fork handler") : 0;
+}
+
+int rk_fork_hook_add(struct rk_fork_hook *hook, int (*make)(void *context))
+{
+    int status = rk_fork_watch();
+    if (status)
+        return status;
     pthread_mutex_lock(&lock);
-    int status = make(hook->context);
+    status = make(hook->context);
     if (!status) {
         hook->next = hooks;
         hooks = hook;

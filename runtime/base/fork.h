@@ -7,6 +7,9 @@
 /* Goes up in each child. A handle keeps the value that it was made under. */
 extern unsigned rk_fork_generation;
 
+/* Starts the counting of generations, unless that is done. */
+int rk_fork_watch(void);
+
 static inline int rk_check_process(unsigned generation)
 {
     if (__builtin_expect(generation == rk_fork_generation, 1))
@@ -22,8 +25,8 @@ struct rk_fork_hook {
     struct rk_fork_hook *next;
 };
 
-/* Runs `make` and, if that succeeds, adds the hook, with no fork in between. The first call also
- * starts the counting of generations. */
+/* Runs `make` and, if that succeeds, adds the hook, with no fork in between. It calls
+ * rk_fork_watch(). */
 int rk_fork_hook_add(struct rk_fork_hook *hook, int (*make)(void *context));
 
 /* No fork happens between these two, so a descriptor and a hook's record of it change as one. */

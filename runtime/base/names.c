@@ -1,5 +1,6 @@
 /* The names of the library's version and of its enumerations. */
 #include <rk/events.h>
+#include <rk/monitor.h>
 #include <rk/stats.h>
 
 #define TEXT(number) #number
@@ -41,4 +42,17 @@ const char *rk_kernel_status_name(rk_kernel_status status)
 {
     static const char *const names[] = { "pending", "running", "completed", "failed" };
     return NAME_IN(names, status);
+}
+
+const char *rk_throttle_name(rk_throttle throttle)
+{
+    static const char *const names[] = { "unknown",
+                                         "none",
+                                         "thermal",
+                                         "power",
+                                         "application clocks",
+                                         "software power cap",
+                                         "hardware slowdown",
+                                         "sync boost" };
+    return NAME_IN(names, throttle);
 }
