@@ -4,6 +4,9 @@
 #include <rk/stats.h>
 #include <string.h>
 
+#include "telemetry/histogram.h"
+#include "telemetry/rate.h"
+
 static const rk_telemetry earlier = { 10, 1, 100, 4, 30, 7, 8, 5 };
 static const rk_telemetry later = { 30, 2, 60, 2, 20, 1, 2, 0 };
 
@@ -114,4 +117,54 @@ Test(summary, is_one_line_cut_to_fit)
     rk_actor_summary(&stats, text, 4);
     cr_assert_str_eq(text, "a?b");
     rk_actor_summary(&stats, NULL, 0);
+}
+
+static rk_histogram_stats tell(struct rk_tally *tally, const struct rk_histogram *histogram)
+{
+    rk_histogram_stats stats;
+    rk_tally_follow_counts(tally, histogram);
+    rk_tally_follow_sum(tally, histogram->sum_ns);
+    cr_assert(rk_tally_tell(tally, &stats));
+    return stats;
+}
+
+Test(tally, every_bound_is_met_within_2_percent)
+{
+    static struct rk_histogram histogram;
+    uint64_t sum_ns = 0;
+    for (int at = 0; at < RK_HISTOGRAM_BOUNDS; at++) {
+        rk_histogram_record(&histogram, rk_tally_bounds_ns[at] * 98 / 100);
+        rk_histogram_record(&histogram, rk_tally_bounds_ns[at] * 102 / 100);
+        sum_ns += 2 * rk_tally_bounds_ns[at];
+    }
+    rk_histogram_stats stats = tell(&(struct rk_tally){ 0 }, &histogram);
+    for (int at = 0; at < RK_HISTOGRAM_BOUNDS; at++)
+        cr_expect_eq(stats.counts[at], at ? 2 : 1, "bucket %d", at);
+    cr_expect(stats.overflow == 1 && stats.samples == histogram.samples && stats.sum_ns == sum_ns);
+}
+
+Test(tally, nothing_falls_when_a_shard_goes_back)
+{
+    static struct rk_histogram before, after;
+    struct rk_tally tally = { 0 };
+    rk_histogram_record(&before, 900);
+    tell(&tally, &before);
+    rk_histogram_record(&after, 150);
+    rk_histogram_stats stats = tell(&tally, &after);
+    cr_expect(stats.counts[1] == 1 && stats.counts[3] == 1 && stats.sum_ns == 900);
+    rk_histogram_record(&after, 150);
+    cr_expect_eq(tell(&tally, &after).sum_ns, 1050);
+}
+
+Test(rate, it_covers_the_last_ten_looks_however_many_come_early)
+{
+    const int64_t step_ns = 100000000;
+    struct rk_rate_window window = { 0 };
+    rk_rate_start_at(&window, 5000);
+    for (int64_t look = 1; look <= 20; look++) {
+        cr_expect_eq(rk_rate_update(&window, look * step_ns, 5000 + 10 * look, 0), 100);
+        cr_expect_eq(rk_rate_update(&window, look * step_ns + 1, 9999, 0), 100);
+    }
+    for (int64_t look = 1; look <= 10; look++)
+        cr_expect_eq(rk_rate_update(&window, (20 + look) * step_ns, 5200, 0), 100 - 10 * look);
 }
