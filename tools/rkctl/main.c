@@ -8,9 +8,10 @@
 #include "commands.h"
 #include "text.h"
 
-static const struct command *const commands[] = { &status_command, &health_command, &pause_command,
-                                                  &resume_command, &move_command,   &doctor_command,
-                                                  &probe_command };
+static const struct command *const commands[] = {
+    &status_command, &top_command,     &health_command, &pause_command, &resume_command,
+    &move_command,   &profile_command, &doctor_command, &probe_command
+};
 enum { COMMANDS = sizeof commands / sizeof *commands };
 
 static void print_overview(FILE *out)

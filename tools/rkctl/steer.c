@@ -1,4 +1,6 @@
 /* rkctl pause, resume and move. */
+#include "steer.h"
+
 #include <errno.h>
 #include <getopt.h>
 #include <rk/control.h>
@@ -8,21 +10,14 @@
 #include "commands.h"
 #include "text.h"
 
-/* Longer than a runtime's default deadline, so that its own error comes back. */
-#define DEFAULT_TIMEOUT_NS INT64_C(15000000000)
 #define LONGEST_TIMEOUT_SECONDS 1e9
-
-#define SHARED_DETAILS                                                                   \
-    "  --timeout SECONDS   how long to wait for the runtime; default 15\n\n"             \
-    "Exit code: 0 done, 1 refused or not answered in time, 2 usage, 3 no such runtime\n" \
-    "or actor.\n"
 
 struct order {
     char **words; /* the runtime, the actor, and what else the command takes */
     int64_t timeout_ns;
 };
 
-static int64_t parse_seconds(const char *text)
+int64_t steer_parse_timeout(const char *text)
 {
     char *end;
     double seconds = strtod(text, &end);
@@ -37,13 +32,13 @@ static int parse(const struct command *command, int count, char **arguments, int
     static const struct option options[] = { { "timeout", required_argument, NULL, 't' },
                                              { "help", no_argument, NULL, 'h' },
                                              { 0 } };
-    *order = (struct order){ .timeout_ns = DEFAULT_TIMEOUT_NS };
+    *order = (struct order){ .timeout_ns = STEER_TIMEOUT_NS };
     for (int option; (option = getopt_long(count, arguments, "h", options, NULL)) != -1;) {
         if (option == 'h')
             return command_help(command);
         if (option != 't')
             return command_bad_option(command, arguments);
-        order->timeout_ns = parse_seconds(optarg);
+        order->timeout_ns = steer_parse_timeout(optarg);
         if (!order->timeout_ns)
             return command_misused(command, "the timeout is seconds above 0, not", optarg);
     }
@@ -55,7 +50,7 @@ static int parse(const struct command *command, int count, char **arguments, int
     return RKCTL_OK;
 }
 
-static int conclude(int status)
+int steer_conclude(int status)
 {
     if (status == 0)
         return RKCTL_OK;
@@ -71,7 +66,7 @@ static int run_pause(int count, char **arguments)
     int code = parse(&pause_command, count, arguments, 2, &order);
     if (!order.words)
         return code;
-    return conclude(rk_control_pause(order.words[0], order.words[1], order.timeout_ns));
+    return steer_conclude(rk_control_pause(order.words[0], order.words[1], order.timeout_ns));
 }
 
 static int run_resume(int count, char **arguments)
@@ -80,7 +75,7 @@ static int run_resume(int count, char **arguments)
     int code = parse(&resume_command, count, arguments, 2, &order);
     if (!order.words)
         return code;
-    return conclude(rk_control_resume(order.words[0], order.words[1], order.timeout_ns));
+    return steer_conclude(rk_control_resume(order.words[0], order.words[1], order.timeout_ns));
 }
 
 static int run_move(int count, char **arguments)
@@ -91,7 +86,8 @@ static int run_move(int count, char **arguments)
         return code;
     for (rk_backend to = RK_BACKEND_CUDA; to <= RK_BACKEND_SIMD; to++)
         if (strcmp(order.words[2], rk_backend_name(to)) == 0)
-            return conclude(rk_control_move(order.words[0], order.words[1], to, order.timeout_ns));
+            return steer_conclude(
+                rk_control_move(order.words[0], order.words[1], to, order.timeout_ns));
     return command_misused(&move_command, "there is no back end", order.words[2]);
 }
 
@@ -99,7 +95,7 @@ const struct command pause_command = {
     .name = "pause",
     .arguments = "NAME ACTOR [--timeout SECONDS]",
     .purpose = "Pause an actor: its rings fill, and then its senders wait",
-    .details = SHARED_DETAILS,
+    .details = STEER_DETAILS,
     .run = run_pause,
 };
 
@@ -107,7 +103,7 @@ const struct command resume_command = {
     .name = "resume",
     .arguments = "NAME ACTOR [--timeout SECONDS]",
     .purpose = "Let a paused actor go on",
-    .details = SHARED_DETAILS,
+    .details = STEER_DETAILS,
     .run = run_resume,
 };
 
@@ -115,6 +111,6 @@ const struct command move_command = {
     .name = "move",
     .arguments = "NAME ACTOR cuda|simd [--timeout SECONDS]",
     .purpose = "Carry an actor to the other back end, with its state and its messages",
-    .details = SHARED_DETAILS,
+    .details = STEER_DETAILS,
     .run = run_move,
 };

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 enum { TOP_SHORTEST_REFRESH_MS = 10, TOP_DEFAULT_REFRESH_MS = 100, TOP_LONGEST_REFRESH_MS = 60000 };
+enum { TOP_STATUS_LINES = 3 };
 
 /* A line of the help screen. The bottom line shows `keys` and `label` too, while there is room. */
 struct top_key {
@@ -27,8 +28,8 @@ struct top_opts {
     size_t key_count;
 
     void *context;
-    /* Writes a line to show under the title. Called for each frame; any bytes are safe. */
-    void (*status)(void *context, char *line, size_t capacity);
+    /* Writes up to TOP_STATUS_LINES for under the title, for each frame. Any bytes are safe. */
+    void (*status)(void *context, char *text, size_t capacity);
     /* Gets each printable character but the screen's own: q h ? 1-9 j k g G p r [ ] and space. */
     void (*press)(void *context, int key);
     /* Asked for each frame; true ends the screen. */

@@ -1,0 +1,16 @@
+/* Which stage limits each pipeline, from busy shares and queue fills. docs/top.md has the rule. */
+#ifndef RKCTL_TOP_BOTTLENECK_H
+#define RKCTL_TOP_BOTTLENECK_H
+
+#include "top/graph.h"
+
+struct bottlenecks {
+    size_t count;
+    uint32_t worst; /* its row, or NONE */
+};
+
+/* Marks at most one row of each pipeline. `before` is the graph of the last sample, or empty. */
+struct bottlenecks bottlenecks_mark(struct graph *graph, const struct sample *sample,
+                                    const struct graph *before);
+
+#endif
