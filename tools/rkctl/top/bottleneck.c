@@ -5,14 +5,12 @@
 
 #include "text.h"
 
-#define BACKLOG 0.5    /* a queue this full is not keeping up */
-#define BLOCKING 0.75  /* and one this full holds back the stage before it */
-#define SATURATED 0.85 /* a busy share that leaves no room, even if nothing queues */
-#define CERTAIN 2.0    /* above any blame that a working actor can get */
-#define INCUMBENT 0.1  /* keeps the mark from flickering between equals */
+#define CERTAIN 2.0   /* above any blame that a working actor can get */
+#define INCUMBENT 0.1 /* keeps the mark from flickering between equals */
 
-/* Blame is 0 for a stage that limits nothing. */
-static double blame_actor(const rk_actor_stats *actor, const struct node *node)
+/* Blame is 0 for a stage that limits nothing. Stages may share a worker, so the queue that fills
+ * need not be that of the stage that takes the time. */
+static double blame_actor(const rk_actor_stats *actor, const struct node *node, bool backs_up)
 {
     double fill = isnan(node->input_fill) ? 0 : node->input_fill;
     if (actor_is_over(actor))
@@ -23,7 +21,7 @@ static double blame_actor(const rk_actor_stats *actor, const struct node *node)
         return 0;
     if (actor->state == RK_ACTOR_STALLED)
         return CERTAIN;
-    return fill >= BACKLOG || actor->busy >= SATURATED ? actor->busy + fill / 2 : 0;
+    return backs_up || actor->busy >= SATURATED ? actor->busy + fill / 4 : 0;
 }
 
 /* Outputs that lie unread at the end of an idle pipeline hold nothing back. */
@@ -36,11 +34,11 @@ static double blame_receiver(const rk_link_stats *link, double fill, const rk_ac
 }
 
 static double blame_row(const struct graph *graph, const struct sample *sample,
-                        const struct row *row)
+                        const struct row *row, bool backs_up)
 {
     const rk_actor_stats *actor = &sample->actors[row->actor];
     if (row->kind == ROW_ACTOR)
-        return blame_actor(actor, &graph->nodes[row->actor]);
+        return blame_actor(actor, &graph->nodes[row->actor], backs_up);
     if (row->kind == ROW_RECEIVER)
         return blame_receiver(&sample->links[row->link], sample->fills[row->link], actor);
     return 0;
@@ -52,18 +50,22 @@ struct bottlenecks bottlenecks_mark(struct graph *graph, const struct sample *sa
     struct suspect {
         double blame;
         uint32_t row;
+        bool backs_up; /* its pipeline */
     } worst = { 0, NONE };
     if (sample->is_stale)
         return (struct bottlenecks){ 0, NONE };
     struct suspect *suspects = must_have(calloc(sample->runtime.actors + 1, sizeof *suspects));
+    for (size_t at = 0; at < sample->runtime.actors; at++)
+        if (graph->nodes[at].input_fill >= BACKLOG && !actor_is_over(&sample->actors[at]))
+            suspects[graph->nodes[at].pipeline].backs_up = true;
     for (uint32_t at = 0; at < graph->row_count; at++) {
         const struct row *row = &graph->rows[at];
         struct suspect *suspect = &suspects[graph->nodes[row->actor].pipeline];
-        double blame = blame_row(graph, sample, row);
+        double blame = blame_row(graph, sample, row, suspect->backs_up);
         if (blame > 0 && before->row_count == graph->row_count && before->rows[at].is_bottleneck)
             blame += INCUMBENT;
         if (blame > suspect->blame)
-            *suspect = (struct suspect){ blame, at };
+            *suspect = (struct suspect){ blame, at, suspect->backs_up };
     }
     size_t count = 0;
     for (size_t at = 0; at < sample->runtime.actors; at++) {

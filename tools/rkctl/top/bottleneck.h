@@ -4,6 +4,10 @@
 
 #include "top/graph.h"
 
+#define BACKLOG 0.5    /* a queue this full is not keeping up */
+#define BLOCKING 0.75  /* and one this full holds back the stage before it */
+#define SATURATED 0.85 /* a busy share that leaves no room, even if nothing queues */
+
 struct bottlenecks {
     size_t count;
     uint32_t worst; /* its row, or NONE */

@@ -2,13 +2,19 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "top/draw.h"
 
-static void separate(struct pen *pen)
+/* Takes the text, and leaves it out if it does not fit. */
+static void add_detail(struct pen *pen, char *text)
 {
-    pen_print(pen, FAINT, " %s ", glyphs->dot);
+    if (pen_room(pen) >= 3 + (int)terminal_width(text)) {
+        pen_print(pen, FAINT, " %s ", glyphs->dot);
+        pen_print(pen, PLAIN, "%s", text);
+    }
+    free(text);
 }
 
 static void describe_runtime(struct pen *pen, const struct sample *sample)
@@ -19,16 +25,16 @@ static void describe_runtime(struct pen *pen, const struct sample *sample)
     else
         pen_print(pen, runtime->state == RK_RUNNING ? GOOD : BAD, "%s",
                   rk_state_name(runtime->state));
-    separate(pen);
-    pen_print(pen, PLAIN, "pid %" PRId32, runtime->pid);
-    separate(pen);
-    pen_print(pen, PLAIN, "up %s", duration_figure((double)runtime->uptime_ns).text);
-    separate(pen);
-    if (runtime->backend == RK_BACKEND_CUDA)
-        pen_print(pen, PLAIN, "%s, %s", runtime->device, runtime->residency);
-    else
-        pen_print(pen, PLAIN, "%s, up to %" PRIu32 " worker%s", runtime->isa, runtime->workers,
-                  runtime->workers == 1 ? "" : "s");
+    add_detail(pen, format_text("pid %" PRId32, runtime->pid));
+    add_detail(pen, format_text("up %s", duration_figure((double)runtime->uptime_ns).text));
+    if (runtime->backend == RK_BACKEND_CUDA) {
+        add_detail(pen, format_text("%s", runtime->device));
+        add_detail(pen, format_text("%s", runtime->residency));
+    } else {
+        add_detail(pen, format_text("%s", runtime->isa));
+        add_detail(pen, format_text("up to %" PRIu32 " worker%s", runtime->workers,
+                                    runtime->workers == 1 ? "" : "s"));
+    }
 }
 
 void draw_title(const struct frame *frame, struct area area)
@@ -75,6 +81,10 @@ static void explain_bottleneck(struct pen *pen, const struct watch *watch)
     if (row->kind == ROW_RECEIVER) {
         pen_print(pen, PLAIN, " reads too slowly");
         fill = sample->fills[row->link];
+    } else if (actor->state == RK_ACTOR_RUNNING && actor->busy < SATURATED && !(fill >= BACKLOG)) {
+        pen_print(pen, PLAIN, " is the busiest stage, at %s, and queues back up",
+                  share_figure(actor->busy).text);
+        fill = NAN;
     } else if (actor->state == RK_ACTOR_RUNNING) {
         pen_print(pen, PLAIN, " is busy %s of the time", share_figure(actor->busy).text);
     } else {
@@ -132,7 +142,7 @@ static void offer(struct pen *pen, const char *keys, const char *label, bool is_
 
 void draw_keys(const struct frame *frame, struct area area)
 {
-    enum { WAY_OUT_WIDTH = 15, PAGES_WIDTH = 64 };
+    enum { WAY_OUT_WIDTH = 16, PAGES_WIDTH = 57 };
     static const char *const pages[] = { "all", "graph", "latency", "devices", "tiles", "events" };
     struct pen pen = { area };
     if (frame->notice[0]) {
@@ -142,7 +152,7 @@ void draw_keys(const struct frame *frame, struct area area)
     pen.area.columns -= WAY_OUT_WIDTH;
     for (size_t at = 0; at < frame->opts->key_count; at++)
         offer(&pen, frame->opts->keys[at].keys, frame->opts->keys[at].label, false);
-    if (pen_room(&pen) < PAGES_WIDTH - 5)
+    if (pen_room(&pen) < PAGES_WIDTH)
         offer(&pen, "1-6", "pages", false);
     else
         for (enum page page = 0; page < PAGE_HELP; page++)

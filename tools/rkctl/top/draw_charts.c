@@ -1,6 +1,7 @@
 /* The chosen actor's histograms, and its rate over time. */
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "top/draw.h"
 
@@ -67,6 +68,12 @@ static void draw_buckets(struct pen *pen, const struct distribution *times,
     struct range range = range_of(times, pen->area.columns);
     int width = pen->area.columns / range.count;
     width = width < WIDEST_BAR ? width : WIDEST_BAR;
+    int fitting = pen->area.columns / width < BUCKETS ? pen->area.columns / width : BUCKETS;
+    range.first -= (fitting - range.count) / 2; /* empty buckets fill what is left of the width */
+    range.first = range.first < 0                   ? 0
+                  : range.first < BUCKETS - fitting ? range.first
+                                                    : BUCKETS - fitting;
+    range.count = fitting;
     uint64_t tallest = 1;
     for (int at = 0; at < BUCKETS; at++)
         tallest = times->counts[at] > tallest ? times->counts[at] : tallest;
@@ -88,9 +95,15 @@ static void draw_percentiles(struct pen *pen, const rk_latency *latency)
     const uint64_t values[] = { latency->p50_ns, latency->p99_ns, latency->max_ns };
     bool is_roomy = pen_room(pen) >= 3 * (ENTRY_WIDTH + 2) + 9;
     pen_print(pen, FAINT, is_roomy ? "all time:  " : "all ");
-    for (int at = 0; at < 3 && pen_room(pen) >= ENTRY_WIDTH; at++) {
+    for (int at = 0; at < 3; at++) {
+        struct figure figure = duration_figure((double)values[at]);
+        char *space = strchr(figure.text, ' ');
+        if (space && !is_roomy)
+            memmove(space, space + 1, strlen(space));
+        if (pen_room(pen) < 4 + (int)terminal_width(figure.text))
+            return;
         pen_print(pen, FAINT, "%s ", names[at]);
-        pen_print(pen, STRONG, "%s", duration_figure((double)values[at]).text);
+        pen_print(pen, STRONG, "%s", figure.text);
         pen->column += 1 + is_roomy;
     }
 }

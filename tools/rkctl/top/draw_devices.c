@@ -7,7 +7,7 @@
 
 #include "top/draw.h"
 
-enum { LABEL_WIDTH = 5, METER_WIDTH = 16, CHART_ROWS = 3, ACTORS_ON_PAGE = 8 };
+enum { LABEL_WIDTH = 5, NARROW_METER = 13, WIDE_METER = 25, CHART_ROWS = 3, ACTORS_ON_PAGE = 8 };
 
 /* RK_BACKEND_AUTO for a GPU that this runtime does not use. */
 static rk_backend use_of(const struct sample *sample, const rk_device_reading *device)
@@ -41,8 +41,7 @@ static void draw_load(struct pen *pen, const char *label, double share, enum sty
                       const char *name)
 {
     pen_cell(pen, -LABEL_WIDTH, FAINT, "%s", label);
-    pen_meter(pen, pen->area.columns < 48 ? METER_WIDTH - 4 : METER_WIDTH + 8, share,
-              style_of_load(share));
+    pen_meter(pen, pen->area.columns < 48 ? NARROW_METER : WIDE_METER, share, style_of_load(share));
     pen_print(pen, style, " %s", name);
     pen_next_line(pen);
 }

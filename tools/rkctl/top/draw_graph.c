@@ -9,10 +9,11 @@ enum field { BACKEND, RATE, TREND, QUEUE, DEPTH, BUSY, HANDLER, DROPS, ERRORS, N
 static const char *const headings[FIELDS] = { "ON",   "MSG/S",   "",      "QUEUE",  "DEPTH",
                                               "BUSY", "HANDLER", "DROPS", "ERRORS", "" };
 
-enum { NAME_LEAST = 12, NAME_KEPT = 10, POINTER_WIDTH = 1 };
+enum { NAME_LEAST = 14, NAME_KEPT = 12, POINTER_WIDTH = 1 };
 
 struct widths {
     int name, of[FIELDS]; /* 0 leaves a field out */
+    uint32_t deepest;     /* rows are indented no further, which leaves room for their names */
 };
 
 static void widen(int *width, int to, int *spare)
@@ -41,10 +42,11 @@ static struct widths share_out(int columns, int widest)
     static const struct {
         enum field field; /* FIELDS for the name */
         int width;
-    } steps[] = { { RATE, 6 },    { NOTE, 1 },    { QUEUE, 5 },  { BUSY, 4 },   { HANDLER, 7 },
-                  { NOTE, 12 },   { FIELDS, 18 }, { QUEUE, 10 }, { BUSY, 10 },  { TREND, 8 },
-                  { FIELDS, 22 }, { BACKEND, 4 }, { DROPS, 6 },  { ERRORS, 6 }, { DEPTH, 6 },
-                  { FIELDS, 30 }, { TREND, 14 },  { QUEUE, 14 }, { BUSY, 14 },  { FIELDS, 48 } };
+    } steps[] = { { RATE, 6 },    { NOTE, 1 },    { QUEUE, 5 },   { BUSY, 4 },   { HANDLER, 7 },
+                  { NOTE, 12 },   { FIELDS, 22 }, { QUEUE, 11 },  { BUSY, 11 },  { TREND, 5 },
+                  { FIELDS, 26 }, { TREND, 8 },   { BACKEND, 4 }, { DROPS, 6 },  { ERRORS, 6 },
+                  { DEPTH, 6 },   { FIELDS, 30 }, { TREND, 14 },  { QUEUE, 15 }, { BUSY, 15 },
+                  { FIELDS, 48 } };
     struct widths widths = { .name = NAME_LEAST };
     int spare = columns - POINTER_WIDTH - NAME_LEAST;
     for (size_t at = 0; at < sizeof steps / sizeof *steps; at++)
@@ -56,14 +58,13 @@ static struct widths share_out(int columns, int widest)
         widths.of[TREND] += spare;
     else if (spare > 0)
         widths.name += spare;
+    widths.deepest = widths.name >= widest ? UINT32_MAX : (uint32_t)(widths.name - NAME_KEPT) / 2;
     return widths;
 }
 
-/* Past the depth that leaves room for a name, rows are indented no further. */
-static void draw_branches(struct pen *pen, const struct row *row, int width)
+static void draw_branches(struct pen *pen, const struct row *row, uint32_t deepest)
 {
-    uint32_t most = (uint32_t)(width - NAME_KEPT) / 2,
-             shown = row->depth < most ? row->depth : most;
+    uint32_t shown = row->depth < deepest ? row->depth : deepest;
     for (uint32_t level = 1; level <= shown; level++) {
         uint32_t depth = level == shown ? row->depth : level;
         bool goes_on = depth <= 64 && (row->rails >> (depth - 1) & 1);
@@ -80,15 +81,16 @@ static void draw_branches(struct pen *pen, const struct row *row, int width)
     }
 }
 
-static void draw_name(struct pen *pen, const struct frame *frame, uint32_t index, int width)
+static void draw_name(struct pen *pen, const struct frame *frame, uint32_t index,
+                      const struct widths *widths)
 {
     const struct sample *sample = &frame->watch->sample;
     const struct row *row = &frame->watch->graph.rows[index];
     bool is_chosen = index == frame->view->row;
     bool is_working = row->kind == ROW_ACTOR && !actor_is_over(&sample->actors[row->actor]);
     pen_repeat(pen, HEADING, is_chosen ? glyphs->pointer : " ", POINTER_WIDTH);
-    int end = pen->column + width;
-    draw_branches(pen, row, width);
+    int end = pen->column + widths->name;
+    draw_branches(pen, row, widths->deepest);
     if (row->kind == ROW_SENDER || row->kind == ROW_RECEIVER)
         pen_print(pen, ACCENT, "%s ", glyphs->outside);
     struct pen within = *pen;
@@ -185,7 +187,7 @@ static void draw_row(struct pen *pen, const struct frame *frame, const struct wi
     const struct watch *watch = frame->watch;
     const struct row *row = &watch->graph.rows[index];
     struct totals recent = history_recent(&watch->history, &watch->sample, row->actor);
-    draw_name(pen, frame, index, widths->name);
+    draw_name(pen, frame, index, widths);
     for (enum field field = 0; field < FIELDS; field++) {
         int width = widths->of[field];
         if (!width)

@@ -19,8 +19,9 @@ static const struct top_key terms[] = {
     { "QUEUE", .purpose = "fill of the fullest queue in front of the stage" },
     { "BUSY", .purpose = "share of the last second that its busiest shard worked" },
     { "HANDLER", .purpose = "mean time for one message, in the last few seconds" },
-    { "bottleneck", .purpose = "its queue is half full, or it is busy 85% of the time, and no "
-                               "full queue after it holds it back" },
+    { "bottleneck", .purpose = "a slow receiver, or the busiest stage that nothing holds back, if "
+                               "a queue is half full or it is busy 85% of the time" },
+    { "all p50", .purpose = "percentiles of all time; the bars above them are recent" },
     { "util", .purpose = "the whole device's; a kernel that only polls reads 100%" },
     { "-", .purpose = "unknown" },
 };

@@ -42,6 +42,8 @@ static struct plan plan_for(const struct needs *needs)
         if (needs->has_kernel)
             add_band(&plan, (struct band){ { PANE_KERNELS }, 3, 3, 3 });
         add_band(&plan, (struct band){ { PANE_EVENTS }, 1, 2, 8 });
+    } else if (needs->page == PAGE_GRAPH) {
+        add_band(&plan, (struct band){ { PANE_RATE }, 5, 5, 100 });
     } else if (needs->page == PAGE_LATENCY) {
         add_band(&plan, (struct band){ { PANE_HANDLER, PANE_LATENCY }, 5, 7, 24 });
         add_band(&plan, (struct band){ { PANE_STAGES, PANE_RATE }, 7, 7, 10 });
@@ -78,7 +80,9 @@ static void place_graph_and_bands(struct layout *layout, const struct needs *nee
     int frame = layout->boxed ? 2 : 1, around = frame + GRAPH_HEADING;
     int stages = needs->graph_rows > 1 ? needs->graph_rows : 1;
     int spare = body.rows, graph = 0, heights[MOST_BANDS] = { 0 };
-    int first_share = needs->page == PAGE_OVERVIEW ? GRAPH_USUAL : GRAPH_LEAST;
+    int first_share = needs->page == PAGE_GRAPH      ? stages
+                      : needs->page == PAGE_OVERVIEW ? GRAPH_USUAL
+                                                     : GRAPH_LEAST;
     grow(&graph, around + smaller(stages, first_share), &spare);
     for (int at = 0; at < plan.count; at++)
         if (spare >= frame + plan.bands[at].least)

@@ -10,7 +10,7 @@
 
 #include "figures.h"
 
-enum { LONGEST_TEXT = 1024, PERCENT_WIDTH = 4 };
+enum { LONGEST_TEXT = 1024, PERCENT_WIDTH = 5 };
 
 /* clang-format off */
 static const struct glyphs unicode = {
