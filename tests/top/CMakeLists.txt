@@ -1,0 +1,10 @@
+set(top "${PROJECT_SOURCE_DIR}/tools/rkctl/top")
+
+rk_add_test(top INTERNAL
+    SOURCES reasoning.c made_up.c live.c terminal.c tmux.c
+        ../rkctl/program.c ../telemetry/stats_fixture.c
+        "${top}/bottleneck.c" "${top}/graph.c" "${top}/layout.c" "${top}/../text.c"
+    LIBRARIES PkgConfig::JANSSON m
+    DEPENDS rkctl)
+target_include_directories(top PRIVATE "${top}/..")
+rk_add_actors(top actors.c CPU_ONLY)
