@@ -29,7 +29,7 @@ function(rk_register_test name)
     if(NOT arg_TIMEOUT)
         set(arg_TIMEOUT 120)
     endif()
-    if(RK_SANITIZE)
+    if(RK_SANITIZE OR CMAKE_CROSSCOMPILING)
         math(EXPR arg_TIMEOUT "${arg_TIMEOUT} * 3")
     endif()
 
