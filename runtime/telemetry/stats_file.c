@@ -16,6 +16,7 @@
 #include "base/error.h"
 #include "telemetry/stats_folder.h"
 #include "telemetry/stats_layout.h"
+#include "telemetry/window.h"
 
 enum {
     FIRST_ROOM = 32 << 10,
@@ -116,6 +117,9 @@ int rk_stats_file_reserve(struct rk_stats_file *file, size_t actors)
             return rk_fail(-ENOMEM, "no memory for the statistics of %zu actors", actors);
         size += sizeof(struct rk_section_head) + counts[kind] * rk_record_sizes[kind];
     }
+    /* All at once, or a new peak of traffic would look like a leak. */
+    if (!hold(&file->sections[RK_SECTION_SPANS], RK_SPANS_KEPT))
+        return rk_fail(-ENOMEM, "no memory for the spans of the statistics");
     return make_room(file, size);
 }
 
