@@ -9,4 +9,10 @@ add_executable(rkctl ${sources} "${PROJECT_SOURCE_DIR}/runtime/backend/cuda/driv
 target_include_directories(rkctl PRIVATE . "${PROJECT_SOURCE_DIR}/runtime" "${RK_NUMA_INCLUDE_DIR}")
 target_link_libraries(rkctl PRIVATE rk::rk PkgConfig::JANSSON "${RK_NUMA_LIBRARY}" pthread dl)
 target_link_libraries(rkctl PRIVATE PkgConfig::NCURSES m)
+
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.73)
+file(GLOB export_sources CONFIGURE_DEPENDS metrics/*.c trace/*.c)
+target_sources(rkctl PRIVATE ${export_sources})
+target_link_libraries(rkctl PRIVATE PkgConfig::MICROHTTPD)
+
 rk_add_actors(rkctl doctor/actors.c doctor/kernels.c)

@@ -73,14 +73,22 @@ static bool shows_plainly(uint32_t point)
            !steers_layout(point);
 }
 
-char *terminal_text(const char *text)
+/* A backslash before an x would look like an escape. */
+static bool stays_distinct(const char *text, uint32_t point)
+{
+    if (point < 0xa0)
+        return point == '\n' || (point >= ' ' && point <= '~' && strncmp(text, "\\x", 2) != 0);
+    return !steers_layout(point);
+}
+
+static char *escaped(const char *text, bool for_terminal)
 {
     enum { ESCAPE_LENGTH = 4 };
     char *safe = must_have(malloc(ESCAPE_LENGTH * strlen(text) + 1)), *end = safe;
     while (*text) {
         uint32_t point;
         size_t length = decode(text, &point);
-        if (length && shows_plainly(point)) {
+        if (length && (for_terminal ? shows_plainly(point) : stays_distinct(text, point))) {
             end = mempcpy(end, text, length);
             text += length;
         } else {
@@ -89,6 +97,16 @@ char *terminal_text(const char *text)
     }
     *end = '\0';
     return safe;
+}
+
+char *terminal_text(const char *text)
+{
+    return escaped(text, true);
+}
+
+char *distinct_text(const char *text)
+{
+    return escaped(text, false);
 }
 
 size_t terminal_width(const char *text)

@@ -14,6 +14,9 @@ char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2)))
 /* A copy with \xNN for each byte that the terminal would not simply show. The caller frees it. */
 char *terminal_text(const char *text);
 
+/* The same in every locale, and never the same for two texts. It keeps newlines. */
+char *distinct_text(const char *text);
+
 /* The columns that a result of terminal_text() takes. */
 size_t terminal_width(const char *text);
 
