@@ -7,4 +7,7 @@ rk_add_test(top INTERNAL
     LIBRARIES PkgConfig::JANSSON m
     DEPENDS rkctl)
 target_include_directories(top PRIVATE "${top}/..")
+if(TARGET nvml-stand-in)
+    add_dependencies(top nvml-stand-in)
+endif()
 rk_add_actors(top actors.c CPU_ONLY)

@@ -10,6 +10,7 @@ TestSuite(made_up, .init = top_set_up, .fini = top_tear_down);
 enum { PARSE, SCORE, CROWD = RK_MAX_ACTORS };
 
 static struct rk_stats_file *file;
+static const char *pci_address = "ffff:ff:00.0"; /* where no GPU is */
 static rk_runtime_stats runtime;
 static rk_actor_stats actors[CROWD];
 static rk_histogram_stats handled = { sizeof handled, 1000, 1000000000, .counts[3] = 1000 };
@@ -33,7 +34,9 @@ static void publish_pipeline(void)
     handled.samples++;
     handled.sum_ns += 42000000;
     handled.counts[17]++;
-    rk_stats_file_add_kernel(file, &made_up_details.kernel);
+    rk_kernel_stats kernel = made_up_details.kernel;
+    snprintf(kernel.pci_address, sizeof kernel.pci_address, "%s", pci_address);
+    rk_stats_file_add_kernel(file, &kernel);
     add_link(RK_NO_ACTOR, PARSE, "feed", 120, 7100);
     add_link(PARSE, SCORE, "", 640, 6200);
     add_link(SCORE, RK_NO_ACTOR, "alerts", 30, 53);
@@ -136,6 +139,26 @@ Test(made_up, each_page_shows_its_figures)
     await("q +quit\n\n STAGE");
     press("Escape");
     await("mishap 62");
+    finish();
+}
+
+Test(made_up, the_gpu_of_the_runtime_comes_first_with_its_actors)
+{
+    struct path folder = beside_tests("../nvml/whole");
+    if (access(folder.text, F_OK))
+        cr_skip_test("the stand-in for NVML was not built");
+    MUST(setenv("LD_LIBRARY_PATH", folder.text, 1));
+    pci_address = "0000:e1:00.0";
+    make_pipeline();
+    top_start(100, 40, "", "");
+    const char *screen = await("util .* 71% GPU Stand-in 1.*\n.*busy .* 91% score");
+    expect_not_on(screen, "Stand-in 0");
+    press("4");
+    screen = await(
+        "71% GPU Stand-in 1 at 0000:e1:00.0(.*\n)+.* CPU (.*\n)+.*70% GPU Stand-in 0.*\n│ 100%");
+    expect_on(
+        screen,
+        "clock 1500/2000 MHz +power 88/350 W +temp 61 C +memory 10.0 GiB/80.0 GiB +throttle none");
     finish();
 }
 

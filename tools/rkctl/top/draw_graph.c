@@ -25,17 +25,6 @@ static void widen(int *width, int to, int *spare)
     }
 }
 
-static int widest_name(const struct watch *watch)
-{
-    int widest = 0;
-    for (size_t at = 0; at < watch->graph.row_count; at++) {
-        const struct row *row = &watch->graph.rows[at];
-        int width = 2 * (int)row->depth + 2 + (int)terminal_width(row_name(row, &watch->sample));
-        widest = width > widest ? width : widest;
-    }
-    return widest;
-}
-
 /* Each step is taken if it still fits, the most telling first. */
 static struct widths share_out(int columns, int widest)
 {
@@ -237,7 +226,7 @@ void draw_graph(const struct frame *frame, struct area area)
     }
     pen.area.left -= POINTER_WIDTH; /* it stands in the margin */
     pen.area.columns += POINTER_WIDTH;
-    struct widths widths = share_out(pen.area.columns, widest_name(watch));
+    struct widths widths = share_out(pen.area.columns, watch->graph.widest);
     if (pen.area.rows > 1)
         draw_headings(&pen, &widths);
     for (int at = view->first_row; at < count && pen_lines_left(&pen) > 0; at++)

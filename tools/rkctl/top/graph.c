@@ -56,8 +56,11 @@ static void add_link(struct builder *builder, uint32_t index)
 
 static void add_row(struct builder *builder, enum row_kind kind, uint32_t actor, struct branch at)
 {
-    builder->graph.rows[builder->graph.row_count++] =
-        (struct row){ kind, actor, at.link, at.depth, at.rails };
+    struct row row = { kind, actor, at.link, at.depth, at.rails };
+    int width = 2 * (int)at.depth + 2 + (int)terminal_width(row_name(&row, builder->sample));
+    builder->graph.rows[builder->graph.row_count++] = row;
+    if (width > builder->graph.widest)
+        builder->graph.widest = width;
 }
 
 static uint64_t rail_at(uint32_t depth)

@@ -33,6 +33,7 @@ struct node {
 struct graph {
     struct row *rows;
     size_t row_count;
+    int widest; /* columns for any row's name, two for each step of depth, and two for a mark */
     struct node *nodes; /* one for each actor */
 };
 

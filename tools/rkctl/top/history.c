@@ -103,7 +103,7 @@ static void add_marks(struct history *history, const struct sample *sample)
 void history_add(struct history *history, const struct sample *sample, int64_t now_ns)
 {
     const rk_runtime_stats *runtime = &sample->runtime;
-    if (!history->trails || runtime->pid != history->pid ||
+    if (!history->mark_ns[0] || runtime->pid != history->pid ||
         runtime->uptime_ns < history->uptime_ns) {
         history_free(history);
         for (int at = 0; at < HISTORY_MARKS; at++)

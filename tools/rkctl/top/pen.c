@@ -76,12 +76,16 @@ static bool is_in_view(const struct pen *pen)
     return pen->row >= 0 && pen->row < pen->area.rows && pen_room(pen) > 0;
 }
 
+static short pair_of(enum style style)
+{
+    return is_coloured && looks[style].colour ? (short)style : 0;
+}
+
 /* The text must be safe, and fit. */
 static void put(struct pen *pen, enum style style, const char *text, size_t bytes, int width)
 {
     if (is_in_view(pen) && width > 0) {
-        attr_set(looks[style].attributes, is_coloured && looks[style].colour ? (short)style : 0,
-                 NULL);
+        attr_set(looks[style].attributes, pair_of(style), NULL);
         mvaddnstr(pen->area.top + pen->row, pen->area.left + pen->column, text, (int)bytes);
     }
     pen->column += width;
@@ -169,8 +173,19 @@ void pen_wrap(struct pen *pen, enum style style, const char *text)
 
 void pen_repeat(struct pen *pen, enum style style, const char *glyph, int times)
 {
-    for (size_t bytes = strlen(glyph); times > 0; times--)
-        put(pen, style, glyph, bytes, 1);
+    if (times <= 0)
+        return;
+    if (is_in_view(pen)) {
+        wchar_t characters[2] = { (unsigned char)*glyph };
+        cchar_t cell;
+        if (glyph[1])
+            mbrtowc(characters, glyph, strlen(glyph), &(mbstate_t){ 0 });
+        attr_set(A_NORMAL, 0, NULL);
+        setcchar(&cell, characters, looks[style].attributes, pair_of(style), NULL);
+        mvhline_set(pen->area.top + pen->row, pen->area.left + pen->column, &cell,
+                    times < pen_room(pen) ? times : pen_room(pen));
+    }
+    pen->column += times;
 }
 
 static void draw_sides(struct area area)
