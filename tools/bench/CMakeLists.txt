@@ -9,6 +9,7 @@ add_executable(rk-bench main.c
     cases/round_trip.c cases/stream_file.c cases/stream_udp.c cases/throughput.c
     cases/gpu_bandwidth.c cases/gpu_from_idle.c cases/gpu_hop.c cases/gpu_round_trip.c
     cases/gpu_checkpoints.c cases/gpu_failover.c cases/gpu_throughput.c
+    cases/watched.c
     peers/find.c peers/ping_pong.c
     gpu/batches.c gpu/copies.c gpu/device.c gpu/flag.c gpu/launches.c gpu/rig.c
     "${PROJECT_SOURCE_DIR}/runtime/backend/cuda/driver.c")
@@ -16,6 +17,9 @@ target_include_directories(rk-bench PRIVATE
     . "${PROJECT_SOURCE_DIR}/examples" "${PROJECT_SOURCE_DIR}/runtime")
 target_link_libraries(rk-bench PRIVATE rk::rk PkgConfig::JANSSON pthread dl m)
 target_compile_options(rk-bench PRIVATE -O3)
+if(TARGET rkctl)
+    add_dependencies(rk-bench rkctl)
+endif()
 
 rk_add_actors(rk-bench modules/fir_vector.c modules/pages.c modules/streams.c CPU_ONLY)
 rk_add_actors(rk-bench modules/actors.c modules/bulk.c modules/ledger.c gpu/kernels.c)

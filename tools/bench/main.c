@@ -32,6 +32,7 @@ static struct {
     { "footprint", footprint_case },
     { "stream-file", stream_file_case },
     { "stream-udp", stream_udp_case },
+    { "watched", watched_case },
     { "gpu-round-trip", gpu_round_trip_case, .on_gpu = true },
     { "gpu-from-idle", gpu_from_idle_case, .on_gpu = true },
     { "gpu-throughput", gpu_throughput_case, .on_gpu = true },

@@ -16,6 +16,7 @@ void keys_case(void);
 void footprint_case(void);
 void stream_file_case(void);
 void stream_udp_case(void);
+void watched_case(void);
 
 void gpu_round_trip_case(void);
 void gpu_from_idle_case(void);
