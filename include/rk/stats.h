@@ -61,7 +61,7 @@ typedef struct rk_actor_stats {
     uint64_t dropped_ring_full; /* by its senders, or by its sources and their sockets */
     uint64_t dropped_table_full, dropped_expired;
     uint64_t dropped_at_stop; /* they were queued when it was stopped */
-    uint64_t dropped_other;   /* lost with the GPU; and the table's and expired before a snapshot */
+    uint64_t dropped_other;   /* lost with a GPU without failover, or dropped before a restore */
     uint64_t busy_ns;         /* that its shards have spent on batches, added up */
     double busy;       /* the share of the last second that its busiest shard did, from 0 to 1 */
     uint64_t profiled; /* 1 while the tile profiler is on */

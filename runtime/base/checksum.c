@@ -1,6 +1,7 @@
 #include "base/checksum.h"
 
 #include <pthread.h>
+#include <string.h>
 
 #include "base/bytes.h"
 
@@ -20,7 +21,7 @@ static void make_effects(void)
     }
 }
 
-uint32_t rk_checksum(uint32_t so_far, const void *bytes, size_t size)
+uint32_t rk_checksum_by_table(uint32_t so_far, const void *bytes, size_t size)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_effects);
@@ -36,4 +37,28 @@ uint32_t rk_checksum(uint32_t so_far, const void *bytes, size_t size)
     for (; size; size--)
         sum = sum >> 8 ^ effects[0][(sum ^ *at++) & 255];
     return ~sum;
+}
+
+#ifdef __x86_64__
+__attribute__((target("sse4.2"))) static uint32_t by_instruction(uint32_t so_far, const uint8_t *at,
+                                                                 size_t size)
+{
+    uint64_t sum = (uint32_t)~so_far, word;
+    for (; size >= sizeof word; at += sizeof word, size -= sizeof word) {
+        memcpy(&word, at, sizeof word);
+        sum = __builtin_ia32_crc32di(sum, word);
+    }
+    for (; size; size--)
+        sum = __builtin_ia32_crc32qi((uint32_t)sum, *at++);
+    return ~(uint32_t)sum;
+}
+#endif
+
+uint32_t rk_checksum(uint32_t so_far, const void *bytes, size_t size)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("sse4.2"))
+        return by_instruction(so_far, bytes, size);
+#endif
+    return rk_checksum_by_table(so_far, bytes, size);
 }

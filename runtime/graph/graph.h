@@ -64,7 +64,7 @@ struct rk_actor {
     struct rk_spreader spreader;
     struct rk_link *feeds, *readers;
     uint32_t feeds_ever, feeds_open; /* the timer is neither */
-    bool paused, stopped, profiled;
+    bool paused, stopped, profiled, was_profiled;
     bool paused_from_outside; /* and not by the program as well */
     bool ending;              /* nothing more will feed it, though messages may still be queued */
     /* Waits read these two without the lock. */
@@ -77,7 +77,8 @@ struct rk_actor {
     size_t first_player;      /* during a takeover */
     char cause[RK_TEXT_SIZE]; /* why it has failed, or "" */
     uint64_t restarts;
-    uint64_t dropped_other; /* of what its shards count as dropped; see rk_actor_stats */
+    uint64_t dropped_other;    /* see rk_actor_stats */
+    uint64_t dropped_restored; /* what past_dropped started at */
     uint64_t visit;
     int64_t spawned_at;
 

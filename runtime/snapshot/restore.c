@@ -49,6 +49,7 @@ static int restore_shards(const struct restoring *restoring, uint32_t number)
     uint64_t processed = 0;
     int status = 0;
     actor->past_offered = actor->past_dropped = saved->dropped_outside;
+    actor->dropped_other = actor->dropped_restored = saved->dropped_outside;
     for (uint32_t at = 0; !status && at < saved->shard_count; at++) {
         const struct rk_saved_shard *shard = &saved->shards[at];
         status = rk_shard_restore(actor, at, shard, shift_for(restoring, number),

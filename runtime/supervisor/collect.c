@@ -101,7 +101,7 @@ static bool add_links(const rk_actor *actor, rk_actor_stats *stats, bool ended)
     rk_telemetry *block = &stats->block;
     uint64_t outputs = 0, waiting = 0;
     stats->messages_offered = actor->past_offered;
-    stats->dropped_ring_full = actor->past_dropped;
+    stats->dropped_ring_full = actor->past_dropped - actor->dropped_restored;
     for (const struct rk_link *link = actor->feeds; link; link = link->next_feed) {
         stats->dropped_ring_full += rk_load_relaxed(&link->dropped); /* only counted */
         stats->messages_offered += rk_link_offered(link);
@@ -113,7 +113,7 @@ static bool add_links(const rk_actor *actor, rk_actor_stats *stats, bool ended)
         if (!link->spec.to)
             add_ring_memory(link, stats);
     }
-    block->messages_dropped += stats->dropped_ring_full;
+    block->messages_dropped += actor->dropped_restored + stats->dropped_ring_full;
     uint64_t done = block->messages_processed + block->messages_dropped + stats->messages_failed;
     uint64_t queued = stats->messages_offered - RK_MIN(done, stats->messages_offered);
     if (actor->stopped) {

@@ -10,7 +10,7 @@ struct progress {
 
 static void add_progress(struct progress *progress, const rk_actor_stats *actor)
 {
-    uint64_t never_seen = actor->dropped_ring_full + actor->dropped_at_stop;
+    uint64_t never_seen = actor->dropped_ring_full + actor->dropped_at_stop + actor->dropped_other;
     uint64_t accepted = actor->messages_offered - RK_MIN(never_seen, actor->messages_offered);
     if (actor->backend != RK_BACKEND_CUDA)
         return;
@@ -67,7 +67,7 @@ static void publish_link(const rk_runtime *runtime, struct rk_link *link, int64_
     rk_stats_file_add_link(runtime->stats_file, &stats);
 }
 
-static void publish_actor(rk_actor *actor, int64_t now)
+void rk_details_of_actor(rk_actor *actor, int64_t now)
 {
     const rk_runtime *runtime = actor->runtime;
     for (struct rk_link *link = actor->feeds; link; link = link->next_feed)
@@ -85,7 +85,7 @@ static void publish_actor(rk_actor *actor, int64_t now)
     rk_pipeline_stats pipeline;
     rk_collect_pipeline(actor, &runtime->published[actor->id], &pipeline);
     rk_stats_file_add_pipeline(runtime->stats_file, actor->id, &pipeline);
-    for (rk_tile_level level = 0; level < RK_TILE_LEVELS; level++) {
+    for (rk_tile_level level = 0; actor->was_profiled && level < RK_TILE_LEVELS; level++) {
         rk_tile_stats tiles;
         rk_collect_tiles(actor, level, &tiles);
         if (tiles.count)
@@ -93,12 +93,10 @@ static void publish_actor(rk_actor *actor, int64_t now)
     }
 }
 
-void rk_details_publish(rk_runtime *runtime, int64_t now)
+void rk_details_of_runtime(rk_runtime *runtime)
 {
     if (runtime->cuda)
         publish_kernel(runtime);
-    for (uint32_t id = 0; id < runtime->actor_count; id++)
-        publish_actor(runtime->actors[id], now);
     for (size_t at = 0; at < rk_spans_kept(runtime); at++)
         rk_stats_file_add_span(runtime->stats_file, rk_span_at(runtime, at));
 }

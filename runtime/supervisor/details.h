@@ -4,7 +4,9 @@
 
 #include "graph/graph.h"
 
-/* With the graph's lock, once `published` is fresh: adds them to the next publication. */
-void rk_details_publish(rk_runtime *runtime, int64_t now);
+/* With the graph's lock, these add to the next publication. The first is for each actor in turn,
+ * as soon as its entry in `published` is fresh and its rings are still in the cache. */
+void rk_details_of_actor(rk_actor *actor, int64_t now);
+void rk_details_of_runtime(rk_runtime *runtime);
 
 #endif

@@ -69,15 +69,17 @@ static void publish(struct watch *watch, int64_t now)
     rk_runtime *runtime = watch->runtime;
     rk_runtime_stats stats;
     rk_profile_review(runtime, now);
-    for (uint32_t id = 0; id < runtime->actor_count; id++)
+    for (uint32_t id = 0; id < runtime->actor_count; id++) {
         review(runtime->actors[id], now, &runtime->published[id]);
+        rk_details_of_actor(runtime->actors[id], now);
+    }
     rk_collect_runtime(runtime, now, &stats);
     rk_health_post(runtime, &stats, runtime->published);
     if (runtime->events.announced != runtime->events.newest) {
         rk_event latest[RK_EVENTS_KEPT];
         rk_stats_file_set_events(runtime->stats_file, latest, rk_events_latest(runtime, latest));
     }
-    rk_details_publish(runtime, now);
+    rk_details_of_runtime(runtime);
     rk_stats_file_publish(runtime->stats_file, &stats, runtime->published);
     rk_events_announce(runtime);
 }

@@ -55,6 +55,7 @@ int rk_profile(rk_actor *actor, rk_profiler_action action)
         return status;
     if (action != RK_PROFILER_RESET)
         actor->profiled = action == RK_PROFILER_ON;
+    actor->was_profiled |= actor->profiled;
     for (uint32_t at = 0; !status && at < actor->spreader.shards; at++) {
         rk_member_point_at_tiles(actor, &actor->members[at]);
         if (action == RK_PROFILER_RESET)

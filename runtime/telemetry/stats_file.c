@@ -37,8 +37,9 @@ struct rk_stats_file {
     char entry[RK_STATS_ENTRY_SIZE]; /* the file's present name */
     struct rk_stats_header header;   /* as last written */
     uint64_t sequence;
-    uint64_t room; /* for each copy */
-    uint64_t end;  /* of the file; the room for both copies lies just before it */
+    uint64_t room;       /* for each copy */
+    uint64_t end;        /* of the file; the room for both copies lies just before it */
+    uint64_t given_back; /* nothing is stored between the header and here */
     struct section sections[RK_SECTION_KINDS]; /* of the next copy */
     bool lacks_details;                        /* memory ran out as they were added */
 };
@@ -56,7 +57,7 @@ static bool means_no_room(int code)
     return code == ENOSPC || code == EDQUOT || code == EFBIG;
 }
 
-static int allocate(int fd, uint64_t size)
+static int allocate(int fd, uint64_t from, uint64_t size)
 {
     struct rlimit limit; /* going past it would raise SIGXFSZ */
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)
@@ -66,7 +67,7 @@ static int allocate(int fd, uint64_t size)
                        size);
     int code = EINTR;
     for (int attempt = 0; code == EINTR && attempt < 1000; attempt++)
-        code = posix_fallocate(fd, 0, (off_t)size);
+        code = posix_fallocate(fd, (off_t)from, (off_t)(size - from));
     if (code == 0)
         return 0;
     errno = code;
@@ -85,7 +86,7 @@ static int make_room(struct rk_stats_file *file, uint64_t copy_size)
     uint64_t room = FIRST_ROOM;
     while (room < copy_size)
         room *= 2;
-    int status = allocate(file->fd, file->end + 2 * room);
+    int status = allocate(file->fd, file->room ? file->end : 0, file->end + 2 * room);
     if (status)
         return status;
     file->room = room;
@@ -142,6 +143,19 @@ static bool write_at(int fd, const struct iovec *parts, int count, size_t size, 
     return TEMP_FAILURE_RETRY(pwritev(fd, parts, count, (off_t)offset)) == (ssize_t)size;
 }
 
+/* Once both copies have moved on. Where it fails, the file only takes more room than it needs. */
+static void give_back_old_room(struct rk_stats_file *file)
+{
+    const struct rk_stats_copy *copies = file->header.copies;
+    uint64_t first = sizeof file->header, in_use = file->end - 2 * file->room;
+    if (file->given_back == in_use || copies[0].offset < in_use || copies[1].offset < in_use)
+        return;
+    if (in_use > first)
+        (void)fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)first,
+                        (off_t)(in_use - first));
+    file->given_back = in_use;
+}
+
 /* Overwrites the older copy, then points the header at it. The whole header is written each time,
  * which also mends a file that somebody has truncated. */
 static bool write_copy(struct rk_stats_file *file)
@@ -169,6 +183,7 @@ static bool write_copy(struct rk_stats_file *file)
         return false;
     file->header = header;
     file->sequence = sequence;
+    give_back_old_room(file);
     return true;
 }
 

@@ -120,6 +120,9 @@ void finish_line(struct line *line)
         rk_actor_stats stats = actor_stats(line->actors[stage]);
         expect_state(line, stage);
         MUST_EQUAL(stats.messages_offered, offered);
+        MUST_EQUAL(stats.dropped_ring_full + stats.dropped_table_full + stats.dropped_expired +
+                       stats.dropped_at_stop + stats.dropped_other,
+                   stats.block.messages_dropped);
         offered -= stats.messages_failed + stats.block.messages_dropped;
         MUST_EQUAL(stats.block.messages_processed, offered);
     }

@@ -131,3 +131,24 @@ Test(tiles, derive_rates_from_their_counts)
     cr_assert_eq(rk_tile_gflops(&none) + rk_tile_intensity(&none) + rk_tile_efficiency(&tiles, 0),
                  0);
 }
+
+static uint64_t midi_tiles_in_file(rk_runtime *runtime)
+{
+    rk_stats *stats;
+    rk_tile_stats tiles = { .size = sizeof tiles };
+    MUST(rk_stats_read(runtime_stats(runtime).name, &stats));
+    int status =
+        rk_stats_tiles(stats, 0, RK_TILE_MIDI, &tiles); /* the actor may not be there yet */
+    rk_stats_free(stats);
+    return status ? 0 : tiles.count;
+}
+
+Test(tiles, are_in_the_stats_file_after_the_profiler_is_off)
+{
+    struct rig rig = open_rig(&profile_module, "tiled", NULL);
+    MUST(rk_profile(rig.actor, RK_PROFILER_ON));
+    ask(&rig, 0);
+    MUST(rk_profile(rig.actor, RK_PROFILER_OFF));
+    WAIT_UNTIL(midi_tiles_in_file(rig.runtime) == ROWS);
+    finish_rig(&rig);
+}

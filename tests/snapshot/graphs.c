@@ -121,6 +121,8 @@ Test(graphs, a_stopped_actor_stays_stopped_and_may_be_left_out_once_it_is_done)
     MUST_FAIL(rk_send(rig.sender, 0, NULL, 0, 0), -EPIPE, "stopped");
     MUST(rk_drain(second, PATIENCE));
     MUST_EQUAL(actor_stats(rig.actor).block.messages_dropped, 1);
+    cr_expect(actor_stats(rig.actor).dropped_other == 1 &&
+              !actor_stats(rig.actor).dropped_ring_full);
     snapshot = leave(rig.runtime);
 
     rig.runtime = open_runtime(&ledger_module, NULL);

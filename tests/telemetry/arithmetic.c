@@ -4,6 +4,7 @@
 #include <rk/stats.h>
 #include <string.h>
 
+#include "base/checksum.h"
 #include "telemetry/histogram.h"
 #include "telemetry/rate.h"
 
@@ -167,4 +168,13 @@ Test(rate, it_covers_the_last_ten_looks_however_many_come_early)
     }
     for (int64_t look = 1; look <= 10; look++)
         cr_expect_eq(rk_rate_update(&window, (20 + look) * step_ns, 5200, 0), 100 - 10 * look);
+}
+
+Test(checksum, it_is_crc_32c_on_every_cpu)
+{
+    const char text[] = "123456789, and enough more for several words";
+    cr_expect_eq(rk_checksum(0, text, 9), 0xe3069283);
+    for (size_t cut = 0; cut <= sizeof text; cut++)
+        cr_expect_eq(rk_checksum(rk_checksum(0, text, cut), text + cut, sizeof text - cut),
+                     rk_checksum_by_table(0, text, sizeof text));
 }

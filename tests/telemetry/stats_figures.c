@@ -97,6 +97,9 @@ Test(stats_figures, every_actor_reads_back_as_the_file_grows)
         cr_assert_eq(read_whole_generation(), generation - 1);
         publish_generation(file, generation);
     }
+    struct stat status;
+    cr_assert_eq(stat(stats_path("busy").text, &status), 0);
+    cr_expect_lt(status.st_blocks * 512, status.st_size * 2 / 3, "outgrown room is still held");
     rk_stats_file_remove(file);
 }
 
