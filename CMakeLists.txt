@@ -16,6 +16,7 @@ add_subdirectory(runtime)
 
 # A project that embeds rk gets the library alone, so it needs nothing but libnuma and liburing.
 if(PROJECT_IS_TOP_LEVEL)
+    add_subdirectory(tools/workloads parts/tools/workloads)
     rk_add_folders(tools/rkctl tools/nats)
     include(tools/cmake/install.cmake)
     if(RK_BUILD_EXTRAS)

@@ -9,9 +9,9 @@ extern void (*blas_sgemm)(int order, int transpose_a, int transpose_b, int m, in
                           float alpha, const float *a, int lda, const float *b, int ldb, float beta,
                           float *c, int ldc);
 
-/* Loads it with one thread and, unless OPENBLAS_CORETYPE says otherwise, with the widest kernel that
- * the CPU runs. The first call sets environment variables for a moment, so make it before other
- * threads start. -ELIBACC: it is not installed, as rk_last_error() explains. */
+/* Loads it with one thread and, unless OPENBLAS_CORETYPE says otherwise, with the widest kernel
+ * that the CPU runs. The first call sets environment variables for a moment, so make it before
+ * other threads start. -ELIBACC: it is not installed, as rk_last_error() explains. */
 int load_blas(void);
 
 /* The kernel that it really runs, such as "Haswell"; NULL until it is loaded. */

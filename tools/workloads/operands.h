@@ -23,7 +23,7 @@ struct operands {
     struct operands_spec spec; /* with its defaults filled in */
     rk_workload_needs needs;
     rk_workload_params params;
-    rk_buffer_binding buffers[RK_WORKLOAD_RESULTS + 1];
+    rk_buffer_binding buffers[RK_WORKLOAD_BUFFERS];
     void *context; /* the device's primary one, if it is held */
 };
 

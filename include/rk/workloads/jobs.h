@@ -21,6 +21,7 @@ typedef enum rk_workload {
 #define RK_WORKLOADS 6
 #define RK_WORKLOAD_INPUTS 3
 #define RK_WORKLOAD_RESULTS 3 /* the index of their buffer */
+#define RK_WORKLOAD_BUFFERS 4 /* all must be bound; one that is not read may repeat another */
 
 #define RK_WORKLOAD_MAX_FLOATS (UINT64_C(1) << 30) /* in one array */
 #define RK_CONV2D_MAX_DEPTH 15
