@@ -6,6 +6,13 @@
 #include "events.h"
 #include "supervision.h"
 
+#define RK_MAX_WORKERS 1024
+
+/* rk_open() refuses a module whose types go past these. */
+#define RK_MAX_TYPE_SIZE (1 << 30) /* also of all the outputs of one call */
+#define RK_MAX_ALIGNMENT 128
+#define RK_MAX_OUTPUTS 65536
+
 /* When the kernel is on the GPU. While it is, the program's own cuMemFree, module loads and
  * device syncs wait for it. */
 typedef enum rk_residency {

@@ -1,4 +1,4 @@
-/* A journal's bytes, as docs/journals.md describes them. */
+/* A journal's bytes, as docs/formats.md describes them. */
 #ifndef RK_JOURNAL_FORMAT_H
 #define RK_JOURNAL_FORMAT_H
 

@@ -1,4 +1,4 @@
-/* A snapshot's body, taken apart. docs/snapshots.md gives the format, whose numbers are these and
+/* A snapshot's body, taken apart. docs/formats.md gives the format, whose numbers are these and
  * never the engine's. */
 #ifndef RK_SNAPSHOT_IMAGE_H
 #define RK_SNAPSHOT_IMAGE_H

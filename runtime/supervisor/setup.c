@@ -7,23 +7,16 @@
 #include "base/clock.h"
 #include "base/pages.h"
 
-enum {
-    LARGEST_VALUE = 1 << 30,
-    STRICTEST_ALIGNMENT = 128,
-    MOST_OUTPUTS = 1 << 16,
-    MOST_WORKERS = 1024
-};
-
 static int check_value(const struct rk_type *type, const struct rk_value_type *value)
 {
     if (!value->name ||
-        (value->size && value->size <= LARGEST_VALUE && value->align <= STRICTEST_ALIGNMENT))
+        (value->size && value->size <= RK_MAX_TYPE_SIZE && value->align <= RK_MAX_ALIGNMENT))
         return 0;
     return rk_fail(-E2BIG,
                    "actor type '%s' uses %s, of %llu bytes aligned to %llu; a type has 1 byte to 1 "
                    "GiB, aligned to at most %d",
                    type->name, value->name, (unsigned long long)value->size,
-                   (unsigned long long)value->align, STRICTEST_ALIGNMENT);
+                   (unsigned long long)value->align, RK_MAX_ALIGNMENT);
 }
 
 static int check_type(const struct rk_type *type)
@@ -43,12 +36,12 @@ static int check_type(const struct rk_type *type)
                            "actor type '%s' emits %s on port %d, which is larger or more strictly "
                            "aligned than %s on port 0; swap the ports",
                            type->name, type->out[port].name, port, type->out[0].name);
-    if (!traits->max_outputs || traits->max_outputs > MOST_OUTPUTS ||
-        traits->max_outputs * type->out[0].size > LARGEST_VALUE)
+    if (!traits->max_outputs || traits->max_outputs > RK_MAX_OUTPUTS ||
+        traits->max_outputs * type->out[0].size > RK_MAX_TYPE_SIZE)
         return rk_fail(
             -E2BIG,
             "actor type '%s' has max_outputs %u; give it 1 to %d, of at most 1 GiB together",
-            type->name, traits->max_outputs, MOST_OUTPUTS);
+            type->name, traits->max_outputs, RK_MAX_OUTPUTS);
     if (!traits->blocks || traits->threads > RK_MOST_THREADS)
         return rk_fail(
             -EINVAL,
@@ -182,8 +175,8 @@ static int fill_defaults(struct rk_engine_setup *setup)
     if (opts->spin_ns < 0 || opts->lease_ns < 0 || opts->idle_ns < 0 || opts->deadline_ns < 0 ||
         opts->checkpoint_ns < 0 || opts->silence_ns < 0)
         return rk_fail(-EINVAL, "rk_runtime_opts has a negative time");
-    if (opts->workers > MOST_WORKERS)
-        return rk_fail(-E2BIG, "a runtime has at most %d workers, not %u", MOST_WORKERS,
+    if (opts->workers > RK_MAX_WORKERS)
+        return rk_fail(-E2BIG, "a runtime has at most %d workers, not %u", RK_MAX_WORKERS,
                        opts->workers);
     if (!opts->workers) /* one CPU is for the threads that send and receive */
         opts->workers = setup->machine.pinned ? usable : RK_MAX(usable, 2) - 1;
