@@ -78,6 +78,22 @@ Test(bottleneck, follows_from_busy_shares_and_queues)
     }
 }
 
+Test(bottleneck, stays_while_figures_waver)
+{
+    make_chain((double[3]){ 0.40, 0.45, 0 }, (double[4]){ 0.55, 0.55, 0, 0 });
+    struct graph before = graph_of(&sample), graph = graph_of(&sample);
+    uint32_t row = bottlenecks_mark(&before, &sample, &(struct graph){ 0 }).worst;
+    cr_expect_eq(row, before.nodes[B].row);
+    make_chain((double[3]){ 0.45, 0.40, 0 }, (double[4]){ 0.4, 0.4, 0, 0 });
+    cr_expect_eq(bottlenecks_mark(&graph, &sample, &before).worst, row);
+    fills[0] = fills[1] = 0.2;
+    graph_free(&graph);
+    graph = graph_of(&sample);
+    cr_expect_eq(bottlenecks_mark(&graph, &sample, &before).count, 0);
+    graph_free(&before);
+    graph_free(&graph);
+}
+
 Test(bottleneck, is_a_paused_actor_only_once_its_queue_fills)
 {
     make_chain((double[3]){ 0 }, (double[4]){ 0 });

@@ -6,6 +6,7 @@
 #include "text.h"
 
 #define CERTAIN 2.0   /* above any blame that a working actor can get */
+#define CLEARED 0.25  /* a backlog, once found, lasts until its queue is this empty */
 #define INCUMBENT 0.1 /* keeps the mark from flickering between equals */
 
 /* Blame is 0 for a stage that limits nothing. Stages may share a worker, so the queue that fills
@@ -44,28 +45,50 @@ static double blame_row(const struct graph *graph, const struct sample *sample,
     return 0;
 }
 
+/* One for each pipeline. */
+struct suspect {
+    double blame;
+    uint32_t row;
+    bool was_marked, backs_up;
+};
+
+static bool was_marked(const struct graph *graph, const struct graph *before, size_t row)
+{
+    return before->row_count == graph->row_count && before->rows[row].is_bottleneck;
+}
+
+static void find_backlogs(struct suspect *suspects, const struct graph *graph,
+                          const struct sample *sample, const struct graph *before)
+{
+    for (size_t at = 0; at < graph->row_count; at++)
+        suspects[graph->nodes[graph->rows[at].actor].pipeline].was_marked |=
+            was_marked(graph, before, at);
+    for (size_t at = 0; at < sample->runtime.actors; at++) {
+        struct suspect *suspect = &suspects[graph->nodes[at].pipeline];
+        suspect->backs_up |=
+            !actor_is_over(&sample->actors[at]) &&
+            graph->nodes[at].input_fill >= (suspect->was_marked ? CLEARED : BACKLOG);
+    }
+}
+
 struct bottlenecks bottlenecks_mark(struct graph *graph, const struct sample *sample,
                                     const struct graph *before)
 {
-    struct suspect {
-        double blame;
-        uint32_t row;
-        bool backs_up; /* its pipeline */
-    } worst = { 0, NONE };
+    struct suspect worst = { 0, NONE };
     if (sample->is_stale)
         return (struct bottlenecks){ 0, NONE };
     struct suspect *suspects = must_have(calloc(sample->runtime.actors + 1, sizeof *suspects));
-    for (size_t at = 0; at < sample->runtime.actors; at++)
-        if (graph->nodes[at].input_fill >= BACKLOG && !actor_is_over(&sample->actors[at]))
-            suspects[graph->nodes[at].pipeline].backs_up = true;
+    find_backlogs(suspects, graph, sample, before);
     for (uint32_t at = 0; at < graph->row_count; at++) {
         const struct row *row = &graph->rows[at];
         struct suspect *suspect = &suspects[graph->nodes[row->actor].pipeline];
         double blame = blame_row(graph, sample, row, suspect->backs_up);
-        if (blame > 0 && before->row_count == graph->row_count && before->rows[at].is_bottleneck)
+        if (blame > 0 && was_marked(graph, before, at))
             blame += INCUMBENT;
-        if (blame > suspect->blame)
-            *suspect = (struct suspect){ blame, at, suspect->backs_up };
+        if (blame > suspect->blame) {
+            suspect->blame = blame;
+            suspect->row = at;
+        }
     }
     size_t count = 0;
     for (size_t at = 0; at < sample->runtime.actors; at++) {
