@@ -15,4 +15,9 @@ file(GLOB export_sources CONFIGURE_DEPENDS metrics/*.c trace/*.c)
 target_sources(rkctl PRIVATE ${export_sources})
 target_link_libraries(rkctl PRIVATE PkgConfig::MICROHTTPD)
 
+pkg_check_modules(INIH REQUIRED IMPORTED_TARGET GLOBAL inih)
+file(GLOB load_sources CONFIGURE_DEPENDS load/*.c)
+target_sources(rkctl PRIVATE ${load_sources})
+target_link_libraries(rkctl PRIVATE PkgConfig::INIH rk_workload_kit)
+
 rk_add_actors(rkctl doctor/actors.c doctor/kernels.c)
