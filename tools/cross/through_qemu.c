@@ -1,6 +1,6 @@
 /* Preloaded into the tests, and into the shells that they start, so that an aarch64 program runs
- * through QEMU. That is otherwise the job of binfmt_misc, which takes root and is not in containers.
- * Criterion starts each test as a new program. */
+ * through QEMU. That is otherwise the job of binfmt_misc, which takes root and is not in
+ * containers. Criterion starts each test as a new program. */
 #include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
@@ -53,6 +53,7 @@ static void translate(struct command *command, const char *path, char *const *wo
     command->words = command->longer;
 }
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 int execve(const char *path, char *const words[], char *const environment[])
 {
     struct command command;
@@ -90,3 +91,4 @@ int posix_spawn(pid_t *child, const char *path, const posix_spawn_file_actions_t
     __typeof__(posix_spawn) *real = (__typeof__(posix_spawn) *)dlsym(RTLD_NEXT, "posix_spawn");
     return real(child, command.path, actions, attributes, command.words, environment);
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
