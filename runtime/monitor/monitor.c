@@ -138,6 +138,25 @@ static int start(rk_monitor *monitor)
     return status;
 }
 
+/* Frees it, however far it had started. */
+static void stop(rk_monitor *monitor)
+{
+    if (monitor->has_thread) {
+        pthread_mutex_lock(&monitor->lock);
+        monitor->closing = true;
+        pthread_cond_broadcast(&monitor->closed);
+        pthread_mutex_unlock(&monitor->lock);
+        pthread_join(monitor->thread, NULL);
+    }
+    rk_gpu_thread_stop(monitor->gpu_thread);
+    rk_cpu_probe_close(monitor->cpu);
+    for (size_t at = 0; at < monitor->device_count; at++)
+        free(monitor->devices[at]);
+    pthread_mutex_destroy(&monitor->lock);
+    pthread_cond_destroy(&monitor->closed);
+    free(monitor);
+}
+
 int rk_monitor_open(const rk_monitor_opts *given, rk_monitor **opened)
 {
     rk_monitor_opts opts;
@@ -158,7 +177,7 @@ int rk_monitor_open(const rk_monitor_opts *given, rk_monitor **opened)
                              .closed = PTHREAD_COND_INITIALIZER };
     status = start(monitor);
     if (status)
-        rk_monitor_close(monitor);
+        stop(monitor);
     else
         *opened = monitor;
     return status;
@@ -223,20 +242,7 @@ int rk_monitor_read(rk_monitor *monitor, size_t device, size_t age, rk_device_re
 
 void rk_monitor_close(rk_monitor *monitor)
 {
-    if (!monitor || monitor->generation != rk_fork_generation)
-        return; /* a child has none of its threads, and its lock may be held for good */
-    if (monitor->has_thread) {
-        pthread_mutex_lock(&monitor->lock);
-        monitor->closing = true;
-        pthread_cond_broadcast(&monitor->closed);
-        pthread_mutex_unlock(&monitor->lock);
-        pthread_join(monitor->thread, NULL);
-    }
-    rk_gpu_thread_stop(monitor->gpu_thread);
-    rk_cpu_probe_close(monitor->cpu);
-    for (size_t at = 0; at < monitor->device_count; at++)
-        free(monitor->devices[at]);
-    pthread_mutex_destroy(&monitor->lock);
-    pthread_cond_destroy(&monitor->closed);
-    free(monitor);
+    /* A child has none of its threads, and its lock may be held for good. */
+    if (monitor && monitor->generation == rk_fork_generation)
+        stop(monitor);
 }

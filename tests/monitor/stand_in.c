@@ -177,9 +177,16 @@ nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t *su
            support->isSupportedDevice = index_of(device) == 0);
 }
 
+static nvmlGpmSample_t make_sample(void)
+{
+    int64_t *taken_at = calloc(1, sizeof *taken_at);
+    stand_in.buffers++;
+    return (nvmlGpmSample_t)taken_at;
+}
+
 nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t *sample)
 {
-    ANSWER(sample, (*sample = calloc(1, sizeof(int64_t)), stand_in.buffers++));
+    ANSWER(sample, *sample = make_sample());
 }
 
 nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample)
