@@ -198,15 +198,13 @@ Test(live, rkctl_profile_does_the_same_without_a_screen)
 
 static pid_t start_other_process(void)
 {
+    struct path program = beside_tests("top-idler");
     pid_t child = fork_child();
-    if (child)
-        return child;
-    rk_actor *actor;
-    if (rk_open(&paced_module, &(rk_runtime_opts){ sizeof(rk_runtime_opts), "line" }, &runtime) ||
-        rk_spawn(runtime, "paced", NULL, &actor) || rk_start(runtime))
-        _exit(1);
-    for (;;)
-        pause();
+    if (child == 0) {
+        execl(program.text, program.text, (char *)NULL);
+        _exit(127);
+    }
+    return child;
 }
 
 Test(live, a_runtime_may_start_late_stop_die_and_return)

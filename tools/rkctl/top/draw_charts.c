@@ -55,7 +55,8 @@ static void draw_axis(struct pen *pen, const uint64_t *bounds_ns, struct range r
         if (start < pen->column)
             continue;
         pen->column = start;
-        pen_print(pen, FAINT, "%s ", label.text);
+        pen_print(pen, FAINT, "%s", label.text);
+        pen->column++;
     }
     pen_next_line(pen);
 }
