@@ -1,7 +1,7 @@
 /* rkctl load with a GPU, at sizes that the simulated one gets through. */
 #include "runs.h"
 
-#define TINY "--size=64 --threads=1 --deterministic --duration=0.01 "
+#define TINY "--workload=conv2d --size=64 --threads=1 --deterministic --duration=0.01 "
 
 static void prepare(void)
 {
@@ -35,7 +35,12 @@ Test(gpu, all_runs_both_back_ends_at_once_with_the_checksums_of_each_alone)
 
 Test(gpu, one_workload_follows_another)
 {
-    json_t *report = load_report(TINY "--backend=cuda --workload=all --load=stress --size=9");
+    struct outcome outcome =
+        load(TINY "--backend=cuda --workload=all --load=stress --size=9 --json");
+    if (strstr(outcome.errors, "OpenBLAS"))
+        cr_skip_test("%s", outcome.errors); /* as on a host of the GPU kit */
+    cr_assert_eq(outcome.code, 0, "%s", outcome.errors);
+    json_t *report = outcome.json;
     MUST_EQUAL(json_array_size(json_at(report, "parts")), 6);
     cr_expect_geq(number_at(report, "messages"), 6);
 }
@@ -54,6 +59,6 @@ Test(gpu, workers_never_stand_in_for_a_lost_gpu)
         struct outcome outcome = load(TINY "--load=stress --json");
         MUST_EQUAL(outcome.code, 4);
         expect_promised_keys(outcome.json);
-        expect_holds(text_at(outcome.json, "error"), "gemm on cuda");
+        expect_holds(text_at(outcome.json, "error"), "conv2d on cuda");
     }
 }

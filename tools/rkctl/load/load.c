@@ -16,9 +16,16 @@
 
 static struct generator generator;
 
+/* Closing waits for a long job, and a signal then ends the program. The first second does not
+ * count, as timeout(1) sends its signal twice. */
+static _Atomic int64_t impatient_from_ns = RK_FOREVER;
+static atomic_int final_code;
+
 static void leave(int signal)
 {
     (void)signal;
+    if (rk_now_ns() >= impatient_from_ns) /* NOLINT(bugprone-signal-handler): it reads the clock */
+        _exit(final_code);
     atomic_fetch_or(&generator.stop, STOP_TO_LEAVE);
 }
 
@@ -124,6 +131,8 @@ static int run(int count, char **arguments)
         (void)load_blas();
     code = generate(&request, baseline);
     json_decref(baseline);
+    final_code = code;
+    impatient_from_ns = rk_now_ns() + RK_SECOND;
     if (generator_close(&generator))
         _exit(code); /* exit handlers would unload what a handler still runs */
     return code;
