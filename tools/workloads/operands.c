@@ -10,6 +10,8 @@
 
 enum { LINE = 128, MOST_BLOCKS = 256 };
 
+#define PIECE_BYTES ((size_t)1 << 22)
+
 static struct rk_driver driver;
 
 #define CU(call, ...) explain(#call, driver.call(__VA_ARGS__))
@@ -65,10 +67,16 @@ static int make_host_copies(struct operands *operands)
         /* An actor may run only where all its buffers are, so unused ones exist too. */
         if (posix_memalign(host, LINE, RK_MAX(bytes, 1)))
             return refuse(-ENOMEM, "there is no memory for an array of %zu bytes", bytes);
-        if (index == RK_WORKLOAD_RESULTS)
-            memset(*host, 0, bytes);
-        else
-            fill(*host, bytes / sizeof(float), &state);
+        for (size_t done = 0; done < bytes; done += PIECE_BYTES) {
+            void *piece = (char *)*host + done;
+            size_t length = RK_MIN(bytes - done, PIECE_BYTES);
+            if (operands->spec.is_cancelled && operands->spec.is_cancelled(operands->spec.context))
+                return refuse(-ECANCELED, "it was interrupted");
+            if (index == RK_WORKLOAD_RESULTS)
+                memset(piece, 0, length);
+            else
+                fill(piece, length / sizeof(float), &state);
+        }
     }
     return 0;
 }

@@ -17,6 +17,8 @@ struct operands_spec {
     uint32_t shards; /* each has a slot of results, so send keys 0 to shards - 1; default 1 */
     uint32_t blocks; /* of each shard on the GPU; default: an equal share of all its SMs */
     uint64_t seed;
+    int (*is_cancelled)(void *context); /* may be NULL; if it says so, filling gives -ECANCELED */
+    void *context;
 };
 
 struct operands {

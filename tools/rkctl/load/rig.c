@@ -218,6 +218,11 @@ static int check_lane(struct rig *rig, struct lane *lane)
     return status ? blame(lane, status, rk_last_error()) : 0;
 }
 
+static int is_set(void *stop)
+{
+    return *(atomic_uint *)stop != 0;
+}
+
 int rig_start(struct rig *rig, rk_workload workload, uint64_t seed, atomic_uint *stop)
 {
     int status = 0;
@@ -227,7 +232,9 @@ int rig_start(struct rig *rig, rk_workload workload, uint64_t seed, atomic_uint 
                                             .backend = runtime_backends[backend],
                                             .device = (uint32_t)rig->settings.device,
                                             .shards = shards_of(rig, backend),
-                                            .seed = seed };
+                                            .seed = seed,
+                                            .is_cancelled = is_set,
+                                            .context = stop };
         rig->lanes[backend].driver.stop = stop;
         if (rig->lanes[backend].in_use)
             status = spawn_lane(rig, &rig->lanes[backend], &spec);
