@@ -77,6 +77,8 @@ static int count_threads(void)
 
 Test(blas, loads_on_demand_starts_no_thread_and_leaves_the_environment_alone)
 {
+    if (on_gpu())
+        cr_skip_test("the GPU needs no OpenBLAS");
     cr_assert_null(dlopen("libopenblas.so.0", RTLD_NOW | RTLD_NOLOAD));
     setenv("OPENBLAS_NUM_THREADS", "2", 1);
     unsetenv("OPENBLAS_CORETYPE");

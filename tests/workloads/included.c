@@ -1,5 +1,7 @@
 /* A workload in a module of the user's, fed by the user's own actor. */
+#ifndef RK_SGEMM
 #include <cblas.h>
+#endif
 
 #include "support/support.h"
 #include "workloads/reference.h"
@@ -13,7 +15,9 @@ Test(included, beside_an_actor_that_makes_its_jobs)
     struct operands operands;
     MUST(make_operands(
         &(struct operands_spec){ RK_GEMM, { side, side, side }, backend_under_test() }, &operands));
+#ifndef RK_SGEMM
     openblas_set_num_threads(2);
+#endif
 
     rk_runtime *runtime =
         open_runtime(&included_module, &(rk_runtime_opts){ .recovery = RK_RECOVERY_STOP });
@@ -32,8 +36,9 @@ Test(included, beside_an_actor_that_makes_its_jobs)
 
     if (on_gpu)
         MUST(fetch_result(&operands, 0));
-    else
-        MUST_EQUAL(openblas_get_num_threads(), 1);
+#ifndef RK_SGEMM
+    MUST_EQUAL(openblas_get_num_threads(), 1);
+#endif
     MUST(check_result(&operands, 0, &reply, UINT64_MAX));
     free_operands(&operands);
 }

@@ -1,3 +1,7 @@
+#ifdef RK_SGEMM
+#include "workloads/blas.h"
+#endif
+
 #include <rk/workloads/gemm.h>
 
 RK_LANE_ACTOR(square, rk_none, rk_none, uint32_t, rk_workload_job)

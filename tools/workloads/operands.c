@@ -137,18 +137,25 @@ int make_operands(const struct operands_spec *spec, struct operands *operands)
     *operands = (struct operands){ .spec = *spec };
     bool on_device = operands->spec.backend == RK_BACKEND_CUDA;
     int status = plan(operands);
-    /* Also for the GPU, as SIMD workers take over if it is lost. */
-    if (!status && (operands->spec.workload == RK_GEMM || operands->spec.workload == RK_ATTENTION))
-        status = load_blas();
+    bool multiplies = operands->spec.workload == RK_GEMM || operands->spec.workload == RK_ATTENTION;
+    int blas_status = !status && multiplies ? load_blas() : 0;
+    if (!status && !on_device)
+        status = blas_status;
     if (!status && on_device)
         status = open_device(operands);
     if (!status)
         status = make_host_copies(operands);
     if (!status && on_device)
         status = make_device_copies(operands);
-    if (status)
+    if (status) {
         free_operands(operands);
-    return status;
+        return status;
+    }
+    for (int index = 0; index < RK_WORKLOAD_BUFFERS; index++) {
+        operands->bound[index].device = operands->buffers[index].device;
+        operands->bound[index].host = blas_status ? NULL : operands->buffers[index].host;
+    }
+    return 0;
 }
 
 int fetch_result(const struct operands *operands, uint32_t slot)
@@ -187,6 +194,6 @@ rk_actor_opts operands_actor_opts(const struct operands *operands)
                             .shards = operands->spec.shards,
                             .spread = RK_SPREAD_MODULO,
                             .blocks = operands->spec.blocks,
-                            .buffers = operands->buffers,
+                            .buffers = operands->bound,
                             .buffer_count = RK_WORKLOAD_BUFFERS };
 }

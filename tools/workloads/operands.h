@@ -26,13 +26,16 @@ struct operands {
     rk_workload_needs needs;
     rk_workload_params params;
     rk_buffer_binding buffers[RK_WORKLOAD_BUFFERS];
+    /* The same, but without the host's copies if SIMD workers could not take over. */
+    rk_buffer_binding bound[RK_WORKLOAD_BUFFERS];
     void *context; /* the device's primary one, if it is held */
 };
 
 /* Inputs lie in [-1, 1). For gemm and attention this calls load_blas(), whose rule then applies.
  * With copies on a device, all three calls that follow wait for rk's kernel to leave it, so make
  * them before rk_start(), after rk_close() or inside rk_gpu_suspend().
- * -EINVAL, -E2BIG: a bad job. -ENOMEM. -ENODEV: no such GPU. -ELIBACC: no OpenBLAS. */
+ * -EINVAL, -E2BIG: a bad job. -ENOMEM. -ENODEV: no such GPU. -ELIBACC: SIMD workers lack OpenBLAS.
+ */
 int make_operands(const struct operands_spec *spec, struct operands *operands);
 
 /* Copies a slot from the device to the host, in place of what SIMD workers may have left there. */

@@ -16,36 +16,50 @@ struct rk_conv2d_chip {
 #if RK_ON_GPU
 #include "detail/conv2d.cuh"
 #else
-/* A patch is two rows of this many sums: twelve AVX2 registers, and each load feeds two. */
-enum { RK_CONV2D_PATCH = 48 };
+/* Spelt as vectors, because gcc keeps arrays of sums in memory across these nested loops. */
+#ifdef __x86_64__
+typedef float rk_conv2d_vector __attribute__((vector_size(32), aligned(4), may_alias));
+#else
+typedef float rk_conv2d_vector __attribute__((vector_size(16), aligned(4), may_alias));
+#endif
 
-#define RK_CONV2D_EACH(at) _Pragma("omp simd") for (int at = 0; at < RK_CONV2D_PATCH; at++)
+/* A patch is two rows of sums: twelve registers, and each load of the image feeds two. */
+enum {
+    RK_CONV2D_VECTORS = 6,
+    RK_CONV2D_PATCH = RK_CONV2D_VECTORS * sizeof(rk_conv2d_vector) / sizeof(float)
+};
+
+#define RK_CONV2D_EACH(at) _Pragma("GCC unroll 6") for (int at = 0; at < RK_CONV2D_VECTORS; at++)
 
 RK_INLINE void rk_conv2d_patch(const struct rk_task *task, int row, int column, int width)
 {
     const int side = task->depth;
     const float *line = task->a + (size_t)row * task->columns + column, *taps = task->b;
-    float upper[RK_CONV2D_PATCH] = { 0 }, lower[RK_CONV2D_PATCH] = { 0 };
+    const rk_conv2d_vector zero = { 0 };
+    rk_conv2d_vector upper[RK_CONV2D_VECTORS], lower[RK_CONV2D_VECTORS];
+    RK_CONV2D_EACH(at)
+        upper[at] = lower[at] = zero;
     for (int tap = 0; tap < side; tap++)
         RK_CONV2D_EACH(at)
-            upper[at] += taps[tap] * line[tap + at];
+            upper[at] += taps[tap] * ((const rk_conv2d_vector *)(line + tap))[at];
     for (int down = 1; down < side; down++, taps += side) {
         line += task->columns;
         for (int tap = 0; tap < side; tap++)
             RK_CONV2D_EACH(at) {
-                upper[at] += taps[side + tap] * line[tap + at];
-                lower[at] += taps[tap] * line[tap + at];
+                const rk_conv2d_vector pixels = ((const rk_conv2d_vector *)(line + tap))[at];
+                upper[at] += taps[side + tap] * pixels;
+                lower[at] += taps[tap] * pixels;
             }
     }
     line += task->columns;
     for (int tap = 0; tap < side; tap++)
         RK_CONV2D_EACH(at)
-            lower[at] += taps[tap] * line[tap + at];
+            lower[at] += taps[tap] * ((const rk_conv2d_vector *)(line + tap))[at];
     float *to = task->result + (size_t)row * width + column;
-    RK_CONV2D_EACH(at)
-        to[at] = upper[at];
-    RK_CONV2D_EACH(at)
-        to[width + at] = lower[at];
+    RK_CONV2D_EACH(at) {
+        ((rk_conv2d_vector *)to)[at] = upper[at];
+        ((rk_conv2d_vector *)(to + width))[at] = lower[at];
+    }
 }
 
 /* For a last row on its own, and for results narrower than a patch. */

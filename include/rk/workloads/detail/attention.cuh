@@ -9,9 +9,16 @@ enum {
     RK_ATTENTION_LOADS = RK_ATTENTION_KEYS * RK_ATTENTION_SLICE / 4 / RK_TASK_THREADS
 };
 
+/* On chip, where each barrier makes the compiler read them again. From registers it would work out
+ * every address and bound ahead of the loops, and keep them all. */
+struct rk_attention_inputs {
+    rk_matrix queries, keys, values;
+};
+
 /* One thread's part in a tile of queries. Scores are kept as powers of two. */
 struct rk_attender {
     const struct rk_task *task;
+    const rk_attention_inputs *inputs;
     rk_attention_chip *chip;
     int top;
     /* Lanes along a row of V. With 16, the halves of a warp take turns at the keys. */
@@ -31,18 +38,15 @@ RK_INLINE void rk_attention_fetch_keys(rk_attender &me, int left, int done)
 {
     constexpr int across = RK_ATTENTION_SLICE / 4;
     const int row = me.task->thread / across, column = done + me.task->thread % across * 4;
-    rk_load_quads(me.next_query, { me.task->a, me.task->rows, me.task->depth }, me.top + row, 0,
-                  column);
-    rk_load_quads(me.next, { me.task->b, me.task->columns, me.task->depth }, left + row,
-                  RK_TASK_THREADS / across, column);
+    rk_load_quads(me.next_query, me.inputs->queries, me.top + row, 0, column);
+    rk_load_quads(me.next, me.inputs->keys, left + row, RK_TASK_THREADS / across, column);
 }
 
 RK_INLINE void rk_attention_fetch_values(rk_attender &me, int first)
 {
     const int shift = me.across == RK_WARP ? 5 : 4;
-    rk_load_quads(me.next, { me.task->c, me.task->columns, me.task->depth },
-                  first + (me.task->thread >> shift), RK_TASK_THREADS >> shift,
-                  (me.task->thread & (me.across - 1)) * 4);
+    rk_load_quads(me.next, me.inputs->values, first + (me.task->thread >> shift),
+                  RK_TASK_THREADS >> shift, (me.task->thread & (me.across - 1)) * 4);
 }
 
 RK_INLINE void rk_attention_score(rk_attender &me, int left)
@@ -157,9 +161,15 @@ RK_INLINE uint32_t rk_attention_store(const rk_attender &me)
 
 RK_INLINE uint32_t rk_attention_run(const struct rk_task *task)
 {
+    __shared__ rk_attention_inputs inputs;
+    if (threadIdx.x == 0)
+        inputs = { { task->a, task->rows, task->depth },
+                   { task->b, task->columns, task->depth },
+                   { task->c, task->columns, task->depth } };
+    __syncthreads();
     uint32_t checksum = 0;
     RK_TASK_EACH_TILE(task, index, rk_task_pieces(task->rows, RK_ATTENTION_QUERIES)) {
-        rk_attender me = { task, rk_task_on_chip<rk_attention_chip>(task),
+        rk_attender me = { task, &inputs, rk_task_on_chip<rk_attention_chip>(task),
                            index * RK_ATTENTION_QUERIES,
                            (int)(task->depth > 2 * RK_WARP ? RK_WARP : RK_WARP / 2) };
         const uint64_t queries = min(task->rows - me.top, RK_ATTENTION_QUERIES);

@@ -61,29 +61,35 @@ template <int quads> RK_INLINE uint32_t rk_gemm_tile(const struct rk_task *task,
     return checksum;
 }
 
-RK_INLINE uint32_t rk_gemm_run(const struct rk_task *task)
+template <int quads> RK_INLINE int rk_gemm_count_tiles(const struct rk_task *task)
 {
-    /* Narrow tiles do half the work in about 0.6 of the time, so they pay only if they keep more
-     * blocks busy. Each element is summed in the same order either way. */
-    const int down = rk_task_pieces(task->rows, RK_GEMM_ROWS), blocks = (int)task->call->blocks;
-    const int narrow_turns =
-        rk_task_pieces(down * rk_task_pieces(task->columns, RK_GEMM_NARROW), blocks);
-    const int wide_turns =
-        rk_task_pieces(down * rk_task_pieces(task->columns, RK_GEMM_COLUMNS), blocks);
-    const int width =
-        3 * narrow_turns < 5 * wide_turns ? (int)RK_GEMM_NARROW : (int)RK_GEMM_COLUMNS;
+    return rk_task_pieces(task->rows, RK_GEMM_ROWS) *
+           rk_task_pieces(task->columns, quads * RK_GEMM_NARROW);
+}
+
+template <int quads> RK_INLINE uint32_t rk_gemm_tiles(const struct rk_task *task)
+{
+    constexpr int width = quads * RK_GEMM_NARROW;
     const int across = rk_task_pieces(task->columns, width);
     uint32_t checksum = 0;
-    RK_TASK_EACH_TILE(task, index, down * across) {
+    RK_TASK_EACH_TILE(task, index, rk_gemm_count_tiles<quads>(task)) {
         const int top = index / across * RK_GEMM_ROWS, left = index % across * width;
         const uint64_t elements =
             min(task->rows - top, RK_GEMM_ROWS) * min(task->columns - left, width);
         rk_tile tile = rk_task_tile_start(task, RK_TILE_MACRO, index / across, index % across);
-        checksum += width == RK_GEMM_NARROW ? rk_gemm_tile<1>(task, top, left)
-                                            : rk_gemm_tile<2>(task, top, left);
+        checksum += rk_gemm_tile<quads>(task, top, left);
         rk_task_tile_stop(task, tile, elements, 2 * elements * task->depth);
     }
     return checksum;
+}
+
+/* A narrow tile does half the work with 0.6 of the instructions or so, and pays only if that keeps
+ * more blocks busy. Each element is summed in the same order either way. */
+RK_INLINE uint32_t rk_gemm_run(const struct rk_task *task)
+{
+    const int narrow_turns = rk_task_pieces(rk_gemm_count_tiles<1>(task), (int)task->call->blocks);
+    const int wide_turns = rk_task_pieces(rk_gemm_count_tiles<2>(task), (int)task->call->blocks);
+    return 3 * narrow_turns < 5 * wide_turns ? rk_gemm_tiles<1>(task) : rk_gemm_tiles<2>(task);
 }
 
 #endif
