@@ -10,13 +10,15 @@ add_executable(rk-bench main.c
     cases/gpu_bandwidth.c cases/gpu_from_idle.c cases/gpu_hop.c cases/gpu_round_trip.c
     cases/gpu_checkpoints.c cases/gpu_failover.c cases/gpu_throughput.c
     cases/watched.c
+    cases/gpu_gemm.c cases/profiler_off.c cases/workloads.c harness/jobs.c
     peers/find.c peers/ping_pong.c
     gpu/batches.c gpu/copies.c gpu/device.c gpu/flag.c gpu/launches.c gpu/rig.c
     "${PROJECT_SOURCE_DIR}/runtime/backend/cuda/driver.c")
 target_include_directories(rk-bench PRIVATE
     . "${PROJECT_SOURCE_DIR}/examples" "${PROJECT_SOURCE_DIR}/runtime")
-target_link_libraries(rk-bench PRIVATE rk::rk PkgConfig::JANSSON pthread dl m)
+target_link_libraries(rk-bench PRIVATE rk::rk rk_workload_kit PkgConfig::JANSSON pthread dl m)
 target_compile_options(rk-bench PRIVATE -O3)
+set_property(SOURCE cases/workloads.c PROPERTY COMPILE_OPTIONS ${RK_ACTOR_FLAGS})
 if(TARGET rkctl)
     add_dependencies(rk-bench rkctl)
 endif()
@@ -30,6 +32,14 @@ rk_add_actors(rk-bench modules/fir_scalar.c CPU_ONLY
 # The sanitizers are there to watch rk, and cannot see into the peers' assembly and libraries.
 if(NOT RK_SANITIZE)
     add_subdirectory(peers)
+    # One program, twice, for profiler-off. The second's own module takes the place of the kit's.
+    foreach(program profiler-job profiler-job-bare)
+        add_executable(${program} cases/profiler_job.c)
+        target_link_libraries(${program} PRIVATE rk_workload_kit)
+        set_property(TARGET ${program} PROPERTY RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+        add_dependencies(rk-bench ${program})
+    endforeach()
+    rk_add_actors(profiler-job-bare ../workloads/module.c CPU_ONLY FLAGS -DRK_NO_PROFILER)
 endif()
 
 # Deferred, because the test helpers and the simulated GPU are defined after this folder.

@@ -26,6 +26,10 @@ static struct {
     { "keyed-sum", keyed_sum_case },
     { "fir", fir_case },
     { "fir-scalar", fir_scalar_case },
+    { "gemm", gemm_case },
+    { "array-loops", array_loops_case },
+    { "layers", layers_case },
+    { "profiler-off", profiler_off_case },
     { "chain", chain_case },
     { "idle-actors", idle_actors_case },
     { "keys", keys_case },
@@ -38,6 +42,7 @@ static struct {
     { "gpu-throughput", gpu_throughput_case, .on_gpu = true },
     { "gpu-bandwidth", gpu_bandwidth_case, .on_gpu = true },
     { "gpu-hop", gpu_hop_case, .on_gpu = true },
+    { "gpu-gemm", gpu_gemm_case, .on_gpu = true },
     { "gpu-checkpoints", gpu_checkpoints_case, .on_gpu = true },
     { "gpu-failover", gpu_failover_case, .on_gpu = true, .faults = true },
 };

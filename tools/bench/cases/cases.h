@@ -10,6 +10,10 @@ void pages_case(void);
 void keyed_sum_case(void);
 void fir_case(void);
 void fir_scalar_case(void);
+void gemm_case(void);
+void array_loops_case(void);
+void layers_case(void);
+void profiler_off_case(void);
 void chain_case(void);
 void idle_actors_case(void);
 void keys_case(void);
@@ -23,6 +27,7 @@ void gpu_from_idle_case(void);
 void gpu_throughput_case(void);
 void gpu_bandwidth_case(void);
 void gpu_hop_case(void);
+void gpu_gemm_case(void);
 void gpu_checkpoints_case(void);
 void gpu_failover_case(void);
 
