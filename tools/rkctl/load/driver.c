@@ -69,7 +69,6 @@ static int send_one(struct driver *driver, int64_t due_ns)
 static int receive_one(struct driver *driver, int64_t timeout_ns, struct arrival *arrival)
 {
     rk_info info = { .size = sizeof info };
-    *arrival = (struct arrival){ 0 };
     int status = rk_recv(driver->receiver, &arrival->reply, sizeof arrival->reply, &info,
                          RK_MIN(timeout_ns, LOOK_UP_NS));
     if (status)
@@ -110,7 +109,7 @@ int driver_warm_up(struct driver *driver)
         int status = 0;
         while (sent < count && !(status = send_one(driver, 0)))
             sent++;
-        struct arrival arrival;
+        struct arrival arrival = { 0 };
         if ((status && status != -EAGAIN) || (status = await_one(driver, &arrival)))
             return status;
         if (!answered)
@@ -133,7 +132,7 @@ static int saturate(struct driver *driver, int64_t duration_ns, double *rate)
         int status = 0;
         while (now_ns - start_ns <= duration_ns && !(status = send_one(driver, now_ns)))
             sent++;
-        struct arrival arrival;
+        struct arrival arrival = { 0 };
         if ((status && status != -EAGAIN) || (status = await_one(driver, &arrival)))
             return status;
         if (!arrival.is_right)
@@ -178,7 +177,7 @@ static int send_due(struct pacing *pacing, int64_t *next_due_ns)
 
 static int take_reply(struct pacing *pacing, int64_t timeout_ns)
 {
-    struct arrival arrival;
+    struct arrival arrival = { 0 };
     int status = receive_one(pacing->driver, timeout_ns, &arrival);
     pacing->now_ns = rk_now_ns();
     if (status || arrival.due_ns == GIVEN_UP)

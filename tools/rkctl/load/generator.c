@@ -35,9 +35,12 @@ static void enter(struct generator *generator, enum phase phase, rk_workload wor
 static int replace_rig(struct generator *generator, const struct settings *settings)
 {
     int status = rig_close(generator->rig);
-    generator->rig = NULL;
+    struct rig *rig = NULL;
+    if (!status)
+        status = rig_open(generator->name, settings, &rig);
+    generator->rig = rig;
     generator->rig_is_used = generator->rig_is_measured = false;
-    return status ? status : rig_open(generator->name, settings, &generator->rig);
+    return status;
 }
 
 static bool needs_same_rig(struct settings one, const struct settings *other)
