@@ -12,14 +12,6 @@ RK_INLINE float rk_stream_apply(rk_workload workload, float a, float b, float c)
     return sum < 0 ? 0 : sum;
 }
 
-RK_INLINE uint32_t rk_stream_one(const struct rk_task *task, rk_workload workload, int at)
-{
-    float value = rk_stream_apply(workload, task->a[at], task->b[at],
-                                  workload == RK_BANDWIDTH ? 0 : task->c[at]);
-    task->result[at] = value;
-    return rk_task_term(value, at);
-}
-
 #if RK_ON_GPU
 /* A block is alone on its SM, so each thread needs many loads in flight. */
 enum { RK_STREAM_LOADS = 8, RK_STREAM_TILE = 4 * RK_STREAM_LOADS * RK_TASK_THREADS };
@@ -46,8 +38,13 @@ RK_INLINE uint32_t rk_stream_tile(const struct rk_task *task, rk_workload worklo
             checksum += rk_task_terms(quad, first + own + offset);
         }
     }
-    if (whole + (int)task->thread < count)
-        checksum += rk_stream_one(task, workload, first + whole + task->thread);
+    if (whole + (int)task->thread < count) {
+        const int at = first + whole + task->thread;
+        const float third = workload == RK_BANDWIDTH ? 0 : task->c[at];
+        const float value = task->result[at] =
+            rk_stream_apply(workload, task->a[at], task->b[at], third);
+        checksum += rk_task_term(value, at);
+    }
     return checksum;
 }
 #else
@@ -56,10 +53,16 @@ enum { RK_STREAM_TILE = 1 << 16 };
 RK_INLINE uint32_t rk_stream_tile(const struct rk_task *task, rk_workload workload, int first,
                                   int count)
 {
-    uint32_t checksum = 0;
-#pragma omp simd reduction(+ : checksum)
-    for (int at = first; at < first + count; at++)
-        checksum += rk_stream_one(task, workload, at);
+    const float *a = task->a + first, *b = task->b + first;
+    const float *c = workload == RK_BANDWIDTH ? b : task->c + first;
+    float *result = task->result + first;
+    uint32_t checksum = 0, weight = rk_task_weight(first);
+#pragma omp simd reduction(+ : checksum) linear(weight : 2)
+    for (int at = 0; at < count; at++) {
+        float value = result[at] = rk_stream_apply(workload, a[at], b[at], c[at]);
+        checksum += rk_task_bits(value) * weight;
+        weight += 2;
+    }
     return checksum;
 }
 #endif

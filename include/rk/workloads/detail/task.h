@@ -86,12 +86,22 @@ RK_INLINE int rk_task_begin(struct rk_call *call, rk_workload workload,
     return status;
 }
 
-/* One element's term of rk_workload_checksum(). Integer sums do not depend on their order. */
-RK_INLINE uint32_t rk_task_term(float value, int at)
+RK_INLINE uint32_t rk_task_bits(float value)
 {
     uint32_t bits;
     memcpy(&bits, &value, sizeof bits);
-    return bits * (2 * (uint32_t)at + 1);
+    return bits;
+}
+
+RK_INLINE uint32_t rk_task_weight(int at)
+{
+    return 2 * (uint32_t)at + 1;
+}
+
+/* One element's term of rk_workload_checksum(). Integer sums do not depend on their order. */
+RK_INLINE uint32_t rk_task_term(float value, int at)
+{
+    return rk_task_bits(value) * rk_task_weight(at);
 }
 
 RK_INLINE int rk_task_pieces(int whole, int piece)
