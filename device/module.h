@@ -7,6 +7,8 @@
 /* The baseline is SSE2 or NEON. Off x86-64 it fills all three places. */
 enum rk_isa { RK_ISA_BASELINE, RK_ISA_AVX2, RK_ISA_AVX512, RK_ISA_COUNT };
 
+enum { RK_SIMD_BATCH = 128 };
+
 /* Messages that lie side by side in one ring. Message i's outputs start at i * max_outputs. */
 struct rk_batch {
     struct rk_shard *shard;
@@ -14,14 +16,19 @@ struct rk_batch {
     const void *in;
     const rk_envelope *inputs;
     const uint64_t *times;
+    const uint32_t *rows; /* from rk_table_guess(), or NULL */
     void *out;
     rk_envelope *outputs;
     int32_t *results;
     uint64_t *reduce_ns; /* a team's handlers add to it */
 };
 
-/* Returns how many it handled: it stops at a new key that the table has no room for. */
-typedef uint32_t rk_batch_fn(const struct rk_batch *batch);
+struct rk_batch_result {
+    uint32_t count; /* it stops at a new key that the table has no room for */
+    bool is_plain;  /* each gave one whole output with its own key; `outputs` is then unwritten */
+};
+
+typedef struct rk_batch_result rk_batch_fn(const struct rk_batch *batch);
 
 typedef int rk_hook_fn(uint32_t event, const void *params, void *state, void *out,
                        struct rk_call *call);

@@ -14,6 +14,7 @@ struct rk_input {
     struct rk_ring_view ring;
     uint64_t next;
     uint64_t index;      /* as last read from the doorbell; may lag, never leads */
+    uint64_t run_end;    /* of the last run whose first record was seen */
     const void *mailbox; /* where the sender leaves new params */
     uint32_t shard;      /* its place in a block's plan */
     uint32_t extras;     /* those that the GPU fetches without being told to */
@@ -211,6 +212,7 @@ RK_INLINE void rk_shard_begin_call(const struct rk_shard *shard, uint32_t event,
     call->buffers = shard->buffers;
     call->max_outputs = shard->max_outputs;
     call->forget = event == RK_CALL_expire;
+    call->shaped = false;
     call->block = 0;
     call->blocks = 1;
     call->board = NULL;

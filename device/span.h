@@ -18,6 +18,7 @@ enum rk_span_word {
     /* 0 from the host. A block gives what it adds to its clock to stay just behind the host's, made
      * odd; or RK_SPAN_UNKNOWN_OFFSET. */
     RK_SPAN_OFFSET,
+    RK_SPAN_ORDINAL, /* counts the writer's from 1 */
     RK_SPAN_CHECKSUM,
     RK_SPAN_WORDS
 };
@@ -53,8 +54,8 @@ RK_INLINE void rk_span_write(struct rk_span_writer *writer, struct rk_span_slots
     if (sent == writer->last_sent)
         return;
     writer->last_sent = sent;
-    uint64_t words[RK_SPAN_WORDS] = { sent, began, ns, reduce_ns, offset, 0 };
     uint64_t *slot = slots->words[writer->written++ % RK_SPAN_SLOTS];
+    uint64_t words[RK_SPAN_WORDS] = { sent, began, ns, reduce_ns, offset, writer->written, 0 };
     words[RK_SPAN_CHECKSUM] = rk_span_checksum(words);
     for (int at = 0; at < RK_SPAN_WORDS; at++)
         rk_store_relaxed(&slot[at], words[at]);

@@ -123,6 +123,18 @@ RK_INLINE uint32_t rk_table_find(const struct rk_table *table, uint64_t key)
     }
 }
 
+/* For a table that has had a key: the row that probably has the key with this tag, or else some row
+ * that has been used. It reads only the index. */
+RK_INLINE uint32_t rk_table_guess(const struct rk_table *table, uint32_t tag)
+{
+    uint64_t entry = table->index[tag & table->index_mask];
+    uint64_t second = table->index[(tag + 1) & table->index_mask];
+    entry = second >> 32 == tag ? second : entry; /* no branch: it could not be predicted */
+    for (uint32_t at = tag + 1; RK_UNLIKELY(entry >> 32 != tag) && entry; at++)
+        entry = table->index[at & table->index_mask];
+    return entry ? (uint32_t)entry - 1 : 0;
+}
+
 RK_INLINE uint32_t rk_table_room(const struct rk_table *table)
 {
     return table->freed + table->capacity - table->used;

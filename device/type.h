@@ -80,6 +80,7 @@ struct rk_call {
     void *const *buffers;
     uint32_t max_outputs;
     bool forget;
+    bool shaped;            /* an envelope of `outputs` was set */
     uint32_t block, blocks; /* this one's place in a wide team */
     struct rk_team_board *board;
     uint64_t *tiles;
@@ -90,12 +91,14 @@ struct rk_call {
 /* An index past the end is ignored here: emitting it fails the message. */
 RK_INLINE void rk_call_set_key(struct rk_call *call, bool writer, uint32_t index, uint64_t key)
 {
+    call->shaped = true;
     if (writer && index < call->max_outputs)
         call->outputs[index].key = key;
 }
 
 RK_INLINE void rk_call_set_length(struct rk_call *call, bool writer, uint32_t index, size_t length)
 {
+    call->shaped = true;
     if (writer && index < call->max_outputs)
         call->outputs[index].length = (uint32_t)RK_MIN(length, (size_t)UINT32_MAX);
 }
@@ -103,6 +106,7 @@ RK_INLINE void rk_call_set_length(struct rk_call *call, bool writer, uint32_t in
 RK_INLINE void rk_call_set_port(struct rk_call *call, bool writer, uint32_t index, uint32_t port,
                                 uint32_t length)
 {
+    call->shaped = true;
     if (writer && index < call->max_outputs) {
         call->outputs[index].mark = port;
         call->outputs[index].length = length;

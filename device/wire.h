@@ -2,8 +2,8 @@
  *
  * A record is an envelope, a payload and up to four extras, each in an array of its own, so that
  * a run of payloads is an array of the message type. A consumer learns of a record in one of three
- * ways: from the lap stamp in its envelope (between CPU threads), from the index in the doorbell,
- * or from the doorbell's copy of the newest small record. */
+ * ways: from the lap stamp in its envelope or in that of its run's first (between CPU threads),
+ * from the index in the doorbell, or from the doorbell's copy of the newest small record. */
 #ifndef RK_DEVICE_WIRE_H
 #define RK_DEVICE_WIRE_H
 
@@ -26,7 +26,11 @@ enum {
     RK_MAX_ORIGIN = (1 << 14) - 1, /* the sender, if it wants its own replies; or else 0 */
     RK_MARK_ORIGIN = RK_MAX_ORIGIN << RK_MARK_ORIGIN_SHIFT,
     RK_MARK_LAP_SHIFT = 23,
-    RK_MARK_LAP = 3 << RK_MARK_LAP_SHIFT
+    RK_MARK_LAP = 3 << RK_MARK_LAP_SHIFT,
+    /* Between CPU threads: this many more records follow, with the same mark but no stamp. */
+    RK_MARK_RUN_SHIFT = 25,
+    RK_LONGEST_RUN = 64,
+    RK_MARK_STAMP = RK_MARK_LAP | (RK_LONGEST_RUN - 1) << RK_MARK_RUN_SHIFT
 };
 
 enum rk_record_kind {

@@ -4,30 +4,76 @@
 
 #include "../module.h"
 
-RK_INLINE void rk_batch_default_outputs(const struct rk_batch *batch, uint32_t max_outputs,
-                                        uint32_t length)
+/* A lane's only output has its envelope in a local, which costs nothing unless the handler sets it.
+ * Any others lie in the batch's array from the start. */
+RK_INLINE bool rk_keeps_envelope_aside(const struct rk_type *type)
 {
-    for (size_t at = 0; at < batch->count; at++)
-        for (size_t index = 0; index < max_outputs; index++) {
-            rk_envelope output = { batch->inputs[at].key, length, 0 };
-            batch->outputs[at * max_outputs + index] = output;
-        }
+    return type->kind == RK_KIND_LANE && type->traits.max_outputs == 1;
 }
 
-RK_INLINE void rk_batch_begin_call(const struct rk_batch *batch, const struct rk_shard *shard,
-                                   size_t at, uint32_t max_outputs, struct rk_call *call)
+/* What the calls of a batch add up to. */
+struct rk_batch_tally {
+    uint64_t operations, bytes;
+    uint32_t unusual;
+    uint32_t *shaped;
+};
+
+RK_INLINE void rk_batch_begin_call(const struct rk_batch *batch, const struct rk_type *type,
+                                   size_t at, rk_envelope *aside, struct rk_call *call)
 {
-    rk_envelope input = batch->inputs[at];
+    const uint32_t max_outputs = type->traits.max_outputs;
+    rk_envelope input = batch->inputs[at], output = { input.key, (uint32_t)type->out[0].size, 0 };
+    rk_envelope *outputs =
+        rk_keeps_envelope_aside(type) ? aside : batch->outputs + at * max_outputs;
     int64_t time = input.mark & RK_HAS(RK_EXTRA_TIME) ? (int64_t)batch->times[at] : 0;
-    rk_shard_begin_call(shard, batch->port, input, time, batch->outputs + at * max_outputs, call);
+    for (size_t index = 0; index < max_outputs; index++)
+        outputs[index] = output;
+    rk_shard_begin_call(batch->shard, batch->port, input, time, outputs, call);
     call->max_outputs = max_outputs;
+    call->forget = false;
 }
 
-/* NULL if the table is full. */
+RK_INLINE void rk_batch_end_call(const struct rk_batch *batch, const struct rk_type *type,
+                                 size_t at, const struct rk_call *call, int32_t result,
+                                 struct rk_batch_tally *tally)
+{
+    tally->operations += call->operations;
+    tally->bytes += call->bytes;
+    if (!rk_keeps_envelope_aside(type))
+        return;
+    tally->unusual |= (uint32_t)(result ^ 1) | call->shaped;
+    tally->shaped[at] = call->shaped;
+    if (call->shaped)
+        batch->outputs[at] = *call->outputs;
+}
+
+RK_INLINE struct rk_batch_result rk_batch_end(const struct rk_batch *batch,
+                                              const struct rk_type *type, size_t count,
+                                              const struct rk_batch_tally *tally)
+{
+    struct rk_batch_result result = { (uint32_t)count,
+                                      rk_keeps_envelope_aside(type) && !tally->unusual };
+    rk_shard_count_work(batch->shard, tally->operations, tally->bytes);
+    for (size_t at = 0; rk_keeps_envelope_aside(type) && tally->unusual && at < count; at++)
+        if (!tally->shaped[at]) {
+            rk_envelope output = { batch->inputs[at].key, (uint32_t)type->out[0].size, 0 };
+            batch->outputs[at] = output;
+        }
+    return result;
+}
+
+/* NULL if the table is full. `row` comes as a guess, or as RK_NO_ROW. */
 RK_INLINE void *rk_batch_state(struct rk_table *table, const struct rk_call *call, size_t size,
                                uint32_t *row)
 {
     bool fresh;
+    if (*row != RK_NO_ROW) {
+        struct rk_row *guess = rk_table_row(table, *row);
+        if (RK_LIKELY(guess->key == call->key && guess->touched >= 0)) {
+            guess->touched = call->time;
+            return (char *)guess + table->state_offset;
+        }
+    }
     *row = rk_table_enter(table, call->key, call->time, &fresh);
     if (RK_UNLIKELY(*row == RK_NO_ROW))
         return NULL;
@@ -43,61 +89,59 @@ RK_INLINE void *rk_batch_state(struct rk_table *table, const struct rk_call *cal
  * It is left to prove that safe: `omp simd` would not keep a handler's local arrays apart. */
 #define RK_IMPL_LOOPS(name, isa, target)                                                           \
     RK_INLINE void name##_rk_lanes_##isa(                                                          \
-        const struct rk_batch *batch, struct rk_shard *shard, uint32_t max_outputs,                \
-        const void *__restrict params, const name##_rk_in0 *__restrict in,                         \
-        name##_rk_out0 *__restrict out, int32_t *__restrict results)                               \
+        const struct rk_batch *batch, const struct rk_type *type, const void *__restrict params,   \
+        const name##_rk_in0 *__restrict in, name##_rk_out0 *__restrict out,                        \
+        int32_t *__restrict results, struct rk_batch_tally *tally)                                 \
     {                                                                                              \
         const size_t count = RK_IMPL_IS_NONE(name##_rk_state) ? batch->count : 0;                  \
-        uint64_t operations = 0, bytes = 0;                                                        \
         for (size_t at = 0; at < count; at++) {                                                    \
             struct rk_call call;                                                                   \
-            rk_batch_begin_call(batch, shard, at, max_outputs, &call);                             \
-            results[at] =                                                                          \
-                name##_rk_message(0, params, NULL, in + at, out + at * max_outputs, &call);        \
-            operations += call.operations;                                                         \
-            bytes += call.bytes;                                                                   \
+            rk_envelope aside;                                                                     \
+            rk_batch_begin_call(batch, type, at, &aside, &call);                                   \
+            int32_t result = results[at] =                                                         \
+                name##_rk_message(0, params, NULL, in + at, out + at * call.max_outputs, &call);   \
+            rk_batch_end_call(batch, type, at, &call, result, tally);                              \
         }                                                                                          \
-        rk_shard_count_work(shard, operations, bytes);                                             \
     }                                                                                              \
-    target static uint32_t name##_rk_batch_##isa(const struct rk_batch *given)                     \
+    target static struct rk_batch_result name##_rk_batch_##isa(const struct rk_batch *given)       \
     {                                                                                              \
         const struct rk_batch batch = *given;                                                      \
         const struct rk_type type = name##_rk_describe();                                          \
-        const uint32_t max_outputs = type.traits.max_outputs;                                      \
         struct rk_shard *shard = batch.shard;                                                      \
         name##_rk_out0 *out = (name##_rk_out0 *)batch.out;                                         \
-        rk_batch_default_outputs(&batch, max_outputs, sizeof *out);                                \
+        uint32_t shaped[RK_SIMD_BATCH];                                                            \
+        struct rk_batch_tally tally = { 0, 0, 0, shaped };                                         \
         if (RK_IMPL_IS_NONE(name##_rk_state) && (int)name##_rk_kind == (int)RK_KIND_LANE &&        \
             batch.port == 0) {                                                                     \
-            name##_rk_lanes_##isa(&batch, shard, max_outputs, shard->params,                       \
-                                  (const name##_rk_in0 *)batch.in, out, batch.results);            \
-            return batch.count;                                                                    \
+            name##_rk_lanes_##isa(&batch, &type, shard->params, (const name##_rk_in0 *)batch.in,   \
+                                  out, batch.results, &tally);                                     \
+            return rk_batch_end(&batch, &type, batch.count, &tally);                               \
         }                                                                                          \
-        size_t in_size = batch.port == 0   ? type.in[0].size                                       \
-                         : batch.port == 1 ? type.in[1].size                                       \
-                         : batch.port == 2 ? type.in[2].size                                       \
-                                           : type.in[3].size;                                      \
-        for (size_t at = 0; at < batch.count; at++) {                                              \
+        size_t at = 0, in_size = batch.port == 0   ? type.in[0].size                               \
+                                 : batch.port == 1 ? type.in[1].size                               \
+                                 : batch.port == 2 ? type.in[2].size                               \
+                                                   : type.in[3].size;                              \
+        for (; at < batch.count; at++) {                                                           \
             struct rk_call call;                                                                   \
-            uint32_t row = RK_NO_ROW;                                                              \
+            rk_envelope aside;                                                                     \
+            uint32_t row = batch.rows ? batch.rows[at] : RK_NO_ROW;                                \
             void *state = NULL;                                                                    \
-            rk_batch_begin_call(&batch, shard, at, max_outputs, &call);                            \
-            call.forget = false;                                                                   \
+            rk_batch_begin_call(&batch, &type, at, &aside, &call);                                 \
             if (!RK_IMPL_IS_NONE(name##_rk_state)) {                                               \
                 state = rk_batch_state(&shard->table, &call, sizeof(name##_rk_state), &row);       \
                 if (!state)                                                                        \
-                    return (uint32_t)at;                                                           \
+                    break;                                                                         \
             }                                                                                      \
-            batch.results[at] = name##_rk_message(batch.port, shard->params, state,                \
-                                                  (const char *)batch.in + at * in_size,           \
-                                                  out + at * max_outputs, &call);                  \
-            rk_shard_count_work(shard, call.operations, call.bytes);                               \
+            int32_t result = batch.results[at] = name##_rk_message(                                \
+                batch.port, shard->params, state, (const char *)batch.in + at * in_size,           \
+                out + at * call.max_outputs, &call);                                               \
+            rk_batch_end_call(&batch, &type, at, &call, result, &tally);                           \
             if (call.reduce_began)                                                                 \
                 *batch.reduce_ns += rk_handler_now() - call.reduce_began;                          \
             if (state && call.forget)                                                              \
                 rk_table_forget(&shard->table, row, false);                                        \
         }                                                                                          \
-        return batch.count;                                                                        \
+        return rk_batch_end(&batch, &type, at, &tally);                                            \
     }                                                                                              \
     target static int name##_rk_hook_##isa(uint32_t event, const void *params, void *state,        \
                                            void *out, struct rk_call *call)                        \

@@ -158,6 +158,8 @@ RK_INLINE uint32_t rk_fetch(const struct rk_job &job)
             rk_fetch_from_ring(job);
         rk_admit(job);
     }
+    if (rk_only(threadIdx.x == 0) && !job.has_run) /* before the barrier, so before any handler */
+        rk_desk.handler_began = rk_gpu_now();
     rk_crew_sync(job.crew);
     uint32_t count = rk_desk.cut;
     if (rk_desk.first_expired > 0)

@@ -94,8 +94,6 @@ RK_INLINE uint32_t rk_run_lanes(const struct rk_job &job, uint32_t count, struct
     bool keyed = shard->table.index && job.kind != RK_JOB_ATTACH, fresh = false;
     bool leads = thread < count && rk_desk.events[thread] < RK_CALL_COUNT;
     const uint32_t *group = NULL;
-    if (rk_only(thread == 0))
-        rk_desk.handler_began = rk_gpu_now();
 
     if (keyed && job.kind == RK_JOB_MESSAGES) {
         uint64_t key = leads ? rk_desk.envelopes[thread].key : 0;

@@ -66,7 +66,7 @@ typedef enum rk_span_kind {
  * it, so they may be off by about half its shortest round trip. */
 typedef struct rk_span {
     size_t size;
-    uint64_t number; /* counts the runtime's spans from 1 */
+    uint64_t number; /* counts the runtime's spans from 1; a gap stands for some that were missed */
     rk_span_kind kind;
     rk_backend backend;
     uint32_t actor; /* its index in the same copy of the statistics */

@@ -3,6 +3,7 @@
 #include <numaif.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "device/base.h"
@@ -26,9 +27,26 @@ int rk_pages_bequeath(void *pages, size_t bytes, bool inherited)
     return rk_fail_errno("cannot say whether forked children get %zu bytes", bytes);
 }
 
+/* Only the aligned parts of a mapping can get huge pages. */
+static char *map_aligned(size_t bytes)
+{
+    size_t slack = bytes >= HUGE_PAGE && bytes <= SIZE_MAX / 2 ? HUGE_PAGE : 0;
+    char *mapped =
+        mmap(NULL, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED || !slack)
+        return mapped;
+    size_t before = (0 - (uintptr_t)mapped) % HUGE_PAGE;
+    size_t kept = RK_ROUND_UP(bytes, (size_t)sysconf(_SC_PAGESIZE));
+    /* Slack that cannot be given back is never touched. */
+    if (before)
+        (void)munmap(mapped, before);
+    (void)munmap(mapped + before + kept, slack - before);
+    return mapped + before;
+}
+
 int rk_pages_map(size_t bytes, int numa_node, void **pages)
 {
-    char *mapped = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *mapped = map_aligned(bytes);
     if (mapped == MAP_FAILED)
         return rk_fail_errno("cannot map %zu bytes; ask for fewer keys or smaller rings", bytes);
     /* After a fork, copy-on-write would part our page from the one that the GPU has pinned. */

@@ -49,6 +49,7 @@ struct rk_input rk_link_input(struct rk_link *link, uint32_t producer, uint32_t 
     return (struct rk_input){ .ring = rk_link_consumer_view(link, ring),
                               .next = RK_FIRST_POSITION,
                               .index = RK_FIRST_POSITION,
+                              .run_end = RK_FIRST_POSITION,
                               .extras = RK_HAS(RK_EXTRA_SENT),
                               .turn_step = (int16_t)(is_ordered(spec->from) ? step : 0),
                               .port = (uint8_t)spec->to_port,

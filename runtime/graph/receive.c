@@ -206,7 +206,8 @@ static inline int await_message(rk_receiver *receiver, int64_t timeout_ns)
     return status;
 }
 
-int rk_recv(rk_receiver *receiver, void *data, size_t capacity, rk_info *info, int64_t timeout_ns)
+static __attribute__((noinline)) int receive_any(rk_receiver *receiver, void *data, size_t capacity,
+                                                 rk_info *info, int64_t timeout_ns)
 {
     if (RK_UNLIKELY(info && info->size < sizeof info->size))
         return rk_fail(-EINVAL, "rk_info.size is %zu; set it to sizeof(rk_info)", info->size);
@@ -230,6 +231,45 @@ int rk_recv(rk_receiver *receiver, void *data, size_t capacity, rk_info *info, i
     return 0;
 }
 
+/* The quick way is for a plain message that waits in the only ring, from a worker. */
+int rk_recv(rk_receiver *receiver, void *data, size_t capacity, rk_info *info, int64_t timeout_ns)
+{
+    struct rk_input *input = receiver->inputs;
+    const struct rk_ring_view *ring = &input->ring;
+    uint32_t mark;
+    if (RK_UNLIKELY(receiver->input_count != 1 || ring->medium != RK_RING_ON_CPU ||
+                    receiver->peeked || receiver->handle.generation != rk_fork_generation))
+        return receive_any(receiver, data, capacity, info, timeout_ns);
+    const rk_envelope *slot = ring->envelopes + rk_slot(ring, input->next);
+    if (RK_UNLIKELY(!rk_ring_alike(input, slot, 0, &mark) ||
+                    (mark & ~(uint32_t)(RK_MARK_STAMP | RK_MARK_ORIGIN)) ||
+                    slot->length > capacity || (info && info->size != sizeof *info)))
+        return receive_any(receiver, data, capacity, info, timeout_ns);
+
+    if (info)
+        *info = (rk_info){ .size = sizeof *info, .key = slot->key, .length = slot->length };
+    receiver->envelope = slot;
+    rk_copy_message(data, rk_payload(ring, input->next++), slot->length);
+    rk_ring_give_back(input);
+    return 0;
+}
+
+/* Counts the messages in a row, and ORs their marks together. */
+static inline uint32_t count_messages(struct rk_input *input, const rk_envelope *slots,
+                                      uint32_t most, uint32_t *marks)
+{
+    uint32_t count = 0, mark, all = 0;
+    while (count < most && !(all & RK_MARK_TURN)) {
+        uint32_t alike = rk_ring_alike(input, slots + count, count, &mark);
+        if (!alike || (mark & RK_MARK_KIND))
+            break;
+        count += alike;
+        all |= mark;
+    }
+    *marks = all;
+    return RK_MIN(count, most);
+}
+
 int rk_peek(rk_receiver *receiver, size_t most, rk_burst *burst, int64_t timeout_ns)
 {
     burst->count = 0;
@@ -238,14 +278,10 @@ int rk_peek(rk_receiver *receiver, size_t most, rk_burst *burst, int64_t timeout
     if (status)
         return status;
     const rk_envelope *slots = receiver->envelope;
-    const uint32_t telling = RK_MARK_LAP | RK_MARK_KIND, lap = slots->mark & telling;
-    uint32_t visible = is_copy(receiver) ? 1 : rk_ring_visible(receiver->input);
     uint32_t count = 1, marks = slots->mark;
-    for (most = RK_MIN(most, visible); count < most && !(marks & RK_MARK_TURN); count++) {
-        uint32_t mark = rk_ring_mark(slots + count);
-        if ((mark & telling) != lap)
-            break;
-        marks |= mark;
+    if (!is_copy(receiver)) {
+        most = RK_MIN(most, rk_ring_visible(receiver->input));
+        count = count_messages(receiver->input, slots, (uint32_t)most, &marks);
     }
     receiver->peeked = count;
     receiver->peeked_at = marks & RK_HAS(RK_EXTRA_SENT) ? rk_now_ns() : 0;

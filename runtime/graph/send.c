@@ -2,7 +2,12 @@
 #include "graph/sender.h"
 #include "journal/journal.h"
 
-enum { SAMPLE_PERIOD_NS = 40000, LONGEST_SAMPLE_INTERVAL = 1024, TRACE_PERIOD_NS = 4000000 };
+enum { SAMPLE_PERIOD_NS = 160000, LONGEST_SAMPLE_INTERVAL = 1024, TRACE_PERIOD_NS = 4000000 };
+
+enum { LONG_WAIT_NS = 40000 };
+
+/* A sender whose messages come faster than a line crosses between cores takes its lines early. */
+enum { STREAMING_GAP_NS = 100, CLAIMED_AHEAD = 16, WORTH_CLAIMING = 256 };
 
 /* Aims at one sample a period: every message at low rates, and never fewer than 1 in 1024. */
 static void note_sample(rk_sender *sender, int64_t now)
@@ -13,6 +18,7 @@ static void note_sample(rk_sender *sender, int64_t now)
         interval = RK_MIN(2 * interval, LONGEST_SAMPLE_INTERVAL);
     else if (elapsed > 2 * SAMPLE_PERIOD_NS)
         interval = RK_MAX(1, interval * SAMPLE_PERIOD_NS / (uint64_t)elapsed);
+    sender->is_streaming = elapsed < (int64_t)sender->sample_interval * STREAMING_GAP_NS;
     sender->sample_interval = (uint32_t)interval;
     sender->next_sample = sender->ordinal + interval;
     sender->last_sampled = now;
@@ -29,7 +35,7 @@ static uint32_t add_times(rk_sender *sender, int64_t offered_at, int64_t max_age
     int64_t now = rk_now_ns(), sent = offered_at ? offered_at : now;
     if (sampled)
         note_sample(sender, now);
-    sampled |= now - sent > SAMPLE_PERIOD_NS;
+    sampled |= now - sent > LONG_WAIT_NS;
     bool traced = sampled && now - sender->last_traced >= TRACE_PERIOD_NS;
     if (traced)
         sender->last_traced = now;
@@ -146,11 +152,15 @@ int rk_send(rk_sender *sender, uint64_t key, const void *data, size_t length, in
     uint64_t position = route->tail++;
     rk_envelope *slot = ring->envelopes + rk_slot(ring, position);
     uint32_t mark = sender->mark | rk_lap_stamp(ring, position);
+    if (sender->is_streaming && position + CLAIMED_AHEAD - route->consumed < ring->capacity)
+        rk_ring_claim_lines(ring, position + CLAIMED_AHEAD);
     sender->quick--;
     sender->ordinal++;
     rk_copy_message(rk_payload(ring, position), data, length);
     rk_stamp(slot, key, (uint32_t)length, mark);
     rk_ring_publish(route, 1);
+    if (RK_UNLIKELY(length >= WORTH_CLAIMING))
+        rk_ring_claim_slots(route, 1, false);
     return 0;
 }
 
@@ -205,10 +215,19 @@ static void commit_in_place(rk_sender *sender, uint32_t first, uint32_t count, c
 {
     struct rk_route *route = sender->routes;
     rk_envelope *slots = route->ring.envelopes + rk_slot(&route->ring, route->tail - first);
-    uint32_t mark = sender->mark | rk_lap_stamp(&route->ring, route->tail - first);
-    uint32_t stride = route->ring.stride;
-    for (uint32_t at = first; at < count; at++)
-        rk_stamp(slots + at, keys ? keys[at] : 0, lengths ? lengths[at] : stride, mark);
+    const uint32_t stride = route->ring.stride, mark = sender->mark;
+    for (uint32_t head = first, end; head < count; head = end) {
+        end = RK_MIN(count, head + rk_longest_run(&route->ring));
+        if (keys || lengths)
+            for (uint32_t at = head + 1; at < end; at++)
+                slots[at] =
+                    (rk_envelope){ keys ? keys[at] : 0, lengths ? lengths[at] : stride, mark };
+        else
+            for (uint32_t at = head + 1; at < end; at++)
+                rk_renew_envelope(slots + at, (rk_envelope){ 0, stride, mark });
+        rk_stamp(slots + head, keys ? keys[head] : 0, lengths ? lengths[head] : stride,
+                 mark | rk_run_stamp(&route->ring, route->tail, end - head));
+    }
     route->tail += count - first;
     sender->ordinal += count - first;
 }
@@ -227,24 +246,11 @@ static __attribute__((noinline)) void journal_burst(rk_sender *sender, size_t co
     }
 }
 
-int rk_commit(rk_sender *sender, size_t count, const uint64_t *keys, const uint32_t *lengths)
+/* For a burst that has times, or several shards. */
+static __attribute__((noinline)) void
+commit_with_care(rk_sender *sender, uint32_t count, const uint64_t *keys, const uint32_t *lengths)
 {
     uint32_t stride = sender->routes->ring.stride, tails[RK_MAX_SHARDS];
-    int status = rk_check_process(sender->handle.generation);
-    if (status)
-        return status;
-    if (count > sender->reserved)
-        return rk_fail(-EINVAL, "cannot commit %zu messages: %u are reserved", count,
-                       sender->reserved);
-    for (size_t at = 0; lengths && at < count; at++)
-        if (lengths[at] > stride)
-            return refuse_length(sender, lengths[at]);
-    sender->reserved = 0;
-    if (!count)
-        return 0;
-    if (RK_UNLIKELY(sender->journal))
-        journal_burst(sender, count, keys, lengths);
-
     uint64_t extras[RK_EXTRA_COUNT] = { 0 };
     const uint32_t shards = sender->spreader.shards;
     uint32_t times = add_times(sender, 0, sender->max_age_ns, extras), at = 0;
@@ -260,7 +266,7 @@ int rk_commit(rk_sender *sender, size_t count, const uint64_t *keys, const uint3
         append(sender, route, record, extras);
         times &= ~RK_HAS(RK_EXTRA_SENT);
     }
-    commit_in_place(sender, at, (uint32_t)count, keys, lengths);
+    commit_in_place(sender, at, count, keys, lengths);
     rk_handle_begin_step(&sender->handle);
     for (uint32_t shard = 0; shard < shards; shard++) {
         const struct rk_route *route = &sender->routes[shard];
@@ -268,5 +274,34 @@ int rk_commit(rk_sender *sender, size_t count, const uint64_t *keys, const uint3
             rk_ring_publish(route, (uint32_t)route->tail - tails[shard]);
     }
     rk_handle_end_step(&sender->handle);
+}
+
+int rk_commit(rk_sender *sender, size_t count, const uint64_t *keys, const uint32_t *lengths)
+{
+    uint32_t stride = sender->routes->ring.stride;
+    int status = rk_check_process(sender->handle.generation);
+    if (status)
+        return status;
+    if (count > sender->reserved)
+        return rk_fail(-EINVAL, "cannot commit %zu messages: %u are reserved", count,
+                       sender->reserved);
+    for (size_t at = 0; lengths && at < count; at++)
+        if (lengths[at] > stride)
+            return refuse_length(sender, lengths[at]);
+    sender->reserved = 0;
+    if (!count)
+        return 0;
+    if (RK_UNLIKELY(sender->journal))
+        journal_burst(sender, count, keys, lengths);
+
+    if (RK_UNLIKELY(sender->stage || sender->max_age_ns ||
+                    sender->ordinal >= sender->next_sample)) {
+        commit_with_care(sender, (uint32_t)count, keys, lengths);
+    } else {
+        commit_in_place(sender, 0, (uint32_t)count, keys, lengths);
+        rk_ring_publish(sender->routes, (uint32_t)count);
+    }
+    if (!sender->stage && count * (lengths ? lengths[0] : stride) >= WORTH_CLAIMING)
+        rk_ring_claim_slots(sender->routes, (uint32_t)count, keys || lengths); /* for the next */
     return 0;
 }

@@ -12,6 +12,7 @@ struct rk_sender {
     uint32_t quick; /* messages that need no check but their length; see rk_send() */
     uint32_t mark;  /* of every message */
     uint32_t flags;
+    bool is_streaming;
     int64_t max_age_ns;
     struct rk_spreader spreader;
     uint64_t ordinal;

@@ -1,6 +1,6 @@
 #include "ring/ring.h"
 
-enum { PAGE = 4096 };
+enum { PAGE = 4096, LINE = 64, MOST_CLAIMED_BYTES = 4096 };
 
 uint32_t rk_ring_least_slots(uint32_t capacity)
 {
@@ -85,7 +85,7 @@ void rk_ring_copy_records(const struct rk_ring_view *to, const struct rk_ring_vi
 {
     for (uint64_t position = first; rk_records_between(position, end); position++) {
         rk_envelope record = from->envelopes[rk_slot(from, position)];
-        record.mark = (record.mark & ~(uint32_t)RK_MARK_LAP) | rk_lap_stamp(to, position);
+        record.mark = (record.mark & ~(uint32_t)RK_MARK_STAMP) | rk_lap_stamp(to, position);
         to->envelopes[rk_slot(to, position)] = record;
         for (int extra = 0; extra < RK_EXTRA_COUNT; extra++)
             if (record.mark & RK_HAS(extra))
@@ -166,6 +166,24 @@ void rk_ring_replace(struct rk_ring *ring, struct rk_ring *made)
     if (!rk_records_between(ring->replaced_at, consumed))
         __atomic_compare_exchange_n(ring->host.consumed, &copied, consumed, false, __ATOMIC_RELAXED,
                                     __ATOMIC_RELAXED);
+}
+
+void rk_ring_claim_slots(const struct rk_route *route, uint32_t count, bool with_envelopes)
+{
+    const struct rk_ring_view *ring = &route->ring;
+    count = RK_MIN(count, rk_room(ring, route->tail, route->consumed));
+    count = RK_MIN(count, rk_slots_to_wrap(ring, route->tail));
+    const char *payloads = rk_payload(ring, route->tail);
+    const char *envelopes = (const char *)(ring->envelopes + rk_slot(ring, route->tail));
+    size_t payload_bytes = RK_MIN((size_t)count * ring->stride, MOST_CLAIMED_BYTES);
+    size_t envelope_bytes = RK_MIN(count * sizeof(rk_envelope), MOST_CLAIMED_BYTES);
+    for (size_t at = 0; at < envelope_bytes; at += LINE)
+        if (with_envelopes || !at)
+            rk_prefetch_to_write(envelopes + at);
+        else
+            __builtin_prefetch(envelopes + at); /* for rk_renew_envelope() */
+    for (size_t at = 0; at < payload_bytes; at += LINE)
+        rk_prefetch_to_write(payloads + at);
 }
 
 void rk_ring_copy_newest(const struct rk_route *route, bool lone)

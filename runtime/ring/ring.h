@@ -172,12 +172,38 @@ static inline void rk_ring_claim_lines(const struct rk_ring_view *ring, uint64_t
     rk_prefetch_to_write(ring->envelopes + rk_slot(ring, position));
 }
 
+/* The same for as many of the next `count` slots as are known to be free. A core fetches lines
+ * that it reads many at a time, but those that it writes nearly one by one. */
+void rk_ring_claim_slots(const struct rk_route *route, uint32_t count, bool with_envelopes);
+
 /* Pairs with the acquire in rk_ring_mark(): the payload and extras are written. */
 static inline void rk_stamp(rk_envelope *slot, uint64_t key, uint32_t length, uint32_t mark)
 {
     slot->key = key;
     slot->length = length;
     rk_store_release(&slot->mark, mark);
+}
+
+/* Between CPU threads, one stamp serves a run of records with one mark. Those after the first often
+ * equal what their slots held a lap ago. They are then left alone, so their lines stay in both
+ * caches, and a stream without keys costs no more than its payloads. */
+static inline void rk_renew_envelope(rk_envelope *slot, rk_envelope record)
+{
+    uint64_t rest, old_rest;
+    memcpy(&rest, (const char *)&record + sizeof record.key, sizeof rest);
+    memcpy(&old_rest, (const char *)slot + sizeof slot->key, sizeof old_rest);
+    if ((slot->key ^ record.key) | (old_rest ^ rest))
+        *slot = record;
+}
+
+static inline uint32_t rk_longest_run(const struct rk_ring_view *ring)
+{
+    return ring->medium == RK_RING_ON_CPU ? RK_LONGEST_RUN : 1;
+}
+
+static inline uint32_t rk_run_stamp(const struct rk_ring_view *ring, uint64_t first, uint32_t count)
+{
+    return rk_lap_stamp(ring, first) | (count - 1) << RK_MARK_RUN_SHIFT;
 }
 
 /* Appends a record whose payload is in place. `extras` holds those that its mark names. */
@@ -232,6 +258,21 @@ static inline uint32_t rk_ring_mark(const rk_envelope *slot)
     return rk_load_acquire(&slot->mark); /* pairs with rk_stamp() */
 }
 
+/* Reads the mark of the record `ahead` of the next, which lies in `slot`. Returns how many records
+ * from there on are sure to have that mark, which is 0 if it has not come. Ask in order. */
+static inline uint32_t rk_ring_alike(struct rk_input *input, const rk_envelope *slot,
+                                     uint32_t ahead, uint32_t *mark)
+{
+    uint64_t position = input->next + ahead;
+    *mark = rk_ring_mark(slot);
+    if ((*mark & RK_MARK_LAP) != rk_lap_stamp(&input->ring, position))
+        return (int64_t)(input->run_end - position) > 0;
+    uint32_t followers = *mark >> RK_MARK_RUN_SHIFT;
+    if (followers)
+        input->run_end = position + 1 + followers;
+    return 1 + followers;
+}
+
 /* The next record's envelope, or NULL. */
 static inline const rk_envelope *rk_ring_front(struct rk_input *input)
 {
@@ -239,8 +280,11 @@ static inline const rk_envelope *rk_ring_front(struct rk_input *input)
     const rk_envelope *slot = ring->envelopes + rk_slot(ring, input->next);
     if (!rk_ring_visible(input))
         return NULL;
-    __builtin_prefetch(rk_payload(ring, input->next)); /* so that both misses overlap */
-    return (rk_ring_mark(slot) & RK_MARK_LAP) == rk_lap_stamp(ring, input->next) ? slot : NULL;
+    /* So that the misses overlap. */
+    __builtin_prefetch(rk_payload(ring, input->next));
+    __builtin_prefetch(rk_extra_at(ring, RK_EXTRA_SENT, input->next));
+    uint32_t mark;
+    return rk_ring_alike(input, slot, 0, &mark) ? slot : NULL;
 }
 
 /* Reads the doorbell's copy into `data`, if it is the next record. If its header has

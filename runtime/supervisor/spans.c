@@ -42,7 +42,7 @@ static void take_span(const struct gathering *gathering, rk_span span, const uin
     span.began_ns = (int64_t)words[RK_SPAN_BEGAN];
     span.reduce_began_ns = (int64_t)(ended - RK_MIN(words[RK_SPAN_REDUCE_NS], words[RK_SPAN_NS]));
     span.ended_ns = (int64_t)ended;
-    span.number = log->end + 1;
+    span.number = log->end + log->missed + 1;
     log->gathered_at[log->end % RK_SPANS_KEPT] = gathering->now;
     *span_numbered(log, log->end++) = span;
 }
@@ -53,6 +53,7 @@ static void read_slots(const struct gathering *gathering, struct rk_span_reader 
 {
     bool worth_a_look = reader->was_moving || progress != reader->progress;
     reader->was_moving = progress != reader->progress;
+    uint64_t newest = reader->ordinal;
     reader->progress = progress;
     for (int slot = 0; worth_a_look && slot < RK_SPAN_SLOTS; slot++) {
         uint64_t words[RK_SPAN_WORDS];
@@ -62,8 +63,11 @@ static void read_slots(const struct gathering *gathering, struct rk_span_reader 
             (uint32_t)words[RK_SPAN_CHECKSUM] == reader->checksums[slot])
             continue;
         reader->checksums[slot] = (uint32_t)words[RK_SPAN_CHECKSUM];
+        newest = RK_MAX(newest, words[RK_SPAN_ORDINAL]);
         take_span(gathering, span, words);
     }
+    gathering->log->missed += RK_MAX(newest - reader->ordinal, RK_SPAN_SLOTS) - RK_SPAN_SLOTS;
+    reader->ordinal = newest;
 }
 
 static void read_actor(const struct gathering *gathering, rk_actor *actor)

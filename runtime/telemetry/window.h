@@ -38,14 +38,14 @@ struct rk_last_second {
 /* What was last read of one writer's slots. */
 struct rk_span_reader {
     uint32_t checksums[RK_SPAN_SLOTS];
-    uint64_t progress;
+    uint64_t progress, ordinal;
     bool was_moving;
 };
 
 struct rk_span_log {
     rk_span spans[RK_SPANS_KEPT];
     int64_t gathered_at[RK_SPANS_KEPT];
-    uint64_t first, end;
+    uint64_t first, end, missed;
     uint64_t gpu_offset; /* from its clock to the host's; never too large */
     int64_t gpu_offset_at;
 };

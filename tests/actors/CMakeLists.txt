@@ -9,6 +9,8 @@ rk_add_test(actors BOTH_BACKENDS TIMEOUT 300
     ACTORS cxx_actors.cpp echo_actors.c misdeclared_actors.c mismatched_actors.c order_actors.c
         team_actors.c "${number_actors}")
 
+rk_add_test(runs SOURCES runs_test.c) # of workers only, so it holds its own actors
+
 # These take seconds, and no schedule changes their outcome.
 rk_add_test(footprint SOURCES footprint_test.c ACTORS "${number_actors}" BOTH_BACKENDS LABELS once)
 rk_add_test(stuck SOURCES stuck_test.c ACTORS "${number_actors}" BOTH_BACKENDS LABELS once)

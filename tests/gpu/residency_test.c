@@ -6,8 +6,10 @@ static struct rig open_with(rk_residency residency, int64_t lease_ns, int64_t id
     use_cuda(0);
     return open_rig(
         &number_module, "recount",
-        &(struct rig_opts){
-            .runtime = { .residency = residency, .lease_ns = lease_ns, .idle_ns = idle_ns } });
+        &(struct rig_opts){ .runtime = { .residency = residency,
+                                         .lease_ns = lease_ns,
+                                         .idle_ns = idle_ns,
+                                         .checkpoint_ns = getenv("CK") ? 1000 : RK_FOREVER } });
 }
 
 static void skip_under_a_watchdog(struct rig *rig)

@@ -5,8 +5,6 @@
 #include "backend/backend.h"
 #include "base/thread.h"
 
-enum { RK_SIMD_BATCH = 128 };
-
 struct rk_simd_node {
     struct rk_node node;
     rk_batch_fn *run_batch;
@@ -25,6 +23,7 @@ struct rk_simd_node {
     char *out; /* one batch's outputs, their envelopes and its results */
     rk_envelope *outputs;
     int32_t results[RK_SIMD_BATCH];
+    uint32_t rows[RK_SIMD_BATCH];
 
     struct rk_worker *worker;
     struct rk_simd_node *next, *next_hot;

@@ -1,5 +1,5 @@
 /* One batch of messages on a SIMD worker. This is the hot path. */
-#include "backend/simd/simd.h"
+#include "backend/simd/in_place.h"
 #include "base/clock.h"
 
 enum { BATCH_NS = 25000, CACHED_TABLE_BYTES = 128 << 10, WORTH_PREFETCHING = 4 };
@@ -82,61 +82,40 @@ static inline bool has_expired(const struct rk_input *input, uint32_t at, int64_
 }
 
 /* Counts the run of messages that go to the handler, and ORs their marks together. */
-static inline uint32_t scan(const struct rk_input *input, const rk_envelope *inputs, uint32_t most,
+static inline uint32_t scan(struct rk_input *input, const rk_envelope *inputs, uint32_t most,
                             int64_t now, uint32_t *marks)
 {
-    const uint32_t lap = rk_lap_stamp(&input->ring, input->next);
     const uint32_t cuts = input->turn_step ? RK_MARK_TURN : 0;
-    const uint32_t telling = RK_MARK_LAP | RK_MARK_KIND | RK_HAS(RK_EXTRA_DEADLINE) | cuts;
-    uint32_t count = 0, all = 0;
-    for (; count < most; count++) {
-        uint32_t mark = rk_ring_mark(inputs + count);
-        if (RK_UNLIKELY((mark & telling) != lap)) {
-            if ((mark & (RK_MARK_LAP | RK_MARK_KIND)) != lap ||
+    uint32_t count = 0, all = 0, mark;
+    for (uint32_t alike;
+         count < most && (alike = rk_ring_alike(input, inputs + count, count, &mark));
+         count += alike) {
+        if (RK_UNLIKELY(mark & (RK_MARK_KIND | RK_HAS(RK_EXTRA_DEADLINE) | cuts))) { /* in no run */
+            if ((mark & RK_MARK_KIND) ||
                 ((mark & RK_HAS(RK_EXTRA_DEADLINE)) && has_expired(input, count, &now)))
                 break;
             most = mark & cuts ? count + 1 : most;
         }
         all |= mark;
     }
-    *marks = all;
-    return count;
+    *marks = all & ~(uint32_t)RK_MARK_STAMP;
+    return RK_MIN(count, most);
 }
 
 /* A lookup is two dependent misses. Start each for the whole batch before any is needed. */
-static void prefetch_rows(const struct rk_table *table, const rk_envelope *inputs, uint32_t count)
+static void guess_rows(const struct rk_table *table, const rk_envelope *inputs, uint32_t count,
+                       uint32_t *rows)
 {
-    uint32_t homes[RK_SIMD_BATCH];
+    const struct rk_table own = *table;
     for (uint32_t at = 0; at < count; at++) {
-        homes[at] = rk_table_tag(inputs[at].key) & table->index_mask;
-        __builtin_prefetch(&table->index[homes[at]]);
+        rows[at] = rk_table_tag(inputs[at].key);
+        __builtin_prefetch(&own.index[rows[at] & own.index_mask]);
     }
     for (uint32_t at = 0; at < count; at++) {
-        uint32_t row = (uint32_t)table->index[homes[at]];
-        __builtin_prefetch(rk_table_row(table, row ? row - 1 : 0), 1);
+        rows[at] = rk_table_guess(&own, rows[at]);
+        __builtin_prefetch(rk_table_row(&own, rows[at]));
+        __builtin_prefetch(rk_table_state(&own, rows[at]));
     }
-}
-
-/* Stamps outputs that the handler wrote in place, for as long as each message gave exactly one and
- * has nothing to pass on. Returns how many. */
-static inline uint32_t stamp_in_place(struct rk_simd_node *node, const rk_envelope *inputs,
-                                      uint32_t count, uint32_t marks)
-{
-    struct rk_route *route = node->node.routes;
-    rk_envelope *slots = route->ring.envelopes + rk_slot(&route->ring, route->tail);
-    const rk_envelope *outputs = node->outputs;
-    const uint32_t lap = rk_lap_stamp(&route->ring, route->tail), size = route->ring.stride;
-    const bool plain = !(marks & ~(uint32_t)RK_MARK_LAP);
-    uint32_t at = 0;
-    for (; at < count; at++) {
-        if (RK_UNLIKELY(node->results[at] != 1 || outputs[at].mark || outputs[at].length > size ||
-                        (!plain && (inputs[at].mark & ~(uint32_t)RK_MARK_LAP))))
-            break;
-        rk_stamp(slots + at, outputs[at].key, outputs[at].length, lap);
-    }
-    route->tail += at;
-    route->ordinal += at;
-    return at;
 }
 
 /* Returns how many of the messages from `first` on have failed. Those after one that halts the
@@ -209,7 +188,7 @@ static uint32_t next_traced(const rk_envelope *inputs, const uint64_t *sent, uin
     return at;
 }
 
-static __attribute__((noinline)) uint32_t
+static __attribute__((noinline)) struct rk_batch_result
 run_sampled(struct rk_simd_node *node, const struct rk_input *input, const struct rk_batch *batch)
 {
     struct rk_shard *shard = batch->shard;
@@ -219,12 +198,12 @@ run_sampled(struct rk_simd_node *node, const struct rk_input *input, const struc
         return node->run_batch(batch);
     node->reduce_ns = 0;
     uint64_t began = (uint64_t)rk_now_ns();
-    uint32_t count = node->run_batch(batch);
+    struct rk_batch_result result = node->run_batch(batch);
     uint64_t ns = (uint64_t)rk_now_ns() - began;
-    for (; at < count; at = next_traced(batch->inputs, sent, at + 1, count))
+    for (; at < result.count; at = next_traced(batch->inputs, sent, at + 1, result.count))
         rk_span_write(&shard->meter.spans, &shard->report->spans, sent[at], began, ns,
                       node->reduce_ns, 0);
-    return count;
+    return result;
 }
 
 static inline __attribute__((always_inline)) bool
@@ -254,21 +233,31 @@ run_batch(struct rk_simd_node *node, struct rk_input *input, const rk_envelope *
     if (RK_LIKELY(node->direct)) {
         batch.count = RK_MIN(batch.count, rk_slots_to_wrap(&route->ring, route->tail));
         batch.out = rk_payload(&route->ring, route->tail);
-        rk_ring_claim_lines(&route->ring, route->tail);
+        if (batch.count > 1)
+            rk_ring_claim_slots(route, batch.count, shard->table.index);
+        if (RK_UNLIKELY(marks & RK_HAS(RK_EXTRA_SENT)))
+            rk_prefetch_to_write(rk_extra_at(&route->ring, RK_EXTRA_SENT, route->tail));
     }
     if (batch.count >= WORTH_PREFETCHING &&
-        shard->table.used * shard->table.row_size > CACHED_TABLE_BYTES)
-        prefetch_rows(&shard->table, inputs, batch.count);
+        shard->table.used * shard->table.row_size > CACHED_TABLE_BYTES) {
+        guess_rows(&shard->table, inputs, batch.count, node->rows);
+        batch.rows = node->rows;
+    }
 
-    uint32_t failed = 0, count = RK_UNLIKELY(marks & RK_HAS(RK_EXTRA_SENT))
-                                     ? run_sampled(node, input, &batch)
-                                     : node->run_batch(&batch);
+    struct rk_batch_result result = RK_UNLIKELY(marks & RK_HAS(RK_EXTRA_SENT))
+                                        ? run_sampled(node, input, &batch)
+                                        : node->run_batch(&batch);
+    uint32_t count = result.count, failed = 0;
     if (RK_UNLIKELY(!count))
         return skip_front(node, input, *inputs, true);
-    uint32_t stamped = node->direct ? stamp_in_place(node, inputs, count, marks) : 0;
+    struct rk_written written = { input, inputs, result.is_plain ? NULL : node->outputs, count,
+                                  marks };
+    uint32_t stamped = node->direct ? rk_stamp_in_place(node, &written) : 0;
     if (RK_LIKELY(stamped == count)) {
         rk_ring_publish(route, count);
     } else {
+        for (uint32_t at = stamped; result.is_plain && at < count; at++)
+            node->outputs[at] = rk_written_output(&written, at, shard->out_sizes[0]);
         failed = settle(node, input, stamped, &count);
         rk_simd_scatter(node, &(struct rk_handled){ stamped, count, inputs,
                                                     rk_extra_at(&input->ring, 0, input->next),

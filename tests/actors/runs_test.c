@@ -1,0 +1,173 @@
+/* Between CPU threads one stamp serves a run of records, and envelopes that have not changed since
+ * the last lap are not written. So these streams change their habits at random, lap after lap. */
+#include <rk/actor.h>
+
+#include "support/support.h"
+
+enum deed { PASS, REKEY, SHORTEN, FILTER, FAIL, FORGET, DEEDS };
+
+typedef struct {
+    uint32_t index, deed;
+    uint64_t count;
+} errand;
+
+enum { SHORT = offsetof(errand, count), KEYS = 6000, MESSAGES = 60000, LONGEST_BURST = 150 };
+
+#define CARRY_OUT                 \
+    if (in->deed == REKEY)        \
+        rk_set_key(0, ~rk_key()); \
+    if (in->deed == SHORTEN)      \
+        rk_set_length(0, SHORT);  \
+    return in->deed == FAIL ? -EDOM : in->deed != FILTER
+
+RK_LANE_ACTOR(bare, rk_none, rk_none, errand, errand)
+{
+    *out = (errand){ in->index, in->deed, rk_length() };
+    CARRY_OUT;
+}
+
+/* Its table is large enough for the worker to look rows up ahead of the handlers. */
+RK_LANE_ACTOR(keyed, rk_none, uint64_t, errand, errand)
+{
+    *out = (errand){ in->index, in->deed, ++*state };
+    if (in->deed == FORGET)
+        rk_forget();
+    CARRY_OUT;
+}
+
+RK_MODULE(run_module, bare, keyed);
+
+struct stream {
+    struct rig rig;
+    bool keyed;
+    uint64_t random, counts[KEYS];
+    uint32_t sent, expected, seen;
+    struct reply {
+        uint64_t key, tag;
+        uint32_t length;
+        errand message;
+    } replies[MESSAGES];
+};
+
+static bool one_in(struct stream *stream, uint64_t odds)
+{
+    return !random_below(&stream->random, odds);
+}
+
+static errand next_errand(struct stream *stream, uint64_t key, uint32_t length, uint64_t tag)
+{
+    uint32_t deed = one_in(stream, 100) ? (uint32_t)random_below(&stream->random, DEEDS) : PASS;
+    errand made = { stream->sent++, deed, stream->keyed ? ++stream->counts[key] : length };
+    if (deed == FORGET)
+        stream->counts[key] = 0;
+    if (deed != FILTER && deed != FAIL)
+        stream->replies[stream->expected++] =
+            (struct reply){ deed == REKEY ? ~key : key, tag, deed == SHORTEN ? SHORT : sizeof made,
+                            made };
+    return made;
+}
+
+static void send_burst(struct stream *stream)
+{
+    uint64_t keys[LONGEST_BURST];
+    uint32_t lengths[LONGEST_BURST];
+    bool has_keys = one_in(stream, stream->keyed ? 1 : 6), has_lengths = one_in(stream, 6);
+    size_t count, most = 1 + random_below(&stream->random, LONGEST_BURST);
+    void *room;
+    if (rk_reserve(stream->rig.sender, RK_MIN(most, MESSAGES - stream->sent), &room, &count, 0))
+        return;
+    for (size_t at = 0; at < count; at++) {
+        keys[at] = has_keys ? random_below(&stream->random, KEYS) : 0;
+        lengths[at] = has_lengths && one_in(stream, 2) ? SHORT : sizeof(errand);
+        ((errand *)room)[at] = next_errand(stream, keys[at], lengths[at], 0);
+    }
+    MUST(
+        rk_commit(stream->rig.sender, count, has_keys ? keys : NULL, has_lengths ? lengths : NULL));
+}
+
+static void send_one(struct stream *stream)
+{
+    size_t count;
+    void *room;
+    if (rk_reserve(stream->rig.sender, 1, &room, &count, 0))
+        return;
+    MUST(rk_commit(stream->rig.sender, 0, NULL, NULL));
+    uint64_t tag = one_in(stream, 2) ? stream->sent : 0;
+    errand made = next_errand(stream, 0, sizeof made, tag);
+    MUST(
+        rk_send_with(stream->rig.sender, RK_OPTS(rk_send_opts, .tag = tag), &made, sizeof made, 0));
+}
+
+static void check(const struct stream *stream, uint32_t ahead, const rk_info *info,
+                  const void *data)
+{
+    const struct reply *wanted = &stream->replies[stream->seen + ahead];
+    if (stream->seen + ahead >= stream->expected || info->key != wanted->key ||
+        info->tag != wanted->tag || info->length != wanted->length ||
+        memcmp(data, &wanted->message, wanted->length) != 0)
+        cr_assert_fail("reply %u is not that of message %u", stream->seen + ahead,
+                       wanted->message.index);
+}
+
+static void receive_some(struct stream *stream, int64_t timeout_ns)
+{
+    rk_receiver *receiver = stream->rig.receiver;
+    rk_info info = RK_INIT(rk_info);
+    errand message;
+    rk_burst burst;
+    size_t most = 1 + random_below(&stream->random, LONGEST_BURST);
+    bool singly = one_in(stream, 3);
+    int status = singly ? rk_recv(receiver, &message, sizeof message, &info, timeout_ns)
+                        : rk_peek(receiver, most, &burst, timeout_ns);
+    if (status == -EAGAIN)
+        return;
+    MUST(status);
+    if (singly) {
+        check(stream, 0, &info, &message);
+        stream->seen++;
+        return;
+    }
+    for (uint32_t at = 0; at < burst.count; at++) {
+        MUST(rk_peek_info(receiver, at, &info));
+        check(stream, at, &info, (const errand *)burst.messages + at);
+    }
+    size_t taken = one_in(stream, 2) ? burst.count : random_below(&stream->random, burst.count);
+    MUST(rk_release(receiver, taken));
+    stream->seen += (uint32_t)taken;
+}
+
+static void run_stream(bool is_keyed, uint64_t capacity, uint32_t messages)
+{
+    struct rig_opts opts = { .runtime.backend = RK_BACKEND_SIMD,
+                             .actor.keys = KEYS,
+                             .sender.capacity = capacity,
+                             .receiver.capacity = capacity };
+    struct stream *stream = calloc(1, sizeof *stream);
+    cr_assert(stream);
+    stream->rig = open_rig(&run_module, is_keyed ? "keyed" : "bare", &opts);
+    stream->keyed = is_keyed;
+    stream->random = test_seed() + capacity;
+    while (stream->sent < messages) {
+        uint32_t before = stream->sent;
+        (one_in(stream, 8) ? send_one : send_burst)(stream);
+        if (one_in(stream, 2) || stream->sent == before)
+            receive_some(stream,
+                         stream->sent == before && stream->seen < stream->expected ? PATIENCE : 0);
+    }
+    while (stream->seen < stream->expected)
+        receive_some(stream, PATIENCE);
+    finish_rig(&stream->rig);
+    free(stream);
+}
+
+Test(runs, keep_every_key_and_length_through_many_laps)
+{
+    run_stream(false, 7, MESSAGES / 30);
+    run_stream(false, 100, MESSAGES / 3);
+    run_stream(false, 511, MESSAGES);
+}
+
+Test(runs, reach_the_right_rows_of_a_large_table)
+{
+    run_stream(true, 511, MESSAGES);
+}
