@@ -1,15 +1,15 @@
 /* When the kernel is on the GPU. A context sync returns only once it has left. */
 #include "program.h"
 
+/* A checkpoint that came due as the kernel left would take a launch of its own. */
 static struct rig open_with(rk_residency residency, int64_t lease_ns, int64_t idle_ns)
 {
     use_cuda(0);
-    return open_rig(
-        &number_module, "recount",
-        &(struct rig_opts){ .runtime = { .residency = residency,
-                                         .lease_ns = lease_ns,
-                                         .idle_ns = idle_ns,
-                                         .checkpoint_ns = getenv("CK") ? 1000 : RK_FOREVER } });
+    return open_rig(&number_module, "recount",
+                    &(struct rig_opts){ .runtime = { .residency = residency,
+                                                     .lease_ns = lease_ns,
+                                                     .idle_ns = idle_ns,
+                                                     .checkpoint_ns = RK_FOREVER } });
 }
 
 static void skip_under_a_watchdog(struct rig *rig)
