@@ -187,9 +187,13 @@ static int start_timer(rk_actor *actor, const rk_actor_opts *opts)
     return rk_sender_open_internal(actor, true, &actor->timer);
 }
 
-static int make_room_to_publish(rk_runtime *runtime, size_t actors)
+static int make_room_to_publish(rk_actor *actor, size_t actors)
 {
-    rk_actor_stats *larger = reallocarray(runtime->published, actors, sizeof *larger);
+    rk_runtime *runtime = actor->runtime;
+    struct rk_last_second *window = &actor->window;
+    window->departures = malloc(RK_DEPARTURES_KEPT * sizeof *window->departures);
+    rk_actor_stats *larger =
+        window->departures ? reallocarray(runtime->published, actors, sizeof *larger) : NULL;
     if (!larger)
         return rk_fail(-ENOMEM, "out of memory for the statistics of %zu actors", actors);
     runtime->published = larger;
@@ -213,7 +217,7 @@ static int build(rk_actor *actor, const rk_actor_opts *opts)
     if (!status)
         status = choose_blocks(actor, opts);
     if (!status)
-        status = make_room_to_publish(actor->runtime, actor->id + 1);
+        status = make_room_to_publish(actor, actor->id + 1);
     if (!status)
         status = rk_actor_add_members(actor, opts);
     return status ? status : start_timer(actor, opts);

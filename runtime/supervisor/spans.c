@@ -1,7 +1,6 @@
 /* Joining what shards and receivers note of traced messages into the stages of their journeys. */
 
 #include "base/clock.h"
-#include "base/pages.h"
 #include "graph/link.h"
 #include "graph/member.h"
 #include "supervisor/profile.h"
@@ -94,14 +93,10 @@ static void shift_to_host_clock(rk_span *span, uint64_t offset)
     span->ended_ns = (int64_t)((uint64_t)span->ended_ns + offset);
 }
 
-/* Without memory, the next stage's input is unknown. */
 static void note_departure(struct rk_last_second *window, const rk_span *span)
 {
-    if (!window->departures)
-        window->departures = rk_alloc_lines(RK_DEPARTURES_KEPT * sizeof *window->departures);
-    if (window->departures)
-        window->departures[window->departed++ % RK_DEPARTURES_KEPT] =
-            (struct rk_departure){ span->sent_ns, span->ended_ns };
+    window->departures[window->departed++ % RK_DEPARTURES_KEPT] =
+        (struct rk_departure){ span->sent_ns, span->ended_ns };
 }
 
 /* When the actor was done with that message, or 0. */

@@ -109,18 +109,22 @@ static bool hold(struct section *section, size_t count)
 
 int rk_stats_file_reserve(struct rk_stats_file *file, size_t actors)
 {
-    const size_t counts[RK_SECTION_KERNEL] = {
-        [RK_SECTION_RUNTIME] = 1, [RK_SECTION_ACTORS] = actors, [RK_SECTION_EVENTS] = RK_EVENTS_KEPT
-    };
+    /* Memory is held for the usual details too, so that traffic never makes it grow. */
+    const size_t counts[RK_SECTION_KINDS] = { [RK_SECTION_RUNTIME] = 1,
+                                              [RK_SECTION_ACTORS] = actors,
+                                              [RK_SECTION_EVENTS] = RK_EVENTS_KEPT,
+                                              [RK_SECTION_KERNEL] = 1,
+                                              [RK_SECTION_LINKS] = 2 * actors,
+                                              [RK_SECTION_HISTOGRAMS] = 2 * actors,
+                                              [RK_SECTION_PIPELINES] = actors,
+                                              [RK_SECTION_SPANS] = RK_SPANS_KEPT };
     uint64_t size = 0;
-    for (int kind = 0; kind < RK_SECTION_KERNEL; kind++) {
+    for (int kind = 0; kind < RK_SECTION_KINDS; kind++) {
         if (!hold(&file->sections[kind], counts[kind]))
             return rk_fail(-ENOMEM, "no memory for the statistics of %zu actors", actors);
-        size += sizeof(struct rk_section_head) + counts[kind] * rk_record_sizes[kind];
+        if (kind < RK_SECTION_KERNEL)
+            size += sizeof(struct rk_section_head) + counts[kind] * rk_record_sizes[kind];
     }
-    /* All at once, or a new peak of traffic would look like a leak. */
-    if (!hold(&file->sections[RK_SECTION_SPANS], RK_SPANS_KEPT))
-        return rk_fail(-ENOMEM, "no memory for the spans of the statistics");
     return make_room(file, size);
 }
 

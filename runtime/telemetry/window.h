@@ -28,7 +28,8 @@ struct rk_last_second {
     uint32_t periods;
     int64_t opened_at;
 
-    /* When its latest traced messages were done, for whatever is next; NULL before the first. */
+    /* When its latest traced messages were done, for whatever is next. They are not zeroed, so
+     * an idle actor never touches them. */
     struct rk_departure {
         int64_t sent, ended;
     } * departures;
