@@ -20,6 +20,8 @@ add_model(ring to_gpu no_index_release no_index_acquire no_credit_release no_cre
     no_full_check no_slot_for_end tags_ignored one_tag_trusted tags_not_renewed)
 add_model(ring from_gpu no_index_release one_tag_trusted tags_not_renewed header_ignored
     index_never_behind)
+add_model(ring on_cpu no_stamp_acquire head_before_followers follower_keeps_stamp
+    follower_keeps_key run_end_forgotten)
 
 add_model(handle futex no_barrier bell_before_index no_second_look reset_after_look futex_unchecked)
 add_model(handle no_membarrier never_strikes)

@@ -1,16 +1,26 @@
-/* A ring across the bus, with its doorbell: every record arrives once, in order and intact.
+/* A ring across the bus, with its doorbell, or between CPU threads, with its stamps and runs: every
+ * record arrives once, in order and intact.
  *
  * Memory is as weak as PTX and C11 allow. Each word keeps every value that it has had, and a load
  * gives any of them from the reader's view on. Only an acquire of a released value moves the views
  * of other words. A record's contents are its position plus one. */
 
+#define on_cpu 1 /* this variant has processes of its own */
+
 mtype = { to_gpu, from_gpu };
 mtype = { nothing, no_index_release, no_index_acquire, no_credit_release, no_credit_acquire,
           no_full_check, no_slot_for_end, tags_ignored, one_tag_trusted, tags_not_renewed,
-          header_ignored, index_never_behind };
+          header_ignored, index_never_behind, no_stamp_acquire, head_before_followers,
+          follower_keeps_stamp, follower_keeps_key, run_end_forgotten };
 
 #define CAPACITY 3
 #define SLOTS (BUG == no_slot_for_end -> CAPACITY : CAPACITY + 1)
+
+#if VARIANT == on_cpu
+#define MESSAGES 10 /* a stamp comes round in the third lap */
+#define PAYLOADS 4  /* the producer's words: the envelopes, and then these */
+#define WORDS 8
+#else
 #define MESSAGES 6 /* and then the end of the stream */
 #define TAGS 4     /* for 2^32 */
 
@@ -19,6 +29,7 @@ mtype = { nothing, no_index_release, no_index_acquire, no_credit_release, no_cre
 #define DATA 5
 #define INDEX 6
 #define WORDS 7
+#endif
 
 #define COPY_WORD(position, data) (((position) + 1) % TAGS * 16 + (data))
 #define IS_OF(word, position) (BUG == tags_ignored || (word) / 16 == ((position) + 1) % TAGS)
@@ -26,7 +37,7 @@ mtype = { nothing, no_index_release, no_index_acquire, no_credit_release, no_cre
 
 typedef history {
     byte value[MESSAGES + 2];
-    byte released[MESSAGES + 2]; /* of this word, by each store of the index */
+    byte released[MESSAGES + 2]; /* of this word, by each store of the index or of a stamp */
     byte newest, view
 };
 history words[WORDS];
@@ -49,6 +60,137 @@ inline load(word, loaded)
         loaded = words[word].value[words[word].view]
     }
 }
+
+#if VARIANT == on_cpu
+
+/* An envelope. Most keys are those of a lap ago. */
+#define KEY(position) ((position) == 6)
+#define STAMP(position, followers) (((position) / SLOTS % 2 + 1) * 8 + (followers) * 2)
+#define LAP(envelope) ((envelope) / 8)
+#define FOLLOWERS(envelope) ((envelope) % 8 / 2)
+#define KEY_IN(envelope) ((envelope) % 2)
+
+/* A number for each value that a slot's envelope has had. */
+#define VERSION(slot, version) ((slot) * 3 + (version) - 1)
+
+byte tail;
+
+/* ---- The producer: commit_in_place() or rk_stamp_in_place(). ---- */
+
+inline write_followers()
+{
+    for (at : tail + 1 .. tail + count - 1) { /* rk_renew_envelope() */
+        slot = at % SLOTS;
+        old = words[slot].value[words[slot].newest];
+        if
+        :: old == KEY(at)
+        :: BUG == follower_keeps_stamp && KEY_IN(old) == KEY(at)
+        :: BUG == follower_keeps_key && !LAP(old)
+        :: else -> store(slot, KEY(at))
+        fi
+    }
+}
+
+inline stamp_head()
+{
+    slot = tail % SLOTS;
+    store(slot, STAMP(tail, count - 1) + KEY(tail));
+    for (at : 0 .. WORDS - 1) {
+        words[at].released[VERSION(slot, words[slot].newest)] = words[at].newest
+    }
+}
+
+/* Whole steps hide nothing, as a load can give any mix of a step's old and new values. */
+active proctype producer()
+{
+    byte count, at, slot, old;
+    do
+    :: atomic {
+        tail < MESSAGES && tail < credit + CAPACITY ->
+        select(count : 1 .. CAPACITY);
+        if
+        :: tail + count > MESSAGES || tail + count > credit + CAPACITY ||
+           tail % SLOTS + count > SLOTS -> count = 1
+        :: else
+        fi;
+        for (at : tail .. tail + count - 1) {
+            slot = PAYLOADS + at % SLOTS;
+            store(slot, at + 1)
+        }
+        if
+        :: BUG == head_before_followers -> stamp_head(); write_followers()
+        :: else -> write_followers(); stamp_head()
+        fi;
+        tail = tail + count;
+        count = 0; at = 0; slot = 0; old = 0
+       }
+    :: tail == MESSAGES -> break
+    od
+}
+
+/* ---- The consumer: scan() or count_messages(), and then a part of what they found. ---- */
+
+/* rk_ring_alike() */
+inline find_alike(position)
+{
+    slot = (position) % SLOTS;
+    load(slot, loaded);
+    for (at : 0 .. WORDS - 1) {
+        if
+        :: BUG != no_stamp_acquire && LAP(loaded) &&
+           words[at].view < words[at].released[VERSION(slot, words[slot].view)] ->
+            words[at].view = words[at].released[VERSION(slot, words[slot].view)]
+        :: else
+        fi
+    }
+    if
+    :: LAP(loaded) != LAP(STAMP(position, 0)) -> alike = run_end > position
+    :: else ->
+        alike = 1 + FOLLOWERS(loaded);
+        run_end = (alike > 1 -> position + alike : run_end)
+    fi;
+    /* Otherwise it would wait for ever. */
+    assert(alike || position >= tail || words[slot].view < words[slot].newest)
+}
+
+inline take()
+{
+    slot = next % SLOTS;
+    load(slot, loaded);
+    assert(KEY_IN(loaded) == KEY(next));
+    slot = PAYLOADS + slot;
+    load(slot, loaded);
+    assert(loaded == next + 1);
+    next++
+}
+
+active proctype consumer()
+{
+    byte next, run_end, found, alike, at, slot, loaded;
+    do
+    :: atomic {
+        next < MESSAGES ->
+        do
+        :: find_alike(next + found);
+            found = found + alike;
+            if
+            :: alike && next % SLOTS + found < SLOTS
+            :: break
+            fi
+        od;
+        do
+        :: found -> take(); found--
+        :: break /* perhaps in the middle of a run */
+        od;
+        credit = next;
+        run_end = (BUG == run_end_forgotten -> 0 : run_end);
+        found = 0; alike = 0; at = 0; slot = 0; loaded = 0
+       }
+    :: next == MESSAGES -> break
+    od
+}
+
+#else
 
 /* ---- The producer: rk_ring_publish(), or rk_publish_route() and rk_announce(). ---- */
 
@@ -212,3 +354,5 @@ active proctype consumer()
     :: next > MESSAGES -> break
     od
 }
+
+#endif
