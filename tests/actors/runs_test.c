@@ -171,3 +171,62 @@ Test(runs, reach_the_right_rows_of_a_large_table)
 {
     run_stream(true, 511, MESSAGES);
 }
+
+enum { RUN = 40 };
+
+static void commit_run(rk_sender *sender, uint32_t failing)
+{
+    size_t count;
+    void *room;
+    MUST(rk_reserve(sender, RUN, &room, &count, 0));
+    MUST_EQUAL(count, RUN);
+    for (uint32_t at = 0; at < RUN; at++)
+        ((errand *)room)[at] = (errand){ at, at == failing ? FAIL : PASS, 0 };
+    MUST(rk_commit(sender, RUN, NULL, NULL));
+}
+
+static void expect_indices(rk_receiver *receiver, uint32_t first, uint32_t end)
+{
+    for (errand message; first < end; first++) {
+        receive(receiver, &message, sizeof message);
+        MUST_EQUAL(message.index, first);
+    }
+}
+
+Test(runs, go_on_after_a_restart_in_their_middle)
+{
+    struct rig_opts opts = { .runtime.backend = RK_BACKEND_SIMD,
+                             .actor.on_error = RK_ERROR_RESTART };
+    struct rig rig = open_rig(&run_module, "keyed", &opts);
+    commit_run(rig.sender, RUN / 2);
+    expect_indices(rig.receiver, 0, RUN / 2);
+    expect_indices(rig.receiver, RUN / 2 + 1, RUN);
+    MUST_EQUAL(finish_rig(&rig).restarts, 1);
+}
+
+/* The receiver stands in the middle of one run, and the actor before another. */
+Test(runs, pass_through_a_snapshot)
+{
+    struct rig_opts opts = { .runtime.backend = RK_BACKEND_SIMD };
+    struct rig rig = open_rig(&run_module, "bare", &opts);
+    rk_snapshot *snapshot;
+    commit_run(rig.sender, RUN);
+    MUST(rk_drain(rig.actor, PATIENCE));
+    MUST(rk_pause(rig.actor));
+    commit_run(rig.sender, RUN);
+    expect_indices(rig.receiver, 0, RUN / 2);
+    MUST(rk_snapshot_take(rig.runtime, &snapshot));
+
+    opts.unstarted = true;
+    struct rig restored = open_rig(&run_module, "bare", &opts);
+    MUST(rk_restore(restored.runtime, snapshot));
+    rk_snapshot_free(snapshot);
+    MUST(rk_start(restored.runtime));
+    struct rig *const rigs[] = { &rig, &restored };
+    for (size_t at = 0; at < COUNT_OF(rigs); at++) {
+        MUST(rk_resume(rigs[at]->actor));
+        expect_indices(rigs[at]->receiver, RUN / 2, RUN);
+        expect_indices(rigs[at]->receiver, 0, RUN);
+        finish_rig(rigs[at]);
+    }
+}
