@@ -16,7 +16,7 @@
 /* Returns 0 once one of the senders has room for a message, one of the receivers has something to
  * report, or one of them would give an error; it takes nothing. The call that follows may still
  * give -EAGAIN. NULL entries are passed over, so put NULL in the place of a receiver that has ended
- * and of a sender that has nothing to send.
+ * and of a sender that has nothing to send. A sender needs room in every shard of its actor.
  *
  * The handles must be this thread's, and may be of several runtimes. It spins for the longest of
  * their `spin_ns`, and needs no descriptor. -EINVAL: there is no handle. */
