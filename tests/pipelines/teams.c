@@ -165,6 +165,20 @@ Test(teams, with_more_scratch_than_the_gpu_has_get_both_numbers_and_still_run_on
     check_misfit("too_large", 1, TOO_MUCH_SCRATCH);
 }
 
+/* Each block's share of the weights would overrun its on-chip memory. */
+Test(teams, with_local_memory_refuse_fewer_blocks_than_it_was_sized_for)
+{
+    rk_runtime *runtime = open_runtime(&team_actors, NULL);
+    rk_actor *actor;
+    for (uint64_t blocks = 1; blocks < 3; blocks++)
+        MUST_FAIL(
+            rk_spawn(runtime, "wide_survey", RK_OPTS(rk_actor_opts, .blocks = blocks), &actor),
+            -EINVAL, "is sized for 3");
+    for (uint64_t blocks = 3; blocks < 5; blocks++)
+        spawn_actor(runtime, "wide_survey", ACTOR(.blocks = blocks, .backend = RK_BACKEND_SIMD));
+    MUST(rk_close(runtime));
+}
+
 Test(teams, give_their_blocks_back_when_they_are_stopped)
 {
     require_simulator(); /* a real GPU has too many blocks to fill */
