@@ -131,7 +131,7 @@ static void receive_some(struct stream *stream, int64_t timeout_ns)
         MUST(rk_peek_info(receiver, at, &info));
         check(stream, at, &info, (const errand *)burst.messages + at);
     }
-    size_t taken = one_in(stream, 2) ? burst.count : random_below(&stream->random, burst.count);
+    size_t taken = one_in(stream, 2) ? burst.count : random_below(&stream->random, burst.count + 1);
     MUST(rk_release(receiver, taken));
     stream->seen += (uint32_t)taken;
 }
