@@ -1,4 +1,6 @@
 /* UDP: one datagram a message, and every loss counted. */
+#include <linux/sock_diag.h>
+
 #include "io/kit.h"
 
 TEST_BOTH_WAYS(datagrams, keep_their_lengths_from_socket_to_socket)
@@ -51,9 +53,22 @@ TEST_BOTH_WAYS(datagrams, of_a_wrong_length_are_counted_and_left_out)
     MUST(rk_close(line.runtime));
 }
 
+/* qemu-user passes on only the first of the figures. */
+static void require_socket_figures(void)
+{
+    uint32_t figures[SK_MEMINFO_VARS];
+    socklen_t size = sizeof figures;
+    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    MUST(getsockopt(fd, SOL_SOCKET, SO_MEMINFO, figures, &size));
+    MUST(close(fd));
+    if (size <= SK_MEMINFO_DROPS * sizeof *figures)
+        cr_skip_test("this kernel does not tell a socket's drops");
+}
+
 TEST_BOTH_WAYS(datagrams, that_the_kernel_drops_are_counted)
 {
     enum { COUNT = 300 };
+    require_socket_figures();
     struct line line = open_line("echo");
     rk_receiver *receiver = open_receiver(line.actor, NULL);
     MUST(rk_pause(line.actor));
