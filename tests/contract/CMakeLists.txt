@@ -10,7 +10,8 @@ set_target_properties(contract PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BI
 target_link_libraries(contract PRIVATE rk::rk)
 rk_add_actors(contract "${contract}/actors.c")
 
+# Its runtime has a fixed name, so each run gets a stats folder of its own.
+set(own_folder [[export RK_STATS_DIR="$(mktemp -d)" && trap 'rm -r "$RK_STATS_DIR"' EXIT]])
+set(says_ok [[said=$("$0") && echo "$said" && test "$said" = ok]])
 rk_register_test(contract BOTH_BACKENDS
-    COMMAND sh -c "said=$(\"$0\") && echo \"$said\" && test \"$said\" = ok" $<TARGET_FILE:contract>)
-# Its runtime has a fixed name.
-set_tests_properties(contract.simd contract.cuda PROPERTIES RESOURCE_LOCK contract)
+    COMMAND sh -c "${own_folder} && ${says_ok}" $<TARGET_FILE:contract>)

@@ -10,6 +10,10 @@ rk_add_test(examples-small BOTH_BACKENDS TIMEOUT 300 LABELS once
     SOURCES ${helpers} filter_test.c outliers_test.c adsb_test.c infer_test.c
     LIBRARIES ${libraries} DEPENDS ${programs})
 
+if(TEST examples-small.cuda)
+    set_property(TEST examples-small.cuda APPEND PROPERTY LABELS long-under-thread)
+endif()
+
 # Most of those are about files and arguments. These are about what the actors compute, and so worth
 # repeating under many schedules.
 rk_register_test(examples-results CUDA_ONLY LABELS long TIMEOUT 300

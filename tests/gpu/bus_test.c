@@ -172,3 +172,46 @@ Test(bus, a_large_message_with_and_without_a_hop)
     check_with_and_without_a_hop((struct traffic){ "team", .count = 1, .words = LARGE_WORDS }, 2,
                                  1);
 }
+
+#if IDLE_ACTORS == 0
+static int compare_counts(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* Warp instructions from one reply to the next. Polls count when the host's clock moves, and so do
+ * reports, so the figure is a quartile. */
+static uint64_t instructions_of(struct traffic traffic)
+{
+    enum { ROUNDS = 24 };
+    struct rig rig = open_chain(&traffic);
+    uint64_t counts[ROUNDS], before = 0;
+    for (uint32_t round = 0; round < ROUNDS; round++) {
+        SIMULATOR(gpusim_pause)();
+        uint64_t now = simulator_totals().busy_instructions;
+        counts[round] = round < WARM_UP ? UINT64_MAX : now - before;
+        before = now;
+        SIMULATOR(gpusim_trace_begin)(); /* or a torn poll would send most messages to a job */
+        post(&rig, &traffic, round);
+        SIMULATOR(gpusim_resume)();
+        await_replies(&rig, &traffic, round);
+    }
+    SIMULATOR(gpusim_trace_end)();
+    MUST(rk_close(rig.runtime));
+    qsort(counts, ROUNDS, sizeof *counts, compare_counts);
+    return counts[ROUNDS / 4];
+}
+
+Test(bus, the_short_way_takes_fewer_instructions_than_a_job)
+{
+    struct traffic lone = { "lane", .count = 1, .words = SMALL_WORDS }, hop = lone, burst = lone;
+    hop.hops = 1;
+    burst.count = 200;
+    uint64_t short_way = instructions_of(lone), job = instructions_of(hop) / 2;
+    cr_log_info("warp instructions: short way %llu, job %llu, burst of 200 %llu",
+                (unsigned long long)short_way, (unsigned long long)job,
+                (unsigned long long)instructions_of(burst));
+    cr_assert_lt(short_way, job);
+}
+#endif

@@ -9,7 +9,10 @@ endif()
 function(check_kernels name source)
     add_test(NAME kernels.${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check_kernels" "${RK_NVCC}"
         "${source}" "-I${PROJECT_SOURCE_DIR}/include" ${ARGN})
-    set_tests_properties(kernels.${name} PROPERTIES LABELS kernels TIMEOUT 600)
+    get_property(fatbins GLOBAL PROPERTY "RK_FATBINS_OF_${source}")
+    list(POP_FRONT fatbins shipped)
+    set_tests_properties(kernels.${name} PROPERTIES LABELS kernels TIMEOUT 600
+        ENVIRONMENT "BUILT_PTX=${shipped}.kept")
 endfunction()
 
 file(GLOB_RECURSE sources RELATIVE "${PROJECT_SOURCE_DIR}"

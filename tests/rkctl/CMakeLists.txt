@@ -35,7 +35,7 @@ set(programs rkctl)
 if(TARGET gpusim)
     list(APPEND programs gpusim)
 endif()
-rk_add_test(rkctl-doctor INTERNAL TIMEOUT 400
+rk_add_test(rkctl-doctor INTERNAL TIMEOUT 400 LABELS long-under-thread
     SOURCES doctor.c ${shared_sources}
     LIBRARIES PkgConfig::JANSSON
     DEPENDS ${programs})

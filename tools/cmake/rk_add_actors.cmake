@@ -28,6 +28,7 @@ function(rk_embed_fatbin target source architectures nvcc_flags)
         set(name ${stem}-${twin})
     endwhile()
     set(fatbin "${CMAKE_CURRENT_BINARY_DIR}/${target}.${name}.fatbin")
+    set_property(GLOBAL APPEND PROPERTY "RK_FATBINS_OF_${source}" "${fatbin}")
 
     # .incbin leaves no trace in the C compiler's dependency file, but an included header does.
     set(stamp "${fatbin}.h")

@@ -3,14 +3,16 @@
 #include "peers/peers.h"
 
 enum { RK, FIRST_PEER };
+enum { SINGLY, IN_BURSTS, WITH_KEYS };
 
-static void play(int burst, double *figures)
+static void play(int way, double *figures)
 {
     struct rig rig = open_spinning_rig(&bench_actors);
     rig.capacity = SLOTS - 1;
     struct ends ends = add_actor(&rig, "echo", NULL);
-    struct flow flow =
-        burst == 1 ? flow_singly(&ends, WINDOW) : flow_in_bursts(&ends, (size_t)burst, WINDOW);
+    struct flow flow = way == SINGLY      ? flow_singly(&ends, WINDOW)
+                       : way == IN_BURSTS ? flow_in_bursts(&ends, BURST, WINDOW)
+                                          : flow_with_keys(&ends, WINDOW);
     start_rig(&rig);
     figures[0] = time_flow(&flow) / 1e6;
     close_rig(&rig);
@@ -25,7 +27,7 @@ void throughput_case(void)
         .rounds = MANY_ROUNDS,
         .measures = { { "rate", "M/s", .more_is_better = true } },
         .contenders = {
-            [RK] = { "rk", play, 1 },
+            [RK] = { "rk", play, SINGLY },
             POLLING_ALL_WAYS("ck_ring", "ck_throughput", ALL_SINGLY, CK_NEEDS),
             POLLING_ALL_WAYS("rte_ring", "rte_throughput", ALL_SINGLY, RTE_NEEDS),
             POLLING_ALL_WAYS("rte_ring, echo in bursts", "rte_throughput", ECHO_IN_BURSTS, RTE_NEEDS),
@@ -50,12 +52,13 @@ void bursts_case(void)
         .rounds = MANY_ROUNDS,
         .measures = { { "rate", "M/s", .more_is_better = true } },
         .contenders = {
-            [RK] = { "rk", play, BURST },
+            [RK] = { "rk", play, IN_BURSTS },
             POLLING_ALL_WAYS("rte_ring, in place", "rte_throughput", ALL_IN_PLACE, RTE_NEEDS),
             POLLING_ALL_WAYS("rte_ring, copying", "rte_throughput", ALL_IN_BURSTS, RTE_NEEDS),
             POLLING_ALL_WAYS("Boost", "boost_throughput", ALL_IN_BURSTS, BOOST_NEEDS),
             POLLING_ALL_WAYS("ck_ring, 32 calls", "ck_throughput", ALL_SINGLY, CK_NEEDS),
             POLLING_ALL_WAYS("moodycamel, 32 calls", "moodycamel_throughput", ALL_SINGLY, MOODYCAMEL_NEEDS),
+            { "rk, each with a key of its own", play, WITH_KEYS }, /* which the peers do not carry */
         },
         .targets = { { RK, 0, PEERS(FIRST_PEER, 15), .least = 1 } },
     });
@@ -73,7 +76,7 @@ void frameworks_case(void)
         .rounds = MANY_ROUNDS,
         .measures = { { "rate", "M/s", .more_is_better = true } },
         .contenders = {
-            [RK] = { "rk", play, BURST },
+            [RK] = { "rk", play, IN_BURSTS },
             { "ZeroMQ, 32 parts, spinning", zeromq, ALL_IN_BURSTS + SPINNING, ZMQ_NEEDS },
             { "ZeroMQ, 32 parts, napping", zeromq, ALL_IN_BURSTS + NAPPING, ZMQ_NEEDS },
             { "ZeroMQ, 32 parts, blocking", zeromq, ALL_IN_BURSTS + BLOCKING, ZMQ_NEEDS },

@@ -110,6 +110,19 @@ WIDE_VECTORS static void send_burst(void *context, uint64_t first, size_t count)
     }
 }
 
+WIDE_VECTORS static void send_keyed_burst(void *context, uint64_t first, size_t count)
+{
+    rk_sender *sender = ((const struct ends *)context)->sender;
+    uint64_t keys[BURST];
+    for (size_t lent; count; count -= lent, first += lent) {
+        void *room;
+        check_rk(rk_reserve(sender, count, &room, &lent, RK_FOREVER));
+        for (size_t at = 0, end = lent; at < end; at++)
+            ((message *)room)[at] = make_message(keys[at] = first + at);
+        check_rk(rk_commit(sender, lent, keys, NULL));
+    }
+}
+
 WIDE_VECTORS static void receive_burst(void *context, uint64_t first, size_t count)
 {
     const struct ends ends = *(const struct ends *)context;
@@ -133,6 +146,11 @@ void trip_through_rk(void *context, uint64_t number)
 struct flow flow_singly(struct ends *ends, size_t window)
 {
     return (struct flow){ send_singly, receive_singly, ends, BURST, window };
+}
+
+struct flow flow_with_keys(struct ends *ends, size_t window)
+{
+    return (struct flow){ send_keyed_burst, receive_burst, ends, BURST, window };
 }
 
 struct flow flow_in_bursts(struct ends *ends, size_t burst, size_t window)
