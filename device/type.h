@@ -22,7 +22,7 @@ enum rk_call_kind {
 };
 
 struct rk_traits {
-    uint32_t max_outputs, scratch, threads, blocks, local, gpu_local, state_version;
+    uint32_t max_outputs, scratch, threads, blocks, local, gpu_local, state_version, least_blocks;
 };
 
 struct rk_value_type {

@@ -42,6 +42,7 @@ typedef struct rk_none {
  *   scratch        bytes of rk_scratch(); team actors only
  *   threads        least threads in a block, up to 1024; default 256
  *   blocks         blocks that work on one message; team actors only; default 1
+ *   least_blocks   fewest that it may be spawned with; default 1, or `blocks` with gpu_local
  *   local          bytes of rk_local() on a SIMD worker
  *   gpu_local      bytes of rk_local() in each block's on-chip memory
  *   state_version  the meaning of the state's bytes; default 0 */

@@ -122,12 +122,15 @@ static int choose_blocks(rk_actor *actor, const rk_actor_opts *opts)
                        "type '%s' is compiled for one block; give it a trait .blocks above 1 to "
                        "set rk_actor_opts.blocks",
                        type->name);
-    if (opts->blocks && opts->blocks < type->traits.blocks && type->traits.gpu_local)
-        return rk_fail(-EINVAL,
-                       "actor '%s' asks for %llu blocks, and the .gpu_local of type '%s' is sized "
-                       "for %u; with fewer, a block's share may not fit",
-                       actor->name, (unsigned long long)opts->blocks, type->name,
-                       type->traits.blocks);
+    uint32_t least = type->traits.least_blocks ? type->traits.least_blocks
+                     : type->traits.gpu_local  ? type->traits.blocks
+                                               : 1;
+    if (opts->blocks && opts->blocks < least)
+        return rk_fail(
+            -EINVAL,
+            "actor '%s' asks for %llu blocks, and type '%s' is sized for %u; if a block's "
+            "share fits its .gpu_local with fewer, say so with .least_blocks",
+            actor->name, (unsigned long long)opts->blocks, type->name, least);
     if (opts->blocks > RK_MOST_BLOCKS)
         return rk_fail(-E2BIG, "actor '%s' asks for %llu blocks, and a team has at most %d",
                        actor->name, (unsigned long long)opts->blocks, RK_MOST_BLOCKS);
