@@ -1,5 +1,6 @@
 #include "supervisor/supervisor.h"
 
+#include "base/cpu_clock.h"
 #include "base/thread.h"
 #include "graph/sender.h"
 #include "supervisor/collect.h"
@@ -116,6 +117,7 @@ static void *supervise(void *argument)
 
 int rk_supervisor_start(rk_runtime *runtime)
 {
+    (void)rk_cpu_peak_hz(); /* its first call reads files, which must not happen under the lock */
     int status =
         rk_thread_start(&runtime->supervisor_thread, "rk-supervisor", NULL, supervise, runtime);
     runtime->supervised = !status;
