@@ -212,7 +212,7 @@ static __attribute__((noinline)) int receive_any(rk_receiver *receiver, void *da
     if (RK_UNLIKELY(info && info->size < sizeof info->size))
         return rk_fail(-EINVAL, "rk_info.size is %zu; set it to sizeof(rk_info)", info->size);
     int status = await_message(receiver, timeout_ns);
-    if (RK_UNLIKELY(status) && status != -ENOSPC && status != -ENOMSG)
+    if (RK_UNLIKELY(status) && (!receiver->envelope || (status != -ENOSPC && status != -ENOMSG)))
         return status;
     int described = info ? describe(receiver, 0, info) : 0;
     if (RK_UNLIKELY(status || described))

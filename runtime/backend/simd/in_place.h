@@ -74,6 +74,11 @@ static inline uint32_t rk_stamp_in_place(struct rk_simd_node *node,
     struct rk_route *route = node->node.routes;
     const struct rk_ring_view *ring = &route->ring;
     rk_envelope *slots = ring->envelopes + rk_slot(ring, route->tail);
+    if (written->count == 1 && !written->outputs && !written->marks) { /* a round trip */
+        rk_stamp(slots, written->inputs->key, ring->stride, rk_lap_stamp(ring, route->tail++));
+        route->ordinal++;
+        return 1;
+    }
     const uint32_t count = rk_count_in_place(node, written);
     for (uint32_t head = 0, end; head < count; head = end) {
         uint32_t mark = written->marks ? rk_bare_mark(written->inputs + head) : 0;

@@ -235,6 +235,8 @@ run_batch(struct rk_simd_node *node, struct rk_input *input, const rk_envelope *
         batch.out = rk_payload(&route->ring, route->tail);
         if (batch.count > 1)
             rk_ring_claim_slots(route, batch.count, shard->table.index);
+        else
+            rk_ring_claim_lines(&route->ring, route->tail);
         if (RK_UNLIKELY(marks & RK_HAS(RK_EXTRA_SENT)))
             rk_prefetch_to_write(rk_extra_at(&route->ring, RK_EXTRA_SENT, route->tail));
     }

@@ -1,3 +1,7 @@
+if(RK_SANITIZE)
+    return() # Neither the simulator nor these tests would be built any differently.
+endif()
+
 # The simulator's own tests. The binary has no path to the simulator built in, so it can also
 # run on a real GPU.
 find_package(PkgConfig REQUIRED)

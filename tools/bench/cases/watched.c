@@ -21,7 +21,7 @@
 #include "harness/trips.h"
 
 enum { WATCHED, UNWATCHED, CONTROL };
-enum { ROUND_MS = 300 /* three frames */, ROUNDS = 15, ROWS = 40, COLUMNS = 120 };
+enum { ROUND_MS = 400 /* four frames */, ROUNDS = 15, ROWS = 40, COLUMNS = 120 };
 enum { SETTLING_US = 5000 }; /* for the rest of that first, whole frame */
 #define PATIENCE_NS (30 * RK_SECOND)
 
@@ -133,8 +133,10 @@ static void (*measure)(double *figures);
 
 static void play(int variant, double *figures)
 {
-    if (variant == WATCHED)
+    if (watcher.pid) /* every round has the same past, so only the watching differs */
         go_on_watching();
+    if (watcher.pid && variant != WATCHED)
+        stop_watching();
     pin_to_seat(CLIENT_SEAT);
     usleep(SETTLING_US);
     unsigned outputs = watcher.outputs;
