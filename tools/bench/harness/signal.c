@@ -72,7 +72,7 @@ double time_filter(filter_fn *filter, void *context, int64_t length_ns)
     fir_frame *out = allocate(BATCH * sizeof *out);
     uint64_t number = 0;
     int64_t spent = 0;
-    pin_to_seat(CLIENT_SEAT);
+    pin_to_seat(WORKER_SEAT); /* the core on which rk does this work */
     while (spent < length_ns) {
         int64_t began = rk_now_ns();
         for (int at = 0; at < BATCH; at++)

@@ -1,4 +1,4 @@
-/* The keyed sum as a loop over Abseil's flat_hash_map, on the client's thread alone. */
+/* The keyed sum as a loop over Abseil's flat_hash_map, on one thread. */
 #include <absl/container/flat_hash_map.h>
 
 #include "peers/harness.h"
@@ -57,7 +57,7 @@ void receive_nothing(void *, uint64_t, size_t)
 
 void abseil_sums(int variant, double *figures)
 {
-    pin_to_seat(CLIENT_SEAT);
+    pin_to_seat(WORKER_SEAT); /* the core on which rk does this work */
     table sums;
     sums.reserve(variant & ROOMY_TABLE ? 2 * SUM_KEYS : SUM_KEYS);
     figures[0] =
