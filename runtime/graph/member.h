@@ -9,6 +9,12 @@ static inline struct rk_report *rk_member_report(const struct rk_member *member)
     return member->report.host;
 }
 
+/* It needs only the lock. The block has its checksum, and each other word stands alone. */
+static inline uint64_t rk_member_word(const struct rk_member *member, int word)
+{
+    return rk_load_relaxed(&rk_member_report(member)->words[word]);
+}
+
 /* It follows the report. */
 static inline struct rk_letter_box *rk_member_letter_box(const struct rk_member *member)
 {

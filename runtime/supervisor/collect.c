@@ -4,18 +4,13 @@
 
 #include "base/clock.h"
 #include "graph/link.h"
+#include "graph/member.h"
 #include "supervisor/health.h"
 #include "supervisor/profile.h"
 
 #define STALL_NS (2 * RK_SECOND)
 
 enum { BLOCK_READS = 8 };
-
-static uint64_t report_word(const struct rk_member *member, int word)
-{
-    /* The block has its checksum, and each other word stands alone. */
-    return rk_load_relaxed(&((const struct rk_report *)member->report.host)->words[word]);
-}
 
 /* A writer can die in the middle, so after a few torn reads the last whole block stands. */
 static void read_block(struct rk_member *member)
@@ -24,7 +19,7 @@ static void read_block(struct rk_member *member)
     uint64_t words[RK_REPORT_FAILED];
     for (int attempt = 0; attempt < BLOCK_READS; attempt++) {
         for (int at = 0; at < RK_REPORT_FAILED; at++)
-            words[at] = report_word(member, at);
+            words[at] = rk_member_word(member, at);
         if (words[RK_REPORT_CHECKSUM] == rk_block_checksum(words)) {
             memcpy(&member->block, words, sizeof words);
             return;
@@ -42,17 +37,17 @@ static uint64_t add_members(rk_actor *actor, rk_actor_stats *stats, bool *ended)
          member++) {
         read_block(member);
         rk_telemetry_add(&stats->block, &member->block);
-        progress += report_word(member, RK_REPORT_ERROR) >> 32;
-        stats->messages_failed += report_word(member, RK_REPORT_FAILED);
-        stats->keys += report_word(member, RK_REPORT_KEYS);
+        progress += rk_member_word(member, RK_REPORT_ERROR) >> 32;
+        stats->messages_failed += rk_member_word(member, RK_REPORT_FAILED);
+        stats->keys += rk_member_word(member, RK_REPORT_KEYS);
         stats->key_capacity += member->key_capacity;
-        stats->bytes_to_device += report_word(member, RK_REPORT_BYTES_IN);
-        stats->bytes_from_device += report_word(member, RK_REPORT_BYTES_OUT);
+        stats->bytes_to_device += rk_member_word(member, RK_REPORT_BYTES_IN);
+        stats->bytes_from_device += rk_member_word(member, RK_REPORT_BYTES_OUT);
         stats->host_memory_used +=
             member->report.bytes + member->image.bytes + member->node->pinned_bytes;
         *(on_gpu ? &stats->gpu_memory_used : &stats->host_memory_used) +=
             member->memory.bytes + member->node->engine_bytes;
-        *ended = *ended && report_word(member, RK_REPORT_ENDED);
+        *ended = *ended && rk_member_word(member, RK_REPORT_ENDED);
     }
     memset(stats->block.reserved, 0, sizeof stats->block.reserved);
     return progress;
@@ -132,7 +127,7 @@ static void merge_histograms(const rk_actor *actor, rk_measure measure, struct r
     for (uint32_t at = 0; measure == RK_PROCESSING && at < actor->spreader.shards; at++) {
         const struct rk_report *report = actor->members[at].report.host;
         rk_histogram_add_buckets(sum, report->buckets,
-                                 report_word(&actor->members[at], RK_REPORT_MAX_NS));
+                                 rk_member_word(&actor->members[at], RK_REPORT_MAX_NS));
     }
     if (measure == RK_PROCESSING)
         return;

@@ -10,11 +10,6 @@
 
 #define SHORTEST_PERIOD_NS (50 * RK_MS) /* a run of events must not shrink the window */
 
-static uint64_t report_word(const struct rk_member *member, int word)
-{
-    return rk_load_relaxed(&rk_member_report(member)->words[word]); /* each stands alone */
-}
-
 /* A failover takes counts back to a checkpoint, from where they catch up. */
 static uint64_t growth(uint64_t *seen, uint64_t now)
 {
@@ -33,13 +28,13 @@ static void close_period(rk_actor *actor, int64_t now)
     open[RK_SUM_ELAPSED_NS] = (uint64_t)elapsed_ns;
     for (uint32_t at = 0; at < actor->spreader.shards; at++) {
         struct rk_member *member = &actor->members[at];
-        uint64_t busy_ns = growth(&member->seen.busy_ns, report_word(member, RK_REPORT_BUSY_NS));
+        uint64_t busy_ns = growth(&member->seen.busy_ns, rk_member_word(member, RK_REPORT_BUSY_NS));
         open[RK_SUM_BUSY_NS] += busy_ns;
         open[RK_SUM_BUSIEST_NS] = RK_MAX(open[RK_SUM_BUSIEST_NS], busy_ns);
         open[RK_SUM_OPERATIONS] +=
-            growth(&member->seen.operations, report_word(member, RK_REPORT_OPERATIONS));
+            growth(&member->seen.operations, rk_member_word(member, RK_REPORT_OPERATIONS));
         open[RK_SUM_BYTES] +=
-            growth(&member->seen.bytes, report_word(member, RK_REPORT_WORK_BYTES));
+            growth(&member->seen.bytes, rk_member_word(member, RK_REPORT_WORK_BYTES));
     }
     uint64_t *oldest = window->closed[window->periods++ % RK_WINDOW_PERIODS];
     for (int sum = 0; sum < RK_PERIOD_SUMS; sum++) {
@@ -72,9 +67,9 @@ void rk_collect_busy(const rk_actor *actor, rk_actor_stats *stats)
 {
     for (uint32_t at = 0; at < actor->spreader.shards; at++) {
         const struct rk_member *member = &actor->members[at];
-        stats->busy_ns += RK_MAX(member->seen.busy_ns, report_word(member, RK_REPORT_BUSY_NS));
-        stats->dropped_expired += report_word(member, RK_REPORT_EXPIRED);
-        stats->dropped_table_full += report_word(member, RK_REPORT_TURNED_AWAY);
+        stats->busy_ns += RK_MAX(member->seen.busy_ns, rk_member_word(member, RK_REPORT_BUSY_NS));
+        stats->dropped_expired += rk_member_word(member, RK_REPORT_EXPIRED);
+        stats->dropped_table_full += rk_member_word(member, RK_REPORT_TURNED_AWAY);
     }
     /* A batch counts when it ends, so a long one can be more than the window. */
     stats->busy = RK_MIN(or_zero(ratio(actor, RK_SUM_BUSIEST_NS, RK_SUM_ELAPSED_NS)), 1);
@@ -101,8 +96,8 @@ void rk_collect_pipeline(rk_actor *actor, const rk_actor_stats *stats, rk_pipeli
     pipeline->total_ns = or_zero(pipeline->input_ns) + pipeline->compute_ns + pipeline->reduce_ns +
                          or_zero(pipeline->output_ns);
     for (uint32_t at = 0; at < stats->shards; at++) {
-        pipeline->operations += report_word(&actor->members[at], RK_REPORT_OPERATIONS);
-        pipeline->bytes += report_word(&actor->members[at], RK_REPORT_WORK_BYTES);
+        pipeline->operations += rk_member_word(&actor->members[at], RK_REPORT_OPERATIONS);
+        pipeline->bytes += rk_member_word(&actor->members[at], RK_REPORT_WORK_BYTES);
     }
     if (pipeline->operations) {
         pipeline->operations_per_second =
