@@ -28,6 +28,7 @@ struct rk_meter {
     uint64_t batches, busy_ns;
     uint64_t expired, turned_away;   /* the two causes of `dropped` */
     uint64_t operations, work_bytes; /* that handlers have declared */
+    uint64_t fast;                   /* of `processed`, those on the kernel's fast path */
     struct rk_span_writer spans;
     uint32_t last_error;
 };
@@ -51,11 +52,12 @@ enum rk_report_word {
     RK_REPORT_ENDED,
     RK_REPORT_HALTED,
     RK_REPORT_BUSY_NS,
-    RK_REPORT_USUAL_WORDS, /* the rest stay 0 in most shards */
+    RK_REPORT_USUAL_WORDS, /* in most shards, a SIMD worker changes none of the rest */
     RK_REPORT_EXPIRED = RK_REPORT_USUAL_WORDS,
     RK_REPORT_TURNED_AWAY,
     RK_REPORT_OPERATIONS,
     RK_REPORT_WORK_BYTES,
+    RK_REPORT_FAST,
     RK_REPORT_WORDS
 };
 

@@ -253,6 +253,7 @@ RK_INLINE void rk_shard_compose_report(const struct rk_shard *shard, uint32_t in
     words[RK_REPORT_TURNED_AWAY] = meter->turned_away;
     words[RK_REPORT_OPERATIONS] = meter->operations;
     words[RK_REPORT_WORK_BYTES] = meter->work_bytes;
+    words[RK_REPORT_FAST] = meter->fast;
 }
 
 #endif

@@ -121,6 +121,7 @@ RK_INLINE void rk_express_finish(const struct rk_launch &launch, const struct rk
     route->ordinal++;
     shard->steps++;
     shard->meter.processed++;
+    shard->meter.fast++;
     shard->meter.busy_ns += now - way.began;
     shard->meter.bytes_in += sizeof record + record.length;
     shard->meter.bytes_out += bytes_out;

@@ -65,6 +65,8 @@ typedef struct rk_actor_stats {
     uint64_t busy_ns;         /* that its shards have spent on batches, added up */
     double busy;       /* the share of the last second that its busiest shard did, from 0 to 1 */
     uint64_t profiled; /* 1 while the tile profiler is on */
+    /* Of block.messages_processed, those that took the GPU kernel's fast path. */
+    uint64_t messages_fast;
 } rk_actor_stats;
 
 typedef struct rk_runtime_stats {

@@ -28,6 +28,7 @@ struct rk_member {
     int64_t restart_at;        /* of a halted shard; -1: never */
     uint32_t key_capacity;
     rk_telemetry block; /* the last whole one */
+    uint64_t most_fast; /* the highest RK_REPORT_FAST that was read */
     struct {
         uint64_t busy_ns, operations, bytes;
     } seen; /* by the actor's window */

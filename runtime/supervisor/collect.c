@@ -39,6 +39,9 @@ static uint64_t add_members(rk_actor *actor, rk_actor_stats *stats, bool *ended)
         rk_telemetry_add(&stats->block, &member->block);
         progress += rk_member_word(member, RK_REPORT_ERROR) >> 32;
         stats->messages_failed += rk_member_word(member, RK_REPORT_FAILED);
+        /* After a failover the shard counts on from its checkpoint, but a counter must not fall. */
+        member->most_fast = RK_MAX(member->most_fast, rk_member_word(member, RK_REPORT_FAST));
+        stats->messages_fast += member->most_fast;
         stats->keys += rk_member_word(member, RK_REPORT_KEYS);
         stats->key_capacity += member->key_capacity;
         stats->bytes_to_device += rk_member_word(member, RK_REPORT_BYTES_IN);

@@ -56,7 +56,8 @@ static void copy_text(char *to, size_t to_size, const char *from, size_t from_si
      COPY(invocations), COPY(bytes_to_device), COPY(bytes_from_device), COPY(transfer_bandwidth), \
      COPY(gpu_memory_used), COPY(host_memory_used), COPY(restarts), COPY_TEXT(cause),             \
      COPY(dropped_ring_full), COPY(dropped_table_full), COPY(dropped_expired),                    \
-     COPY(dropped_at_stop), COPY(dropped_other), COPY(busy_ns), COPY(busy), COPY(profiled))
+     COPY(dropped_at_stop), COPY(dropped_other), COPY(busy_ns), COPY(busy), COPY(profiled),       \
+     COPY(messages_fast))
 
 #define COPY_EVENT() \
     (COPY(number), COPY(time_ns), COPY(unix_ns), COPY(kind), COPY_TEXT(actor), COPY_TEXT(text))

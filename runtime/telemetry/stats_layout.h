@@ -88,6 +88,7 @@ struct rk_actor_record {
     uint64_t busy_ns;
     double busy;
     uint64_t profiled;
+    uint64_t messages_fast; /* the first release's record ends before this */
 };
 
 struct rk_event_record {
@@ -154,7 +155,7 @@ struct rk_span_record {
 static_assert(sizeof(struct rk_stats_header) == 80, "the format is documented");
 static_assert(sizeof(struct rk_section_head) == 16, "the format is documented");
 static_assert(sizeof(struct rk_runtime_record) == 1160, "the format is documented");
-static_assert(sizeof(struct rk_actor_record) == 800, "the format is documented");
+static_assert(sizeof(struct rk_actor_record) == 808, "the format is documented");
 static_assert(sizeof(struct rk_event_record) == 416, "the format is documented");
 static_assert(sizeof(struct rk_kernel_record) == 176, "the format is documented");
 static_assert(sizeof(struct rk_link_record) == 112, "the format is documented");

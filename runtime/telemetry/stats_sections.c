@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "device/base.h"
 
 enum { LARGEST_RECORD = 1 << 16 };
 
@@ -22,11 +23,21 @@ union record {
     struct rk_span_record span;
 };
 
+/* The size of a record in the first release, whose files must stay readable. */
+static size_t least_record_size(enum rk_section_kind kind)
+{
+    return kind == RK_SECTION_ACTORS ? offsetof(struct rk_actor_record, messages_fast)
+                                     : rk_record_sizes[kind];
+}
+
+/* Fields that an earlier version did not write read as 0. */
 static union record *fetch(const rk_stats *stats, enum rk_section_kind kind, size_t index,
                            union record *record)
 {
     const struct rk_section *section = &stats->sections[kind];
-    return memcpy(record, section->records + index * section->record_size, rk_record_sizes[kind]);
+    memset(record, 0, rk_record_sizes[kind]);
+    return memcpy(record, section->records + index * section->record_size,
+                  RK_MIN(section->record_size, rk_record_sizes[kind]));
 }
 
 static bool find_sections(rk_stats *stats)
@@ -42,7 +53,7 @@ static bool find_sections(rk_stats *stats)
             return false;
         if (head.kind < RK_SECTION_KINDS) {
             struct rk_section *section = &stats->sections[head.kind];
-            if (section->records || head.record_size < rk_record_sizes[head.kind])
+            if (section->records || head.record_size < least_record_size(head.kind))
                 return false;
             *section = (struct rk_section){ stats->bytes + at, head.record_size, head.count };
         }

@@ -139,3 +139,31 @@ Test(figures, bytes_are_counted_only_where_they_cross_the_bus)
     MUST_EQUAL(stats.gpu_memory_used > 0, on_gpu);
     cr_assert_geq(stats.host_memory_used, 2 * 1023 * sizeof(numbered));
 }
+
+static uint64_t fast_at_rest(rk_actor *actor)
+{
+    MUST(rk_drain(actor, PATIENCE));
+    rk_actor_stats stats = actor_stats(actor);
+    cr_assert_leq(stats.messages_fast, stats.block.messages_processed);
+    return stats.messages_fast;
+}
+
+/* The schedule decides which messages take the fast path, so this sends until some have. */
+Test(figures, only_messages_that_the_kernel_has_processed_count_as_fast)
+{
+    enum { ROUND = 10, MOST_SENT = 100 * ROUND };
+    struct rig rig = open_rig(&number_module, "echo", NULL);
+    uint64_t fast = 0;
+    if (actor_stats(rig.actor).backend == RK_BACKEND_CUDA) {
+        for (uint64_t sent = 0; !fast && sent < MOST_SENT; sent += ROUND) {
+            echo_numbers(&rig, sent, sent + ROUND);
+            fast = fast_at_rest(rig.actor);
+        }
+        cr_assert_gt(fast, 0);
+        MUST(try_number(rig.sender, FAILING_NUMBER, PATIENCE));
+        MUST_EQUAL(fast_at_rest(rig.actor), fast);
+        MUST(rk_move(rig.actor, RK_BACKEND_SIMD));
+    }
+    echo_numbers(&rig, 0, ROUND);
+    MUST_EQUAL(finish_rig(&rig).messages_fast, fast);
+}

@@ -92,6 +92,7 @@ static const struct {
     { "rk_actor_messages_processed_total" ACTOR "}", 2 },
     { "rk_actor_messages_offered_total" ACTOR "}", 9 },
     { "rk_actor_messages_failed_total" ACTOR "}", 10 },
+    { "rk_actor_messages_fast_total" ACTOR "}", 40 },
     { "rk_actor_messages_dropped_total" ACTOR ",cause=\"table_full\"}", 2 },
     { "rk_actor_messages_dropped_total" ACTOR ",cause=\"expired\"}", 3 },
     { "rk_actor_messages_dropped_total" ACTOR ",cause=\"stopped\"}", 4 },

@@ -83,7 +83,7 @@ Test(status_output, json_has_each_figure_under_its_name)
                   "processing_ns.max collected_ns uptime_ns invocations bytes_to_device "
                   "bytes_from_device transfer_bandwidth gpu_memory_used host_memory_used "
                   "dropped_ring_full dropped_table_full dropped_expired dropped_at_stop "
-                  "dropped_other busy_ns";
+                  "dropped_other busy_ns messages_fast";
     expect_counting(shown, 1, keys);
     cr_expect_eq(json_number_value(json_at(shown, "busy")), 0.25);
     rk_stats_file_remove(file);

@@ -132,6 +132,30 @@ Test(stats_damage, longer_records_of_a_later_version_are_read)
     rk_stats_free(stats);
 }
 
+/* One actor's record of that size is followed by a section of an unknown kind, which fills the
+ * rest. */
+static int read_with_actor_record_of(uint32_t size, rk_actor_stats *actor)
+{
+    struct image image = sound_image();
+    rk_runtime_stats runtime;
+    struct rk_section_head filler = { 99, sizeof image.records.actors.at - size - sizeof filler,
+                                      1 };
+    image.records.actors.head = (struct rk_section_head){ RK_SECTION_ACTORS, size, 1 };
+    memcpy((char *)image.records.actors.at + size, &filler, sizeof filler);
+    image.header.copies[0].size = (size_t)((char *)&image.records.events - (char *)&image.records);
+    store(&image);
+    return read_figures("made", &runtime, actor);
+}
+
+Test(stats_damage, an_actor_record_of_the_first_release_is_read_and_no_shorter_one)
+{
+    rk_actor_stats actor = { .size = sizeof actor }, expected = made_up_actor(0);
+    expected.messages_fast = 0;
+    cr_assert_eq(read_with_actor_record_of(800, &actor), 0, "%s", rk_last_error());
+    cr_assert_arr_eq(&actor, &expected, sizeof actor);
+    cr_assert_eq(read_with_actor_record_of(792, &actor), -EBADMSG);
+}
+
 #define EXPECT_WITH(field, value, result)                                 \
     do {                                                                  \
         struct image image = sound_image();                               \

@@ -96,6 +96,7 @@ rk_actor_stats made_up_actor(uint64_t seed)
         .busy_ns = n + 39,
         .busy = 0.25,
         .profiled = 1,
+        .messages_fast = n + 40,
     };
     snprintf(actor.name, sizeof actor.name, "actor-%" PRIu64, seed);
     return actor;

@@ -59,6 +59,7 @@ json_t *actor_json(const rk_actor_stats *actor)
     put_block(object, &actor->block);
     PUT_COUNT(object, actor, messages_offered);
     PUT_COUNT(object, actor, messages_failed);
+    PUT_COUNT(object, actor, messages_fast);
     PUT_COUNT(object, actor, dropped_ring_full);
     PUT_COUNT(object, actor, dropped_table_full);
     PUT_COUNT(object, actor, dropped_expired);

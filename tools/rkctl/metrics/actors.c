@@ -38,6 +38,7 @@ static void put_counters(const struct series *actor, const struct bearers *beare
     put_count(actor, FAMILY_actor_messages_offered_total, SUM(messages_offered));
     put_count(actor, FAMILY_actor_messages_processed_total, SUM(block.messages_processed));
     put_count(actor, FAMILY_actor_messages_failed_total, SUM(messages_failed));
+    put_count(actor, FAMILY_actor_messages_fast_total, SUM(messages_fast));
     put_count(actor, FAMILY_actor_restarts_total, SUM(restarts));
     put_seconds(actor, FAMILY_actor_busy_seconds_total, SUM(busy_ns));
 

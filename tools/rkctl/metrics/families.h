@@ -21,6 +21,7 @@
     X(actor_messages_offered_total, counter, "Messages sent to the actor, dropped ones included.") \
     X(actor_messages_processed_total, counter, "Messages handled without an error.") \
     X(actor_messages_failed_total, counter, "Messages that failed.") \
+    X(actor_messages_fast_total, counter, "Processed messages that took the GPU's fast path.") \
     X(actor_messages_dropped_total, counter, "Messages dropped before their handler, by cause.") \
     X(actor_restarts_total, counter, "Restarts by the actor's error policy.") \
     X(actor_last_error_code, gauge, "The last failure's code, made positive; 0 for none.") \
