@@ -6,20 +6,6 @@
 #include "graph/sender.h"
 
 enum { USUAL_SLOTS = 1024, FEWEST_SLOTS = 4, USUAL_RING_BYTES = 1 << 20 };
-enum { USUAL_RETENTION = 16, FEWEST_RETAINING_SLOTS = 256, USUAL_RETAINED_BYTES = 16 << 20 };
-
-/* At least twice the least, so that a blocked consumer's ring still fills to its capacity. */
-static uint32_t retaining_slots(const rk_actor *to, uint32_t capacity, uint64_t stride)
-{
-    uint64_t least = rk_ring_least_slots(capacity), asked = to->runtime->setup.opts.retention;
-    if (asked)
-        return (uint32_t)RK_MIN(least * asked, 2 * (RK_MAX_CAPACITY + 1));
-    uint64_t slots = RK_MAX(least * USUAL_RETENTION, FEWEST_RETAINING_SLOTS);
-    uint64_t slot_bytes = stride + sizeof(rk_envelope) + RK_EXTRA_COUNT * sizeof(uint64_t);
-    while (slots > 2 * least && slots * slot_bytes * to->spreader.shards > USUAL_RETAINED_BYTES)
-        slots /= 2;
-    return (uint32_t)slots;
-}
 
 int rk_ring_choose_shape(const struct rk_link_spec *spec, struct rk_ring_shape *shape)
 {
@@ -47,7 +33,8 @@ int rk_ring_choose_shape(const struct rk_link_spec *spec, struct rk_ring_shape *
                                      .copies_newest = medium == RK_RING_TO_GPU ||
                                                       (medium == RK_RING_FROM_GPU && !to) };
     if (to && medium == RK_RING_TO_GPU && runtime->setup.opts.recovery == RK_RECOVERY_FAILOVER)
-        shape->retaining_slots = retaining_slots(to, shape->capacity, stride);
+        shape->retaining_slots =
+            rk_ring_retaining_slots(*shape, to->spreader.shards, runtime->setup.opts.retention);
     return 0;
 }
 

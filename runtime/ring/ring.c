@@ -1,6 +1,9 @@
 #include "ring/ring.h"
 
+#include <rk/sender.h>
+
 enum { PAGE = 4096, LINE = 64, MOST_CLAIMED_BYTES = 4096 };
+enum { USUAL_RETENTION = 16, FEWEST_RETAINING_SLOTS = 256, USUAL_RETAINED_BYTES = 16 << 20 };
 
 uint32_t rk_ring_least_slots(uint32_t capacity)
 {
@@ -8,6 +11,19 @@ uint32_t rk_ring_least_slots(uint32_t capacity)
     while (slots <= capacity)
         slots *= 2;
     return slots;
+}
+
+/* At least twice the least, so that a blocked consumer's ring still fills to its capacity. */
+uint32_t rk_ring_retaining_slots(struct rk_ring_shape shape, uint32_t rings, uint64_t retention)
+{
+    uint64_t least = rk_ring_least_slots(shape.capacity);
+    if (retention)
+        return (uint32_t)RK_MIN(least * retention, 2 * (RK_MAX_CAPACITY + 1));
+    uint64_t slots = RK_MAX(least * USUAL_RETENTION, FEWEST_RETAINING_SLOTS);
+    uint64_t slot_bytes = shape.stride + sizeof(rk_envelope) + RK_EXTRA_COUNT * sizeof(uint64_t);
+    while (slots > 2 * least && slots * slot_bytes * rings > USUAL_RETAINED_BYTES)
+        slots /= 2;
+    return (uint32_t)slots;
 }
 
 static size_t slots_for(struct rk_ring_shape shape)

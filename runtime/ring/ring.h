@@ -57,6 +57,11 @@ struct rk_ring_head {
 
 /* At least one slot stays free, for the end of the stream. */
 uint32_t rk_ring_least_slots(uint32_t capacity);
+
+/* For each of a sender's `rings`. `retention` is that of rk_runtime_opts, where 0 is the default.
+ */
+uint32_t rk_ring_retaining_slots(struct rk_ring_shape shape, uint32_t rings, uint64_t retention);
+
 size_t rk_ring_bytes(struct rk_ring_shape shape);
 
 /* Fills in the views, once `shared` and `on_device` are allocated and zeroed. */

@@ -5,17 +5,20 @@ add_executable(rk-bench main.c
     harness/machine.c harness/pages.c harness/report.c harness/rig.c harness/scores.c
     harness/signal.c harness/sums.c harness/trips.c harness/usage.c
     cases/chain.c cases/fir.c cases/footprint.c cases/idle_actors.c cases/keyed_sum.c cases/keys.c
-    cases/pages.c
+    cases/host_side.c cases/pages.c
     cases/round_trip.c cases/stream_file.c cases/stream_udp.c cases/throughput.c
     cases/gpu_bandwidth.c cases/gpu_from_idle.c cases/gpu_hop.c cases/gpu_round_trip.c
     cases/gpu_checkpoints.c cases/gpu_failover.c cases/gpu_throughput.c
     cases/watched.c
     cases/gpu_gemm.c cases/profiler_off.c cases/workloads.c harness/jobs.c
     peers/find.c peers/ping_pong.c
-    gpu/batches.c gpu/copies.c gpu/device.c gpu/flag.c gpu/launches.c gpu/rig.c
-    "${PROJECT_SOURCE_DIR}/runtime/backend/cuda/driver.c")
+    gpu/batches.c gpu/copies.c gpu/device.c gpu/flag.c gpu/launches.c gpu/rig.c gpu/stand_in.c)
+# librk does not export these: the peers load the driver, and the kernel's stand-in lays out rings.
+foreach(source backend/cuda/driver.c base/clock.c ring/bell.c ring/ring.c)
+    target_sources(rk-bench PRIVATE "${PROJECT_SOURCE_DIR}/runtime/${source}")
+endforeach()
 target_include_directories(rk-bench PRIVATE
-    . "${PROJECT_SOURCE_DIR}/examples" "${PROJECT_SOURCE_DIR}/runtime")
+    . "${PROJECT_SOURCE_DIR}/examples" "${PROJECT_SOURCE_DIR}/runtime" "${PROJECT_SOURCE_DIR}")
 target_link_libraries(rk-bench PRIVATE rk::rk rk_workload_kit PkgConfig::JANSSON pthread dl m)
 target_compile_options(rk-bench PRIVATE -O3)
 set_property(SOURCE cases/workloads.c PROPERTY COMPILE_OPTIONS ${RK_ACTOR_FLAGS})

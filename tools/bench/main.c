@@ -21,6 +21,7 @@ static struct {
     { "round-trip", round_trip_case },
     { "throughput", throughput_case },
     { "bursts", bursts_case },
+    { "host-side", host_side_case },
     { "frameworks", frameworks_case },
     { "pages", pages_case },
     { "keyed-sum", keyed_sum_case },

@@ -5,6 +5,7 @@
 void round_trip_case(void);
 void throughput_case(void);
 void bursts_case(void);
+void host_side_case(void);
 void frameworks_case(void);
 void pages_case(void);
 void keyed_sum_case(void);

@@ -7,12 +7,13 @@
 enum { ONE_ACTOR, ITS_BATCHES, MANY_ACTORS, THEIR_BATCHES, SINGLY, SHORT_BURSTS, DEEP, COUNT };
 enum { MOST_ACTORS = 8, QUICK_BURSTS = 4 };
 
-/* A window of 4,096 is 41 us at 100 M messages a second. */
 static const struct shape {
     size_t actors, burst, window;
 } shapes[COUNT] = {
-    [ONE_ACTOR] = { 1, 512, 4096 }, [MANY_ACTORS] = { MOST_ACTORS, 256, 4096 },
-    [SINGLY] = { 1, 1, 16384 },     [SHORT_BURSTS] = { 1, BURST, 16384 },
+    [ONE_ACTOR] = { 1, GPU_BURST, GPU_WINDOW },
+    [MANY_ACTORS] = { MOST_ACTORS, 256, GPU_WINDOW },
+    [SINGLY] = { 1, 1, 16384 },
+    [SHORT_BURSTS] = { 1, BURST, 16384 },
     [DEEP] = { 1, 1024, 16384 },
 };
 

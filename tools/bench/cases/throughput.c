@@ -12,7 +12,7 @@ static void play(int way, double *figures)
     struct ends ends = add_actor(&rig, "echo", NULL);
     struct flow flow = way == SINGLY      ? flow_singly(&ends, WINDOW)
                        : way == IN_BURSTS ? flow_in_bursts(&ends, BURST, WINDOW)
-                                          : flow_with_keys(&ends, WINDOW);
+                                          : flow_with_keys(&ends, BURST, WINDOW);
     start_rig(&rig);
     figures[0] = time_flow(&flow) / 1e6;
     close_rig(&rig);

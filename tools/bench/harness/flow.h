@@ -9,6 +9,9 @@
 /* For the 32-byte messages on the CPU. */
 enum { BURST = 32, WINDOW = 2048, SLOTS = 2 * WINDOW };
 
+/* And on a GPU, where this window is 41 us at 100 M messages a second. */
+enum { GPU_BURST = 512, GPU_WINDOW = 4096 };
+
 /* Sends, or receives and checks, `count` messages numbered from `first` on. */
 typedef void step_fn(void *context, uint64_t first, size_t count);
 

@@ -113,7 +113,7 @@ WIDE_VECTORS static void send_burst(void *context, uint64_t first, size_t count)
 WIDE_VECTORS static void send_keyed_burst(void *context, uint64_t first, size_t count)
 {
     rk_sender *sender = ((const struct ends *)context)->sender;
-    uint64_t keys[BURST];
+    uint64_t keys[GPU_BURST];
     for (size_t lent; count; count -= lent, first += lent) {
         void *room;
         check_rk(rk_reserve(sender, count, &room, &lent, RK_FOREVER));
@@ -148,9 +148,9 @@ struct flow flow_singly(struct ends *ends, size_t window)
     return (struct flow){ send_singly, receive_singly, ends, BURST, window };
 }
 
-struct flow flow_with_keys(struct ends *ends, size_t window)
+struct flow flow_with_keys(struct ends *ends, size_t burst, size_t window)
 {
-    return (struct flow){ send_keyed_burst, receive_burst, ends, BURST, window };
+    return (struct flow){ send_keyed_burst, receive_burst, ends, burst, window };
 }
 
 struct flow flow_in_bursts(struct ends *ends, size_t burst, size_t window)

@@ -37,7 +37,7 @@ void close_rig(const struct rig *rig);
 /* A trip_fn, and flows, of 32-byte messages. The context is a `struct ends`. */
 void trip_through_rk(void *context, uint64_t number);
 struct flow flow_singly(struct ends *ends, size_t window);
-struct flow flow_with_keys(struct ends *ends, size_t window); /* in bursts */
 struct flow flow_in_bursts(struct ends *ends, size_t burst, size_t window);
+struct flow flow_with_keys(struct ends *ends, size_t burst, size_t window); /* up to GPU_BURST */
 
 #endif
