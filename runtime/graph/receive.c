@@ -123,7 +123,10 @@ static __attribute__((noinline)) void record_latencies(rk_receiver *receiver, ui
                                                        int64_t now)
 {
     const struct rk_link *link = receiver->handle.link;
+    const rk_envelope *records = receiver->envelope;
     for (uint32_t at = 0; at < count; at++) {
+        if (RK_LIKELY(!(records[at].mark & RK_HAS(RK_EXTRA_SENT))))
+            continue;
         int64_t sent = (int64_t)extra_of(receiver, at, RK_EXTRA_SENT);
         if (sent)
             rk_histogram_record(link->latency, (uint64_t)RK_MAX(now - sent, 0));
@@ -270,6 +273,23 @@ static inline uint32_t count_messages(struct rk_input *input, const rk_envelope 
     return RK_MIN(count, most);
 }
 
+/* The same on a GPU's ring, whose `most` records lie below the index and so are whole. */
+static inline uint32_t count_announced(const rk_envelope *slots, uint32_t most, uint32_t *marks)
+{
+    uint32_t count = 0, all = 0;
+    for (; count < most; count++) {
+        uint32_t mark = slots[count].mark;
+        if (RK_UNLIKELY(mark & (RK_MARK_KIND | RK_MARK_TURN))) {
+            if (mark & RK_MARK_KIND)
+                break;
+            most = count + 1;
+        }
+        all |= mark;
+    }
+    *marks = all;
+    return count;
+}
+
 int rk_peek(rk_receiver *receiver, size_t most, rk_burst *burst, int64_t timeout_ns)
 {
     burst->count = 0;
@@ -281,7 +301,9 @@ int rk_peek(rk_receiver *receiver, size_t most, rk_burst *burst, int64_t timeout
     uint32_t count = 1, marks = slots->mark;
     if (!is_copy(receiver)) {
         most = RK_MIN(most, rk_ring_visible(receiver->input));
-        count = count_messages(receiver->input, slots, (uint32_t)most, &marks);
+        count = RK_LIKELY(receiver->input->ring.medium == RK_RING_ON_CPU)
+                    ? count_messages(receiver->input, slots, (uint32_t)most, &marks)
+                    : count_announced(slots, (uint32_t)most, &marks);
     }
     receiver->peeked = count;
     receiver->peeked_at = marks & RK_HAS(RK_EXTRA_SENT) ? rk_now_ns() : 0;

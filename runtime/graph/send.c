@@ -210,24 +210,61 @@ int rk_reserve(rk_sender *sender, size_t most, void **messages, size_t *count, i
     return 0;
 }
 
+/* A burst whose payloads are in their slots. Its records from `first` on lack their envelopes. */
+struct burst {
+    rk_envelope *slots;
+    const uint64_t *keys;
+    const uint32_t *lengths;
+    uint32_t first, count, stride, mark;
+};
+
+static inline rk_envelope envelope_in(struct burst burst, uint32_t at)
+{
+    return (rk_envelope){ burst.keys ? burst.keys[at] : 0,
+                          burst.lengths ? burst.lengths[at] : burst.stride, burst.mark };
+}
+
+static inline void stamp_runs(const struct rk_route *route, struct burst burst)
+{
+    for (uint32_t head = burst.first, end; head < burst.count; head = end) {
+        end = RK_MIN(burst.count, head + RK_LONGEST_RUN);
+        if (burst.keys || burst.lengths)
+            for (uint32_t at = head + 1; at < end; at++)
+                burst.slots[at] = envelope_in(burst, at);
+        else
+            for (uint32_t at = head + 1; at < end; at++)
+                rk_renew_envelope(burst.slots + at, envelope_in(burst, at));
+        rk_envelope record = envelope_in(burst, head);
+        rk_stamp(burst.slots + head, record.key, record.length,
+                 record.mark | rk_run_stamp(&route->ring, route->tail, end - head));
+    }
+}
+
+/* A GPU's ring has no runs, because a worker may take over from the kernel at any record. */
+static __attribute__((noinline)) void stamp_each(const struct rk_route *route, struct burst burst)
+{
+    burst.mark |= rk_lap_stamp(&route->ring, route->tail);
+    for (uint32_t at = burst.first; at < burst.count; at++) {
+        rk_envelope record = envelope_in(burst, at);
+        rk_stamp(burst.slots + at, record.key, record.length, record.mark);
+    }
+}
+
 static void commit_in_place(rk_sender *sender, uint32_t first, uint32_t count, const uint64_t *keys,
                             const uint32_t *lengths)
 {
     struct rk_route *route = sender->routes;
-    rk_envelope *slots = route->ring.envelopes + rk_slot(&route->ring, route->tail - first);
-    const uint32_t stride = route->ring.stride, mark = sender->mark;
-    for (uint32_t head = first, end; head < count; head = end) {
-        end = RK_MIN(count, head + rk_longest_run(&route->ring));
-        if (keys || lengths)
-            for (uint32_t at = head + 1; at < end; at++)
-                slots[at] =
-                    (rk_envelope){ keys ? keys[at] : 0, lengths ? lengths[at] : stride, mark };
-        else
-            for (uint32_t at = head + 1; at < end; at++)
-                rk_renew_envelope(slots + at, (rk_envelope){ 0, stride, mark });
-        rk_stamp(slots + head, keys ? keys[head] : 0, lengths ? lengths[head] : stride,
-                 mark | rk_run_stamp(&route->ring, route->tail, end - head));
-    }
+    struct burst burst = { route->ring.envelopes + rk_slot(&route->ring, route->tail - first),
+                           keys,
+                           lengths,
+                           first,
+                           count,
+                           route->ring.stride,
+                           sender->mark };
+    if (RK_LIKELY(route->ring.medium == RK_RING_ON_CPU))
+        stamp_runs(route, burst);
+    else
+        stamp_each(route, burst);
     route->tail += count - first;
     sender->ordinal += count - first;
 }

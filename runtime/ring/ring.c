@@ -193,6 +193,7 @@ void rk_ring_claim_slots(const struct rk_route *route, uint32_t count, bool with
     const char *envelopes = (const char *)(ring->envelopes + rk_slot(ring, route->tail));
     size_t payload_bytes = RK_MIN((size_t)count * ring->stride, MOST_CLAIMED_BYTES);
     size_t envelope_bytes = RK_MIN(count * sizeof(rk_envelope), MOST_CLAIMED_BYTES);
+    with_envelopes |= ring->medium != RK_RING_ON_CPU; /* where each gets a new stamp */
     for (size_t at = 0; at < envelope_bytes; at += LINE)
         if (with_envelopes || !at)
             rk_prefetch_to_write(envelopes + at);

@@ -65,6 +65,27 @@ Test(ordered, bursts_may_span_turns)
     check_order((struct layout){ .type = "repeat", .count = LANE_COUNT, .burst = 77 });
 }
 
+/* Every output waits before the first peek, so that each shard's ring holds several turns. */
+Test(ordered, a_peeked_burst_ends_with_its_turn)
+{
+    rk_runtime *runtime = open_runtime(&flow_actors, &(rk_runtime_opts){ .workers = SHARDS });
+    rk_actor *ordered =
+        spawn_affine(runtime, 1, 0, ACTOR(.shards = SHARDS, .spread = RK_SPREAD_ORDERED));
+    rk_receiver *receiver = open_receiver(ordered, NULL);
+    rk_sender *sender = open_sender(ordered, NULL);
+    MUST(rk_start(runtime));
+    send_numbers(sender, 0, LANE_COUNT, KEYS);
+    MUST(rk_drain(ordered, PATIENCE));
+    for (uint64_t n = 0; n < LANE_COUNT;) {
+        rk_burst burst;
+        MUST(rk_peek(receiver, SIZE_MAX, &burst, PATIENCE));
+        for (size_t at = 0; at < burst.count; at++)
+            MUST_EQUAL(((const uint64_t *)burst.messages)[at], n++);
+        MUST(rk_release(receiver, burst.count));
+    }
+    MUST(rk_close(runtime));
+}
+
 Test(ordered, teams_take_turns_message_by_message)
 {
     check_order((struct layout){ .type = "team_repeat", .count = TEAM_COUNT, .burst = 5 });
