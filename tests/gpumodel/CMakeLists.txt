@@ -1,0 +1,27 @@
+# The timing model of an H200; docs/gpu-model.md describes it. The sanitizers would slow it down
+# many times, and it uses nothing of rk that other suites do not.
+if(RK_SANITIZE)
+    return()
+endif()
+if(NOT RK_NVCC)
+    rk_skip_test(gpu-model "the model runs what nvcc compiles, and this build has no nvcc")
+    return()
+endif()
+
+set(bench "${PROJECT_SOURCE_DIR}/tools/bench")
+set(infer "${PROJECT_SOURCE_DIR}/examples/infer")
+add_executable(rk-gpu-model main.c cases.c traffic.c host.c script.c driver.c fail.c
+    cubin.c listing.c decode.c
+    machine.c integers.c floats.c collectives.c control.c memory.c spaces.c path.c trace.c)
+target_include_directories(rk-gpu-model PRIVATE "${bench}" "${infer}")
+target_link_libraries(rk-gpu-model PRIVATE rk::rk pthread m)
+set_property(SOURCE floats.c PROPERTY COMPILE_OPTIONS -frounding-math -ffp-contract=off)
+
+# The program is its own CUDA driver, and gives rk its clock.
+target_link_options(rk-gpu-model PRIVATE LINKER:-soname,libcuda.so.1)
+set_target_properties(rk-gpu-model PROPERTIES
+    ENABLE_EXPORTS ON RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+
+# -lineinfo gives traces their source lines, and leaves the machine code as it is shipped.
+rk_add_actors(rk-gpu-model "${bench}/modules/actors.c" "${bench}/modules/bulk.c"
+    "${bench}/gpu/kernels.c" "${infer}/actors.c" ARCHITECTURES 90 NVCC_FLAGS -lineinfo)
