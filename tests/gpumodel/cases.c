@@ -125,6 +125,15 @@ static struct figures flag(void)
     return figures_of(trips);
 }
 
+double flag_ns(void)
+{
+    bool traces = wants_trace;
+    wants_trace = false;
+    double ns = flag().list[0].value;
+    wants_trace = traces;
+    return ns;
+}
+
 static struct figures flag_after_silence(void)
 {
     start_flag();

@@ -22,7 +22,10 @@ struct model_case {
 /* It ends with a NULL name. */
 extern const struct model_case cases[];
 
-/* How many windows of messages a flow is timed for. 0 is few enough to need no checkpoint. */
+/* The round trip of the bare flag, which some targets are multiples of. */
+double flag_ns(void);
+
+/* How many windows of messages a flow is timed for. 0 leaves that to each case. */
 extern size_t flow_windows;
 
 #endif

@@ -8,15 +8,17 @@
 #include "cases.h"
 #include "fail.h"
 #include "host.h"
+#include "targets.h"
 
 static const char label[] = "Estimates from a model of an NVIDIA H200, not measurements";
 
 static void print_usage(FILE *stream)
 {
-    fputs("usage: tools/dev gpu-model [--json | --trace] [--windows N] [CASE...]\n"
+    fputs("usage: tools/dev gpu-model [--json | --trace] [--check] [--windows N] [CASE...]\n"
           "Runs the kernel's sm_90 machine code in a model, and estimates its speed.\n"
           "  --json       print one JSON object\n"
           "  --trace      print each warp's instructions for one trip, or one window of a flow\n"
+          "  --check      fail if a case misses its target or its budget of instructions\n"
           "  --windows N  time flows for N windows; many windows include checkpoints\n"
           "The cases:",
           stream);
@@ -66,22 +68,24 @@ static void print_text(const char *name, const struct figure *figure)
     putchar('\n');
 }
 
-static void run_case(const struct model_case *one, bool json)
+static bool json, checks, has_missed;
+
+static void run_case(const struct model_case *one)
 {
     struct figures figures = one->run();
     (json ? print_json : print_text)(one->name, figures.list);
     if (fflush(stdout))
         fail("cannot write the results");
+    has_missed |= checks && !meets_targets(one->name, figures.list);
 }
 
 int main(int argc, char **argv)
 {
-    static const struct option options[] = { { "json", no_argument, NULL, 'j' },
-                                             { "trace", no_argument, NULL, 't' },
-                                             { "windows", required_argument, NULL, 'w' },
-                                             { "help", no_argument, NULL, 'h' },
-                                             { 0 } };
-    bool json = false;
+    static const struct option options[] = {
+        { "json", no_argument, NULL, 'j' },  { "trace", no_argument, NULL, 't' },
+        { "check", no_argument, NULL, 'c' }, { "windows", required_argument, NULL, 'w' },
+        { "help", no_argument, NULL, 'h' },  { 0 }
+    };
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         char *end = "";
         if (option == 'h') {
@@ -89,6 +93,7 @@ int main(int argc, char **argv)
             return 0;
         }
         json |= option == 'j';
+        checks |= option == 'c';
         wants_trace |= option == 't';
         if (option == 'w')
             flow_windows = strtoul(optarg, &end, 10);
@@ -104,10 +109,10 @@ int main(int argc, char **argv)
         fail("cannot change the environment");
     printf(json ? "{\n  \"note\": \"%s\"" : "%s\n", label);
     for (int at = optind; at < argc; at++)
-        run_case(find_case(argv[at]), json);
+        run_case(find_case(argv[at]));
     for (const struct model_case *one = cases; optind == argc && one->name; one++)
-        run_case(one, json);
+        run_case(one);
     if ((json && puts("\n}") < 0) || fflush(stdout))
         fail("cannot write the results");
-    return 0;
+    return has_missed;
 }

@@ -1,10 +1,8 @@
 #include "script.h"
 
 #include <pthread.h>
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
 
+#include "clock.h"
 #include "fail.h"
 #include "machine.h"
 
@@ -12,36 +10,10 @@
 #define ERA (INT64_C(99) << 32) /* cycles that are also a multiple of 2^32 ns */
 enum { SLICE = 20000, LAUNCH_PATIENCE_S = 20 };
 
-/* It guards the machine, apart from the script's own look at it while a kernel runs. */
+/* The lock guards the machine. While a kernel runs, the script may also read that without it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
-static bool is_scripted;
-
-/* rk's clock is `virtual_ns` during a script, and otherwise the real one plus `offset_ns`. */
-static _Atomic int64_t virtual_ns, offset_ns;
-static int64_t ns_at_cycle_zero;
-
-/* This takes the place of the C library's. rk then samples latency as often as it would at the
- * modelled rate, and none of its timers notices how slow the model is. */
-int clock_gettime(clockid_t clock, struct timespec *time)
-{
-    if (syscall(SYS_clock_gettime, clock, time))
-        return -1;
-    if (clock == CLOCK_MONOTONIC) {
-        int64_t ns = virtual_ns;
-        ns = ns ? ns : time->tv_sec * SECOND + time->tv_nsec + offset_ns;
-        *time = (struct timespec){ ns / SECOND, ns % SECOND };
-    }
-    return 0;
-}
-
-static int64_t clock_ns(clockid_t clock)
-{
-    struct timespec time;
-    if (syscall(SYS_clock_gettime, clock, &time))
-        fail("cannot read the clock");
-    return time.tv_sec * SECOND + time.tv_nsec;
-}
+static bool is_scripted, has_launched;
 
 void script_begin(void)
 {
@@ -52,8 +24,7 @@ void script_begin(void)
     /* Every script then meets the GPU's clocks in the same phase, however long the last one took.
      */
     gpu.now = (gpu.now / ERA + 1) * ERA;
-    virtual_ns = clock_ns(CLOCK_MONOTONIC) + offset_ns;
-    ns_at_cycle_zero = virtual_ns - timer_ns();
+    clock_stop();
     pthread_mutex_unlock(&lock);
 }
 
@@ -61,32 +32,52 @@ void script_end(void)
 {
     pthread_mutex_lock(&lock);
     is_scripted = false;
-    offset_ns = virtual_ns - clock_ns(CLOCK_MONOTONIC);
-    virtual_ns = 0;
+    clock_resume();
     pthread_cond_broadcast(&changed);
     pthread_mutex_unlock(&lock);
 }
 
-void script_run(int64_t until)
+static void await_launch(void)
 {
     pthread_mutex_lock(&lock);
-    struct timespec deadline = { gpu.kernel
-                                     ? 0
-                                     : clock_ns(CLOCK_REALTIME) / SECOND + LAUNCH_PATIENCE_S };
-    while (!gpu.kernel)
+    while (!gpu.kernel) {
+        struct timespec deadline = real_deadline(LAUNCH_PATIENCE_S * SECOND);
         if (pthread_cond_timedwait(&changed, &lock, &deadline))
             fail("no kernel has been launched for %d s", LAUNCH_PATIENCE_S);
+    }
+    bool is_new = has_launched;
+    has_launched = false;
+    pthread_mutex_unlock(&lock);
+
+    /* rk's threads race with a launch in real time. All look again, so that none has missed it. */
+    if (is_new) {
+        clock_await_threads();
+        clock_wake_threads();
+    }
+}
+
+void script_run(int64_t until)
+{
+    await_launch();
+    double cycles_to_next_thread = (double)clock_await_threads() * CYCLES_PER_NS + 1;
+    if (cycles_to_next_thread < (double)(until - gpu.now))
+        until = gpu.now + (int64_t)cycles_to_next_thread;
+
+    pthread_mutex_lock(&lock);
+    int64_t began_ns = timer_ns();
     run_until(until);
-    virtual_ns = ns_at_cycle_zero + timer_ns();
+    clock_advance(timer_ns() - began_ns);
     if (!gpu.kernel)
         pthread_cond_broadcast(&changed);
     pthread_mutex_unlock(&lock);
+    clock_await_threads();
 }
 
-/* During a script the question gets no answer until the kernel ends. The asking thread would
- * otherwise write to the kernel at moments that depend on real time. */
+/* During a script the question gets no answer until the kernel ends, and the asking thread is then
+ * in time to launch the next one. RELAUNCH stands for all that this takes. */
 bool kernel_has_ended(void)
 {
+    clock_excuse_thread();
     pthread_mutex_lock(&lock);
     while (is_scripted && gpu.kernel)
         pthread_cond_wait(&changed, &lock);
@@ -102,6 +93,7 @@ void launch_when_free(const struct kernel *kernel, uint32_t blocks, uint32_t thr
 {
     pthread_mutex_lock(&lock);
     launch(kernel, blocks, threads, shared_bytes, arguments);
+    has_launched = true;
     pthread_cond_broadcast(&changed);
     pthread_mutex_unlock(&lock);
 }

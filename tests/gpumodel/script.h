@@ -1,6 +1,6 @@
-/* Who runs the modelled GPU, and what time it is for rk.
+/* Who runs the modelled GPU.
  *
- * During a script one thread plays the host and runs the GPU between its calls, and CLOCK_MONOTONIC
+ * During a script one thread plays the host and runs the GPU between its calls, and rk's clock
  * shows virtual time. Outside one, the GPU runs whenever rk asks the driver about its kernel, so
  * blocking calls work as usual. */
 #ifndef GPUMODEL_SCRIPT_H
@@ -14,8 +14,8 @@ struct kernel;
 void script_begin(void);
 void script_end(void);
 
-/* Runs the GPU to that time or to its next store to host memory. If there is no kernel, it first
- * waits in real time for a launch. */
+/* Runs the GPU to that time, to its next store to host memory, or until a thread of rk is due. If
+ * there is no kernel, it first waits in real time for a launch. */
 void script_run(int64_t until);
 
 /* For the driver. The first is true once no kernel runs. */
