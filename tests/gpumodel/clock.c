@@ -35,7 +35,7 @@ static _Thread_local unsigned woken_in_round;
 
 static long real_syscall(long number, const long *arguments)
 {
-    static long (*_Atomic real)(long, ...);
+    static _Thread_local long (*real)(long, ...);
     if (!real && !(real = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall")))
         fail("cannot find the C library's syscall()");
     return real(number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
@@ -66,11 +66,11 @@ static int64_t now_ns(void)
     return ns ? ns : real_ns(CLOCK_MONOTONIC) + offset_ns;
 }
 
-int clock_gettime(clockid_t clock, struct timespec *time)
+int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
-    if (clock != CLOCK_MONOTONIC)
-        return (int)real_syscall(SYS_clock_gettime, (long[6]){ clock, (long)time });
-    *time = to_timespec(now_ns());
+    if (clock_id != CLOCK_MONOTONIC)
+        return (int)real_syscall(SYS_clock_gettime, (long[6]){ clock_id, (long)tp });
+    *tp = to_timespec(now_ns());
     return 0;
 }
 

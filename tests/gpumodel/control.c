@@ -14,16 +14,23 @@ static void park(struct warp *warp, uint32_t lanes, uint32_t pc)
     warp->active &= ~lanes;
 }
 
-static void end_finished_waits(struct warp *warp)
+/* Reconvergence does not wait for lanes that yield, which may be spinning on those that wait. Such
+ * lanes arrive later, perhaps after the barrier has been set up again without them. */
+static void end_finished_waits(struct warp *warp, uint32_t yielding)
 {
     for (uint32_t unchecked = warp->waiting; unchecked;) {
         uint64_t reason = warp->waits_for[__builtin_ctz(unchecked)];
-        uint32_t awaited = reason & AT_BSYNC ? warp->convergence[reason % BARRIERS] : reason;
-        uint32_t present = 0;
+        uint32_t present = 0, awaited = (uint32_t)reason;
         EACH_LANE(lane, unchecked)
             present |= (uint32_t)(warp->waits_for[lane] == reason) << lane;
-        if (!(awaited & warp->live & ~present))
+        uint32_t *members = reason & AT_BSYNC ? &warp->convergence[reason % BARRIERS] : NULL;
+        if (members)
+            awaited = *members & present ? *members & ~yielding : 0;
+        if (!(awaited & warp->live & ~present)) {
             warp->waiting &= ~present;
+            if (members)
+                *members &= ~present;
+        }
         unchecked &= ~present;
     }
 }
@@ -41,12 +48,12 @@ static uint32_t lanes_at(const struct warp *warp, uint32_t lanes, uint32_t pc)
 static void switch_lanes(struct warp *warp, const struct instruction *in, uint32_t yielding)
 {
     park(warp, warp->active, warp->pc);
-    end_finished_waits(warp);
+    end_finished_waits(warp, yielding);
     uint32_t runnable = warp->live & ~warp->waiting;
     if (!runnable)
         fail_at(warp, in, "the lanes of a warp wait for each other");
     uint32_t others = runnable & ~yielding, next = others & -(yielding & -yielding), pc = warp->pc;
-    if (yielding || !lanes_at(warp, runnable, pc))
+    if ((yielding && others) || !lanes_at(warp, runnable, pc))
         pc = warp->parked_at[__builtin_ctz(next ? next : others)];
     warp->active = lanes_at(warp, runnable, pc);
     if (pc != warp->pc) {
@@ -138,10 +145,12 @@ WARP_OPCODE(end_region)
 WARP_OPCODE(move_region)
 {
     const struct operand *to = &in->value[0], *from = &in->value[1];
-    uint32_t *source = from->is_convergence_barrier ? &warp->convergence[from->number] : NULL;
-    uint32_t members = source ? *source : get(warp, from, __builtin_ctz(lanes));
-    if (source && HAS(CLEAR))
-        *source = 0;
+    uint32_t members = get(warp, from, __builtin_ctz(lanes));
+    if (from->is_convergence_barrier) {
+        members = warp->convergence[from->number];
+        if (HAS(CLEAR))
+            warp->convergence[from->number] = 0;
+    }
     if (to->is_convergence_barrier)
         warp->convergence[to->number] = members;
     EACH_LANE(lane, lanes)
@@ -157,7 +166,7 @@ WARP_OPCODE(sync_warp)
 
 WARP_OPCODE(yield)
 {
-    if (warp->live & ~warp->waiting & ~warp->active)
+    if (warp->active != warp->live)
         switch_lanes(warp, in, warp->active);
 }
 
@@ -165,6 +174,7 @@ WARP_OPCODE(nap)
 {
     stall(warp, (int64_t)(get(warp, &in->value[0], __builtin_ctz(lanes)) * CYCLES_PER_NS),
           FOR_sleep);
+    yield(warp, in, lanes);
 }
 
 /* The warp that is being stepped is scheduled by the machine, and the others here. */

@@ -282,10 +282,11 @@ WARP_OPCODE(atomic)
         path_read(warp, word_at(access.at[lane]));
         write_lane(warp, &access, lane, &made);
         GIVE_PREDICATE(0, !HAS(CAST) || old == given);
-        if (has_result && is_wide && !HAS(CAST))
-            set_pair(warp, &in->value[0], lane, old);
+        uint64_t result = HAS(CAST) ? old == given : old;
+        if (has_result && is_wide)
+            set_pair(warp, &in->value[0], lane, result);
         else if (has_result)
-            GIVE(HAS(CAST) ? old == given : old);
+            GIVE(result);
     }
 }
 
