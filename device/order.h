@@ -14,6 +14,13 @@ RK_INLINE uint64_t rk_load_relaxed(const uint64_t *word)
     return value;
 }
 
+RK_INLINE uint32_t rk_load_relaxed(const uint32_t *word)
+{
+    uint32_t value;
+    asm volatile("ld.relaxed.sys.u32 %0, [%1];" : "=r"(value) : "l"(word) : "memory");
+    return value;
+}
+
 RK_INLINE uint64_t rk_load_acquire(const uint64_t *word)
 {
     uint64_t value;
@@ -61,6 +68,14 @@ RK_INLINE uint64_t rk_gpu_now(void)
 {
     uint64_t ns;
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(ns));
+    return ns;
+}
+
+/* The low half, which is enough for short waits. */
+RK_INLINE uint32_t rk_gpu_now_low(void)
+{
+    uint32_t ns;
+    asm volatile("mov.u32 %0, %%globaltimer_lo;" : "=r"(ns));
     return ns;
 }
 

@@ -106,4 +106,48 @@ RK_INLINE bool rk_route_record(const struct rk_route *route, const struct rk_out
     return answer || turn || refusal;
 }
 
+/* A shortcut through rk_route_record() for the usual shard, whose one route takes all that comes
+ * out of port 0. For any other shard no mark has this origin. */
+struct rk_direct_route {
+    uint32_t origin_mask, origin;
+    uint32_t kept_marks; /* those that a message's only output takes over */
+};
+
+#define RK_NO_DIRECT_ROUTE \
+    {                      \
+        0, 1, 0            \
+    }
+
+RK_INLINE struct rk_direct_route rk_direct_route_of(const struct rk_route *routes, uint32_t count)
+{
+    struct rk_direct_route direct = RK_NO_DIRECT_ROUTE;
+    if (count != 1 || routes->port || routes->spreader.shards > 1 ||
+        routes->spreader.pick == RK_PICK_IN_ORDER)
+        return direct;
+    direct.origin_mask = routes->origin ? RK_MARK_ORIGIN : 0;
+    direct.origin = (uint32_t)routes->origin << RK_MARK_ORIGIN_SHIFT;
+    direct.kept_marks = RK_MARK_INHERITED | (routes->answers ? RK_MARK_ANSWER : 0) |
+                        (routes->passes_turns ? RK_MARK_TURN : 0);
+    return direct;
+}
+
+RK_INLINE bool rk_is_direct(struct rk_direct_route direct)
+{
+    return direct.kept_marks;
+}
+
+/* For a message that a handler has seen: whether the route gets `output` and nothing else. */
+RK_INLINE bool rk_goes_direct(struct rk_direct_route direct, uint32_t mark, int32_t result,
+                              rk_envelope output)
+{
+    return (result == 1) & (output.mark == 0) & ((mark & direct.origin_mask) == direct.origin);
+}
+
+/* Likewise, whether it is sure to get nothing, not even a notice. */
+RK_INLINE bool rk_goes_nowhere(struct rk_direct_route direct, uint32_t mark, int32_t result)
+{
+    return (result == 0) & ((mark & direct.origin_mask) == direct.origin) &
+           !(mark & direct.kept_marks & (RK_MARK_ANSWER | RK_MARK_TURN));
+}
+
 #endif

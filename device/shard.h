@@ -14,6 +14,7 @@ struct rk_input {
     struct rk_ring_view ring;
     uint64_t next;
     uint64_t index;      /* as last read from the doorbell; may lag, never leads */
+    uint64_t dealt;      /* on the GPU: records below this are taken, or on their way to handlers */
     uint64_t run_end;    /* of the last run whose first record was seen */
     const void *mailbox; /* where the sender leaves new params */
     uint32_t shard;      /* its place in a block's plan */
@@ -187,16 +188,23 @@ RK_INLINE void rk_shard_count_drops(struct rk_shard *shard, uint32_t messages, i
     *(result == -ETIME ? &shard->meter.expired : &shard->meter.turned_away) += messages;
 }
 
-/* Fails a handler that emitted more, or longer, than it declared. */
-RK_INLINE int32_t rk_shard_settle(const struct rk_shard *shard, int32_t result,
-                                  const rk_envelope *outputs)
+/* Fails a handler that emitted more, or longer, than it declared. Without `outputs`, no length was
+ * set. */
+RK_INLINE int32_t rk_shard_settle_at_most(const struct rk_shard *shard, uint32_t max_outputs,
+                                          int32_t result, const rk_envelope *outputs)
 {
-    if (result > (int32_t)shard->max_outputs)
+    if (result > (int32_t)max_outputs)
         return -EOVERFLOW;
-    for (int32_t at = 0; at < result; at++)
+    for (int32_t at = 0; outputs && at < result && at < (int32_t)max_outputs; at++)
         if (outputs[at].length > shard->out_sizes[outputs[at].mark])
             return -EMSGSIZE;
     return result;
+}
+
+RK_INLINE int32_t rk_shard_settle(const struct rk_shard *shard, int32_t result,
+                                  const rk_envelope *outputs)
+{
+    return rk_shard_settle_at_most(shard, shard->max_outputs, result, outputs);
 }
 
 RK_INLINE void rk_shard_begin_call(const struct rk_shard *shard, uint32_t event, rk_envelope input,
@@ -229,6 +237,7 @@ RK_INLINE void rk_shard_count_work(struct rk_shard *shard, uint64_t operations, 
     shard->meter.work_bytes += bytes;
 }
 
+/* On the GPU, handlers go on adding to the counts that are loaded as relaxed here. */
 RK_INLINE void rk_shard_compose_report(const struct rk_shard *shard, uint32_t input_depth,
                                        uint32_t output_depth, uint64_t *words)
 {
@@ -243,7 +252,7 @@ RK_INLINE void rk_shard_compose_report(const struct rk_shard *shard, uint32_t in
     words[RK_REPORT_CHECKSUM] = rk_block_checksum(words);
     words[RK_REPORT_FAILED] = meter->failed;
     words[RK_REPORT_MAX_NS] = meter->max_ns;
-    words[RK_REPORT_KEYS] = shard->table.count;
+    words[RK_REPORT_KEYS] = rk_load_relaxed(&shard->table.count);
     words[RK_REPORT_BYTES_IN] = meter->bytes_in;
     words[RK_REPORT_BYTES_OUT] = meter->bytes_out;
     words[RK_REPORT_ENDED] = shard->ended;
@@ -251,8 +260,8 @@ RK_INLINE void rk_shard_compose_report(const struct rk_shard *shard, uint32_t in
     words[RK_REPORT_BUSY_NS] = meter->busy_ns;
     words[RK_REPORT_EXPIRED] = meter->expired;
     words[RK_REPORT_TURNED_AWAY] = meter->turned_away;
-    words[RK_REPORT_OPERATIONS] = meter->operations;
-    words[RK_REPORT_WORK_BYTES] = meter->work_bytes;
+    words[RK_REPORT_OPERATIONS] = rk_load_relaxed(&meter->operations);
+    words[RK_REPORT_WORK_BYTES] = rk_load_relaxed(&meter->work_bytes);
     words[RK_REPORT_FAST] = meter->fast;
 }
 

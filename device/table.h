@@ -10,6 +10,9 @@
 #define RK_DEVICE_TABLE_H
 
 #include "base.h"
+#if RK_ON_GPU
+#include "gpu/sync.cuh"
+#endif
 
 #define RK_NO_ROW UINT32_MAX
 #define RK_ROW_FREE INT64_MIN
@@ -39,30 +42,37 @@ struct rk_table {
     uint32_t least_freed, least_listed;
 };
 
-/* Noting a change has two halves, so that a GPU thread need not wait for the first. */
-RK_INLINE uint32_t rk_table_flag_change(const struct rk_table *table RK_UNUSED,
-                                        uint32_t row RK_UNUSED)
-{
 #if RK_ON_GPU
-    if (table->changed_bits)
-        return atomicOr(&table->changed_bits[row / 32], 1u << row % 32);
-#endif
-    return UINT32_MAX;
+/* Returns the word of marks as it was. */
+RK_INLINE uint32_t rk_table_mark_change(uint32_t *changed_bits, uint32_t row)
+{
+    __builtin_assume(__isGlobal(changed_bits));
+    return atomicOr(&changed_bits[row / 32], 1u << row % 32);
 }
+#endif
 
-RK_INLINE void rk_table_list_change(struct rk_table *table RK_UNUSED, uint32_t row RK_UNUSED,
-                                    uint32_t flags_before RK_UNUSED)
+RK_INLINE void rk_table_note_change(struct rk_table *table RK_UNUSED, uint32_t row RK_UNUSED)
 {
 #if RK_ON_GPU
-    if (!(flags_before >> row % 32 & 1))
+    if (table->changed_bits && !(rk_table_mark_change(table->changed_bits, row) >> row % 32 & 1))
         table->changed_rows[atomicAdd(&table->changed, 1)] = row;
 #endif
 }
 
-RK_INLINE void rk_table_note_change(struct rk_table *table, uint32_t row)
-{
-    rk_table_list_change(table, row, rk_table_flag_change(table, row));
-}
+/* On the GPU, warps look keys up while another changes the index. Each entry is then released with
+ * its row's key, by rk_index_store() or rk_index_fill(), to the acquire in rk_index_load(). A key
+ * that is missed that way is looked up again in turn. */
+#if RK_ON_GPU
+#define rk_index_load(entry) RK_ACQUIRE_IN_BLOCK(index_entry_read, entry)
+#define rk_index_store(entry, value) RK_RELEASE_IN_BLOCK(index_entry_moved, entry, value)
+#define rk_index_fill(entry, value) RK_FILL_IN_BLOCK(index_entry_added, entry, value)
+#define rk_table_count_keys(table, more) ((void)atomicAdd(&(table)->count, (uint32_t)(more)))
+#else
+#define rk_index_load(entry) (*(entry))
+#define rk_index_store(entry, value) ((void)(*(entry) = (value)))
+#define rk_index_fill(entry, value) (!*(entry) && (*(entry) = (value)))
+#define rk_table_count_keys(table, more) ((void)((table)->count += (uint32_t)(more)))
+#endif
 
 RK_INLINE bool rk_row_is_live(const struct rk_row *row)
 {
@@ -78,14 +88,6 @@ RK_INLINE int64_t rk_row_time(const struct rk_row *row)
 RK_INLINE void rk_row_touch(struct rk_row *row, int64_t time)
 {
     row->touched = RK_UNLIKELY(row->touched < 0) ? RK_MAX(~time, RK_ROW_FORGOTTEN + 1) : time;
-}
-
-/* True if the row is not listed yet, and so needs rk_table_retire(). */
-RK_INLINE bool rk_row_forget(struct rk_row *row)
-{
-    bool listed = row->touched < 0;
-    row->touched = RK_ROW_FORGOTTEN;
-    return !listed;
 }
 
 /* The table uses the upper half and sharding the lower, so a shard's keys do not cluster. */
@@ -115,7 +117,7 @@ RK_INLINE uint32_t rk_table_find(const struct rk_table *table, uint64_t key)
 {
     uint32_t tag = rk_table_tag(key);
     for (uint32_t at = tag;; at++) {
-        uint64_t entry = table->index[at & table->index_mask];
+        uint64_t entry = rk_index_load(&table->index[at & table->index_mask]);
         if (!entry)
             return RK_NO_ROW;
         if (entry >> 32 == tag && rk_table_row(table, (uint32_t)entry - 1)->key == key)
@@ -144,18 +146,8 @@ RK_INLINE void rk_table_index_row(const struct rk_table *table, uint64_t key, ui
 {
     uint32_t tag = rk_table_tag(key);
     uint64_t entry = (uint64_t)tag << 32 | (row + 1);
-    for (uint32_t at = tag;; at++) {
-        uint64_t *place = &table->index[at & table->index_mask];
-#if RK_ON_GPU
-        if (!atomicCAS((unsigned long long *)place, 0, entry))
-            return;
-#else
-        if (!*place) {
-            *place = entry;
-            return;
-        }
-#endif
-    }
+    for (uint32_t at = tag; !rk_index_fill(&table->index[at & table->index_mask], entry); at++)
+        ;
 }
 
 /* Later entries of the run move back into the hole, so churn leaves no tombstones. */
@@ -168,11 +160,11 @@ RK_INLINE void rk_table_unindex_row(const struct rk_table *table, uint32_t row)
     for (uint32_t at = (hole + 1) & mask; table->index[at]; at = (at + 1) & mask) {
         uint32_t home = (uint32_t)(table->index[at] >> 32);
         if (((at - home) & mask) >= ((at - hole) & mask)) {
-            table->index[hole] = table->index[at];
+            rk_index_store(&table->index[hole], table->index[at]);
             hole = at;
         }
     }
-    table->index[hole] = 0;
+    rk_index_store(&table->index[hole], 0);
 }
 
 /* Gives a row to the `rank`th of several new keys, which GPU threads may do side by side. The
@@ -195,27 +187,61 @@ RK_INLINE void rk_table_grow(struct rk_table *table, uint32_t claimed)
     table->least_freed = RK_MIN(table->least_freed, table->freed);
 }
 
+/* Readies a key's row for a message of that time. True if the key is new to it, having just
+ * `claimed` the row or come back to it; its state is then still to be zeroed. */
+RK_INLINE bool rk_table_occupy(struct rk_table *table, struct rk_row *entry, bool claimed,
+                               int64_t time)
+{
+    bool fresh = claimed || !rk_row_is_live(entry);
+    rk_row_touch(entry, time);
+    if (RK_UNLIKELY(fresh))
+        rk_table_count_keys(table, 1);
+    return fresh;
+}
+
 /* RK_NO_ROW if the key is new and there is no room; rk_table_reclaim() may make some. A `fresh`
  * row's state is still to be zeroed. */
 RK_INLINE uint32_t rk_table_enter(struct rk_table *table, uint64_t key, int64_t time, bool *fresh)
 {
     uint32_t row = rk_table_find(table, key);
-    *fresh = row == RK_NO_ROW || !rk_row_is_live(rk_table_row(table, row));
-    if (RK_UNLIKELY(*fresh)) {
-        if (row == RK_NO_ROW) {
-            *fresh = rk_table_room(table);
-            if (!*fresh)
-                return RK_NO_ROW;
-            row = rk_table_claim(table, key, 0);
-            rk_table_grow(table, 1);
-        }
-        table->count++;
+    bool is_new = row == RK_NO_ROW;
+    if (RK_UNLIKELY(is_new)) {
+        *fresh = false;
+        if (!rk_table_room(table))
+            return RK_NO_ROW;
+        row = rk_table_claim(table, key, 0);
+        rk_table_grow(table, 1);
     }
-    rk_row_touch(rk_table_row(table, row), time);
+    *fresh = rk_table_occupy(table, rk_table_row(table, row), is_new, time);
     return row;
 }
 
-/* For a row that rk_row_forget() has just given up. No key is added during a sweep, so a sweep
+/* A straight-line shortcut for rk_table_enter(): the row of a live key whose entry is the first
+ * that is looked at, as most are. For any other key it gives RK_NO_ROW and changes nothing. */
+RK_INLINE uint32_t rk_table_reenter(const struct rk_table *table, uint64_t key, int64_t time)
+{
+    uint64_t entry = table->index[rk_table_tag(key) & table->index_mask];
+    uint32_t row = (uint32_t)entry - 1;
+    if (RK_UNLIKELY(row == RK_NO_ROW))
+        return RK_NO_ROW;
+    struct rk_row *found = rk_table_row(table, row);
+    if (RK_UNLIKELY((found->key != key) | (found->touched < 0)))
+        return RK_NO_ROW;
+    found->touched = time;
+    return row;
+}
+
+/* Forgets a live key. True if its row is not listed yet, and so needs rk_table_retire(). */
+RK_INLINE bool rk_table_give_up(struct rk_table *table, uint32_t row)
+{
+    struct rk_row *entry = rk_table_row(table, row);
+    bool listed = entry->touched < 0;
+    entry->touched = RK_ROW_FORGOTTEN;
+    rk_table_count_keys(table, -1);
+    return !listed;
+}
+
+/* For a row that rk_table_give_up() has just given up. No key is added during a sweep, so a sweep
  * frees rows `at_once`. */
 RK_INLINE void rk_table_retire(struct rk_table *table, uint32_t row, bool at_once)
 {
@@ -230,8 +256,7 @@ RK_INLINE void rk_table_retire(struct rk_table *table, uint32_t row, bool at_onc
 
 RK_INLINE void rk_table_forget(struct rk_table *table, uint32_t row, bool at_once)
 {
-    table->count--;
-    if (rk_row_forget(rk_table_row(table, row)))
+    if (rk_table_give_up(table, row))
         rk_table_retire(table, row, at_once);
 }
 

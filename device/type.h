@@ -23,6 +23,7 @@ enum rk_call_kind {
 
 struct rk_traits {
     uint32_t max_outputs, scratch, threads, blocks, local, gpu_local, state_version, least_blocks;
+    uint32_t gpu_local_parts;
 };
 
 struct rk_value_type {
@@ -47,10 +48,11 @@ RK_FOLDABLE uint64_t rk_module_signature(const struct rk_type *types, uint32_t c
     uint64_t signature = 0;
     for (const struct rk_type *type = types; type < types + count; type++) {
         const struct rk_traits *traits = &type->traits;
-        const uint64_t facts[] = { type->kind,           type->hooks,         type->params.size,
-                                   type->state.size,     traits->max_outputs, traits->scratch,
-                                   traits->threads,      traits->blocks,      traits->gpu_local,
-                                   traits->state_version };
+        const uint64_t facts[] = {
+            type->kind,          type->hooks,           type->params.size,      type->state.size,
+            traits->max_outputs, traits->scratch,       traits->threads,        traits->blocks,
+            traits->gpu_local,   traits->state_version, traits->gpu_local_parts
+        };
         for (const char *letter = type->name; *letter; letter++)
             signature = signature * prime + (unsigned char)*letter;
         for (size_t at = 0; at < sizeof facts / sizeof *facts; at++)

@@ -11,6 +11,7 @@
 #define RK_STRIP 64
 #define RK_IMPL_WRITER true
 #define RK_IMPL_BLOCK_FIRST(n) 0
+#define RK_IMPL_THEN
 #define RK_IMPL_PRAGMA(text) _Pragma(#text)
 
 /* clang-format off */

@@ -1,173 +1,213 @@
-/* Bringing a batch from its ring to the desk and the stage. Handlers see only that copy, so no
- * pointer of theirs can lead the compiler to read a reused slot through a cache. */
+/* Bringing records from their ring into a stage. */
 #ifndef RK_DEVICE_GPU_FETCH_CUH
 #define RK_DEVICE_GPU_FETCH_CUH
 
-#include "desk.cuh"
+#include "block.cuh"
 
-enum : uint32_t { RK_LOADS_IN_FLIGHT = RK_GPU_FETCH_BYTES / RK_GPU_BATCH / 16 };
-
-/* One bus trip: every load is issued before any is used. Returns how far the crew got.
+/* One bus trip: every load is issued before any is used. Returns how far the group got.
  * `to` and `from` are aligned to 16 bytes, and `bytes` is a multiple of 16. */
-RK_INLINE uint32_t rk_fetch_round(uint32_t crew, char *to, const char *from, uint32_t done,
-                                  uint32_t bytes)
+template <uint32_t loads>
+RK_INLINE uint32_t rk_fetch_trip(struct rk_thread_group group, char *to, const char *from,
+                                 uint32_t done, uint32_t bytes)
 {
-    ulonglong2 values[RK_LOADS_IN_FLIGHT];
+    const uint32_t first = done + 16 * group.rank, step = 16 * group.size;
+    ulonglong2 values[loads];
+    to += first;
+    from += first;
 #pragma unroll
-    for (uint32_t load = 0; load < RK_LOADS_IN_FLIGHT; load++) {
-        uint32_t at = done + 16 * (load * crew + threadIdx.x);
-        values[load] = at < bytes ? rk_load_slot16(from + at) : ulonglong2{};
-    }
+    for (uint32_t load = 0; load < loads; load++)
+        if (first + load * step < bytes)
+            values[load] = rk_load_slot16(from + load * step);
 #pragma unroll
-    for (uint32_t load = 0; load < RK_LOADS_IN_FLIGHT; load++) {
-        uint32_t at = done + 16 * (load * crew + threadIdx.x);
-        if (at < bytes)
-            *(ulonglong2 *)(to + at) = values[load];
-    }
-    return min(bytes, done + 16 * RK_LOADS_IN_FLIGHT * crew);
+    for (uint32_t load = 0; load < loads; load++)
+        if (first + load * step < bytes)
+            *(ulonglong2 *)(to + load * step) = values[load];
+    return min(bytes, done + loads * step);
 }
 
-RK_INLINE uint32_t rk_fetch_rest(uint32_t crew, char *to, const char *from, uint32_t done,
-                                 uint32_t bytes)
+template <uint32_t loads = 4>
+RK_INLINE uint32_t rk_fetch_rest(struct rk_thread_group group, char *to, const char *from,
+                                 uint32_t done, uint32_t bytes)
 {
 #pragma unroll 1
     while (done < bytes)
-        done = rk_fetch_round(crew, to, from, done, bytes);
+        done = rk_fetch_trip<loads>(group, to, from, done, bytes);
     return done;
 }
 
-RK_INLINE void rk_fetch_from_doorbell(const struct rk_job &job)
+/* The records do not cross the end of their ring. */
+RK_INLINE struct rk_source rk_source_of(const struct rk_ring_view *ring, uint32_t position,
+                                        uint32_t count)
 {
-    const uint32_t *data = rk_desk.doorbell;
-    uint32_t thread = threadIdx.x;
-    if (thread < RK_DOORBELL_BYTES / 4)
-        ((uint32_t *)job.stage)[thread] = data[RK_DOORBELL_DATA + thread];
-    if (!rk_only(thread == 0))
-        return;
-    rk_envelope record = rk_desk.envelopes[0] = rk_doorbell_envelope(data);
+    return { ring->envelopes + rk_slot(ring, position), rk_extra_at(ring, 0, position),
+             rk_payload(ring, position), count * ring->stride, count };
+}
+
+struct rk_fetched {
+    char *in;
+    uint32_t bytes;
+    uint32_t marks[RK_GROUPS]; /* of this thread's records; 0 where it has none */
+    bool traced;               /* one of them */
+};
+
+/* This thread's extras of one kind. */
+template <uint32_t groups> struct rk_fetched_extras {
+    uint64_t values[groups];
+
+    __device__ __forceinline__ void load(const uint64_t *mine, uint32_t rank, uint32_t count)
+    {
 #pragma unroll
-    for (int extra = 0; extra < RK_EXTRA_COUNT; extra++)
-        if (record.mark & RK_HAS(extra))
-            rk_desk.extras[extra][0] =
-                rk_doorbell_pair(data, rk_doorbell_extra_word(record.mark, extra));
-    job.place->shard.meter.bytes_in += sizeof record + rk_payload_length(record);
-}
+        for (uint32_t at = 0; at < groups; at++)
+            if (rank + at * RK_WARP < count)
+                values[at] = rk_load_relaxed(mine + at * RK_WARP);
+    }
 
-/* Envelopes, extras and payloads come in one trip. Only a message beyond that trip's 16 KiB, and
- * the first use of an extra, take more. */
-RK_INLINE void rk_fetch_from_ring(const struct rk_job &job)
-{
-    const struct rk_ring_view *ring = &job.input->ring;
-    uint32_t thread = threadIdx.x, expected = job.input->extras;
-    uint64_t position = job.input->next + thread;
-    const char *from = rk_payload(ring, job.input->next);
-    char *to = rk_staged_in(job, 0);
-
-    /* The ragged ends go byte by byte: the bytes beside them may be the producer's just now. */
-    uint32_t bytes = job.count * ring->stride;
-    uint32_t head = min(bytes, (uint32_t)(0 - (uintptr_t)from) % 16), tail = (bytes - head) % 16;
-    uint32_t body = bytes - head - tail;
-    uint32_t ragged_at = thread < head ? thread : thread + body;
-    uint32_t ragged = thread < head + tail ? rk_load_slot1(from + ragged_at) : 0;
-
-    ulonglong2 envelope = {};
-    uint64_t extras[RK_EXTRA_COUNT] = {};
-    if (thread < job.count) {
-        envelope = rk_load_slot16(ring->envelopes + rk_slot(ring, position));
+    __device__ __forceinline__ void store(uint64_t *mine, uint32_t rank, uint32_t count) const
+    {
 #pragma unroll
-        for (int extra = 0; extra < RK_EXTRA_COUNT; extra++)
-            if (expected & RK_HAS(extra))
-                extras[extra] = rk_load_relaxed(rk_extra_at(ring, extra, position));
+        for (uint32_t at = 0; at < groups; at++)
+            if (rank + at * RK_WARP < count)
+                mine[at * RK_WARP] = values[at];
     }
-    uint32_t done = rk_fetch_round(job.crew, to + head, from + head, 0, body);
+};
 
-    if (thread < head + tail)
-        to[ragged_at] = (char)ragged;
-    if (thread < job.count) {
-        uint32_t mark = (uint32_t)(envelope.y >> 32);
-        *(ulonglong2 *)&rk_desk.envelopes[thread] = envelope;
-        if (mark & RK_MARK_EXTRAS & ~expected)
-            atomicOr(&rk_desk.extras_met, mark & RK_MARK_EXTRAS);
+/* One bus trip for envelopes, send times and as much of the payloads as `fetch_payloads` loads. */
+template <uint32_t groups, class Payloads>
+RK_INLINE void rk_fetch_trip_with(uint32_t rank, const struct rk_source &source,
+                                  struct rk_stage *stage, struct rk_fetched &fetched,
+                                  Payloads fetch_payloads)
+{
+    ulonglong2 envelopes[groups];
+    struct rk_fetched_extras<groups> sent;
 #pragma unroll
-        for (int extra = 0; extra < RK_EXTRA_COUNT; extra++)
-            if (mark & RK_HAS(extra))
-                rk_desk.extras[extra][thread] =
-                    expected & RK_HAS(extra) ? extras[extra]
-                                             : rk_load_relaxed(rk_extra_at(ring, extra, position));
+    for (uint32_t at = 0; at < groups; at++) {
+        envelopes[at].y = 0;
+        if (rank + at * RK_WARP < source.count)
+            envelopes[at] = rk_load_slot16(source.envelopes + rank + at * RK_WARP);
     }
-    if (done < body) {
-        rk_crew_sync(job.crew);
-        uint32_t needed =
-            bytes - ring->stride + rk_payload_length(rk_desk.envelopes[job.count - 1]);
-        done = rk_fetch_rest(job.crew, to + head, from + head, done,
-                             min(body, RK_ROUND_UP(needed, 16)));
+    sent.load(source.extras + rank, rank, source.count);
+    fetch_payloads();
+    sent.store(&stage->extras[RK_EXTRA_SENT][rank], rank, source.count);
+    uint32_t traced = 0;
+#pragma unroll
+    for (uint32_t at = 0; at < groups; at++) {
+        if (rank + at * RK_WARP < source.count)
+            *(ulonglong2 *)&stage->envelopes[rank + at * RK_WARP] = envelopes[at];
+        fetched.marks[at] = envelopes[at].y >> 32;
+        traced |= fetched.marks[at] / RK_HAS(RK_EXTRA_SENT) & (uint32_t)sent.values[at];
     }
-    if (rk_only(thread == 0) && ring->medium == RK_RING_TO_GPU)
-        job.place->shard.meter.bytes_in += job.count * sizeof(rk_envelope) + head + done + tail;
+    fetched.traced = rk_is_traced(traced);
 }
 
-/* Each thread decides what becomes of the record that it fetched, and whether the batch must end
- * at it. A team looks at a deadline only when that message is the next to run. */
-RK_INLINE void rk_admit(const struct rk_job &job)
+/* Payloads of any size and alignment, and the `expected` extras other than the send time. Returns
+ * how many bytes lie before the first 16-byte boundary, and sets `done` to those fetched after it.
+ * The ragged ends go byte by byte: the bytes beside them may be the producer's just now. */
+template <uint32_t groups, uint32_t loads>
+RK_INLINE uint32_t rk_fetch_irregular(struct rk_thread_group group, const struct rk_order &order,
+                                      struct rk_stage *stage, char *in, uint32_t &done)
 {
-    const struct rk_shard *shard = &job.place->shard;
-    uint32_t thread = threadIdx.x;
-    if (thread >= job.count)
-        return;
-    rk_envelope record = rk_desk.envelopes[thread];
-    bool has_deadline = record.mark & RK_HAS(RK_EXTRA_DEADLINE);
-    bool expired = has_deadline && (int64_t)(rk_gpu_now() + rk_desk.clock_offset) >
-                                       (int64_t)rk_desk.extras[RK_EXTRA_DEADLINE][thread];
-    rk_desk.events[thread] =
-        rk_shard_admit(shard, job.input->port, record, expired, &rk_desk.results[thread]);
-    if (expired)
-        atomicMin(&rk_desk.first_expired, thread);
-    if ((record.mark & RK_MARK_KIND) >= RK_RECORD_END ||
-        (shard->kind == RK_KIND_TEAM && has_deadline && !expired && thread > 0))
-        atomicMin(&rk_desk.cut, thread);
-    else if (job.input->turn_step && (record.mark & RK_MARK_TURN))
-        atomicMin(&rk_desk.cut, thread + 1);
+    const struct rk_source &source = order.source;
+    const size_t slots = rk_block.inputs[order.input].ring.mask + 1;
+    struct rk_fetched_extras<groups> extras[RK_EXTRA_COUNT];
+#pragma unroll
+    for (int extra = RK_EXTRA_SENT + 1; extra < RK_EXTRA_COUNT; extra++)
+        if (order.expected & RK_HAS(extra))
+            extras[extra].load(source.extras + extra * slots + group.rank, group.rank,
+                               source.count);
+    const uint32_t head = min(source.bytes, (uint32_t)(0 - (uintptr_t)source.payloads) % 16);
+    const uint32_t body = (source.bytes - head) / 16 * 16;
+    const uint32_t ragged_at = group.rank < head ? group.rank : group.rank + body;
+    const uint32_t ragged =
+        ragged_at < source.bytes ? rk_load_slot1(source.payloads + ragged_at) : 0;
+    done = rk_fetch_trip<loads>(group, in + head, source.payloads + head, 0, body);
+    if (ragged_at < source.bytes)
+        in[ragged_at] = (char)ragged;
+#pragma unroll
+    for (int extra = RK_EXTRA_SENT + 1; extra < RK_EXTRA_COUNT; extra++)
+        if (order.expected & RK_HAS(extra))
+            extras[extra].store(&stage->extras[extra][group.rank], group.rank, source.count);
+    return head;
 }
 
-/* Sweeps and attaches go the way of messages, under envelopes made here. */
-RK_INLINE void rk_invent_inputs(const struct rk_job &job)
+/* One warp. Extras are fetched unasked only once the input has had them, so the first use of each
+ * takes a second trip. */
+template <uint32_t groups>
+RK_INLINE void rk_fetch_unexpected(const struct rk_order &order, struct rk_stage *stage,
+                                   uint32_t unexpected)
 {
-    struct rk_shard *shard = &job.place->shard;
-    uint32_t thread = threadIdx.x, event = RK_CALL_attach;
-    if (thread >= job.count)
-        return;
-    rk_envelope input = {};
-    if (job.kind == RK_JOB_SWEEP)
-        event = rk_shard_sweep_event(shard, shard->sweep_row + thread, &input);
-    rk_desk.envelopes[thread] = input;
-    rk_desk.extras[RK_EXTRA_TIME][thread] = (uint64_t)shard->tick_time;
-    rk_desk.events[thread] = event;
-    rk_desk.results[thread] = 0;
+    struct rk_input *input = &rk_block.inputs[order.input];
+    const uint32_t lane = rk_lane();
+#pragma unroll 1
+    for (int extra = RK_EXTRA_SENT + 1; extra < RK_EXTRA_COUNT; extra++) {
+        if (!rk_any(unexpected & RK_HAS(extra)))
+            continue;
+        struct rk_fetched_extras<groups> late;
+        late.load(order.source.extras + (size_t)extra * (input->ring.mask + 1) + lane, lane,
+                  order.source.count);
+        late.store(&stage->extras[extra][lane], lane, order.source.count);
+        if (rk_first_lane())
+            atomicOr(&input->extras, RK_HAS(extra));
+        rk_rejoin();
+    }
 }
 
-/* Returns how many records to run; 0 for a batch of messages means that the first one steers.
- * Either all of them have expired or none has, so that one choice describes the batch. */
-RK_INLINE uint32_t rk_fetch(const struct rk_job &job)
+/* Envelopes, extras and payloads come in one trip, unless the payloads are more than the group
+ * loads at once. They keep their offset within 16 bytes. The caller adds the barrier. */
+template <bool whole_block>
+RK_INLINE struct rk_fetched rk_fetch(const struct rk_order &order, struct rk_stage *stage, char *in)
 {
-    if (job.kind != RK_JOB_MESSAGES) {
-        rk_invent_inputs(job);
+    constexpr uint32_t groups = whole_block ? 1 : RK_GROUPS;
+    constexpr uint32_t loads = whole_block ? 4 : RK_WORKER_FETCH_BYTES / RK_WARP / 16;
+    const struct rk_thread_group group = whole_block ? rk_this_block() : rk_this_warp();
+    const struct rk_source &source = order.source;
+    struct rk_fetched fetched = { in, source.count * (uint32_t)sizeof(rk_envelope) + source.bytes };
+    const uint32_t oddities = (((uint32_t)(uintptr_t)source.payloads | source.bytes) % 16) |
+                              (order.expected & ~RK_HAS(RK_EXTRA_SENT));
+    if (!whole_block && RK_LIKELY(!oddities && source.bytes <= 4 * 16 * RK_WARP)) {
+        rk_fetch_trip_with<groups>(group.rank, source, stage, fetched, [&] {
+            rk_fetch_trip<4>(group, in, source.payloads, 0, source.bytes);
+        });
     } else {
-        if (job.from_doorbell)
-            rk_fetch_from_doorbell(job);
-        else
-            rk_fetch_from_ring(job);
-        rk_admit(job);
+        uint32_t head, done;
+        fetched.in += (uintptr_t)source.payloads % 16;
+        rk_fetch_trip_with<groups>(group.rank, source, stage, fetched, [&] {
+            head = rk_fetch_irregular<groups, loads>(group, order, stage, fetched.in, done);
+        });
+        const uint32_t body = (source.bytes - head) / 16 * 16;
+        if (done < body) { /* the last message may be a short one */
+            whole_block ? RK_BLOCK_SYNC(team_length_known) : RK_WARP_SYNC(length_known);
+            const uint32_t needed = source.bytes -
+                                    rk_uniform(rk_block.inputs[order.input].ring.stride) +
+                                    rk_payload_length(stage->envelopes[source.count - 1]);
+            done = rk_fetch_rest<loads>(group, fetched.in + head, source.payloads + head, done,
+                                        min(body, RK_ROUND_UP(needed, 16)));
+            fetched.bytes -= body - done;
+        }
     }
-    if (rk_only(threadIdx.x == 0) && !job.has_run) /* before the barrier, so before any handler */
-        rk_desk.handler_began = rk_gpu_now();
-    rk_crew_sync(job.crew);
-    uint32_t count = rk_desk.cut;
-    if (rk_desk.first_expired > 0)
-        return min(count, rk_desk.first_expired);
-    if (threadIdx.x < count && rk_desk.events[threadIdx.x] != RK_SKIP_DROPPED)
-        atomicMin(&rk_desk.first_unexpired, threadIdx.x);
-    rk_crew_sync(job.crew);
-    return min(count, rk_desk.first_unexpired);
+    return fetched;
+}
+
+RK_INLINE uint32_t rk_all_marks(const struct rk_fetched &fetched)
+{
+    uint32_t marks = 0;
+#pragma unroll
+    for (uint32_t group = 0; group < RK_GROUPS; group++)
+        marks |= fetched.marks[group];
+    return marks;
+}
+
+/* One thread. Sweeps and attaches go the way of messages, under envelopes made here. */
+RK_INLINE void rk_invent_input(struct rk_shard *shard, struct rk_stage *stage, uint32_t message,
+                               uint32_t offset)
+{
+    const uint32_t row = stage->rows[message] = shard->sweep_row + offset;
+    rk_envelope input = {};
+    stage->events[message] = rk_block.round.kind == RK_ROUND_SWEEP
+                                 ? rk_shard_sweep_event(shard, row, &input)
+                                 : (uint32_t)RK_CALL_attach;
+    stage->envelopes[message] = input;
+    stage->extras[RK_EXTRA_TIME][message] = (uint64_t)shard->tick_time;
+    stage->results[message] = 0;
 }
 
 #endif

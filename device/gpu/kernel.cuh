@@ -2,9 +2,10 @@
 #ifndef RK_DEVICE_GPU_KERNEL_CUH
 #define RK_DEVICE_GPU_KERNEL_CUH
 
-#include "fetch.cuh"
-#include "find.cuh"
-#include "teams.cuh"
+#include "handshake.cuh"
+#include "lane_round.cuh"
+#include "schedule.cuh"
+#include "team_round.cuh"
 
 RK_INLINE struct rk_block_plan *rk_host_part(const struct rk_launch &launch)
 {
@@ -14,169 +15,130 @@ RK_INLINE struct rk_block_plan *rk_host_part(const struct rk_launch &launch)
 RK_INLINE void rk_load_plan(const struct rk_launch &launch)
 {
     const struct rk_block_plan *given = rk_host_part(launch);
-    uint32_t bytes = (uint32_t)rk_load_relaxed((const uint64_t *)given);
+    const uint32_t bytes = rk_load_relaxed(&given->bytes);
     char *part = bytes <= launch.part_on_chip
-                     ? rk_chip
+                     ? rk_chip + launch.part_offset
                      : launch.overflow + (size_t)blockIdx.x * launch.part_stride;
-    rk_fetch_rest(blockDim.x, part, (const char *)given, 0, bytes);
-    __syncthreads();
+    rk_fetch_rest(rk_this_block(), part, (const char *)given, 0, bytes);
+#pragma unroll 1
+    for (uint32_t at = threadIdx.x; at < sizeof rk_block / sizeof(uint4); at += blockDim.x)
+        ((uint4 *)&rk_block)[at] = {};
+    RK_BLOCK_SYNC(plan_fetched);
     if (rk_only(threadIdx.x == 0)) {
-        struct rk_block_plan *plan = rk_desk.plan = (struct rk_block_plan *)part;
-        rk_desk.shards = (struct rk_gpu_shard *)(plan + 1);
-        rk_desk.inputs = (struct rk_input *)(rk_desk.shards + plan->shard_count);
-        rk_desk.routes = (struct rk_route *)(rk_desk.inputs + plan->input_count);
-        rk_desk.started = rk_desk.last_active = rk_desk.control_seen_at = rk_gpu_now();
-        rk_desk.control = rk_desk.clock_offset = 0;
-        for (uint32_t word = 0; word < RK_GROUP_WORDS; word++)
-            rk_desk.forgetters[word] = 0;
-        rk_desk.last_beat = rk_desk.started - RK_BEAT_NS;
-        rk_desk.epoch = launch.epoch;
-        rk_desk.unsaved = launch.choice_log;
-        rk_desk.next_to_save = 0;
-        rk_desk.choices_left = launch.only_saves ? 0 : launch.choice_quota;
-        rk_desk.suits_express = rk_block_suits_express();
-        rk_desk.unpolled = RK_MOST_UNPOLLED;
-        rk_desk.had_turn = rk_desk.told_to_leave = rk_desk.idle = false;
+        struct rk_block_plan *plan = rk_block.plan = (struct rk_block_plan *)part;
+        rk_block.shards = rk_part_shards(plan);
+        rk_block.inputs = rk_part_inputs(plan);
+        rk_block.routes = rk_part_routes(plan);
+        rk_block.progress = rk_part_progress(plan);
+        rk_block.input_count = plan->input_count;
+        rk_block.polls_host = plan->polls_host;
+        rk_block.started = rk_block.last_active = rk_block.control_seen_at = rk_gpu_now();
+        rk_block.last_beat = rk_block.started - RK_BEAT_NS;
+        rk_block.epoch = launch.epoch;
+        rk_block.unsaved = launch.choice_log;
+        rk_block.choices_left = launch.only_saves ? 0 : launch.choice_quota;
     }
-    __syncthreads();
-}
-
-/* The end of the kernel publishes it. */
-RK_INLINE void rk_store_plan(const struct rk_launch &launch)
-{
-#pragma unroll 1
-    for (uint32_t at = 16 * threadIdx.x; at < rk_desk.plan->bytes; at += 16 * blockDim.x)
-        rk_copy_unit((char *)rk_host_part(launch) + at, (const char *)rk_desk.plan + at, 16);
-}
-
-template <class Module>
-RK_INLINE uint32_t rk_run_job(const struct rk_launch &launch, const struct rk_job &job)
-{
-    struct rk_shard *shard = &job.place->shard;
-    struct rk_change change = { 0, UINT32_MAX };
-    uint64_t choices = 0;
-    if (rk_only(threadIdx.x == 0) && job.place->sees_choices)
-        choices = rk_load_relaxed(&launch.grid->choices); /* after the acquires that matter */
-    uint32_t count = rk_fetch(job);
-    if (rk_only(threadIdx.x == 0))
-        rk_log_choice(launch, job, choices);
-    if (count == 0) {
-        /* A zombie can meet params from a sender that had no mailbox when it was launched. */
-        if (job.kind == RK_JOB_MESSAGES && job.input->mailbox &&
-            (rk_desk.envelopes[0].mark & RK_MARK_KIND) == RK_RECORD_PARAMS)
-            rk_fetch_rest(job.crew, (char *)shard->params, (const char *)job.input->mailbox, 0,
-                          RK_ROUND_UP(shard->params_size, 16));
-        return 0;
-    }
-    if (job.has_run)
-        rk_adopt_result(job);
-    else if (shard->kind == RK_KIND_LANE)
-        count = rk_run_lanes<Module>(job, count, &change);
-    else
-        count = rk_run_team<Module>(launch, job, count);
-    if (count == 0) {
-        if (rk_only(threadIdx.x == 0)) {
-            rk_desk.refused_length = rk_desk.envelopes[0].length;
-            rk_desk.events[0] = rk_shard_turn_away(shard, rk_desk.envelopes, rk_desk.results);
-        }
-        rk_crew_sync(job.crew);
-        count = rk_desk.events[0] != RK_SKIP_UNCOUNTED;
-    }
-#pragma unroll 1
-    for (uint32_t at = 0; job.kind != RK_JOB_ATTACH && at < shard->route_count; at++)
-        rk_publish_route(job, rk_routes_of(job.place) + at, count);
-    rk_table_list_change(&shard->table, change.row, change.flags_before);
-    return count;
+    RK_BLOCK_SYNC(block_set_up);
 }
 
 template <class Module> RK_INLINE void rk_serve(const struct rk_launch &launch)
 {
     rk_load_plan(launch);
-    if (rk_desk.plan->team_rank > 0) {
-        rk_help_team<Module>();
-        return;
-    }
-    for (;;) {
-        bool solo = false;
-        if (threadIdx.x < RK_WARP) {
-            rk_find_job<Module>(launch);
-            solo = rk_desk.job.crew == RK_WARP;
+    if constexpr (Module::may_be_wide) {
+        if (rk_uniform(rk_block.plan->team_rank > 0)) {
+            rk_help_team<Module>();
+            return;
         }
-        if (!solo) /* the other warps sleep here, through any number of solo jobs */
-            rk_block_sync();
-        const struct rk_job job = rk_desk.job;
-        if (job.kind == RK_JOB_LEAVE)
+    }
+    const uint32_t warp = rk_warp();
+    for (;;) {
+        if (warp == RK_FRONT_WARP)
+            rk_schedule(launch);
+        RK_BLOCK_SYNC(round_posted);
+        const uint32_t kind = rk_block.round.kind;
+        if (kind == RK_ROUND_EXIT)
             break;
-        if (job.kind == RK_JOB_SAVE) {
-            rk_save(launch, job.place);
+        if (kind == RK_ROUND_SAVE) {
+            rk_save(launch, rk_block.round.place);
             continue;
         }
-        uint32_t count = rk_run_job<Module>(launch, job);
-        rk_crew_sync(job.crew);
-        if (threadIdx.x < RK_WARP)
-            rk_finish(job, count);
+        if (rk_uniform(rk_block.round.place->shard.kind == RK_KIND_LANE)) {
+            if constexpr (Module::has_lanes)
+                rk_run_lane_round<Module>(launch, warp);
+        } else if constexpr (Module::has_teams) {
+            rk_run_team_round<Module>(launch, warp);
+        }
+        RK_BLOCK_SYNC(round_over);
+        rk_fetch_params();
+        RK_BLOCK_SYNC(params_fetched);
+        if (warp == RK_FRONT_WARP)
+            rk_end_round();
     }
-    struct rk_team_order leave = {};
-    leave.event = RK_ORDER_LEAVE;
-    rk_post_order(leave);
-    rk_store_plan(launch);
+    if constexpr (Module::may_be_wide)
+        rk_wide_dismiss(rk_block.plan->board, rk_block.plan->team_blocks);
+    /* The end of the kernel publishes it. */
+    rk_copy(rk_this_block(), rk_host_part(launch), rk_block.plan, rk_block.plan->bytes, 16);
 }
 
-/* Pairs with the release in advance_handshake(). */
-RK_INLINE void rk_await_host_step(const uint64_t *challenge, uint64_t step)
+RK_FOLDABLE uint32_t rk_most_wide_words(const struct rk_type &type)
 {
-    const uint64_t patience_ns = 2000000000, began = rk_gpu_now();
-    while (rk_load_acquire(challenge + RK_HANDSHAKE_WORDS) < step &&
-           rk_gpu_now() - began < patience_ns)
-        ;
-}
-
-/* One warp proves that data crosses the bus both ways while a kernel runs. */
-RK_INLINE void rk_shake_hands(const uint64_t *challenge, struct rk_handshake_reply *reply,
-                              uint64_t signature)
-{
-    if (threadIdx.x == 0)
-        rk_store_relaxed(&reply->step, RK_SHAKE_LISTENING);
-    rk_await_host_step(challenge, RK_SHAKE_ASKED);
-    reply->echo[threadIdx.x] = ~rk_load_relaxed(challenge + threadIdx.x);
-    __syncwarp();
-    if (threadIdx.x != 0)
-        return;
-    reply->wire_version = RK_WIRE_VERSION;
-    reply->signature = signature;
-    rk_fence_for_host(); /* pairs with the acquire in await_kernel_step() */
-    rk_store_relaxed(&reply->step, RK_SHAKE_ANSWERED);
-    rk_await_host_step(challenge, RK_SHAKE_HEARD);
+    uint32_t words = 0;
+    for (int port = 0; port < RK_MAX_PORTS; port++)
+        words = RK_MAX(words, rk_wide_words(type.in[port].size));
+    return words;
 }
 
 /* clang-format off */
+/* What the compiler knows of one type. Loops are specialised by it. */
+#define RK_IMPL_GPU_TYPE(name)                                                                     \
+    struct name##_rk_gpu {                                                                         \
+        static constexpr struct rk_type type = name##_rk_describe();                               \
+        static constexpr bool is_lane = type.kind == RK_KIND_LANE, is_keyed = !type.stateless;     \
+        static constexpr bool has_hooks = type.hooks, has_buffers = type.buffer_count;             \
+        static constexpr bool has_one_input =  rk_type_has_one_input(&type);                        \
+        static constexpr bool may_be_wide = type.traits.blocks > 1;                                \
+        static constexpr bool may_fuse = rk_type_may_fuse(&type);                                  \
+        static constexpr uint32_t max_outputs = type.traits.max_outputs;                           \
+        static constexpr uint32_t in_size = (uint32_t)rk_largest_input(&type);                     \
+        static constexpr uint32_t wide_in_words = rk_most_wide_words(type);                        \
+        static constexpr uint32_t out_size = (uint32_t)type.out[0].size;                           \
+        static constexpr uint32_t state_size = (uint32_t)type.state.size;                          \
+        RK_INLINE int message(uint32_t port, RK_IMPL_ARGS)                                         \
+        {                                                                                          \
+            return name##_rk_message(port, RK_IMPL_PASS);                                          \
+        }                                                                                          \
+        RK_INLINE int hook(uint32_t event, RK_IMPL_ARGS)                                           \
+        {                                                                                          \
+            return name##_rk_hook(event, RK_IMPL_PASS);                                            \
+        }                                                                                          \
+    };
+
 #define RK_IMPL_INDEX(name) name##_rk_index,
 #define RK_IMPL_DESCRIPTION(name) name##_rk_describe(),
-
-#define RK_IMPL_CASE(name)                                                                         \
-    case name##_rk_index: {                                                                        \
-        constexpr struct rk_type type = name##_rk_describe();                                      \
-        if constexpr (name##_rk_kind == kind &&                                                    \
-                      (caller != RK_CALLER_HELPER || type.traits.blocks > 1) &&                    \
-                      (caller != RK_CALLER_EXPRESS ||                                              \
-                       rk_type_suits_express(type.traits.max_outputs, type.out[0].size))) {        \
-            rk_call_->max_outputs = type.traits.max_outputs;                                       \
-            rk_call_->blocks = type.traits.blocks > 1 ? rk_desk.plan->team_blocks : 1;             \
-            return event < RK_MAX_PORTS ? name##_rk_message(event, RK_IMPL_PASS)                   \
-                                        : name##_rk_hook(event, RK_IMPL_PASS);                     \
-        }                                                                                          \
-        break;                                                                                     \
-    }
+#define RK_IMPL_CASE(name) case name##_rk_index: visitor(name##_rk_gpu()); break;
+#define RK_IMPL_OR_LANE(name) || name##_rk_gpu::is_lane
+#define RK_IMPL_OR_KEYED_LANE(name) || (name##_rk_gpu::is_lane && name##_rk_gpu::is_keyed)
+#define RK_IMPL_OR_TEAM(name) || !name##_rk_gpu::is_lane
+#define RK_IMPL_OR_WIDE(name) || name##_rk_gpu::may_be_wide
+#define RK_IMPL_OR_FUSE(name) || name##_rk_gpu::may_fuse
 
 #define RK_IMPL_MODULE(name, ...)                                                                  \
     RK_IMPL_MAP(RK_IMPL_TYPE, __VA_ARGS__)                                                         \
+    RK_IMPL_MAP(RK_IMPL_GPU_TYPE, __VA_ARGS__)                                                     \
     struct name##_rk_module {                                                                      \
         enum { RK_IMPL_MAP(RK_IMPL_INDEX, __VA_ARGS__) };                                          \
-        template <int kind, enum rk_caller caller>                                                 \
-        RK_INLINE int run(uint32_t index, uint32_t event, RK_IMPL_ARGS)                            \
+        static constexpr bool has_lanes = false RK_IMPL_MAP(RK_IMPL_OR_LANE, __VA_ARGS__);         \
+        static constexpr bool has_keyed_lanes =                                                    \
+            false RK_IMPL_MAP(RK_IMPL_OR_KEYED_LANE, __VA_ARGS__);                                 \
+        static constexpr bool has_teams = false RK_IMPL_MAP(RK_IMPL_OR_TEAM, __VA_ARGS__);         \
+        static constexpr bool may_be_wide = false RK_IMPL_MAP(RK_IMPL_OR_WIDE, __VA_ARGS__);       \
+        static constexpr bool may_fuse = false RK_IMPL_MAP(RK_IMPL_OR_FUSE, __VA_ARGS__);          \
+        template <class Visitor> RK_INLINE void visit(uint32_t index, Visitor visitor)             \
         {                                                                                          \
-            switch (index) { RK_IMPL_MAP(RK_IMPL_CASE, __VA_ARGS__) }                              \
-            return -ENOSYS;                                                                        \
+            switch (index) {                                                                       \
+                RK_IMPL_MAP(RK_IMPL_CASE, __VA_ARGS__)                                             \
+            default: __builtin_unreachable();                                                      \
+            }                                                                                      \
         }                                                                                          \
     };                                                                                             \
     static constexpr struct rk_type name##_rk_types[] = {                                          \

@@ -1,51 +1,22 @@
-/* A block's share of a checkpoint, its log of choices, and its sign of life. */
+/* A block's share of a checkpoint. */
 #ifndef RK_DEVICE_GPU_SAVE_CUH
 #define RK_DEVICE_GPU_SAVE_CUH
 
-#include "desk.cuh"
-
-enum : uint64_t { RK_BEAT_NS = 1000000 };
-
-/* Thread 0. */
-RK_INLINE void rk_beat(const struct rk_launch &launch, uint64_t now)
-{
-    if (now - rk_desk.last_beat < RK_BEAT_NS)
-        return;
-    rk_desk.last_beat = now;
-    rk_store_relaxed(&launch.beats[blockIdx.x], now | 1);
-}
-
-/* Thread 0, after the fetch. `known` counts the choices of other shards that this batch may follow
- * from. A fence for the host covers the entry; a reply that goes without one names the count. */
-RK_INLINE void rk_log_choice(const struct rk_launch &launch, const struct rk_job &job,
-                             uint64_t known)
-{
-    struct rk_shard *shard = &job.place->shard;
-    uint32_t choice = rk_choice((uint32_t)(job.input - rk_desk.inputs) - job.place->first_input,
-                                rk_desk.events[0] == RK_SKIP_DROPPED);
-    if (job.kind == RK_JOB_MESSAGES && choice != shard->choice && launch.choice_log) {
-        uint64_t number = atomicAdd_system((unsigned long long *)&launch.grid->choices, 1);
-        uint64_t *entry = rk_choice_entry(launch.choice_log, number);
-        rk_store_relaxed(entry, rk_doorbell_word(number, shard->steps));
-        rk_store_relaxed(entry + 1, rk_doorbell_word(number, job.place->first_choice + choice));
-        shard->choice = choice;
-        rk_desk.choices_left--;
-        known = number + 1;
-    }
-    rk_desk.choices = known;
-}
+#include "keeper.cuh"
+#include "signals.cuh"
 
 /* Thread 0. One block passes the host's request on to those that do not poll the host. */
 RK_INLINE void rk_begin_epoch(const struct rk_launch &launch)
 {
-    rk_desk.epoch++;
-    rk_desk.choices_left = launch.choice_quota;
-    rk_desk.unsaved = true;
-    rk_desk.next_to_save = 0;
-    if (!rk_desk.plan->tells_epochs)
+    rk_block.epoch++;
+    rk_block.choices_left = launch.choice_quota;
+    rk_block.unsaved = true;
+    rk_block.next_to_save = 0;
+    if (!rk_block.plan->tells_epochs)
         return;
-    rk_fence_for_gpu(); /* pairs with the acquire in rk_poll(): the host has read the last saves */
-    rk_store_relaxed(&launch.grid->epoch, rk_desk.epoch);
+    /* Pairs with the acquire in rk_scan_inputs(): the host has read the last saves. */
+    RK_FENCE_FOR_GPU(epoch_passed_on);
+    rk_store_relaxed(&launch.grid->epoch, rk_block.epoch);
 }
 
 /* A producer saves the records that it knows to be unread. If we saved first, we could read on, and
@@ -54,9 +25,9 @@ RK_INLINE bool rk_producers_have_saved(const struct rk_gpu_shard *place)
 {
 #pragma unroll 1
     for (uint32_t at = 0; at < place->shard.input_count; at++) {
-        const struct rk_input *input = &rk_desk.inputs[place->first_input + at];
+        const struct rk_input *input = &rk_block.inputs[place->first_input + at];
         if (input->awaits_save &&
-            rk_load_relaxed(input->ring.doorbell + RK_DOORBELL_SAVED) != rk_desk.epoch)
+            rk_load_relaxed(input->ring.doorbell + RK_DOORBELL_SAVED) != rk_block.epoch)
             return false;
     }
     return true;
@@ -65,28 +36,28 @@ RK_INLINE bool rk_producers_have_saved(const struct rk_gpu_shard *place)
 /* Thread 0. Relaxed: each credit that the save went by was acquired before this. */
 RK_INLINE void rk_sign_save(struct rk_gpu_shard *place, bool changed)
 {
-    place->shard.saved_epoch = rk_desk.epoch;
+    place->shard.saved_epoch = rk_block.epoch;
 #pragma unroll 1
     for (uint32_t at = 0; at < place->shard.route_count; at++) {
         const struct rk_ring_view *ring = &rk_routes_of(place)[at].ring;
         if (ring->medium == RK_RING_ON_GPU)
-            rk_store_relaxed(ring->doorbell + RK_DOORBELL_SAVED, rk_desk.epoch);
+            rk_store_relaxed(ring->doorbell + RK_DOORBELL_SAVED, rk_block.epoch);
     }
     if (changed)
-        rk_fence_for_host(); /* pairs with the acquire in all_have_saved() */
-    rk_store_relaxed(&place->saved->receipt, rk_receipt(rk_desk.epoch, changed));
+        RK_FENCE_FOR_HOST(save_signed); /* pairs with the acquire in all_have_saved() */
+    rk_store_relaxed(&place->saved->receipt, rk_receipt(rk_block.epoch, changed));
 }
 
 /* Thread 0. Goes once round the shards, and stops at one that has something to write. */
 RK_INLINE bool rk_plan_save(void)
 {
-    const uint32_t shards = rk_desk.plan->shard_count;
+    const uint32_t shards = rk_block.plan->shard_count;
     bool unsaved = false;
 #pragma unroll 1
     for (uint32_t left = shards; left; left--) {
-        struct rk_gpu_shard *place = &rk_desk.shards[rk_desk.next_to_save];
-        rk_desk.next_to_save = rk_desk.next_to_save + 1 < shards ? rk_desk.next_to_save + 1 : 0;
-        if (place->shard.saved_epoch == rk_desk.epoch)
+        struct rk_gpu_shard *place = &rk_block.shards[rk_block.next_to_save];
+        rk_block.next_to_save = rk_block.next_to_save + 1 < shards ? rk_block.next_to_save + 1 : 0;
+        if (place->shard.saved_epoch == rk_block.epoch)
             continue;
         if (!rk_producers_have_saved(place)) {
             unsaved = true;
@@ -97,22 +68,17 @@ RK_INLINE bool rk_plan_save(void)
             for (uint32_t at = 0; at < place->shard.route_count; at++)
                 if (rk_routes_of(place)[at].ring.medium == RK_RING_ON_GPU)
                     rk_refresh_room(rk_routes_of(place) + at, UINT32_MAX);
-            rk_desk.job.place = place;
-            rk_desk.job.kind = RK_JOB_SAVE;
-            rk_desk.job.crew = blockDim.x;
+            rk_block.round = { place, RK_ROUND_SAVE };
             return true;
         }
     }
-    rk_desk.unsaved = unsaved;
+    rk_block.unsaved = unsaved;
     return false;
 }
 
-/* `width` divides the size and both addresses. */
 RK_INLINE void rk_block_copy(void *to, const void *from, size_t bytes, uint32_t width)
 {
-#pragma unroll 1
-    for (size_t at = threadIdx.x * width; at < bytes; at += blockDim.x * width)
-        rk_copy_unit((char *)to + at, (const char *)from + at, width);
+    rk_copy(rk_this_block(), to, from, bytes, width);
 }
 
 /* Threads share a row, or several short rows, so that their stores join up on the bus. */
@@ -178,16 +144,13 @@ RK_INLINE void rk_save(const struct rk_launch &launch, struct rk_gpu_shard *plac
         const struct rk_route *route = rk_routes_of(place) + at;
         if (route->ring.medium == RK_RING_ON_GPU)
             rk_save_unread(route);
-        if (route->ring.copies_newest && threadIdx.x == 0) /* so that its tag never gets old */
-            rk_store_relaxed(route->ring.doorbell + RK_DOORBELL_CHOICES,
-                             rk_doorbell_word(route->tail - 2, 0));
     }
     rk_block_copy(&place->saved->shard, shard, sizeof *shard, 8);
-    rk_block_copy(inputs, rk_desk.inputs + place->first_input, shard->input_count * sizeof *inputs,
+    rk_block_copy(inputs, rk_block.inputs + place->first_input, shard->input_count * sizeof *inputs,
                   8);
     rk_block_copy(inputs + shard->input_count, rk_routes_of(place),
                   shard->route_count * sizeof(struct rk_route), 8);
-    rk_block_sync();
+    RK_BLOCK_SYNC(shard_saved);
     if (!rk_only(threadIdx.x == 0))
         return;
     rk_shard_forget_changes(shard);

@@ -1,19 +1,21 @@
-/* One LSTM layer and a linear readout, as a team of several blocks. Each key is a sequence. */
+/* One LSTM layer and a linear readout, as a team. Each key is a sequence. */
 #include <rk/actor.h>
 
 #include "model.h"
 
-/* The gates' weights are 96 KiB, more than one block can count on. So each block keeps the rows
- * that it computes in its own on-chip memory, and a step reads no weight matrix from DRAM. */
-enum { BLOCKS = 4, HELD_ROWS = RK_ON_GPU ? ROWS / BLOCKS : ROWS };
+/* The gates' weights are 96 KiB and stay on chip, so that a step reads no weight matrix from DRAM.
+ * One block holds them all if it can. On a smaller GPU, each of several blocks holds the rows that
+ * it computes. Tiles keep every stride a constant, however many blocks there are. */
+enum { TILE_ROWS = 64, TILES = ROWS / TILE_ROWS };
 
 /* Neighbouring threads, or vector lanes, read neighbouring words. */
-typedef struct held_weights {
-    float gates[COLUMNS][HELD_ROWS];
-} held_weights;
+typedef struct weight_tile {
+    float gates[COLUMNS][TILE_ROWS];
+} weight_tile;
 
 typedef struct lstm_memory {
-    float output[UNITS], cell[UNITS];
+    alignas(16) float output[UNITS];
+    float cell[UNITS];
 } lstm_memory;
 
 typedef struct lstm_work {
@@ -25,27 +27,41 @@ RK_FUNCTION float sigmoid(float x)
     return 1 / (1 + expf(-x));
 }
 
+/* Adds `count` columns of a strip, each times its value, to the strip's sums. */
+RK_FUNCTION void add_columns(float *sum, const float (*columns)[TILE_ROWS], unsigned row,
+                             const float *values, int count)
+{
+#if RK_ON_GPU
+    /* With these two hints a thread issues all its loads early, four values at a time. */
+    values = (const float *)__builtin_assume_aligned(values, 16);
+#pragma unroll
+#endif
+    for (int column = 0; column < count; column++) {
+        const float value = values[column], *weights = &columns[column][row];
+        RK_EACH(j)
+            sum[j] += weights[j] * value;
+    }
+}
+
 RK_TEAM_ACTOR(lstm, lstm_weights, lstm_memory, time_step, step_score)
 {
-    const held_weights *held = rk_local(held_weights);
-    const int first_held = rk_block_first(ROWS);
     float *gates = rk_scratch(lstm_work)->gates;
 
+    RK_THEN
     RK_FOR_STRIP(first, ROWS) {
+        const unsigned held = first - rk_block_first(ROWS);
+        const weight_tile *tile = &rk_local(weight_tile)[held / TILE_ROWS];
         float sum[RK_STRIP];
         RK_EACH(j)
             sum[j] = params->bias[first + j];
-        for (int column = 0; column < COLUMNS; column++) {
-            const float x = column < INPUTS ? in->x[column] : state->output[column - INPUTS];
-            const float *weights = &held->gates[column][first - first_held];
-            RK_EACH(j)
-                sum[j] += weights[j] * x;
-        }
+        add_columns(sum, tile->gates, held % TILE_ROWS, in->x, INPUTS);
+        add_columns(sum, tile->gates + INPUTS, held % TILE_ROWS, state->output, UNITS);
         RK_EACH(j)
             gates[first + j] = sum[j];
     }
 
     float score = 0;
+    RK_THEN
     RK_FOR_SUM(unit, UNITS, score) {
         const float admit = sigmoid(gates[unit]), keep = sigmoid(gates[UNITS + unit]);
         const float cell = keep * state->cell[unit] + admit * tanhf(gates[2 * UNITS + unit]);
@@ -54,6 +70,7 @@ RK_TEAM_ACTOR(lstm, lstm_weights, lstm_memory, time_step, step_score)
         state->output[unit] = output;
         score += params->readout[unit] * output;
     }
+    RK_THEN
     RK_ONCE
     {
         out->value = score;
@@ -64,17 +81,16 @@ RK_TEAM_ACTOR(lstm, lstm_weights, lstm_memory, time_step, step_score)
 /* Runs again whenever the weights are replaced, and whenever the kernel comes back. */
 RK_ON_ATTACH(lstm)
 {
-    held_weights *held = rk_local(held_weights);
-    const int first_held = rk_block_first(ROWS);
     RK_FOR(row, ROWS) {
+        const unsigned held = row - rk_block_first(ROWS);
+        weight_tile *tile = &rk_local(weight_tile)[held / TILE_ROWS];
         for (int column = 0; column < COLUMNS; column++)
-            held->gates[column][row - first_held] = params->gates[column][row];
+            tile->gates[column][held % TILE_ROWS] = params->gates[column][row];
     }
     return 0;
 }
 
-RK_TRAITS(lstm, .blocks = BLOCKS, .scratch = sizeof(lstm_work),
-          .local = sizeof(float[COLUMNS][ROWS]),
-          .gpu_local = sizeof(float[COLUMNS][ROWS / BLOCKS]));
+RK_TRAITS(lstm, .blocks = TILES, .scratch = sizeof(lstm_work), .local = sizeof(weight_tile[TILES]),
+          .gpu_local = sizeof(weight_tile[TILES]), .gpu_local_parts = TILES);
 
 RK_MODULE(infer_actors, lstm);

@@ -2,6 +2,8 @@
 #ifndef EXAMPLES_MODEL_H
 #define EXAMPLES_MODEL_H
 
+#include <stdalign.h>
+
 enum {
     INPUTS = 32,
     UNITS = 64,
@@ -16,7 +18,7 @@ typedef struct lstm_weights {
 } lstm_weights;
 
 typedef struct time_step {
-    float x[INPUTS];
+    alignas(16) float x[INPUTS];
 } time_step;
 
 typedef struct step_score {

@@ -38,14 +38,18 @@ typedef struct rk_none {
 /* ---- Optional parts of a type; each stands after the actor and before RK_MODULE. ---- */
 
 /* RK_TRAITS(name, .max_outputs = 4, .scratch = sizeof(work)); in any order:
- *   max_outputs    most messages that one call emits; default 1
- *   scratch        bytes of rk_scratch(); team actors only
- *   threads        least threads in a block, up to 1024; default 256
- *   blocks         blocks that work on one message; team actors only; default 1
- *   least_blocks   fewest that it may be spawned with; default 1, or `blocks` with gpu_local
- *   local          bytes of rk_local() on a SIMD worker
- *   gpu_local      bytes of rk_local() in each block's on-chip memory
- *   state_version  the meaning of the state's bytes; default 0 */
+ *   max_outputs      most messages that one call emits; default 1
+ *   scratch          bytes of rk_scratch(); team actors only
+ *   threads          least threads in a block, up to 1024; default 256
+ *   blocks           blocks that work on one message; team actors only; default 1
+ *   least_blocks     fewest that it may be spawned with; default 1, or `blocks` with a gpu_local
+ *                    that has no parts
+ *   local            bytes of rk_local() on a SIMD worker
+ *   gpu_local        bytes of rk_local() in each block's on-chip memory
+ *   gpu_local_parts  makes gpu_local the whole team's, in this many equal parts. Each block holds
+ *                    ceil(parts / blocks) of them, and rk picks the fewest blocks, from
+ *                    `least_blocks` to `blocks`, that have room for that on the GPU at hand.
+ *   state_version    the meaning of the state's bytes; default 0 */
 #define RK_TRAITS(name, ...) RK_IMPL_TRAITS(name, __VA_ARGS__)
 
 /* A handler for input port 1, 2 or 3, over the same state. A body follows. */
@@ -139,6 +143,10 @@ typedef struct rk_none {
  * The last strip runs whole, so size arrays to a multiple of 64. */
 #define RK_FOR_STRIP(first, n) RK_IMPL_FOR_STRIP(first, n)
 #define RK_EACH(j) RK_IMPL_EACH(j)
+
+/* Stands before a construct, and promises that the code since the construct before it, or since the
+ * start of the handler, has touched nothing that it writes. It then needs no barrier before it. */
+#define RK_THEN RK_IMPL_THEN
 
 /* In a team of several blocks, each block runs one run of RK_FOR(i, n) or RK_FOR_STRIP, which
  * starts here and is ceil(n / blocks) long. It is 0 on the CPU. Use it to index rk_local(). */

@@ -55,7 +55,8 @@ typedef struct rk_actor_opts {
     int64_t backoff_ns;        /* doubles with each restart in the window; default 1 ms */
     uint64_t dead_letters;     /* that each shard keeps; default 64, or what fits in 64 KiB */
     /* For a type whose trait `blocks` is above 1: how many each shard takes instead, on the GPU.
-     * No fewer than the trait `least_blocks`. */
+     * No fewer than the trait `least_blocks`. Default: the trait `blocks`, or with
+     * `gpu_local_parts` the fewest that hold the type's on-chip memory. */
     uint64_t blocks;
 } rk_actor_opts;
 

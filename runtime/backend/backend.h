@@ -25,6 +25,7 @@ void rk_image_apply(const struct rk_image *image, const struct rk_shard *before,
 struct rk_script {
     const struct rk_logged_choice {
         uint32_t step, choice;
+        uint32_t number; /* of two for one step the later counts: the first came to nothing */
     } * next, *end;
 };
 
@@ -46,7 +47,8 @@ struct rk_node {
 };
 
 struct rk_node_spec {
-    uint32_t type, blocks;
+    uint32_t type;
+    uint32_t blocks; /* 0: the engine chooses */
     const char *name;
 };
 

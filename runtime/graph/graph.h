@@ -61,7 +61,8 @@ struct rk_actor {
     struct rk_engine *engine;
     const struct rk_type *type;
     char name[RK_NAME_SIZE];
-    uint32_t id, blocks;
+    uint32_t id;
+    uint32_t blocks; /* of each shard on the GPU; 0 until the GPU has chosen, if it may */
     struct rk_spreader spreader;
     struct rk_link *feeds, *readers;
     uint32_t feeds_ever, feeds_open; /* the timer is neither */

@@ -111,6 +111,7 @@ static int add_node_and_memory(rk_actor *actor, struct rk_engine *engine,
                                        &member->memory);
     if (status)
         return status;
+    actor->blocks = member->node->blocks;
     member->node->shard.table = *table;
     member->node->shard.table.changed_bits = member->node->shard.table.changed_rows = NULL;
     return engine->backend == RK_BACKEND_CUDA ? add_image(runtime, member) : 0;

@@ -4,7 +4,7 @@
 static __attribute__((noinline)) const rk_envelope *take_copy(rk_receiver *receiver,
                                                               const struct rk_input *input)
 {
-    uint32_t data[RK_DOORBELL_WORDS];
+    uint32_t data[RK_INLINE_MOST_WORDS];
     if (!rk_ring_read_copy(input, data))
         return NULL;
     if ((data[RK_DOORBELL_HEADER] & RK_HEADER_CHOICES) &&
@@ -12,7 +12,8 @@ static __attribute__((noinline)) const rk_envelope *take_copy(rk_receiver *recei
         return NULL;
     data[RK_DOORBELL_HEADER] &= ~(uint32_t)RK_HEADER_CHOICES;
     rk_envelope record = receiver->copy = rk_doorbell_envelope(data);
-    rk_copy_message(receiver->copy_payload, data + RK_DOORBELL_DATA, rk_payload_length(record));
+    rk_copy_message(receiver->copy_payload, data + rk_doorbell_payload_word(input->ring.stride),
+                    rk_payload_length(record));
     for (int extra = 0; extra < RK_EXTRA_COUNT; extra++)
         if (record.mark & RK_HAS(extra))
             receiver->copy_extras[extra] =

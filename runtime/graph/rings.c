@@ -30,7 +30,7 @@ int rk_ring_choose_shape(const struct rk_link_spec *spec, struct rk_ring_shape *
     *shape = (struct rk_ring_shape){ .medium = medium,
                                      .capacity = (uint32_t)capacity,
                                      .stride = (uint32_t)stride,
-                                     .copies_newest = medium == RK_RING_TO_GPU ||
+                                     .copies_newest = (medium & RK_RING_TO_GPU) ||
                                                       (medium == RK_RING_FROM_GPU && !to) };
     if (to && medium == RK_RING_TO_GPU && runtime->setup.opts.recovery == RK_RECOVERY_FAILOVER)
         shape->retaining_slots =

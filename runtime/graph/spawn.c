@@ -122,9 +122,10 @@ static int choose_blocks(rk_actor *actor, const rk_actor_opts *opts)
                        "type '%s' is compiled for one block; give it a trait .blocks above 1 to "
                        "set rk_actor_opts.blocks",
                        type->name);
-    uint32_t least = type->traits.least_blocks ? type->traits.least_blocks
-                     : type->traits.gpu_local  ? type->traits.blocks
-                                               : 1;
+    bool divides = type->traits.gpu_local_parts > 0;
+    uint32_t least = type->traits.least_blocks            ? type->traits.least_blocks
+                     : type->traits.gpu_local && !divides ? type->traits.blocks
+                                                          : 1;
     if (opts->blocks && opts->blocks < least)
         return rk_fail(
             -EINVAL,
@@ -134,7 +135,7 @@ static int choose_blocks(rk_actor *actor, const rk_actor_opts *opts)
     if (opts->blocks > RK_MOST_BLOCKS)
         return rk_fail(-E2BIG, "actor '%s' asks for %llu blocks, and a team has at most %d",
                        actor->name, (unsigned long long)opts->blocks, RK_MOST_BLOCKS);
-    actor->blocks = opts->blocks ? (uint32_t)opts->blocks : type->traits.blocks;
+    actor->blocks = opts->blocks || divides ? (uint32_t)opts->blocks : type->traits.blocks;
     return 0;
 }
 

@@ -3,6 +3,7 @@
 #include <rk/sender.h>
 
 enum { PAGE = 4096, LINE = 64, MOST_CLAIMED_BYTES = 4096 };
+enum { RENEWAL_BITS = 20 }; /* tags are renewed as these bits of a position wrap */
 enum { USUAL_RETENTION = 16, FEWEST_RETAINING_SLOTS = 256, USUAL_RETAINED_BYTES = 16 << 20 };
 
 uint32_t rk_ring_least_slots(uint32_t capacity)
@@ -79,7 +80,7 @@ void rk_ring_set_positions(const struct rk_ring_view *ring, uint64_t consumed, u
     *ring->consumed = consumed;
     *ring->controls = controls;
     ring->doorbell[RK_DOORBELL_INDEX] = index;
-    for (int word = RK_DOORBELL_HEADER; word < RK_DOORBELL_WORDS; word++)
+    for (int word = RK_DOORBELL_HEADER; word < RK_INLINE_MOST_WORDS; word++)
         ring->doorbell[word] = rk_doorbell_word(index - 1, 0);
     ring->doorbell[RK_DOORBELL_CHOICES] = rk_doorbell_word(index - 1, 0);
 }
@@ -203,24 +204,41 @@ void rk_ring_claim_slots(const struct rk_route *route, uint32_t count, bool with
         rk_prefetch_to_write(payloads + at);
 }
 
-void rk_ring_copy_newest(const struct rk_route *route, bool lone)
+/* A burst leaves a wide payload's words alone, unless their tags are getting old. */
+static void write_wide_words(const struct rk_route *route, uint32_t count, uint32_t length)
+{
+    const struct rk_ring_view *ring = &route->ring;
+    const uint64_t position = route->tail - 1;
+    uint32_t data[RK_INLINE_MOST_BYTES / 4] = { 0 };
+    if (count > 1 && !((route->tail ^ (route->tail - count)) >> RENEWAL_BITS))
+        return;
+    rk_copy_message(data, rk_payload(ring, position), length);
+    for (uint32_t at = 0; at < rk_wide_words(ring->stride); at++) /* the tags make them whole */
+        rk_store_relaxed(ring->doorbell + RK_DOORBELL_WORDS + at,
+                         rk_doorbell_word(position, data[at]));
+}
+
+void rk_ring_copy_newest(const struct rk_route *route, uint32_t count)
 {
     const struct rk_ring_view *ring = &route->ring;
     uint64_t position = route->tail - 1;
     rk_envelope record = ring->envelopes[rk_slot(ring, position)];
-    uint32_t data[RK_DOORBELL_WORDS] = { [RK_DOORBELL_HEADER] =
-                                             lone ? rk_doorbell_header(record) : 0 };
-    if (data[RK_DOORBELL_HEADER]) {
+    uint32_t header = count == 1 ? rk_doorbell_header(record, ring->stride) : 0;
+    uint32_t data[RK_DOORBELL_WORDS] = { [RK_DOORBELL_HEADER] = header };
+    uint32_t length = header ? rk_payload_length(record) : 0;
+    if (rk_wide_words(ring->stride))
+        write_wide_words(route, count, length);
+    else
+        rk_copy_message(data + RK_DOORBELL_DATA, rk_payload(ring, position), length);
+    if (header) {
         memcpy(data + RK_DOORBELL_KEY, &record.key, sizeof record.key);
-        rk_copy_message(data + RK_DOORBELL_DATA, rk_payload(ring, position),
-                        rk_payload_length(record));
         for (int extra = 0; extra < RK_EXTRA_COUNT; extra++)
             if (record.mark & RK_HAS(extra))
                 memcpy(data + rk_doorbell_extra_word(record.mark, extra),
                        rk_extra_at(ring, extra, position), sizeof(uint64_t));
     }
     /* The tags make the copy whole. The release is for buffers that the program shares with its
-     * handlers, and pairs with the acquire in rk_poll(). */
+     * handlers, and pairs with the acquire after rk_poll(). */
     for (int word = RK_DOORBELL_HEADER; word < RK_DOORBELL_WORDS; word++)
         rk_store_release(ring->doorbell + word, rk_doorbell_word(position, data[word]));
 }
@@ -233,9 +251,10 @@ static bool read_word(const struct rk_input *input, int at, uint32_t *data)
     return rk_doorbell_word_is_of(word, input->next);
 }
 
-bool rk_ring_read_copy(const struct rk_input *input, uint32_t data[RK_DOORBELL_WORDS])
+bool rk_ring_read_copy(const struct rk_input *input, uint32_t data[RK_INLINE_MOST_WORDS])
 {
-    for (int at = RK_DOORBELL_HEADER; at < RK_DOORBELL_WORDS; at++)
+    const int words = RK_DOORBELL_WORDS + (int)rk_wide_words(input->ring.stride);
+    for (int at = RK_DOORBELL_HEADER; at < words; at++)
         if (!read_word(input, at, &data[at]) || !data[RK_DOORBELL_HEADER])
             return false;
     return !(data[RK_DOORBELL_HEADER] & RK_HEADER_CHOICES) ||

@@ -46,6 +46,7 @@ struct rk_ring {
     struct rk_memory replaced; /* a receiver may still have a pointer into it */
     char *kept;                /* a ring in device memory as of the last checkpoint, or NULL */
     bool producer_saves;
+    void *consumer; /* while a kernel is planned: the back end's node that reads it, or NULL */
 };
 
 /* The start of a ring's memory. What each side writes lies in pages of its own. */
@@ -228,7 +229,7 @@ static inline void rk_ring_append(struct rk_route *route, rk_envelope record,
              record.mark | rk_lap_stamp(ring, position));
 }
 
-void rk_ring_copy_newest(const struct rk_route *route, bool lone);
+void rk_ring_copy_newest(const struct rk_route *route, uint32_t count);
 
 /* For a producer that writes no more copies, so that the last one's tags cannot come round. */
 static inline void rk_ring_void_copy(const struct rk_ring_view *ring, uint64_t tail)
@@ -240,8 +241,8 @@ static inline void rk_ring_void_copy(const struct rk_ring_view *ring, uint64_t t
 static inline void rk_ring_publish(const struct rk_route *route, uint32_t count)
 {
     if (route->ring.copies_newest)
-        rk_ring_copy_newest(route, count == 1);
-    rk_store_release(route->ring.doorbell, route->tail); /* pairs with the acquire in rk_poll() */
+        rk_ring_copy_newest(route, count);
+    rk_store_release(route->ring.doorbell, route->tail); /* pairs with rk_poll() */
     rk_bell_ring(&route->ring.owner->filled);
 }
 
@@ -294,7 +295,7 @@ static inline const rk_envelope *rk_ring_front(struct rk_input *input)
 
 /* Reads the doorbell's copy into `data`, if it is the next record. If its header has
  * RK_HEADER_CHOICES, data[RK_DOORBELL_INDEX] is their count. */
-bool rk_ring_read_copy(const struct rk_input *input, uint32_t data[RK_DOORBELL_WORDS]);
+bool rk_ring_read_copy(const struct rk_input *input, uint32_t data[RK_INLINE_MOST_WORDS]);
 
 /* Pairs with the acquire in rk_ring_room() or rk_refresh_room(): we have done with these slots. */
 static inline void rk_ring_give_back(const struct rk_input *input)

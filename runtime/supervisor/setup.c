@@ -52,6 +52,12 @@ static int check_type(const struct rk_type *type)
             -EINVAL,
             "actor type '%s' is a lane actor, and only a team actor has .scratch or .blocks",
             type->name);
+    if (traits->gpu_local_parts &&
+        (!traits->gpu_local || traits->gpu_local % traits->gpu_local_parts))
+        return rk_fail(-EINVAL,
+                       "actor type '%s' divides %u bytes of .gpu_local into %u parts; give it a "
+                       "size above 0 that is a multiple of .gpu_local_parts",
+                       type->name, traits->gpu_local, traits->gpu_local_parts);
     return 0;
 }
 

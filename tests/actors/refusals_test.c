@@ -136,6 +136,21 @@ Test(refusals, of_traits_that_a_lane_cannot_have)
     MUST_FAIL(rk_open(&misdeclared_module, NULL, &no_runtime), -EINVAL, "'scratchy' is a lane");
 }
 
+static struct rk_type describe_uneven_parts(void)
+{
+    struct rk_type type = number_module.entries[0].describe();
+    type.traits.gpu_local = 100;
+    type.traits.gpu_local_parts = 3;
+    return type;
+}
+
+Test(refusals, of_local_memory_that_does_not_divide_into_its_parts)
+{
+    const struct rk_module_entry entry = { .describe = describe_uneven_parts };
+    const rk_module module = { RK_WIRE_VERSION, 1, "uneven", &entry };
+    MUST_FAIL(rk_open(&module, NULL, &no_runtime), -EINVAL, "100 bytes of .gpu_local into 3 parts");
+}
+
 /* Falling back would hide a broken build, so RK_BACKEND=auto fails too. */
 Test(refusals, of_cpu_and_gpu_code_that_differ)
 {

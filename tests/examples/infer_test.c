@@ -93,6 +93,13 @@ Test(infer, matches_the_reference_with_new_weights_half_way)
     check_scores("", 60, 30, 1);
 }
 
+/* The weights then need several blocks. Only the simulated GPU heeds the variable. */
+Test(infer, matches_the_reference_on_a_gpu_with_64_kib_for_a_block)
+{
+    setenv("GPUSIM_ATTRIBUTE", "97:65536", 1);
+    check_scores("", 12, 6, 1);
+}
+
 Test(infer, swaps_at_the_very_first_step)
 {
     check_scores(" --swap-at 0 --seed 99", 3, 0, 99);

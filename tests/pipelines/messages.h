@@ -57,6 +57,13 @@ typedef struct report {
 enum { FRAME_SAMPLES = 832, MOST_PEAKS = 24, TABLE_ENTRIES = 16 };
 enum { TOO_MANY_BLOCKS = 256, TOO_MUCH_SCRATCH = 4 << 20 };
 
+/* The type `divided` keeps its parts on chip. A part is larger than the kernel's own share. */
+enum { PARTS = 5, PART_BYTES = 32 << 10 };
+
+typedef struct part {
+    uint32_t unused[PART_BYTES / sizeof(uint32_t) - 1], last;
+} part;
+
 typedef struct frame {
     int32_t samples[FRAME_SAMPLES];
 } frame;

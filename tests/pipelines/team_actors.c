@@ -97,4 +97,38 @@ RK_TEAM_ACTOR(too_large, rk_none, rk_none, number, number)
 }
 RK_TRAITS(too_large, .scratch = TOO_MUCH_SCRATCH);
 
-RK_MODULE(team_actors, survey, wide_survey, lookup, too_wide, too_large);
+/* Sums an on-chip table that its blocks divide among them. Every construct follows RK_THEN, and
+ * each reads what other threads wrote in the one before. */
+RK_TEAM_ACTOR(divided, rk_none, rk_none, number, number)
+{
+    uint64_t *parts = rk_scratch(uint64_t), total = 0, largest = 0;
+    RK_THEN
+    RK_FOR(i, PARTS)
+        parts[i] = in->value * rk_local(part)[i - rk_block_first(PARTS)].last;
+    RK_THEN
+    RK_FOR_SUM(i, PARTS, total)
+        total += parts[PARTS - 1 - i];
+    RK_THEN
+    RK_FOR_MAX(i, PARTS, largest) {
+        parts[i] += total;
+        largest = parts[i] > largest ? parts[i] : largest;
+    }
+    int count = 0;
+    RK_THEN
+    RK_FOR_EMIT(i, PARTS, parts[PARTS - 1 - i] == largest, slot, count)
+        out[slot].value = largest;
+    RK_THEN
+    RK_ONCE out->value += parts[0];
+    return count;
+}
+
+RK_ON_ATTACH(divided)
+{
+    RK_FOR(i, PARTS)
+        rk_local(part)[i - rk_block_first(PARTS)].last = (uint32_t)i + 1;
+    return 0;
+}
+RK_TRAITS(divided, .blocks = PARTS, .scratch = PART_BYTES, .local = sizeof(part[PARTS]),
+          .gpu_local = sizeof(part[PARTS]), .gpu_local_parts = PARTS);
+
+RK_MODULE(team_actors, survey, wide_survey, divided, lookup, too_wide, too_large);

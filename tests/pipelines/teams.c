@@ -179,6 +179,85 @@ Test(teams, with_local_memory_refuse_fewer_blocks_than_it_was_sized_for)
     MUST(rk_close(runtime));
 }
 
+/* `asked` is rk_actor_opts.blocks, and `given` is how many blocks the kernel must then have. */
+static void check_divided(uint64_t asked, uint32_t given)
+{
+    const uint64_t total = PARTS * (PARTS + 1) / 2;
+    struct rig rig = open_rig(&team_actors, "divided", &(struct rig_opts){ .actor.blocks = asked });
+    for (uint64_t value = 1; value < 4; value++) {
+        send_number(rig.sender, 0, value);
+        expect_number(rig.receiver, 0, value * (2 * total + PARTS + 1));
+    }
+    rk_kernel_stats kernel = { .size = sizeof kernel };
+    if (is_on_gpu()) {
+        WAIT_UNTIL(!rk_get_kernel_stats(rig.runtime, &kernel) && kernel.blocks > 0);
+        MUST_EQUAL(kernel.blocks, given);
+    }
+    finish_rig(&rig);
+}
+
+/* Sets the simulated GPU's shared memory for a block, so that beside the kernel's own it has room
+ * for just so many parts. */
+static void make_room_for(int parts)
+{
+    char attribute[32];
+    snprintf(attribute, sizeof attribute, "97:%d", (parts + 1) * PART_BYTES - 1024);
+    setenv("GPUSIM_ATTRIBUTE", attribute, 1);
+    require_simulator();
+}
+
+Test(teams, that_divide_their_local_memory_take_one_block_if_it_holds_all)
+{
+    make_room_for(PARTS + 1);
+    check_divided(0, 1);
+}
+
+Test(teams, that_divide_their_local_memory_take_one_block_even_if_their_scratch_must_lie_off_chip)
+{
+    make_room_for(PARTS);
+    check_divided(0, 1);
+}
+
+Test(teams, that_divide_their_local_memory_take_the_fewest_blocks_that_hold_it)
+{
+    make_room_for(2);
+    check_divided(0, 3);
+}
+
+Test(teams, that_divide_their_local_memory_take_up_to_all_the_blocks_of_their_type)
+{
+    make_room_for(1);
+    check_divided(0, PARTS);
+}
+
+Test(teams, that_divide_their_local_memory_are_refused_if_no_part_fits)
+{
+    make_room_for(0);
+    rk_runtime *runtime = open_runtime(&team_actors, NULL);
+    rk_actor *actor;
+    MUST_FAIL(rk_spawn(runtime, "divided", NULL, &actor), -E2BIG, "needs 32768 bytes");
+    MUST(rk_close(runtime));
+}
+
+Test(teams, that_divide_their_local_memory_take_the_blocks_that_they_are_given)
+{
+    make_room_for(2);
+    check_divided(4, 4);
+    rk_runtime *runtime = open_runtime(&team_actors, NULL);
+    rk_actor *actor;
+    MUST_FAIL(rk_spawn(runtime, "divided", RK_OPTS(rk_actor_opts, .blocks = 2), &actor), -E2BIG,
+              "needs 98304 bytes");
+    MUST(rk_close(runtime));
+}
+
+/* A block then needs more than one warp to wait for the others. */
+Test(teams, of_more_blocks_than_a_warp_has_lanes_still_sum_and_emit)
+{
+    setenv("GPUSIM_SMS", "34", 1);
+    require_simulator();
+    check_divided(34, 34);
+}
+
 Test(teams, give_their_blocks_back_when_they_are_stopped)
 {
     require_simulator(); /* a real GPU has too many blocks to fill */

@@ -167,7 +167,7 @@ static void await_replacement(void)
 /* A kernel's copy is torn for too short a time to be met by chance, so here it stays so. */
 static void refuse_torn_copies(void)
 {
-    uint32_t data[RK_DOORBELL_WORDS];
+    uint32_t data[RK_INLINE_MOST_WORDS];
     for (int late = RK_DOORBELL_HEADER; late <= RK_DOORBELL_WORDS; late++) {
         for (int word = RK_DOORBELL_HEADER; word < RK_DOORBELL_WORDS; word++)
             ring.host.doorbell[word] = rk_doorbell_word(input.next - (word == late), 1);

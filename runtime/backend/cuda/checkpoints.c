@@ -230,7 +230,9 @@ static int by_choice(const void *one, const void *other)
 static int by_step(const void *one, const void *other)
 {
     const struct rk_logged_choice *a = one, *b = other;
-    return (a->step > b->step) - (a->step < b->step);
+    if (a->step != b->step)
+        return a->step > b->step ? 1 : -1;
+    return (a->number > b->number) - (a->number < b->number);
 }
 
 /* An entry may be missing. Nothing that anyone has seen follows from it or from its shard's later
@@ -244,7 +246,9 @@ static size_t read_log(const struct rk_cuda *cuda, struct rk_logged_choice *choi
         uint32_t number = (uint32_t)(step >> 32) - 1;
         if (step >> 32 == choice >> 32 &&
             (int32_t)(number - (uint32_t)cuda->first_live_choice) >= 0)
-            choices[count++] = (struct rk_logged_choice){ (uint32_t)step, (uint32_t)choice };
+            choices[count++] =
+                (struct rk_logged_choice){ (uint32_t)step, (uint32_t)choice,
+                                           number - (uint32_t)cuda->first_live_choice };
     }
     qsort(choices, count, sizeof *choices, by_choice);
     return count;
@@ -258,8 +262,9 @@ static struct rk_logged_choice *write_script(struct rk_cuda_node *on, struct rk_
     size_t count = 0;
     for (; next < end && (next->choice - on->first_choice) / 2 < on->node.shard.input_count; next++)
         if ((int32_t)(next->step - on->node.shard.steps) >= 0)
-            script[count++] = (struct rk_logged_choice){ next->step - on->node.shard.steps,
-                                                         next->choice - on->first_choice };
+            script[count++] =
+                (struct rk_logged_choice){ next->step - on->node.shard.steps,
+                                           next->choice - on->first_choice, next->number };
     qsort(script, count, sizeof *script, by_step);
     on->node.script = (struct rk_script){ script, script + count };
     return next;

@@ -12,9 +12,10 @@
 struct rk_cuda_node {
     struct rk_node node;
     struct rk_memory memory; /* buckets, and a stage, scratch and board where it needs them */
-    char *stage;
+    char *staging;           /* NULL if it is on chip */
     struct rk_team_board *board;
-    uint64_t out_offset, outputs_offset;
+    uint64_t staging_bytes, out_offset, outputs_offset;
+    uint32_t workers; /* each has a stage */
     uint32_t stage_on_chip, scratch_on_chip, local_on_chip;
     struct rk_cuda_node *next;
     struct rk_memory changes, delta; /* for checkpoints: in device memory, and in the host's */
@@ -25,8 +26,13 @@ struct rk_cuda_node {
     uint32_t first_choice;
     bool seen_halted;
 
+    uint32_t burstiness; /* see rk_gpu_shard */
+    bool takes_bursts;   /* so it does not head a fused chain */
+
     /* Its place in the plan of the current launch. */
     uint32_t block;
+    struct rk_cuda_node *next_fused; /* in its chain */
+    bool follows_fused;
     struct rk_gpu_shard *planned;
     struct rk_input *planned_inputs;
     struct rk_route *planned_routes;
@@ -73,7 +79,8 @@ struct rk_cuda {
     void *context, *module, *kernel, *stream;
     bool registers_pages; /* or else the driver allocates them */
     bool pinned_before;
-    uint32_t threads, most_blocks, chip_bytes;
+    uint32_t threads, most_blocks;
+    uint32_t chip_bytes; /* dynamic shared memory, less the one stage that every block has */
     struct rk_memory control, grid, plan, overflow, choice_log;
     uint32_t shared_bytes;
     int64_t landed_at;
@@ -85,6 +92,7 @@ struct rk_cuda {
     struct rk_cuda_node *nodes;
     struct rk_launch launch;
     uint32_t blocks;
+    bool has_buffers;                /* some shard of the plan uses the program's */
     struct rk_block_record *records; /* most_blocks of them */
     int64_t took_off_at, unlaunched_ns;
 
@@ -184,6 +192,36 @@ void rk_cuda_remove_node(struct rk_engine *engine, struct rk_node *removed);
 
 /* Blocks that the node shares with no other; 0 if it can share one. */
 uint32_t rk_cuda_own_blocks(const struct rk_node *node);
+
+/* ---- stages.c ---- */
+
+/* Sizes the node's batches and stages, for `room` on chip beside one stage. Returns the device
+ * memory that its staging needs. */
+size_t rk_cuda_lay_out_stages(struct rk_cuda_node *node, size_t room, bool is_wide);
+
+/* ---- team_size.c ---- */
+
+/* The on-chip memory that each of `blocks` blocks needs for rk_local(). */
+size_t rk_cuda_local_bytes(const struct rk_traits *traits, uint32_t blocks);
+
+/* The fewest blocks that hold the type's local memory, or the most that it allows if none do. */
+uint32_t rk_cuda_fewest_blocks(const struct rk_cuda *cuda, const struct rk_traits *traits);
+
+/* Whether the shard has a board, and its stage and scratch in device memory. A team of several
+ * blocks does, and so does a wide type on one block whose scratch is too large for the chip. */
+bool rk_cuda_is_wide(const struct rk_cuda *cuda, const struct rk_node *node);
+
+/* ---- placement.c, on the pilot, with the lock ---- */
+
+/* Gives each node its block, and fuses chains. Returns the number of blocks. */
+uint32_t rk_place_nodes(struct rk_cuda *cuda);
+bool rk_node_has_input_on(const struct rk_node *node, enum rk_medium medium);
+
+/* Whether all its outputs go into one ring, and can go there inline. */
+bool rk_node_can_reply_directly(const struct rk_node *node);
+
+/* What an idle block waits between two polls, if this many poll the host. */
+uint32_t rk_poll_pause_ns(uint32_t host_pollers);
 
 /* ---- plan.c, on the pilot, with the lock ---- */
 int rk_plan_write(struct rk_cuda *cuda);

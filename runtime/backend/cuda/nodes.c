@@ -4,13 +4,7 @@
 #include "backend/cuda/cuda.h"
 #include "base/pages.h"
 
-enum {
-    ALIGNMENT = 128,
-    TEAM_BATCH = 8,
-    STAGED_OUTPUT_BYTES = 16 << 10,
-    LARGEST_STAGE_ON_CHIP = 64 << 10,
-    FETCH_SLACK = 64 /* a payload's offset within 16 bytes, or a whole doorbell copy */
-};
+enum { ALIGNMENT = 128 };
 
 uint32_t rk_cuda_own_blocks(const struct rk_node *node)
 {
@@ -35,31 +29,13 @@ static int check_blocks(const struct rk_cuda *cuda, const struct rk_node *added)
                    added->name, mine, cuda->most_blocks, taken);
 }
 
-/* Returns the size of its stage. */
-static size_t lay_out_stage(struct rk_cuda_node *node)
-{
-    struct rk_shard *shard = &node->node.shard;
-    size_t largest_in = 0;
-    for (int port = 0; port < RK_MAX_PORTS; port++)
-        largest_in = RK_MAX(largest_in, node->node.type->in[port].size);
-    size_t in_one_trip = RK_MAX(RK_GPU_FETCH_BYTES / RK_MAX(largest_in, 1), 1);
-    size_t most = shard->kind == RK_KIND_TEAM ? TEAM_BATCH : RK_GPU_BATCH;
-    shard->batch_most =
-        rk_node_batch_for(&node->node, STAGED_OUTPUT_BYTES, (uint32_t)RK_MIN(most, in_one_trip));
-
-    size_t outputs = (size_t)shard->batch_most * shard->max_outputs;
-    node->out_offset = RK_ROUND_UP(shard->batch_most * largest_in + FETCH_SLACK, ALIGNMENT);
-    node->outputs_offset = node->out_offset + RK_ROUND_UP(outputs * shard->out_sizes[0], ALIGNMENT);
-    return node->outputs_offset + RK_ROUND_UP(outputs * sizeof(rk_envelope), ALIGNMENT);
-}
-
 /* A wide team's blocks share their stage and scratch, so those lie in device memory. */
 static int give_memory(struct rk_cuda *cuda, struct rk_cuda_node *node)
 {
     const struct rk_traits *traits = &node->node.type->traits;
-    bool wide = traits->blocks > 1;
-    size_t stage = lay_out_stage(node), scratch = RK_ROUND_UP((size_t)traits->scratch, ALIGNMENT);
-    size_t local = RK_ROUND_UP((size_t)traits->gpu_local, ALIGNMENT);
+    bool wide = rk_cuda_is_wide(cuda, &node->node);
+    size_t scratch = RK_ROUND_UP((size_t)traits->scratch, ALIGNMENT);
+    size_t local = rk_cuda_local_bytes(traits, node->node.blocks);
     size_t on_chip = (wide ? 0 : scratch) + local;
     if (on_chip > cuda->chip_bytes)
         return rk_fail(
@@ -67,14 +43,12 @@ static int give_memory(struct rk_cuda *cuda, struct rk_cuda_node *node)
             "actor '%s' needs %zu bytes of scratch and local memory on chip, and a block "
             "of this GPU has %u; lower .scratch or .gpu_local, or run it on SIMD workers",
             node->node.name, on_chip, cuda->chip_bytes);
-    bool stage_fits =
-        !wide && stage <= LARGEST_STAGE_ON_CHIP && on_chip + stage <= cuda->chip_bytes;
-    node->stage_on_chip = stage_fits ? (uint32_t)stage : 0;
+    size_t stages = rk_cuda_lay_out_stages(node, cuda->chip_bytes - on_chip, wide);
     node->scratch_on_chip = wide ? 0 : (uint32_t)scratch;
     node->local_on_chip = (uint32_t)local;
 
     size_t stage_at = RK_ROUND_UP(RK_TALLY_WORDS * sizeof *node->node.buckets, ALIGNMENT);
-    size_t scratch_at = stage_at + (stage_fits ? 0 : stage);
+    size_t scratch_at = stage_at + stages;
     size_t board_at = scratch_at + (wide ? scratch : 0);
     int status = rk_cuda_allocate(&cuda->engine, board_at + (wide ? sizeof *node->board : 0), false,
                                   &node->memory);
@@ -82,7 +56,7 @@ static int give_memory(struct rk_cuda *cuda, struct rk_cuda_node *node)
         return status;
     char *base = node->memory.native;
     node->node.buckets = node->memory.native;
-    node->stage = stage_fits ? NULL : base + stage_at;
+    node->staging = stages ? base + stage_at : NULL;
     node->node.shard.scratch = wide ? base + scratch_at : NULL;
     node->board = wide ? (struct rk_team_board *)(base + board_at) : NULL;
     node->node.engine_bytes = node->memory.bytes;
@@ -97,6 +71,8 @@ int rk_cuda_add_node(struct rk_engine *engine, const struct rk_node_spec *spec,
     if (!node)
         return -ENOMEM;
     rk_node_init(&node->node, cuda->setup->types, spec);
+    if (!spec->blocks)
+        node->node.blocks = rk_cuda_fewest_blocks(cuda, &node->node.type->traits);
     node->node.waiter = &cuda->pilot;
     int status = check_blocks(cuda, &node->node);
     if (!status)

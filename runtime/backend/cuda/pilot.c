@@ -31,7 +31,7 @@ void rk_pilot_write_control(struct rk_cuda *cuda)
     /* Pairs with the acquire in rk_poll(): we have read what the last epoch saved. */
     rk_store_release((uint64_t *)cuda->control.host,
                      clock | rk_control_epoch(cuda->epoch) |
-                         (cuda->told_to_leave ? RK_CONTROL_LEAVE : 0));
+                         (cuda->told_to_leave ? RK_CONTROL_EXIT : 0));
 }
 
 void rk_pilot_ask_to_leave(struct rk_cuda *cuda)

@@ -60,12 +60,12 @@ static void watch_for_silence(struct rk_cuda *cuda, int64_t elapsed_ns)
     for (uint32_t block = 0; block < cuda->blocks; block++) {
         uint64_t beat = rk_load_relaxed(&beats[block]); /* only compared */
         has_begun |= beat != 0;
-        some_stay |= beat != RK_BEAT_LEFT && !cuda->records[block].helps;
+        some_stay |= beat != RK_BEAT_EXITED && !cuda->records[block].helps;
     }
     for (uint32_t block = 0; has_begun && block < cuda->blocks; block++) {
         struct rk_block_record *record = &cuda->records[block];
         uint64_t beat = rk_load_relaxed(&beats[block]);
-        bool lives = record->helps || beat == RK_BEAT_LEFT || beat != record->beat;
+        bool lives = record->helps || beat == RK_BEAT_EXITED || beat != record->beat;
         record->silent_ns = lives ? 0 : record->silent_ns + elapsed_ns;
         record->beat = beat;
         longest_ns = RK_MAX(longest_ns, record->silent_ns);

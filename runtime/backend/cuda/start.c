@@ -118,6 +118,7 @@ static int size_kernel(struct rk_cuda *cuda)
     if (!status && !resident)
         return rk_fail(-E2BIG, "no block of %u threads fits the GPU; lower the types' .threads",
                        cuda->threads);
+    cuda->chip_bytes -= RK_MIN(cuda->chip_bytes, sizeof(struct rk_stage));
     return status;
 }
 

@@ -134,7 +134,7 @@ template <class Value> RK_INLINE Value rk_warp_sum(Value value)
 }
 
 /* The sum over all threads of the team, in a fixed order. Only the leader gets it, along with what
- * the others wrote to the result. RK_FOR_SUM would cross blocks three times, not once. */
+ * the others wrote to the result. RK_FOR_SUM would cross blocks twice, not once. */
 template <class Value> RK_INLINE Value rk_task_total(const struct rk_task *task, Value value)
 {
     __shared__ Value of_warp[RK_TASK_WARPS];

@@ -1,0 +1,38 @@
+/* Writing the log of choices, from which a replay learns what timing decided. */
+#ifndef RK_DEVICE_GPU_CHOICES_CUH
+#define RK_DEVICE_GPU_CHOICES_CUH
+
+#include "block.cuh"
+
+RK_INLINE bool rk_choice_is_new(const struct rk_launch &launch, const struct rk_gpu_shard *place,
+                                uint32_t input, bool expired)
+{
+    return (launch.choice_log != NULL) &
+           (place->shard.choice != rk_choice(input - place->first_input, expired));
+}
+
+/* One thread, before the record `offset` of the round is taken. False if the log has no room.
+ *
+ * The keeper's fence for the host covers the entry, and a reply that goes ahead of that fence names
+ * the count. But other blocks act on our outputs and credits without waiting for that fence, and
+ * none of their own would cover the entry. So a shard with such neighbours fences at once. */
+RK_INLINE bool rk_log_choice(const struct rk_launch &launch, struct rk_gpu_shard *place,
+                             uint32_t input, bool expired, uint32_t offset)
+{
+    if (!rk_block.choices_left)
+        return false;
+    const uint32_t choice = place->shard.choice = rk_choice(input - place->first_input, expired);
+    const uint64_t number = atomicAdd_system((unsigned long long *)&launch.grid->choices, 1);
+    uint64_t *entry = rk_choice_entry(launch.choice_log, number);
+    rk_store_relaxed(entry, rk_doorbell_word(number, place->shard.steps + offset));
+    rk_store_relaxed(entry + 1, rk_doorbell_word(number, place->first_choice + choice));
+    rk_block.choices_left--;
+    rk_block.result.logged_choice = true;
+    if (place->has_gpu_neighbours)
+        RK_FENCE_FOR_HOST(choice_logged); /* pairs with the acquires in read_log() */
+    else                                  /* relaxed: an earlier piece may name a later count */
+        rk_store_shared(&rk_block.choices, number + 1);
+    return true;
+}
+
+#endif

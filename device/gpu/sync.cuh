@@ -1,0 +1,127 @@
+/* The kernel's barriers, fences, acquires and releases. Each use has a name, and a test that
+ * defines RK_KEEPS can switch any one of them off, to show that its absence is noticed. */
+#ifndef RK_DEVICE_GPU_SYNC_CUH
+#define RK_DEVICE_GPU_SYNC_CUH
+
+#include "../order.h"
+
+#ifndef RK_KEEPS
+#define RK_KEEPS(name) true
+#endif
+
+enum : uint32_t { RK_WARP = 32, RK_ALL_LANES = 0xffffffff };
+
+extern __shared__ __align__(128) char rk_chip[];
+
+/* Barriers. All threads of the block must reach the same RK_BLOCK_SYNC. RK_WARPS_SYNC is for some
+ * of its warps, which may come from different places.
+ *
+ * RK_WARP_REJOIN is an RK_WARP_SYNC that takes some 30 cycles. After a divergent loop with a strong
+ * load or an atomic in it, ptxas no longer trusts the lanes to be together, and guards every later
+ * vote with a branch. A barrier instruction restores that trust. It is for the first eight warps.
+ */
+#define RK_WARP_SYNC(name) (RK_KEEPS(name) ? __syncwarp() : (void)0)
+#define RK_WARP_REJOIN(name) (RK_KEEPS(name) ? rk_rejoin() : (void)0)
+#define RK_BLOCK_SYNC(name) (RK_KEEPS(name) ? __syncthreads() : (void)0)
+#define RK_WARPS_SYNC(name, warps) (RK_KEEPS(name) ? rk_impl_warps_sync<warps>() : (void)0)
+
+/* With a relaxed store after it, a fence releases all that the thread has done or has synchronised
+ * with. The one for the host takes most of a microsecond. */
+#define RK_FENCE_FOR_HOST(name) (RK_KEEPS(name) ? rk_fence_for_host() : (void)0)
+#define RK_FENCE_FOR_GPU(name) (RK_KEEPS(name) ? rk_fence_for_gpu() : (void)0)
+
+/* Of a 64-bit word that the host or another block writes. */
+#define RK_ACQUIRE(name, word) (RK_KEEPS(name) ? rk_load_acquire(word) : rk_load_relaxed(word))
+
+/* An acquire empties the first-level cache, and most polls need none. So from sm_90 on a poll is
+ * relaxed, and RK_ACQUIRE_POLLED turns it into an acquire afterwards. Older GPUs have no such
+ * fence, and there every poll acquires. */
+#if __CUDA_ARCH__ >= 900
+#define RK_POLL(word) rk_load_relaxed(word)
+#else
+#define RK_POLL(word) rk_load_acquire(word)
+#endif
+#define RK_ACQUIRE_POLLED(name) (RK_KEEPS(name) ? rk_impl_acquire_polled() : (void)0)
+
+/* Between the warps of a block, of a 32-bit or 64-bit word in shared memory. */
+#define RK_ACQUIRE_SHARED(name, word) \
+    (RK_KEEPS(name) ? rk_impl_acquire_shared(word) : rk_load_shared(word))
+#define RK_RELEASE_SHARED(name, word, value) \
+    (RK_KEEPS(name) ? rk_impl_release_shared(word, value) : rk_store_shared(word, value))
+
+/* The same for a 64-bit word in device memory that only this block uses. RK_FILL_IN_BLOCK stores
+ * only over a zero, and says whether it did. */
+#define RK_ACQUIRE_IN_BLOCK(name, word) \
+    (RK_KEEPS(name) ? rk_impl_acquire_in_block(word) : rk_load_relaxed(word))
+#define RK_RELEASE_IN_BLOCK(name, word, value) \
+    (RK_KEEPS(name) ? rk_impl_fence_in_block() : (void)0, rk_store_relaxed(word, value))
+#define RK_FILL_IN_BLOCK(name, word, value)               \
+    (RK_KEEPS(name) ? rk_impl_fence_in_block() : (void)0, \
+     !atomicCAS((unsigned long long *)(word), 0, value))
+
+/* Guards what only some threads may touch. Without it the compiler hoists loads above the test,
+ * and the other threads then race, if harmlessly, with the stores below it. */
+RK_INLINE bool rk_only(bool chosen)
+{
+    if (chosen)
+        asm volatile("" : : : "memory");
+    return chosen;
+}
+
+/* Unnamed where it only serves ptxas. */
+RK_INLINE void rk_rejoin(void)
+{
+    asm volatile("bar.sync %0, 32;" : : "r"(2 + threadIdx.x / RK_WARP) : "memory");
+}
+
+template <uint32_t warps> RK_INLINE void rk_impl_warps_sync(void)
+{
+    asm volatile("bar.sync 1, %0;" : : "n"(warps * RK_WARP) : "memory");
+}
+
+RK_INLINE void rk_impl_acquire_polled(void)
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("fence.acquire.sys;" : : : "memory");
+#endif
+}
+
+RK_INLINE uint64_t rk_impl_acquire_in_block(const uint64_t *word)
+{
+    uint64_t value;
+    asm volatile("ld.acquire.cta.u64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
+    return value;
+}
+
+RK_INLINE void rk_impl_fence_in_block(void)
+{
+    asm volatile("fence.acq_rel.cta;" : : : "memory");
+}
+
+/* clang-format off */
+#define RK_IMPL_SHARED_LOAD(function, order, Word, type, kind)                                     \
+    RK_INLINE Word function(const Word *word)                                                      \
+    {                                                                                              \
+        Word value;                                                                                \
+        asm volatile("ld." order ".cta.shared." type " %0, [%1];"                                  \
+                     : "=" kind(value) : "r"((uint32_t)__cvta_generic_to_shared(word)) : "memory");\
+        return value;                                                                              \
+    }
+#define RK_IMPL_SHARED_STORE(function, order, Word, type, kind)                                    \
+    RK_INLINE void function(Word *word, Word value)                                                \
+    {                                                                                              \
+        asm volatile("st." order ".cta.shared." type " [%0], %1;"                                  \
+                     : : "r"((uint32_t)__cvta_generic_to_shared(word)), kind(value) : "memory");   \
+    }
+#define RK_IMPL_SHARED_ACCESSES(...)                                                               \
+    RK_IMPL_SHARED_LOAD(rk_load_shared, "relaxed", __VA_ARGS__)                                    \
+    RK_IMPL_SHARED_LOAD(rk_impl_acquire_shared, "acquire", __VA_ARGS__)                            \
+    RK_IMPL_SHARED_STORE(rk_store_shared, "relaxed", __VA_ARGS__)                                  \
+    RK_IMPL_SHARED_STORE(rk_impl_release_shared, "release", __VA_ARGS__)
+
+RK_IMPL_SHARED_ACCESSES(uint16_t, "u16", "h")
+RK_IMPL_SHARED_ACCESSES(uint32_t, "u32", "r")
+RK_IMPL_SHARED_ACCESSES(uint64_t, "u64", "l")
+/* clang-format on */
+
+#endif

@@ -1,0 +1,353 @@
+/* A round of a team actor. Every thread of the block runs its handlers, so the front and the keeper
+ * work only between two orders, side by side: the bookkeeping for one hides behind the poll for the
+ * next. Each message is a piece of its own. */
+#ifndef RK_DEVICE_GPU_TEAM_ROUND_CUH
+#define RK_DEVICE_GPU_TEAM_ROUND_CUH
+
+#include "call.cuh"
+#include "fetch.cuh"
+#include "front.cuh"
+#include "inline_record.cuh"
+#include "keeper.cuh"
+#include "team.cuh"
+#include "wide.cuh"
+
+enum : uint32_t { RK_EVENT_NONE = UINT32_MAX }; /* the record stays in its ring */
+
+/* One thread, for the stage's first record. Returns its event. */
+RK_INLINE uint32_t rk_admit_to_team(const struct rk_launch &launch, struct rk_stage *stage,
+                                    uint32_t input_number, uint32_t offset)
+{
+    struct rk_gpu_shard *place = rk_block.round.place;
+    struct rk_shard *shard = &place->shard;
+    struct rk_input *input = &rk_block.inputs[input_number];
+    const rk_envelope record = rk_load_envelope(stage->envelopes);
+    const bool expired = rk_has_expired(stage, 0, record.mark);
+    if (RK_UNLIKELY(rk_choice_is_new(launch, place, input_number, expired)) &&
+        !rk_log_choice(launch, place, input_number, expired, offset))
+        return RK_EVENT_NONE;
+    if (RK_UNLIKELY((record.mark & RK_MARK_KIND) >= RK_RECORD_END)) {
+        rk_defer_control(input, record);
+        return RK_EVENT_NONE;
+    }
+    const uint32_t event = stage->events[0] =
+        rk_shard_admit(shard, input->port, record, expired, stage->results);
+    if (event >= RK_MAX_PORTS || !shard->table.index)
+        return event;
+    rk_block.call.row = rk_table_enter(&shard->table, record.key, rk_time_of(stage, 0, record.mark),
+                                       &rk_block.call.is_fresh);
+    if (RK_LIKELY(rk_block.call.row != RK_NO_ROW))
+        return event;
+    return rk_turn_away(shard, stage) ? stage->events[0] : RK_EVENT_NONE;
+}
+
+/* The first warp readies the record `at` of the order, and moves it to the start of the stage. */
+RK_INLINE void rk_prepare_team_call(const struct rk_launch &launch, struct rk_order order,
+                                    uint32_t at)
+{
+    struct rk_gpu_shard *place = rk_block.round.place;
+    struct rk_stage *stage = rk_stage_of(0);
+    uint64_t key = 0;
+    if (rk_first_lane()) {
+        const uint64_t now = rk_gpu_now();
+        uint32_t event = RK_EVENT_NONE;
+        rk_block.call.row = RK_NO_ROW;
+        rk_block.call.is_fresh = false;
+        if (at)
+            rk_beat(launch, now);
+        if (at &&
+            (rk_load_shared(&rk_block.closing) || now - rk_block.started >= launch.lease_ns)) {
+        } else if (rk_block.round.kind == RK_ROUND_MESSAGES) {
+            if (at) {
+                stage->envelopes[0] = stage->envelopes[at];
+#pragma unroll
+                for (int extra = 0; extra < RK_EXTRA_COUNT; extra++)
+                    stage->extras[extra][0] = stage->extras[extra][at];
+            }
+            event = rk_admit_to_team(launch, stage, order.input, order.offset + at);
+        } else {
+            rk_invent_input(&place->shard, stage, 0, order.offset + at);
+            event = stage->events[0];
+            if (rk_block.round.kind == RK_ROUND_SWEEP && place->shard.table.index &&
+                event < RK_CALL_COUNT)
+                rk_block.call.row = stage->rows[0];
+        }
+        if ((rk_block.call.event = event) == RK_EVENT_NONE)
+            rk_close_round();
+        rk_block.call.began = now;
+        key = stage->envelopes->key;
+    }
+    rk_default_outputs(rk_this_warp(), rk_staged_outputs(place, 0), place->shard.max_outputs,
+                       rk_from_lane(0, key), place->shard.out_sizes[0]);
+}
+
+/* The runner that front.cuh describes. It leaves an order in rk_block.orders[0]. */
+struct rk_team_runner {
+    struct rk_order order;
+    bool has_order, is_inline;
+
+    __device__ __forceinline__ bool has_chunks(const struct rk_front &, struct rk_gate) const
+    {
+        return false;
+    }
+
+    __device__ __forceinline__ uint32_t deal(struct rk_front &front, struct rk_gate,
+                                             uint32_t position, uint32_t records)
+    {
+        records = min(records, rk_block.round.place->shard.batch_most);
+        const struct rk_input *input = &rk_block.inputs[front.input];
+        order = { rk_source_of(&input->ring, position, records), front.input, front.pieces,
+                  front.dealt, input->extras };
+        front.dealt += records;
+        has_order = records;
+        return records;
+    }
+
+    __device__ __forceinline__ bool serve_lone(struct rk_front &front, struct rk_watch &watch)
+    {
+        struct rk_gpu_shard *place = rk_block.round.place;
+        struct rk_stage *stage = rk_stage_of(0);
+        if (!rk_await_lone<RK_WIDE_LOADS>(watch, front, 1))
+            return true;
+        if (!place->may_write_inline) /* the sender may have written the program's buffers */
+            RK_ACQUIRE_POLLED(team_buffers_acquired);
+        rk_unpack_inline<RK_WIDE_LOADS>(watch, rk_block.lone.words, rk_staged_in(place, 0));
+        if (rk_first_lane())
+            rk_stage_inline(stage, rk_doorbell_envelope(rk_block.lone.words));
+        order = { { NULL, NULL, NULL, 0, 1 }, front.input, front.pieces, front.dealt++ };
+        has_order = is_inline = true;
+        rk_advance_dealt(front, 1);
+        return true;
+    }
+};
+
+RK_INLINE void rk_run_team_front(const struct rk_launch &launch)
+{
+    struct rk_front front = rk_block.front;
+    struct rk_team_runner runner = {};
+    const bool is_first = !front.dealt;
+    if (rk_block.round.kind != RK_ROUND_MESSAGES) {
+        if (is_first)
+            rk_deal_hooks(front, runner);
+    } else if (is_first || rk_block.round.stays) {
+        rk_find_messages(launch, front, runner, is_first);
+    }
+    if (runner.is_inline)
+        rk_prepare_team_call(launch, runner.order, 0);
+    RK_WARP_SYNC(team_front_read);
+    if (rk_first_lane()) {
+        rk_block.front = front;
+        rk_block.orders[0] = runner.order;
+        rk_block.call.is_inline = runner.is_inline;
+    }
+}
+
+template <class Type> RK_INLINE int rk_call_team_handler(struct rk_team_order &order)
+{
+    order.call.max_outputs = Type::max_outputs;
+    if (order.event >= RK_MAX_PORTS)
+        return Type::hook(order.event, order.params, order.state, NULL, order.out, &order.call);
+    return Type::message(Type::has_one_input ? 0 : order.event, order.params, order.state,
+                         rk_aligned_for < Type::has_one_input ? Type::in_size
+                                                              : 1 > ((const char *)order.in),
+                         rk_aligned_for<16>((char *)order.out), &order.call);
+}
+
+/* The whole block, between two barriers. */
+template <class Module> RK_INLINE int rk_call_team(struct rk_team_order &order)
+{
+    const struct rk_block_plan *plan = rk_block.plan;
+    int result = 0;
+    Module::visit(order.type, [&](auto type) {
+        using Type = decltype(type);
+        if constexpr (!Type::is_lane) {
+            if constexpr (Type::may_be_wide) {
+                if (plan->board) {
+                    result = rk_wide_call(plan->board, 0, plan->team_blocks, order,
+                                          rk_call_team_handler<Type>);
+                    return;
+                }
+            }
+            order.call.scratch = rk_chip + rk_block.round.place->scratch_offset;
+            result = rk_call_team_handler<Type>(order);
+        }
+    });
+    return result;
+}
+
+/* For the blocks of a wide team other than its leader. */
+template <class Module> RK_INLINE void rk_help_team(void)
+{
+    const struct rk_block_plan *plan = rk_block.plan;
+    rk_wide_help(plan->board, plan->team_rank, plan->team_blocks, rk_chip + plan->local_offset,
+                 [](struct rk_team_order &order) {
+                     Module::visit(order.type, [&](auto type) {
+                         if constexpr (decltype(type)::may_be_wide)
+                             rk_call_team_handler<decltype(type)>(order);
+                     });
+                     return 0;
+                 });
+}
+
+/* One thread, after a handler. Returns the settled result. */
+RK_INLINE int32_t rk_end_team_call(struct rk_shard *shard, const struct rk_call &call,
+                                   int32_t result)
+{
+    rk_count_declared_work(shard, call);
+    if (rk_block.call.row != RK_NO_ROW && call.forget)
+        rk_table_forget(&shard->table, rk_block.call.row, rk_block.round.kind == RK_ROUND_SWEEP);
+    return rk_shard_settle(shard, result, call.outputs);
+}
+
+/* The first warp. Answers a message that came inline, if its output can go the same way. Returns
+ * the kind of its note. */
+RK_INLINE uint32_t rk_try_team_reply(const struct rk_batch_in_hand &batch, int32_t result)
+{
+    const uint32_t size = batch.place->shard.out_sizes[0];
+    struct rk_reply_path path = rk_reply_path_of(batch.place, batch.out, size);
+    if (rk_first_lane())
+        rk_compose_reply(rk_block.lone.words, path, size, batch.stage->envelopes->mark, result,
+                         rk_load_envelope(batch.outputs), 0);
+    RK_WARP_SYNC(team_reply_composed);
+    const uint32_t kind = rk_block.lone.words[0], data = *path.from;
+    if (kind != RK_NOTE_REPLIED)
+        return kind;
+    rk_send_reply<RK_WIDE_LOADS>(path, batch.place, data, batch.out, size,
+                                 rk_block.replies[batch.slot]);
+    rk_pause_after_reply();
+    if (rk_first_lane())
+        rk_progress_of(batch.place)->reserved = path.tail;
+    return kind;
+}
+
+/* The whole block handles the prepared record, and routes its outputs. */
+template <class Module>
+RK_INLINE void rk_run_team_piece(struct rk_order order, uint32_t at, const char *in,
+                                 uint32_t bytes_in, uint64_t began)
+{
+    struct rk_gpu_shard *place = rk_block.round.place;
+    struct rk_shard *shard = &place->shard;
+    struct rk_stage *stage = rk_stage_of(0);
+    const struct rk_team_call prepared = rk_block.call;
+    const rk_envelope record = rk_load_envelope(stage->envelopes);
+    struct rk_team_order call = {
+        shard->type,
+        prepared.event,
+        shard->params,
+        in,
+        prepared.row == RK_NO_ROW ? NULL : rk_table_state(&shard->table, prepared.row),
+        rk_staged_out(place, 0),
+        rk_begin_call(place, prepared.event, record, rk_time_of(stage, 0, record.mark),
+                      rk_staged_outputs(place, 0))
+    };
+    const bool runs = prepared.event < RK_CALL_COUNT;
+    int32_t result = prepared.event == RK_CALL_attach ? 0 : shard->attach_status;
+    if (RK_UNLIKELY(prepared.is_fresh)) {
+        rk_zero_state(rk_this_block(), call.state, shard->table.state_size);
+        RK_BLOCK_SYNC(team_state_zeroed);
+    }
+    if (runs && !result)
+        result = rk_call_team<Module>(call);
+    RK_BLOCK_SYNC(team_ran);
+
+    struct rk_batch_in_hand batch = { place,
+                                      &rk_block.inputs[order.input],
+                                      stage,
+                                      in,
+                                      (char *)call.out,
+                                      call.call.outputs,
+                                      1,
+                                      order.offset + at,
+                                      (order.piece + at) % RK_PIECES };
+    const bool is_front = rk_warp() == RK_FRONT_WARP;
+    const bool shares_copies = shard->out_sizes[0] > RK_WHOLE_SLOT_BYTES;
+    struct rk_tally tally = {};
+    uint32_t kind = RK_NOTE_ROUTED;
+    uint64_t ended = 0;
+    if (is_front) {
+        if (rk_first_lane() && runs)
+            stage->results[0] = result = rk_end_team_call(shard, call.call, result);
+        ended = rk_gpu_now();
+        if (prepared.is_inline && runs)
+            kind = rk_try_team_reply(batch, result);
+        RK_WARP_SYNC(team_settled);
+        const struct rk_timing timing = { prepared.began, ended - prepared.began,
+                                          call.call.reduce_began ? ended - call.call.reduce_began
+                                                                 : 0 };
+        if (kind == RK_NOTE_ROUTED)
+            tally = rk_settle(batch, timing);
+        else if (rk_first_lane() && (record.mark & RK_HAS(RK_EXTRA_SENT)) &&
+                 rk_is_traced(stage->extras[RK_EXTRA_SENT][0]))
+            rk_note_span(shard, stage->extras[RK_EXTRA_SENT][0], timing.began, timing.ns,
+                         timing.reduce_ns);
+    }
+    if (shares_copies)
+        RK_BLOCK_SYNC(team_result_shared);
+    batch.count = rk_block.round.kind != RK_ROUND_ATTACH;
+    if (kind == RK_NOTE_ROUTED && (is_front || shares_copies))
+        tally.bytes_out = rk_write_routes(shares_copies ? rk_this_block() : rk_this_warp(), batch);
+    if (shares_copies)
+        RK_BLOCK_SYNC(team_routed);
+    if (!is_front)
+        return;
+    RK_WARP_SYNC(team_front_routed);
+    if (!rk_first_lane())
+        return;
+    if (kind == RK_NOTE_ROUTED)
+        rk_reserve_routed(batch);
+    const bool changes_row = runs && rk_shard_call_changes_row(shard, prepared.event);
+    const bool is_routed = kind == RK_NOTE_ROUTED;
+    rk_write_note(&rk_block.notes[batch.slot], (enum rk_note_kind)kind, order.input, 1,
+                  prepared.is_inline ? sizeof record + record.length : bytes_in,
+                  changes_row ? prepared.row : RK_NO_ROW,
+                  is_routed && began ? began : prepared.began, is_routed ? rk_gpu_now() : ended)
+        ->tally = tally;
+    /* Relaxed: the keeper looks after a barrier. */
+    rk_store_shared(&rk_block.lone_pieces, rk_block.front.pieces = order.piece + at + 1);
+}
+
+template <class Module>
+RK_INLINE void rk_run_team_round(const struct rk_launch &launch, uint32_t warp)
+{
+    for (;;) {
+        if (warp == RK_FRONT_WARP) {
+            rk_run_team_front(launch);
+        } else if (warp == RK_KEEPER_WARP) {
+            uint32_t retired = (uint32_t)rk_load_shared(&rk_block.gate); /* its own word */
+            if (rk_keep_once(retired))
+                rk_report_round();
+        }
+        RK_BLOCK_SYNC(team_ordered);
+        const struct rk_order order = rk_block.orders[0];
+        if (!order.source.count)
+            return;
+        const bool is_inline = rk_block.call.is_inline;
+        struct rk_input *input = &rk_block.inputs[order.input];
+        struct rk_stage *stage = rk_stage_of(0);
+        struct rk_fetched fetched = { rk_staged_in(rk_block.round.place, 0) };
+        uint64_t began = 0;
+        if (!is_inline && rk_block.round.kind == RK_ROUND_MESSAGES) {
+            began = rk_gpu_now();
+            fetched = rk_fetch<true>(order, stage, fetched.in);
+            if (warp == RK_FRONT_WARP) {
+                rk_fetch_unexpected<1>(order, stage, fetched.marks[0] & ~order.expected);
+                RK_WARP_SYNC(team_fetched);
+            }
+        }
+#pragma unroll 1
+        for (uint32_t at = 0; at < order.source.count; at++) {
+            if (!is_inline) {
+                if (warp == RK_FRONT_WARP)
+                    rk_prepare_team_call(launch, order, at);
+                RK_BLOCK_SYNC(team_prepared);
+            }
+            if (rk_block.call.event == RK_EVENT_NONE)
+                break;
+            rk_run_team_piece<Module>(order, at, fetched.in + (size_t)at * input->ring.stride,
+                                      at ? 0 : fetched.bytes, at ? 0 : began);
+        }
+        RK_BLOCK_SYNC(team_order_done);
+    }
+}
+
+#endif

@@ -1,0 +1,155 @@
+/* The front's poll. One load instruction, and so one bus trip, reads the doorbell of its input, the
+ * indices of a window of the block's other inputs, and the signals. Each lane compares its word
+ * with what it expects, and one vote tells all that there is to know. */
+#ifndef RK_DEVICE_GPU_WATCH_CUH
+#define RK_DEVICE_GPU_WATCH_CUH
+
+#include "signals.cuh"
+
+/* A lane is content if: */
+enum : uint32_t {
+    RK_LANE_OPEN = RK_DOORBELL_INDEX,    /* at most one record waits, and the front may run it */
+    RK_LANE_HEADER = RK_DOORBELL_HEADER, /* the inline record is next, and an ordinary message */
+    RK_LANE_EMPTY = RK_DOORBELL_WORDS,   /* the index shows no record */
+    RK_LANE_TIMER,                       /* no chores are due */
+    RK_LANE_WINDOW,                      /* its input has no record */
+    RK_WATCHED_INPUTS = RK_LANE_CONTROL - RK_LANE_WINDOW,
+
+    RK_LONE_LANES = (1u << RK_DOORBELL_WORDS) - 1,
+    RK_WINDOW_LANES = ((1u << RK_WATCHED_INPUTS) - 1) << RK_LANE_WINDOW,
+    RK_CALM_LANES = RK_ALL_LANES << RK_LANE_TIMER
+};
+
+enum : uint32_t { RK_WIDE_LOADS = RK_INLINE_MOST_BYTES / 4 / RK_WARP };
+
+/* This lane's part. It is content if its half word is `expected`, or up to `slack` below that, and
+ * the low half has `wanted` among the bits of `looked_at`. */
+struct rk_watch {
+    const uint64_t *address, *wide_address;
+    uint32_t half; /* picks the low or the high one, as bytes */
+    uint32_t expected, slack, looked_at, wanted;
+    uint32_t input;      /* whose index it reads */
+    uint32_t wide_words; /* of the ring */
+    uint32_t tag;        /* of the next inline record */
+    bool is_shut;        /* the lane cannot be content */
+
+    /* The last poll. */
+    uint64_t word;
+    uint32_t wide[RK_WIDE_LOADS];
+    uint32_t content; /* lanes */
+};
+
+/* Whether the round may take the records of this input, or has to make way for them. */
+RK_INLINE bool rk_input_matters(const struct rk_input *input)
+{
+    const struct rk_gpu_shard *place = &rk_block.shards[input->shard];
+    return !input->waits_turn && !place->shard.ended && !place->shard.halted &&
+           (rk_block.round.shards == 1 || place == rk_block.round.place);
+}
+
+RK_INLINE struct rk_watch rk_watch_for(const struct rk_launch &launch, const struct rk_front &front,
+                                       bool takes_lone)
+{
+    const uint32_t lane = rk_lane(), others = rk_block.input_count - 1;
+    const struct rk_input *input = &rk_block.inputs[front.input];
+    const uint32_t any_older = INT32_MAX, anything = UINT32_MAX;
+    struct rk_watch watch = { input->ring.doorbell,
+                              input->ring.doorbell + RK_DOORBELL_WORDS + lane };
+    watch.input = front.input;
+    watch.half = lane - 1 < RK_DOORBELL_WORDS - 1 ? 0x7654 : 0x3210;
+    watch.wide_words = rk_wide_words(input->ring.stride);
+    watch.tag = (uint32_t)input->dealt + 1;
+    watch.expected = watch.tag - (lane == RK_LANE_EMPTY);
+    watch.address += lane < RK_DOORBELL_WORDS ? lane : 0;
+    watch.slack = lane > RK_LANE_EMPTY || (lane == RK_LANE_EMPTY && input->waits_turn) ? anything
+                  : lane == RK_LANE_OPEN || lane == RK_LANE_EMPTY                      ? any_older
+                                                                                       : 0;
+    watch.looked_at = lane == RK_LANE_HEADER ? RK_MARK_KIND | RK_HAS(RK_EXTRA_DEADLINE) |
+                                                   (input->turn_step ? RK_MARK_TURN : 0)
+                                             : 0;
+    watch.wanted = watch.looked_at & RK_HEADER_WHOLE;
+    /* Where the window does not hold all inputs, every poll returns to move it. */
+    watch.is_shut =
+        lane == RK_LANE_OPEN ? !takes_lone : lane == RK_LANE_TIMER && others > RK_WATCHED_INPUTS;
+    if (const uint64_t *signal = rk_signal_address(launch)) {
+        watch.address = signal;
+        watch.expected = rk_block.signals[lane - RK_LANE_CONTROL];
+        watch.slack = 0;
+    }
+    if (RK_UNLIKELY(others) && lane - RK_LANE_WINDOW < min(others, RK_WATCHED_INPUTS)) {
+        uint32_t step = front.window + lane - RK_LANE_WINDOW;
+        step -= step >= others ? others : 0;
+        uint32_t mine = front.input + 1 + step;
+        mine -= mine > others ? others + 1 : 0;
+        if (rk_only(rk_input_matters(&rk_block.inputs[mine]))) {
+            watch.input = mine;
+            watch.address = rk_block.inputs[mine].ring.doorbell;
+            watch.expected = (uint32_t)rk_block.inputs[mine].dealt;
+            watch.slack = any_older;
+        }
+    }
+    return watch;
+}
+
+/* After a lone message. */
+RK_INLINE void rk_watch_next(struct rk_watch &watch)
+{
+    watch.expected += rk_lane() <= RK_LANE_EMPTY;
+    watch.tag++;
+}
+
+/* `pieces` is how many a lone message takes. All that does not need the polled word is worked out
+ * while that is on its way. */
+template <uint32_t wide_loads>
+RK_INLINE void rk_poll(struct rk_watch &watch, const struct rk_front &front, uint32_t pieces)
+{
+    const uint32_t lane = rk_lane();
+    uint64_t wide[RK_WIDE_LOADS];
+    /* With RK_ACQUIRE_POLLED, these pair with the release in rk_ring_publish() or rk_announce(). */
+    watch.word = RK_POLL(watch.address);
+#pragma unroll
+    for (uint32_t at = 0; at != wide_loads; at++) {
+        wide[at] = (uint64_t)watch.tag << 32;
+        if (lane + at * RK_WARP < watch.wide_words)
+            wide[at] = rk_load_relaxed(watch.wide_address + at * RK_WARP);
+    }
+    /* Pairs with the release in rk_keep_once(): it has done with the notes that we shall write. */
+    const uint64_t gate = RK_ACQUIRE_SHARED(gate_polled, &rk_block.gate);
+    const bool is_full = front.pieces + pieces - (uint32_t)gate > RK_PIECES ||
+                         (int32_t)((uint32_t)(gate >> 32) - front.dealt) <= 0;
+    const bool is_late = (int32_t)(rk_gpu_now_low() - front.chores_due) >= 0;
+    const bool is_shut =
+        watch.is_shut | (lane == RK_LANE_OPEN & is_full) | (lane == RK_LANE_TIMER & is_late);
+    const uint32_t wanted = is_shut ? UINT32_MAX : watch.wanted;
+
+    const uint32_t low = (uint32_t)watch.word;
+    const uint32_t half = __byte_perm(low, (uint32_t)(watch.word >> 32), watch.half);
+    watch.content =
+        rk_ballot((watch.expected - half <= watch.slack) & ((low & watch.looked_at) == wanted));
+    bool is_torn = false;
+#pragma unroll
+    for (uint32_t at = 0; at != wide_loads; at++) {
+        watch.wide[at] = (uint32_t)wide[at];
+        is_torn |= (uint32_t)(wide[at] >> 32) != watch.tag;
+    }
+    if (wide_loads && rk_any(is_torn))
+        watch.content &= ~(1u << RK_DOORBELL_KEY);
+}
+
+/* Polls until a lone message has come, which gives true, or until the front has something else to
+ * do. Chores see to it that this ends. */
+template <uint32_t wide_loads>
+RK_INLINE bool rk_await_lone(struct rk_watch &watch, const struct rk_front &front, uint32_t pieces)
+{
+    for (;;) {
+        rk_poll<wide_loads>(watch, front, pieces);
+        if ((watch.content & RK_LONE_LANES) == RK_LONE_LANES)
+            return true;
+        if ((watch.content | RK_LONE_LANES) != RK_ALL_LANES)
+            return false;
+        if (front.pause_ns)
+            __nanosleep(front.pause_ns);
+    }
+}
+
+#endif

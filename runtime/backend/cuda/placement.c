@@ -1,0 +1,127 @@
+/* Which block runs which shard. */
+#include "backend/cuda/cuda.h"
+
+/* More blocks than this polling host memory without a pause would crowd the bus. */
+enum { MOST_POLLERS = 16, HOST_READ_NS = 1300 };
+
+bool rk_node_has_input_on(const struct rk_node *node, enum rk_medium medium)
+{
+    for (uint32_t at = 0; at < node->shard.input_count; at++)
+        if (node->inputs[at].ring.medium == medium)
+            return true;
+    return false;
+}
+
+bool rk_node_can_reply_directly(const struct rk_node *node)
+{
+    return rk_is_direct(rk_direct_route_of(node->routes, node->shard.route_count)) &&
+           node->routes->ring.copies_newest && node->shard.out_sizes[0] <= RK_INLINE_MOST_BYTES;
+}
+
+uint32_t rk_poll_pause_ns(uint32_t host_pollers)
+{
+    return (RK_MAX(host_pollers, MOST_POLLERS) - MOST_POLLERS) * HOST_READ_NS / MOST_POLLERS;
+}
+
+static bool is_fed_by_host(const struct rk_cuda_node *node)
+{
+    return rk_node_has_input_on(&node->node, RK_RING_TO_GPU);
+}
+
+/* The node that takes all of this one's outputs and nothing else, if both can be fused. */
+static struct rk_cuda_node *next_to_fuse(const struct rk_node *node)
+{
+    if (!rk_node_can_reply_directly(node) || node->routes->passes_turns ||
+        node->routes->ring.medium != RK_RING_ON_GPU)
+        return NULL;
+    struct rk_cuda_node *next = node->routes->ring.owner->consumer;
+    return next && next->node.shard.input_count == 1 && rk_type_may_fuse(next->node.type) &&
+                   rk_node_can_reply_directly(&next->node)
+               ? next
+               : NULL;
+}
+
+/* Fuses the longest chain from `head` on that begins and ends with a narrow ring. Returns how many
+ * nodes follow the head. */
+static uint32_t fuse_from(struct rk_cuda_node *head)
+{
+    struct rk_cuda_node *chain[RK_MOST_FUSED] = { head };
+    uint32_t found = 1, followers = 0;
+    if (head->takes_bursts || !rk_type_may_fuse(head->node.type) ||
+        head->node.type->in[0].size > RK_NARROW_BYTES ||
+        rk_node_has_input_on(&head->node, RK_RING_ON_GPU))
+        return 0;
+    for (; found < RK_MOST_FUSED && (chain[found] = next_to_fuse(&chain[found - 1]->node)); found++)
+        if (chain[found]->node.shard.out_sizes[0] <= RK_NARROW_BYTES)
+            followers = found;
+    for (uint32_t at = 0; at < followers; at++) {
+        chain[at]->next_fused = chain[at + 1];
+        chain[at + 1]->follows_fused = true;
+    }
+    return followers;
+}
+
+static uint32_t fuse_chains(struct rk_cuda *cuda)
+{
+    uint32_t followers = 0;
+    for (struct rk_cuda_node *node = cuda->nodes; node; node = node->next)
+        for (uint32_t at = 0; at < node->node.shard.input_count; at++)
+            node->node.inputs[at].ring.owner->consumer = node->takes_part ? node : NULL;
+    RK_EACH_IN_FLIGHT(node, cuda)
+        if (is_fed_by_host(node))
+            followers += fuse_from(node);
+    return followers;
+}
+
+/* The shards that have no blocks of their own. */
+struct demand {
+    uint32_t fed_by_host, fed_by_gpu;
+    uint32_t widest; /* most shards of one actor that the host feeds */
+    uint32_t own_blocks;
+};
+
+/* Places the others on the way. An actor's shards stand side by side in the list. */
+static struct demand count_demand(struct rk_cuda *cuda)
+{
+    struct demand demand = { 0 };
+    uint32_t actor = UINT32_MAX, shards = 0;
+    RK_EACH_IN_FLIGHT(node, cuda) {
+        uint32_t blocks = rk_cuda_own_blocks(&node->node);
+        node->next_fused = NULL;
+        node->follows_fused = false;
+        node->block = demand.own_blocks;
+        demand.own_blocks += blocks;
+        if (blocks)
+            continue;
+        *(is_fed_by_host(node) ? &demand.fed_by_host : &demand.fed_by_gpu) += 1;
+        shards = (node->node.shard.actor_id == actor ? shards : 0) + is_fed_by_host(node);
+        actor = node->node.shard.actor_id;
+        demand.widest = RK_MAX(demand.widest, shards);
+    }
+    return demand;
+}
+
+/* Shards fed from device memory keep apart from those that poll the host, so that no hop waits for
+ * the bus. An actor's shards each get a block if the GPU has that many. A chain is fused only where
+ * its head has a block to itself. */
+uint32_t rk_place_nodes(struct rk_cuda *cuda)
+{
+    struct demand demand = count_demand(cuda);
+    uint32_t own = demand.own_blocks, spare = cuda->most_blocks - own;
+    uint32_t pollers = spare - RK_MIN(demand.fed_by_gpu, spare / 2);
+    pollers = RK_MIN(RK_MIN(pollers, RK_MAX(MOST_POLLERS, demand.widest)), demand.fed_by_host);
+    if (pollers == demand.fed_by_host && (spare > pollers) && !cuda->has_buffers)
+        demand.fed_by_gpu -= fuse_chains(cuda);
+    uint32_t others = RK_MIN(demand.fed_by_gpu, spare - pollers), next_poller = 0, next_other = 0;
+    RK_EACH_IN_FLIGHT(node, cuda) {
+        if (rk_cuda_own_blocks(&node->node) || node->follows_fused)
+            continue;
+        if (others && !is_fed_by_host(node))
+            node->block = own + pollers + next_other++ % others;
+        else
+            node->block = own + next_poller++ % RK_MAX(pollers, 1);
+        for (struct rk_cuda_node *fused = node->next_fused; fused; fused = fused->next_fused)
+            fused->block = node->block;
+    }
+    return own + pollers + others;
+}
