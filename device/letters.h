@@ -3,6 +3,11 @@
 #define RK_DEVICE_LETTERS_H
 
 #include "wire.h"
+#if RK_ON_GPU
+#include "gpu/sync.cuh"
+#else
+#define RK_ACQUIRE(name, word) rk_load_acquire(word)
+#endif
 
 /* Its payload follows. */
 struct rk_letter {
@@ -43,7 +48,7 @@ RK_INLINE bool rk_letters_are_full(const struct rk_letters *letters)
 RK_INLINE void rk_letters_refresh(struct rk_letters *letters)
 {
     if (rk_letters_are_full(letters)) /* pairs with the release in rk_take_dead_letter() */
-        letters->taken = rk_load_acquire(&letters->box->taken);
+        letters->taken = RK_ACQUIRE(letters_taken, &letters->box->taken);
 }
 
 /* Counts a dead message, and returns its letter unless there is to be none. The caller fills that

@@ -8,6 +8,7 @@
 #include "board.h"
 #include "checkpoint.h"
 #include "doorbell.h"
+#include "movers.h"
 
 enum {
     RK_WORKERS = 6,                  /* warps of a block that run a lane actor's bursts */
@@ -51,6 +52,10 @@ struct rk_gpu_shard {
      * chain is faster fused for lone messages, and with a block for each shard for bursts. */
     uint32_t burstiness;
     struct rk_direct_route direct;
+    struct rk_movers movers[RK_MOVER_KINDS];
+    uint32_t fetched_input;  /* of the fetchers' last job */
+    uint32_t written_slot;   /* the note of the piece that gave the writers theirs */
+    bool had_short_message;  /* so the next is not worth a job for the fetchers */
     bool has_gpu_neighbours; /* a ring joins it to another shard on the GPU */
     bool may_write_inline;   /* no buffer of the program's needs a fence before its outputs */
     bool replies_directly;   /* its direct route takes its outputs inline */
@@ -72,7 +77,8 @@ struct rk_block_plan {
     uint32_t hot, cursor; /* the input that last had work, and the one to look at next */
     uint32_t team_rank, team_blocks;
     struct rk_team_board *board;
-    uint64_t fused_types; /* a byte for each shard of the chain, the first one's lowest */
+    struct rk_movers movers; /* that this block is one of, with the rank above; or else none */
+    uint64_t fused_types;    /* a byte for each shard of the chain, the first one's lowest */
 };
 
 RK_INLINE struct rk_gpu_shard *rk_part_shards(struct rk_block_plan *plan)
@@ -106,6 +112,12 @@ RK_FOLDABLE uint64_t rk_largest_input(const struct rk_type *type)
 RK_FOLDABLE bool rk_type_has_one_input(const struct rk_type *type)
 {
     return !type->in[1].name && !type->in[2].name && !type->in[3].name;
+}
+
+RK_FOLDABLE bool rk_type_wants_movers(const struct rk_type *type, enum rk_mover_kind kind)
+{
+    return type->kind == RK_KIND_TEAM &&
+           rk_is_large(kind == RK_FETCHERS ? rk_largest_input(type) : type->out[0].size);
 }
 
 /* Whether its shards can be part of a fused chain. */
@@ -147,7 +159,7 @@ struct rk_launch {
     uint32_t choice_quota; /* entries that one block may log in one epoch */
     uint32_t only_saves;   /* it finishes the epoch and leaves */
     uint64_t lease_ns, idle_ns;
-    uint32_t pollers;       /* blocks that look for work: all but a wide team's helpers */
+    uint32_t pollers; /* blocks that look for work: all but movers and a wide team's helpers */
     uint32_t poll_pause_ns; /* for an idle one, where so many poll that they would crowd the bus */
     uint32_t part_stride;
     uint32_t part_offset,

@@ -124,6 +124,7 @@ struct rk_team_call {
     uint32_t event, row;
     bool is_fresh;  /* its state is still to be zeroed */
     bool is_inline; /* it came in the doorbell, and the front has prepared the call */
+    bool is_moved;  /* the fetchers have brought its payload */
 };
 
 struct rk_block {
@@ -154,6 +155,8 @@ struct rk_block {
     struct rk_round round;
     struct rk_round_result result;
     struct rk_team_call call;
+    uint32_t team_orders; /* that the front has given in this round */
+    uint32_t moved_bytes; /* in a mover: of its job */
     uint32_t closing;     /* no further chunk is admitted */
     uint32_t last_waking; /* once all pieces are retired: the one at which the workers return */
     uint32_t chunks;      /* twice those dealt, plus one if the workers are to sleep */

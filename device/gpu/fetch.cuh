@@ -152,9 +152,11 @@ RK_INLINE void rk_fetch_unexpected(const struct rk_order &order, struct rk_stage
 }
 
 /* Envelopes, extras and payloads come in one trip, unless the payloads are more than the group
- * loads at once. They keep their offset within 16 bytes. The caller adds the barrier. */
+ * loads at once. They keep their offset within 16 bytes. The caller adds the barrier. Where movers
+ * have been, the payload `is_there` but for its ends. */
 template <bool whole_block>
-RK_INLINE struct rk_fetched rk_fetch(const struct rk_order &order, struct rk_stage *stage, char *in)
+RK_INLINE struct rk_fetched rk_fetch(const struct rk_order &order, struct rk_stage *stage, char *in,
+                                     bool is_there)
 {
     constexpr uint32_t groups = whole_block ? 1 : RK_GROUPS;
     constexpr uint32_t loads = whole_block ? 4 : RK_WORKER_FETCH_BYTES / RK_WARP / 16;
@@ -179,9 +181,10 @@ RK_INLINE struct rk_fetched rk_fetch(const struct rk_order &order, struct rk_sta
             const uint32_t needed = source.bytes -
                                     rk_uniform(rk_block.inputs[order.input].ring.stride) +
                                     rk_payload_length(stage->envelopes[source.count - 1]);
-            done = rk_fetch_rest<loads>(group, fetched.in + head, source.payloads + head, done,
-                                        min(body, RK_ROUND_UP(needed, 16)));
-            fetched.bytes -= body - done;
+            const uint32_t end = max(done, min(body, RK_ROUND_UP(needed, 16)));
+            if (!is_there)
+                rk_fetch_rest<loads>(group, fetched.in + head, source.payloads + head, done, end);
+            fetched.bytes -= body - end;
         }
     }
     return fetched;

@@ -9,12 +9,14 @@
 #define RK_DEVICE_GPU_FRONT_CUH
 
 #include "choices.cuh"
+#include "save.cuh"
 #include "settle.cuh"
 #include "watch.cuh"
 
 /* A round ends before its 32-bit counts could wrap, or a doorbell's tags repeat. */
 enum : uint32_t { RK_MOST_ROUND_RECORDS = 1 << 27 };
-enum : uint64_t { RK_LONGEST_CHORES_NS = 250000 };
+/* How often the front does its chores at least: as a rule, and while a checkpoint waits for it. */
+enum : uint64_t { RK_LONGEST_CHORES_NS = 250000, RK_UNSAVED_CHORES_NS = 4000 };
 
 struct rk_gate {
     uint32_t retired; /* pieces */
@@ -32,8 +34,8 @@ RK_INLINE struct rk_gate rk_read_gate(void)
 
 RK_INLINE uint32_t rk_next_chores(const struct rk_launch &launch, uint64_t now)
 {
-    return (uint32_t)(now +
-                      RK_MIN(RK_MIN(launch.idle_ns, launch.lease_ns) / 4, RK_LONGEST_CHORES_NS));
+    const uint64_t longest = rk_block.unsaved ? RK_UNSAVED_CHORES_NS : RK_LONGEST_CHORES_NS;
+    return (uint32_t)(now + RK_MIN(RK_MIN(launch.idle_ns, launch.lease_ns) / 4, longest));
 }
 
 /* One thread. A handler that never returns has to look like a silent kernel. */
@@ -60,7 +62,8 @@ RK_INLINE bool rk_do_chores(const struct rk_launch &launch, struct rk_front &fro
             rk_set_idle(launch, false);
         }
         rk_beat_unless_stuck(launch, front, gate, now);
-        ends |= rk_time_is_up(launch, now, !is_active);
+        ends |= rk_time_is_up(launch, now, !is_active) ||
+                (rk_block.unsaved && rk_producers_have_saved(rk_block.round.place));
     }
     rk_rejoin();
     front.chores_due = rk_next_chores(launch, now);
@@ -124,12 +127,14 @@ RK_INLINE void rk_find_messages(const struct rk_launch &launch, struct rk_front 
     for (;;) {
         const struct rk_gate gate = rk_read_gate();
         const bool has_chunks = runner.has_chunks(front, gate);
-        if (rk_any(rk_load_shared(&rk_block.closing)) ||
-            (chores_are_due && !rk_do_chores(launch, front, gate)))
-            return;
         const struct rk_input *input = &rk_block.inputs[front.input];
         const uint32_t waiting = rk_uniform(rk_records_waiting(input)),
                        room = gate.limit - front.dealt;
+        /* However short its lease, a round takes a record before it looks at the time. */
+        const bool owes_turn = !front.dealt && waiting && room;
+        if (rk_any(rk_load_shared(&rk_block.closing)) ||
+            (chores_are_due && !owes_turn && !rk_do_chores(launch, front, gate)))
+            return;
         bool takes_lone = stays && !has_chunks &&
                           rk_uniform(input->ring.copies_newest && !input->waits_turn &&
                                      !place->shard.attach_status);
@@ -147,8 +152,10 @@ RK_INLINE void rk_find_messages(const struct rk_launch &launch, struct rk_front 
             }
         } else if (waiting && has_polled) {
             if (rk_block.round.shards > 1) {
-                if (rk_first_lane())
+                if (rk_first_lane()) {
                     rk_block.skips_fusing = true;
+                    rk_block.had_turn = front.dealt;
+                }
                 rk_converge();
                 return;
             }

@@ -28,7 +28,9 @@ RK_INLINE uint32_t rk_messages_with_room(const struct rk_gpu_shard *place)
     for (uint32_t at = rk_lane(); at < place->shard.route_count; at += RK_WARP) {
         struct rk_route *route = rk_routes_of(place) + at;
         rk_refresh_room(route, max(route->ring.capacity / 2 + 1, max_outputs));
-        room = min(room, rk_room(&route->ring, route->tail, route->consumed));
+        room =
+            min(room, RK_KEEPS(room_checked) ? rk_room(&route->ring, route->tail, route->consumed)
+                                             : route->ring.capacity);
     }
     rk_rejoin();
     room = rk_warp_min(room);
@@ -241,10 +243,10 @@ RK_INLINE void rk_report_round(void)
     rk_converge();
 }
 
-/* Retires all that is finished. False if nothing was. */
-RK_INLINE bool rk_keep_once(uint32_t &retired)
+/* Retires all that is finished, up to `most` pieces. False if nothing was. */
+RK_INLINE bool rk_keep_once(uint32_t &retired, uint32_t most = RK_PIECES)
 {
-    const uint32_t finished = rk_count_finished(retired);
+    const uint32_t finished = min(rk_count_finished(retired), most);
     if (!finished)
         return false;
     RK_WARP_SYNC(notes_seen);

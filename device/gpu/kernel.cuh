@@ -44,6 +44,12 @@ RK_INLINE void rk_load_plan(const struct rk_launch &launch)
 template <class Module> RK_INLINE void rk_serve(const struct rk_launch &launch)
 {
     rk_load_plan(launch);
+    if constexpr (Module::has_movers) {
+        if (rk_uniform(rk_block.plan->movers.count)) {
+            rk_move_messages();
+            return;
+        }
+    }
     if constexpr (Module::may_be_wide) {
         if (rk_uniform(rk_block.plan->team_rank > 0)) {
             rk_help_team<Module>();
@@ -76,6 +82,11 @@ template <class Module> RK_INLINE void rk_serve(const struct rk_launch &launch)
     }
     if constexpr (Module::may_be_wide)
         rk_wide_dismiss(rk_block.plan->board, rk_block.plan->team_blocks);
+    if constexpr (Module::has_movers) {
+        if (warp == RK_FRONT_WARP)
+            rk_dismiss_movers();
+        RK_BLOCK_SYNC(movers_dismissed);
+    }
     /* The end of the kernel publishes it. */
     rk_copy(rk_this_block(), rk_host_part(launch), rk_block.plan, rk_block.plan->bytes, 16);
 }
@@ -95,9 +106,11 @@ RK_FOLDABLE uint32_t rk_most_wide_words(const struct rk_type &type)
         static constexpr struct rk_type type = name##_rk_describe();                               \
         static constexpr bool is_lane = type.kind == RK_KIND_LANE, is_keyed = !type.stateless;     \
         static constexpr bool has_hooks = type.hooks, has_buffers = type.buffer_count;             \
-        static constexpr bool has_one_input =  rk_type_has_one_input(&type);                        \
+        static constexpr bool has_one_input = rk_type_has_one_input(&type);                        \
         static constexpr bool may_be_wide = type.traits.blocks > 1;                                \
         static constexpr bool may_fuse = rk_type_may_fuse(&type);                                  \
+        static constexpr bool wants_movers =                                                       \
+            rk_type_wants_movers(&type, RK_FETCHERS) || rk_type_wants_movers(&type, RK_WRITERS);   \
         static constexpr uint32_t max_outputs = type.traits.max_outputs;                           \
         static constexpr uint32_t in_size = (uint32_t)rk_largest_input(&type);                     \
         static constexpr uint32_t wide_in_words = rk_most_wide_words(type);                        \
@@ -120,6 +133,7 @@ RK_FOLDABLE uint32_t rk_most_wide_words(const struct rk_type &type)
 #define RK_IMPL_OR_KEYED_LANE(name) || (name##_rk_gpu::is_lane && name##_rk_gpu::is_keyed)
 #define RK_IMPL_OR_TEAM(name) || !name##_rk_gpu::is_lane
 #define RK_IMPL_OR_WIDE(name) || name##_rk_gpu::may_be_wide
+#define RK_IMPL_OR_MOVERS(name) || name##_rk_gpu::wants_movers
 #define RK_IMPL_OR_FUSE(name) || name##_rk_gpu::may_fuse
 
 #define RK_IMPL_MODULE(name, ...)                                                                  \
@@ -133,6 +147,7 @@ RK_FOLDABLE uint32_t rk_most_wide_words(const struct rk_type &type)
         static constexpr bool has_teams = false RK_IMPL_MAP(RK_IMPL_OR_TEAM, __VA_ARGS__);         \
         static constexpr bool may_be_wide = false RK_IMPL_MAP(RK_IMPL_OR_WIDE, __VA_ARGS__);       \
         static constexpr bool may_fuse = false RK_IMPL_MAP(RK_IMPL_OR_FUSE, __VA_ARGS__);          \
+        static constexpr bool has_movers = false RK_IMPL_MAP(RK_IMPL_OR_MOVERS, __VA_ARGS__);      \
         template <class Visitor> RK_INLINE void visit(uint32_t index, Visitor visitor)             \
         {                                                                                          \
             switch (index) {                                                                       \

@@ -3,7 +3,7 @@
 #ifndef RK_DEVICE_GPU_ROUTING_CUH
 #define RK_DEVICE_GPU_ROUTING_CUH
 
-#include "block.cuh"
+#include "movers.cuh"
 
 /* Up to this size whole slots are copied, all at once; larger ones go singly, by their length. */
 enum : uint32_t { RK_WHOLE_SLOT_BYTES = 512 };
@@ -109,6 +109,7 @@ RK_INLINE void rk_write_whole_slots(const struct rk_batch_in_hand &batch,
 }
 
 /* Returns the bytes written. */
+template <bool has_writers>
 RK_INLINE uint32_t rk_write_large_payloads(struct rk_thread_group group,
                                            const struct rk_batch_in_hand &batch,
                                            const struct rk_ring_view *ring, uint32_t tail,
@@ -119,9 +120,14 @@ RK_INLINE uint32_t rk_write_large_payloads(struct rk_thread_group group,
 #pragma unroll 1
     for (; takers; takers &= takers - 1) {
         const uint32_t taker = rk_lowest(takers), its_length = rk_from_lane(taker, length);
-        rk_copy(group, rk_payload(ring, tail++),
-                batch.out + (size_t)rk_from_lane(taker, output) * size, its_length,
-                rk_access_width(ring->stride | size));
+        const struct rk_move move = { rk_payload(ring, tail++),
+                                      batch.out + (size_t)rk_from_lane(taker, output) * size,
+                                      its_length, rk_access_width(ring->stride | size) };
+        if (has_writers && rk_uniform(batch.place->movers[RK_WRITERS].count) &&
+            its_length >= RK_LEAST_MOVED_BYTES)
+            rk_post_write(batch.place, batch.slot, move);
+        else
+            rk_copy(group, move.to, move.from, move.bytes, move.width);
         bytes += its_length;
     }
     return bytes;
@@ -130,6 +136,7 @@ RK_INLINE uint32_t rk_write_large_payloads(struct rk_thread_group group,
 /* Each lane takes one possible output, and those that the route wants close ranks. In a group of
  * several warps each comes to the same decisions, and all but the first only help with large
  * payloads. Returns the bytes written. */
+template <bool has_writers>
 RK_INLINE uint32_t rk_write_route(struct rk_thread_group group,
                                   const struct rk_batch_in_hand &batch, struct rk_route *route,
                                   struct rk_route_progress *progress)
@@ -172,8 +179,8 @@ RK_INLINE uint32_t rk_write_route(struct rk_thread_group group,
         controls += __popc(rk_ballot(taken && (record.mark & RK_MARK_KIND)));
         bytes += records * sizeof record;
         if (is_large) {
-            bytes += rk_write_large_payloads(group, batch, ring, tail, takers, output,
-                                             rk_payload_length(record));
+            bytes += rk_write_large_payloads<has_writers>(group, batch, ring, tail, takers, output,
+                                                          rk_payload_length(record));
         } else if (leads) {
             rk_write_whole_slots(batch, ring, tail, takers, output);
             bytes += records * ring->stride;
@@ -191,6 +198,7 @@ RK_INLINE uint32_t rk_write_route(struct rk_thread_group group,
 
 /* A batch without records still says where each route stands. A barrier of the group and
  * rk_reserve_routed() must follow. Returns the bytes that went to the host. */
+template <bool has_writers = false>
 RK_INLINE uint32_t rk_write_routes(struct rk_thread_group group,
                                    const struct rk_batch_in_hand &batch)
 {
@@ -198,8 +206,8 @@ RK_INLINE uint32_t rk_write_routes(struct rk_thread_group group,
     uint32_t bytes = 0;
 #pragma unroll 1
     for (uint32_t at = 0; at < routes; at++)
-        bytes += rk_write_route(group, batch, rk_routes_of(batch.place) + at,
-                                rk_progress_of(batch.place) + at);
+        bytes += rk_write_route<has_writers>(group, batch, rk_routes_of(batch.place) + at,
+                                             rk_progress_of(batch.place) + at);
     return bytes;
 }
 

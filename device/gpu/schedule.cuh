@@ -76,7 +76,8 @@ RK_INLINE uint32_t rk_scan_inputs(const struct rk_launch &launch)
     return ready ? first : RK_NO_INPUT;
 }
 
-/* Whether a lone message may pass through all of the block's shards at once. */
+/* Whether a lone message may pass through all of the block's shards at once. While the last one has
+ * no room, the others go on by themselves until their rings are full too. */
 RK_INLINE bool rk_chain_is_clear(void)
 {
     bool is_clear = true;
@@ -87,18 +88,21 @@ RK_INLINE bool rk_chain_is_clear(void)
                    (rk_lane() == 0 ||
                     rk_block.inputs[place->first_input].next == rk_routes_of(place - 1)->tail);
     }
-    return rk_all(is_clear);
+    return rk_all(is_clear) &&
+           rk_messages_with_room(&rk_block.shards[rk_block.plan->shard_count - 1]);
 }
 
 /* Begins a round for the `picked` input. With none picked, it begins one that polls the input that
  * last had work, if the block is `quiet`. False if there is no round to run.
  *
- * A round stays only if nothing else can be waiting for the block, other than new records. */
+ * A round stays only if nothing else can be waiting for the block, other than new records and a
+ * save of its own shard. */
 RK_INLINE bool rk_try_round(const struct rk_launch &launch, uint32_t picked, bool is_quiet)
 {
     const struct rk_block_plan *plan = rk_block.plan;
     const bool has_work = picked != RK_NO_INPUT;
-    const bool may_stay = !rk_block.told_to_exit && !rk_block.unsaved;
+    const bool may_stay =
+        !rk_block.told_to_exit && (!rk_block.unsaved || rk_uniform(plan->shard_count == 1));
     uint32_t input = has_work ? picked : plan->hot;
     struct rk_round round = { &rk_block.shards[rk_block.inputs[input].shard], RK_ROUND_MESSAGES,
                               1 };
@@ -154,7 +158,11 @@ RK_INLINE void rk_schedule(const struct rk_launch &launch)
         /* A block that finds nothing asks whether to exit before it settles down to poll. */
         const bool was_quiet = (uint64_t)quiet_polls * RK_SCANNED_INPUTS >= rk_block.input_count;
         const bool was_idle = rk_any(rk_first_lane() && rk_block.idle);
+        const uint64_t epoch = rk_block.epoch;
         const uint32_t picked = rk_scan_inputs(launch);
+        if (rk_any(rk_first_lane() &&
+                   (rk_block.epoch != epoch || (rk_block.told_to_exit && rk_block.had_turn))))
+            continue;
         if ((picked != RK_NO_INPUT || was_quiet || !was_idle) &&
             rk_try_round(launch, picked, was_quiet && picked == RK_NO_INPUT))
             return;

@@ -1,5 +1,6 @@
 /* The kernel's barriers, fences, acquires and releases. Each use has a name, and a test that
- * defines RK_KEEPS can switch any one of them off, to show that its absence is noticed. */
+ * defines RK_KEEPS can switch any one of them off, to show that its absence is noticed. A few
+ * checks of room and tags have names for the same purpose. */
 #ifndef RK_DEVICE_GPU_SYNC_CUH
 #define RK_DEVICE_GPU_SYNC_CUH
 
@@ -39,7 +40,7 @@ extern __shared__ __align__(128) char rk_chip[];
 #if __CUDA_ARCH__ >= 900
 #define RK_POLL(word) rk_load_relaxed(word)
 #else
-#define RK_POLL(word) rk_load_acquire(word)
+#define RK_POLL(word) RK_ACQUIRE(poll_acquired, word)
 #endif
 #define RK_ACQUIRE_POLLED(name) (RK_KEEPS(name) ? rk_impl_acquire_polled() : (void)0)
 

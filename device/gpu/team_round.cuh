@@ -41,7 +41,14 @@ RK_INLINE uint32_t rk_admit_to_team(const struct rk_launch &launch, struct rk_st
     return rk_turn_away(shard, stage) ? stage->events[0] : RK_EVENT_NONE;
 }
 
+/* The staging area that the handler has for its input or its outputs. */
+template <class Module> RK_INLINE uint32_t rk_team_buffer(enum rk_mover_kind kind)
+{
+    return Module::has_movers ? rk_block.round.place->movers[kind].buffer : 0;
+}
+
 /* The first warp readies the record `at` of the order, and moves it to the start of the stage. */
+template <class Module>
 RK_INLINE void rk_prepare_team_call(const struct rk_launch &launch, struct rk_order order,
                                     uint32_t at)
 {
@@ -65,6 +72,8 @@ RK_INLINE void rk_prepare_team_call(const struct rk_launch &launch, struct rk_or
                     stage->extras[extra][0] = stage->extras[extra][at];
             }
             event = rk_admit_to_team(launch, stage, order.input, order.offset + at);
+            if (Module::has_movers && event < RK_MAX_PORTS)
+                rk_fetch_ahead(place, stage->envelopes[0]);
         } else {
             rk_invent_input(&place->shard, stage, 0, order.offset + at);
             event = stage->events[0];
@@ -82,7 +91,7 @@ RK_INLINE void rk_prepare_team_call(const struct rk_launch &launch, struct rk_or
 }
 
 /* The runner that front.cuh describes. It leaves an order in rk_block.orders[0]. */
-struct rk_team_runner {
+template <class Module> struct rk_team_runner {
     struct rk_order order;
     bool has_order, is_inline;
 
@@ -111,7 +120,8 @@ struct rk_team_runner {
             return true;
         if (!place->may_write_inline) /* the sender may have written the program's buffers */
             RK_ACQUIRE_POLLED(team_buffers_acquired);
-        rk_unpack_inline<RK_WIDE_LOADS>(watch, rk_block.lone.words, rk_staged_in(place, 0));
+        rk_unpack_inline<RK_WIDE_LOADS>(watch, rk_block.lone.words,
+                                        rk_staged_in(place, rk_team_buffer<Module>(RK_FETCHERS)));
         if (rk_first_lane())
             rk_stage_inline(stage, rk_doorbell_envelope(rk_block.lone.words));
         order = { { NULL, NULL, NULL, 0, 1 }, front.input, front.pieces, front.dealt++ };
@@ -121,24 +131,49 @@ struct rk_team_runner {
     }
 };
 
-RK_INLINE void rk_run_team_front(const struct rk_launch &launch)
+/* Gives the round's order `number`, or an empty one at its end. */
+template <class Module>
+RK_INLINE void rk_run_team_front(const struct rk_launch &launch, uint32_t number)
 {
     struct rk_front front = rk_block.front;
-    struct rk_team_runner runner = {};
-    const bool is_first = !front.dealt;
-    if (rk_block.round.kind != RK_ROUND_MESSAGES) {
+    struct rk_team_runner<Module> runner = {
+    };
+    const bool is_first = number == 1, has_messages = rk_block.round.kind == RK_ROUND_MESSAGES;
+    if (!has_messages) {
         if (is_first)
             rk_deal_hooks(front, runner);
     } else if (is_first || rk_block.round.stays) {
         rk_find_messages(launch, front, runner, is_first);
     }
-    if (runner.is_inline)
-        rk_prepare_team_call(launch, runner.order, 0);
+    const bool is_moved =
+        Module::has_movers && has_messages && runner.has_order &&
+        rk_await_fetch(rk_block.round.place, runner.order.input, runner.is_inline);
     RK_WARP_SYNC(team_front_read);
     if (rk_first_lane()) {
         rk_block.front = front;
         rk_block.orders[0] = runner.order;
         rk_block.call.is_inline = runner.is_inline;
+        rk_block.call.is_moved = is_moved;
+        if (Module::has_movers && runner.has_order) /* relaxed: a barrier follows */
+            rk_store_shared(&rk_block.team_orders, number);
+    }
+    if (runner.is_inline)
+        rk_prepare_team_call<Module>(launch, runner.order, 0);
+}
+
+/* While the front looks for the order `number`. The keeper waits for the writers only until then.
+ */
+template <class Module> RK_INLINE void rk_run_team_keeper(uint32_t number)
+{
+    const struct rk_gpu_shard *place = rk_block.round.place;
+    uint32_t retired = (uint32_t)rk_load_shared(&rk_block.gate); /* its own word */
+    for (bool is_last = false; !is_last;) {
+        const bool is_written = !Module::has_movers || rk_move_is_done(&place->movers[RK_WRITERS]);
+        is_last = is_written || rk_any(rk_load_shared(&rk_block.team_orders) == number);
+        if (rk_keep_once(retired, is_written
+                                      ? RK_PIECES
+                                      : rk_uniform(place->written_slot - retired) % RK_PIECES))
+            rk_report_round();
     }
 }
 
@@ -236,7 +271,7 @@ RK_INLINE void rk_run_team_piece(struct rk_order order, uint32_t at, const char 
         shard->params,
         in,
         prepared.row == RK_NO_ROW ? NULL : rk_table_state(&shard->table, prepared.row),
-        rk_staged_out(place, 0),
+        rk_staged_out(place, rk_team_buffer<Module>(RK_WRITERS)),
         rk_begin_call(place, prepared.event, record, rk_time_of(stage, 0, record.mark),
                       rk_staged_outputs(place, 0))
     };
@@ -260,7 +295,8 @@ RK_INLINE void rk_run_team_piece(struct rk_order order, uint32_t at, const char 
                                       order.offset + at,
                                       (order.piece + at) % RK_PIECES };
     const bool is_front = rk_warp() == RK_FRONT_WARP;
-    const bool shares_copies = shard->out_sizes[0] > RK_WHOLE_SLOT_BYTES;
+    const bool shares_copies = shard->out_sizes[0] > RK_WHOLE_SLOT_BYTES &&
+                               !(Module::has_movers && place->movers[RK_WRITERS].count);
     struct rk_tally tally = {};
     uint32_t kind = RK_NOTE_ROUTED;
     uint64_t ended = 0;
@@ -285,7 +321,8 @@ RK_INLINE void rk_run_team_piece(struct rk_order order, uint32_t at, const char 
         RK_BLOCK_SYNC(team_result_shared);
     batch.count = rk_block.round.kind != RK_ROUND_ATTACH;
     if (kind == RK_NOTE_ROUTED && (is_front || shares_copies))
-        tally.bytes_out = rk_write_routes(shares_copies ? rk_this_block() : rk_this_warp(), batch);
+        tally.bytes_out = rk_write_routes<Module::has_movers>(
+            shares_copies ? rk_this_block() : rk_this_warp(), batch);
     if (shares_copies)
         RK_BLOCK_SYNC(team_routed);
     if (!is_front)
@@ -309,14 +346,11 @@ RK_INLINE void rk_run_team_piece(struct rk_order order, uint32_t at, const char 
 template <class Module>
 RK_INLINE void rk_run_team_round(const struct rk_launch &launch, uint32_t warp)
 {
-    for (;;) {
-        if (warp == RK_FRONT_WARP) {
-            rk_run_team_front(launch);
-        } else if (warp == RK_KEEPER_WARP) {
-            uint32_t retired = (uint32_t)rk_load_shared(&rk_block.gate); /* its own word */
-            if (rk_keep_once(retired))
-                rk_report_round();
-        }
+    for (uint32_t number = 1;; number++) {
+        if (warp == RK_FRONT_WARP)
+            rk_run_team_front<Module>(launch, number);
+        else if (warp == RK_KEEPER_WARP)
+            rk_run_team_keeper<Module>(number);
         RK_BLOCK_SYNC(team_ordered);
         const struct rk_order order = rk_block.orders[0];
         if (!order.source.count)
@@ -324,11 +358,13 @@ RK_INLINE void rk_run_team_round(const struct rk_launch &launch, uint32_t warp)
         const bool is_inline = rk_block.call.is_inline;
         struct rk_input *input = &rk_block.inputs[order.input];
         struct rk_stage *stage = rk_stage_of(0);
-        struct rk_fetched fetched = { rk_staged_in(rk_block.round.place, 0) };
+        struct rk_fetched fetched = { rk_staged_in(rk_block.round.place,
+                                                   rk_team_buffer<Module>(RK_FETCHERS)) };
         uint64_t began = 0;
         if (!is_inline && rk_block.round.kind == RK_ROUND_MESSAGES) {
             began = rk_gpu_now();
-            fetched = rk_fetch<true>(order, stage, fetched.in);
+            fetched = rk_fetch<true>(order, stage, fetched.in,
+                                     Module::has_movers && rk_block.call.is_moved);
             if (warp == RK_FRONT_WARP) {
                 rk_fetch_unexpected<1>(order, stage, fetched.marks[0] & ~order.expected);
                 RK_WARP_SYNC(team_fetched);
@@ -338,7 +374,7 @@ RK_INLINE void rk_run_team_round(const struct rk_launch &launch, uint32_t warp)
         for (uint32_t at = 0; at < order.source.count; at++) {
             if (!is_inline) {
                 if (warp == RK_FRONT_WARP)
-                    rk_prepare_team_call(launch, order, at);
+                    rk_prepare_team_call<Module>(launch, order, at);
                 RK_BLOCK_SYNC(team_prepared);
             }
             if (rk_block.call.event == RK_EVENT_NONE)

@@ -63,7 +63,8 @@ RK_INLINE struct rk_watch rk_watch_for(const struct rk_launch &launch, const str
     watch.address += lane < RK_DOORBELL_WORDS ? lane : 0;
     watch.slack = lane > RK_LANE_EMPTY || (lane == RK_LANE_EMPTY && input->waits_turn) ? anything
                   : lane == RK_LANE_OPEN || lane == RK_LANE_EMPTY                      ? any_older
-                                                                                       : 0;
+                  : lane == RK_LANE_HEADER || RK_KEEPS(inline_tags_checked)            ? 0
+                                                                                       : anything;
     watch.looked_at = lane == RK_LANE_HEADER ? RK_MARK_KIND | RK_HAS(RK_EXTRA_DEADLINE) |
                                                    (input->turn_step ? RK_MARK_TURN : 0)
                                              : 0;
@@ -115,8 +116,9 @@ RK_INLINE void rk_poll(struct rk_watch &watch, const struct rk_front &front, uin
     }
     /* Pairs with the release in rk_keep_once(): it has done with the notes that we shall write. */
     const uint64_t gate = RK_ACQUIRE_SHARED(gate_polled, &rk_block.gate);
-    const bool is_full = front.pieces + pieces - (uint32_t)gate > RK_PIECES ||
-                         (int32_t)((uint32_t)(gate >> 32) - front.dealt) <= 0;
+    const bool is_full =
+        front.pieces + pieces - (uint32_t)gate > RK_PIECES ||
+        (RK_KEEPS(lone_room_checked) && (int32_t)((uint32_t)(gate >> 32) - front.dealt) <= 0);
     const bool is_late = (int32_t)(rk_gpu_now_low() - front.chores_due) >= 0;
     const bool is_shut =
         watch.is_shut | (lane == RK_LANE_OPEN & is_full) | (lane == RK_LANE_TIMER & is_late);
@@ -130,7 +132,7 @@ RK_INLINE void rk_poll(struct rk_watch &watch, const struct rk_front &front, uin
 #pragma unroll
     for (uint32_t at = 0; at != wide_loads; at++) {
         watch.wide[at] = (uint32_t)wide[at];
-        is_torn |= (uint32_t)(wide[at] >> 32) != watch.tag;
+        is_torn |= RK_KEEPS(wide_tags_checked) && (uint32_t)(wide[at] >> 32) != watch.tag;
     }
     if (wide_loads && rk_any(is_torn))
         watch.content &= ~(1u << RK_DOORBELL_KEY);

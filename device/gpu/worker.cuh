@@ -243,7 +243,7 @@ RK_INLINE void rk_work_on_chunk(const struct rk_launch &launch, const struct rk_
     chunk.is_dense = true;
     struct rk_timing timing = { began };
     if (RK_LIKELY(has_messages)) {
-        chunk.fetched = rk_fetch<false>(chunk.order, worker.stage, worker.in);
+        chunk.fetched = rk_fetch<false>(chunk.order, worker.stage, worker.in, false);
         RK_WARP_SYNC(chunk_fetched);
         rk_admit_chunk(launch, worker.place, chunk, worker.geometry,
                        Module::has_keyed_lanes && worker.is_keyed, worker.is_broken);

@@ -14,6 +14,7 @@ struct rk_cuda_node {
     struct rk_memory memory; /* buckets, and a stage, scratch and board where it needs them */
     char *staging;           /* NULL if it is on chip */
     struct rk_team_board *board;
+    struct rk_movers movers[RK_MOVER_KINDS]; /* each launch settles their `count` */
     uint64_t staging_bytes, out_offset, outputs_offset;
     uint32_t workers; /* each has a stage */
     uint32_t stage_on_chip, scratch_on_chip, local_on_chip;
@@ -31,6 +32,7 @@ struct rk_cuda_node {
 
     /* Its place in the plan of the current launch. */
     uint32_t block;
+    uint32_t first_mover;            /* the writers follow the fetchers */
     struct rk_cuda_node *next_fused; /* in its chain */
     bool follows_fused;
     struct rk_gpu_shard *planned;
@@ -45,7 +47,7 @@ struct rk_cuda_node {
 /* What the host knows of one block. */
 struct rk_block_record {
     uint32_t shards, inputs, routes, hot, cursor;
-    bool helps; /* a wide team's first block, and so shows no life of its own */
+    bool helps; /* it works for a team's first block, and shows no life of its own */
     uint64_t beat;
     int64_t silent_ns;
 };
@@ -194,6 +196,8 @@ void rk_cuda_remove_node(struct rk_engine *engine, struct rk_node *removed);
 uint32_t rk_cuda_own_blocks(const struct rk_node *node);
 
 /* ---- stages.c ---- */
+
+bool rk_node_wants_movers(const struct rk_node *node);
 
 /* Sizes the node's batches and stages, for `room` on chip beside one stage. Returns the device
  * memory that its staging needs. */

@@ -49,7 +49,9 @@ static int give_memory(struct rk_cuda *cuda, struct rk_cuda_node *node)
 
     size_t stage_at = RK_ROUND_UP(RK_TALLY_WORDS * sizeof *node->node.buckets, ALIGNMENT);
     size_t scratch_at = stage_at + stages;
-    size_t board_at = scratch_at + (wide ? scratch : 0);
+    size_t movers_at = scratch_at + (wide ? scratch : 0);
+    bool moves = rk_node_wants_movers(&node->node);
+    size_t board_at = movers_at + (moves ? RK_MOVER_KINDS * sizeof(struct rk_mover_board) : 0);
     int status = rk_cuda_allocate(&cuda->engine, board_at + (wide ? sizeof *node->board : 0), false,
                                   &node->memory);
     if (status)
@@ -59,6 +61,8 @@ static int give_memory(struct rk_cuda *cuda, struct rk_cuda_node *node)
     node->staging = stages ? base + stage_at : NULL;
     node->node.shard.scratch = wide ? base + scratch_at : NULL;
     node->board = wide ? (struct rk_team_board *)(base + board_at) : NULL;
+    for (int kind = 0; moves && kind < RK_MOVER_KINDS; kind++)
+        node->movers[kind].board = (struct rk_mover_board *)(base + movers_at) + kind;
     node->node.engine_bytes = node->memory.bytes;
     return 0;
 }

@@ -28,7 +28,7 @@ void rk_pilot_lose_gpu(struct rk_cuda *cuda, const char *cause, bool handlers_ar
 void rk_pilot_write_control(struct rk_cuda *cuda)
 {
     uint64_t clock = (uint64_t)rk_now_ns() & ~(uint64_t)RK_CONTROL_BITS;
-    /* Pairs with the acquire in rk_poll(): we have read what the last epoch saved. */
+    /* Pairs with the acquire in rk_scan_inputs(): we have read what the last epoch saved. */
     rk_store_release((uint64_t *)cuda->control.host,
                      clock | rk_control_epoch(cuda->epoch) |
                          (cuda->told_to_leave ? RK_CONTROL_EXIT : 0));

@@ -101,6 +101,25 @@ static struct demand count_demand(struct rk_cuda *cuda)
     return demand;
 }
 
+/* Movers take blocks that no shard needs, from `first` on. Fetchers poll, and many shards fill the
+ * bus without them, so there are few in all. Returns the first block that is left. */
+static uint32_t place_movers(struct rk_cuda *cuda, uint32_t first)
+{
+    uint32_t kinds = 0;
+    RK_EACH_IN_FLIGHT(node, cuda)
+        for (int kind = 0; kind < RK_MOVER_KINDS; kind++)
+            kinds += rk_type_wants_movers(node->node.type, kind);
+    uint32_t each = RK_MIN(cuda->most_blocks - first, 2 * MOST_POLLERS) / RK_MAX(kinds, 1);
+    RK_EACH_IN_FLIGHT(node, cuda) {
+        node->first_mover = first;
+        for (int kind = 0; kind < RK_MOVER_KINDS; kind++) {
+            bool wants = rk_type_wants_movers(node->node.type, kind);
+            first += node->movers[kind].count = wants ? RK_MIN(each, RK_MOST_MOVERS) : 0;
+        }
+    }
+    return first;
+}
+
 /* Shards fed from device memory keep apart from those that poll the host, so that no hop waits for
  * the bus. An actor's shards each get a block if the GPU has that many. A chain is fused only where
  * its head has a block to itself. */
@@ -123,5 +142,5 @@ uint32_t rk_place_nodes(struct rk_cuda *cuda)
         for (struct rk_cuda_node *fused = node->next_fused; fused; fused = fused->next_fused)
             fused->block = node->block;
     }
-    return own + pollers + others;
+    return place_movers(cuda, own + pollers + others);
 }

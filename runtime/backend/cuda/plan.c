@@ -79,6 +79,19 @@ static void choose_ways_out(const struct rk_cuda *cuda, const struct rk_node *no
     planned->replies_directly = planned->may_write_inline && rk_node_can_reply_directly(node);
 }
 
+static void write_movers(struct rk_cuda *cuda, struct rk_cuda_node *node)
+{
+    uint32_t block = node->first_mover;
+    for (int kind = 0; kind < RK_MOVER_KINDS; kind++) {
+        node->planned->movers[kind] = node->movers[kind];
+        for (uint32_t rank = 0; rank < node->movers[kind].count; rank++) {
+            struct rk_block_plan *mover = part_of(cuda, block++);
+            mover->team_rank = rank;
+            mover->movers = node->movers[kind];
+        }
+    }
+}
+
 static void write_node(struct rk_cuda *cuda, struct rk_cuda_node *node)
 {
     struct rk_block_plan *plan = part_of(cuda, node->block);
@@ -106,6 +119,7 @@ static void write_node(struct rk_cuda *cuda, struct rk_cuda_node *node)
                                .workers = node->workers,
                                .burstiness = node->burstiness };
     choose_ways_out(cuda, &node->node, node->planned);
+    write_movers(cuda, node);
     if (rk_cuda_fails_over(cuda))
         node->planned->saved = (void *)((char *)cuda->saves.native + node->saved_offset);
     node->planned->shard.attached = false; /* on-chip memory does not outlast a launch */
@@ -156,7 +170,7 @@ int rk_plan_write(struct rk_cuda *cuda)
         struct rk_block_record *record = &cuda->records[block];
         teller = part_of(cuda, block)->polls_host ? block : teller;
         host_pollers += part_of(cuda, block)->polls_host;
-        record->helps = part_of(cuda, block)->team_rank > 0;
+        record->helps = part_of(cuda, block)->team_rank > 0 || part_of(cuda, block)->movers.count;
         record->beat = 0;
         record->silent_ns = 0;
         cuda->launch.pollers += !record->helps;
@@ -173,6 +187,8 @@ void rk_plan_read_back(struct rk_cuda *cuda)
 {
     RK_EACH_IN_FLIGHT(node, cuda) {
         node->node.shard = node->planned->shard;
+        for (int kind = 0; kind < RK_MOVER_KINDS; kind++)
+            node->movers[kind].job = node->planned->movers[kind].job;
         node->burstiness = node->planned->burstiness;
         node->takes_bursts =
             node->burstiness == RK_BURSTY || (node->takes_bursts && node->burstiness);

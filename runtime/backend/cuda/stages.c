@@ -34,6 +34,12 @@ static uint32_t batch_in_one_trip(const struct rk_node *node)
                              (uint32_t)RK_MIN(RK_WORKER_FETCH_BYTES / largest, RK_CHUNK));
 }
 
+bool rk_node_wants_movers(const struct rk_node *node)
+{
+    return rk_type_wants_movers(node->type, RK_FETCHERS) ||
+           rk_type_wants_movers(node->type, RK_WRITERS);
+}
+
 size_t rk_cuda_lay_out_stages(struct rk_cuda_node *node, size_t room, bool is_wide)
 {
     uint32_t *batch = &node->node.shard.batch_most;
@@ -42,6 +48,8 @@ size_t rk_cuda_lay_out_stages(struct rk_cuda_node *node, size_t room, bool is_wi
     room = RK_MIN(room + sizeof(struct rk_stage), MOST_ON_CHIP);
     node->workers = has_one ? 1 : (uint32_t)RK_MIN(room / sizeof(struct rk_stage), RK_WORKERS);
     node->stage_on_chip = node->workers * sizeof(struct rk_stage);
+    if (rk_node_wants_movers(&node->node))
+        return 2 * lay_out(node);
     for (; !is_wide; *batch /= 2) {
         if (node->stage_on_chip + node->workers * lay_out(node) <= room) {
             node->stage_on_chip += node->workers * node->staging_bytes;
