@@ -10,6 +10,12 @@
 #define RK_KEEPS(name) true
 #endif
 
+/* rk_rejoin() and rk_converge() only serve ptxas. A test leaves them out, to show that they order
+ * nothing, and so that none stands in for a barrier that it has switched off. */
+#ifndef RK_HINTS_TO_PTXAS
+#define RK_HINTS_TO_PTXAS true
+#endif
+
 enum : uint32_t { RK_WARP = 32, RK_ALL_LANES = 0xffffffff };
 
 extern __shared__ __align__(128) char rk_chip[];
@@ -22,7 +28,7 @@ extern __shared__ __align__(128) char rk_chip[];
  * vote with a branch. A barrier instruction restores that trust. It is for the first eight warps.
  */
 #define RK_WARP_SYNC(name) (RK_KEEPS(name) ? __syncwarp() : (void)0)
-#define RK_WARP_REJOIN(name) (RK_KEEPS(name) ? rk_rejoin() : (void)0)
+#define RK_WARP_REJOIN(name) (RK_KEEPS(name) ? rk_impl_rejoin() : (void)0)
 #define RK_BLOCK_SYNC(name) (RK_KEEPS(name) ? __syncthreads() : (void)0)
 #define RK_WARPS_SYNC(name, warps) (RK_KEEPS(name) ? rk_impl_warps_sync<warps>() : (void)0)
 
@@ -69,10 +75,16 @@ RK_INLINE bool rk_only(bool chosen)
     return chosen;
 }
 
+RK_INLINE void rk_impl_rejoin(void)
+{
+    asm volatile("bar.sync %0, 32;" : : "r"(2 + threadIdx.x / RK_WARP) : "memory");
+}
+
 /* Unnamed where it only serves ptxas. */
 RK_INLINE void rk_rejoin(void)
 {
-    asm volatile("bar.sync %0, 32;" : : "r"(2 + threadIdx.x / RK_WARP) : "memory");
+    if (RK_HINTS_TO_PTXAS)
+        rk_impl_rejoin();
 }
 
 template <uint32_t warps> RK_INLINE void rk_impl_warps_sync(void)

@@ -19,7 +19,8 @@ RK_INLINE bool rk_first_lane(void)
  * It orders nothing that anyone relies on. */
 RK_INLINE void rk_converge(void)
 {
-    __syncwarp();
+    if (RK_HINTS_TO_PTXAS)
+        __syncwarp();
 }
 
 RK_INLINE uint32_t rk_ballot(bool flag)
