@@ -11,7 +11,8 @@ RK_INLINE uint32_t rk_fetch_trip(struct rk_thread_group group, char *to, const c
                                  uint32_t done, uint32_t bytes)
 {
     const uint32_t first = done + 16 * group.rank, step = 16 * group.size;
-    ulonglong2 values[loads];
+    /* Without the zeros, ptxas would keep a register that is not always loaded for the whole kernel. */
+    ulonglong2 values[loads] = {};
     to += first;
     from += first;
 #pragma unroll
@@ -52,7 +53,7 @@ struct rk_fetched {
 
 /* This thread's extras of one kind. */
 template <uint32_t groups> struct rk_fetched_extras {
-    uint64_t values[groups];
+    uint64_t values[groups] = {};
 
     __device__ __forceinline__ void load(const uint64_t *mine, uint32_t rank, uint32_t count)
     {
@@ -77,11 +78,11 @@ RK_INLINE void rk_fetch_trip_with(uint32_t rank, const struct rk_source &source,
                                   struct rk_stage *stage, struct rk_fetched &fetched,
                                   Payloads fetch_payloads)
 {
-    ulonglong2 envelopes[groups];
+    ulonglong2 envelopes[groups] = {};
     struct rk_fetched_extras<groups> sent;
 #pragma unroll
     for (uint32_t at = 0; at < groups; at++) {
-        envelopes[at].y = 0;
+
         if (rank + at * RK_WARP < source.count)
             envelopes[at] = rk_load_slot16(source.envelopes + rank + at * RK_WARP);
     }
@@ -104,7 +105,7 @@ RK_INLINE void rk_fetch_trip_with(uint32_t rank, const struct rk_source &source,
  * The ragged ends go byte by byte: the bytes beside them may be the producer's just now. */
 template <uint32_t groups, uint32_t loads>
 RK_INLINE uint32_t rk_fetch_irregular(struct rk_thread_group group, const struct rk_order &order,
-                                      struct rk_stage *stage, char *in, uint32_t &done)
+                                      struct rk_stage *stage, char *in, bool is_there, uint32_t &done)
 {
     const struct rk_source &source = order.source;
     const size_t slots = rk_block.inputs[order.input].ring.mask + 1;
@@ -119,7 +120,7 @@ RK_INLINE uint32_t rk_fetch_irregular(struct rk_thread_group group, const struct
     const uint32_t ragged_at = group.rank < head ? group.rank : group.rank + body;
     const uint32_t ragged =
         ragged_at < source.bytes ? rk_load_slot1(source.payloads + ragged_at) : 0;
-    done = rk_fetch_trip<loads>(group, in + head, source.payloads + head, 0, body);
+    done = rk_fetch_trip<loads>(group, in + head, source.payloads + head, 0, is_there ? 0 : body);
     if (ragged_at < source.bytes)
         in[ragged_at] = (char)ragged;
 #pragma unroll
@@ -173,7 +174,7 @@ RK_INLINE struct rk_fetched rk_fetch(const struct rk_order &order, struct rk_sta
         uint32_t head, done;
         fetched.in += (uintptr_t)source.payloads % 16;
         rk_fetch_trip_with<groups>(group.rank, source, stage, fetched, [&] {
-            head = rk_fetch_irregular<groups, loads>(group, order, stage, fetched.in, done);
+            head = rk_fetch_irregular<groups, loads>(group, order, stage, fetched.in, is_there, done);
         });
         const uint32_t body = (source.bytes - head) / 16 * 16;
         if (done < body) { /* the last message may be a short one */

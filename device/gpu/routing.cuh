@@ -224,7 +224,7 @@ RK_INLINE void rk_reserve_routed(const struct rk_batch_in_hand &batch)
 template <class Unit> RK_INLINE void rk_copy_four_units(char *to, const char *from, uint32_t bytes)
 {
     const uint32_t step = RK_WARP * sizeof(Unit), first = rk_lane() * sizeof(Unit);
-    Unit units[4];
+    Unit units[4] = {};
 #pragma unroll
     for (uint32_t at = 0; at < 4; at++)
         if (first + at * step < bytes)
