@@ -1,4 +1,5 @@
 pkg_check_modules(SNDFILE REQUIRED IMPORTED_TARGET sndfile)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 set(helpers harness.c filter_reference.c outliers_reference.c)
@@ -7,18 +8,18 @@ set(programs rk-filter rk-outliers rk-adsb rk-infer)
 
 # Small generated inputs.
 rk_add_test(examples-small BOTH_BACKENDS TIMEOUT 300 LABELS once
-    SOURCES ${helpers} filter_test.c outliers_test.c adsb_test.c infer_test.c
-    LIBRARIES ${libraries} DEPENDS ${programs})
+    SOURCES ${helpers} fast_share.c filter_test.c outliers_test.c adsb_test.c infer_test.c
+    LIBRARIES ${libraries} PkgConfig::JANSSON DEPENDS ${programs} rkctl)
 
 if(TEST examples-small.cuda)
     set_property(TEST examples-small.cuda APPEND PROPERTY LABELS long-under-thread)
 endif()
 
-# Most of those are about files and arguments. These are about what the actors compute, and so worth
-# repeating under many schedules.
+# Most of those are about files and arguments. These are about what the actors compute and on which
+# path, and so worth repeating under many schedules.
 rk_register_test(examples-results CUDA_ONLY LABELS long TIMEOUT 300
     COMMAND examples-small --jobs 1
-        --filter "*/@(matches*|finds*|swaps*|tracks*|one_hot*|keeps_apart*)")
+        --filter "*/@(matches*|finds*|swaps*|tracks*|one_hot*|keeps_apart*|takes_the_fast*)")
 
 rk_add_test(examples-interrupt BOTH_BACKENDS LABELS long once
     SOURCES harness.c interrupt_test.c DEPENDS ${programs})

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "fast_share.h"
 #include "harness.h"
 
 EXAMPLE_SUITE(adsb);
@@ -108,6 +109,24 @@ Test(adsb, finds_frames_back_to_back_from_the_first_sample_to_the_last)
     for (int i = 0; i < 60; i++)
         transmit(random_frame());
     cr_expect_str_eq(receive(""), transmitted);
+}
+
+/* Played once, the samples would be so few messages that a single one is over 5% of them. */
+Test(adsb, takes_the_fast_path_in_all_four_actors)
+{
+    enum { FRAMES = 60, PLAYS = 8, ALL_FRAMES = FRAMES * PLAYS };
+    for (int i = 0; i < FRAMES; i++)
+        transmit(random_frame());
+    child running = start_on_gpu("rk-adsb -");
+    const char *wanted = "";
+    for (int play = 0; play < PLAYS; play++) {
+        feed(&running, air, 2 * samples);
+        wanted = format("%s%s", wanted, transmitted);
+    }
+    expect_mostly_fast(&running, 4, ALL_FRAMES);
+    const outcome result = finish(&running);
+    cr_expect(result.status == 0, "%s", result.err);
+    cr_expect_str_eq(result.out, wanted);
 }
 
 Test(adsb, finds_frames_at_each_edge_of_a_message)

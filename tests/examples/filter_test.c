@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "fast_share.h"
 #include "filter_reference.h"
 #include "harness.h"
 
@@ -57,6 +58,19 @@ Test(filter, keeps_the_length_of_empty_short_and_whole_frame_files)
 Test(filter, keeps_apart_more_channels_than_the_rings_hold)
 {
     check_noise(PCM_WAV, 100, 1030, 3);
+}
+
+Test(filter, takes_the_fast_path_with_more_channels_than_the_rings_hold)
+{
+    enum { CHANNELS = 100, FRAMES = 1030, MESSAGES = 2 * CHANNELS };
+    write_noise("in", PCM_WAV, CHANNELS, FRAMES);
+    const filter taps = random_filter("taps", 3);
+    const child running = start_on_gpu("rk-filter in out.wav --taps taps --linger 3600");
+    await_file(&running, "out.wav");
+    expect_mostly_fast(&running, 1, MESSAGES);
+    cr_assert(kill(running.pid, SIGTERM) == 0);
+    cr_expect(await_exit(&running).status == 0);
+    expect_filtered("in", "out.wav", &taps);
 }
 
 Test(filter, reads_other_formats)

@@ -176,7 +176,7 @@ static void nap(int naps, const char *awaited)
     usleep(NAP_US);
 }
 
-static void assert_running(const child *running)
+void assert_running(const child *running)
 {
     siginfo_t ended = { 0 };
     if (waitid(P_PID, running->pid, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid)

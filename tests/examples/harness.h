@@ -43,6 +43,7 @@ child start_to(const char *command, int out);
 child start(const char *command);
 
 void feed(const child *running, const void *bytes, size_t length);
+void assert_running(const child *running);
 
 /* Waits until the program has read everything fed so far, so that the next piece comes apart. */
 void await_input_read(const child *running);

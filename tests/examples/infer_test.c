@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fast_share.h"
 #include "harness.h"
 
 EXAMPLE_SUITE(infer);
@@ -91,6 +92,15 @@ static void check_scores(const char *options, int steps, int swap_at, uint64_t s
 Test(infer, matches_the_reference_with_new_weights_half_way)
 {
     check_scores("", 60, 30, 1);
+}
+
+/* The program has no input by which to hold it, so it is caught in the middle of an endless run. */
+Test(infer, takes_the_fast_path_before_and_after_new_weights)
+{
+    const child running = start_on_gpu("rk-infer --steps 1000000000000 --swap-at 30");
+    expect_mostly_fast(&running, 1, 60);
+    cr_assert(kill(running.pid, SIGINT) == 0);
+    cr_expect(await_exit(&running).status == -SIGINT);
 }
 
 /* The weights then need several blocks. Only the simulated GPU heeds the variable. */

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fast_share.h"
 #include "harness.h"
 #include "outliers_reference.h"
 
@@ -58,14 +59,34 @@ static size_t check_readings(const char *options, double sigma, size_t warmup)
     return expect_outliers("in.csv", &rule, result.out).outliers;
 }
 
-Test(outliers, matches_the_reference_over_many_keys)
+static void write_sensors(void)
 {
     const char *keys[60];
     for (int i = 0; i < 60; i++)
         keys[i] = format("sensor-%d", i);
     write_readings(keys, 60, 3000);
+}
+
+Test(outliers, matches_the_reference_over_many_keys)
+{
+    write_sensors();
     cr_expect(check_readings("", 4, 10) > 10);
     cr_expect(check_readings(" --sigma 1.5 --warmup 0", 1.5, 0) > 100);
+}
+
+Test(outliers, takes_the_fast_path_over_many_keys)
+{
+    write_sensors();
+    const char *csv = read_file("in.csv", NULL);
+    int64_t values = 0;
+    for (const char *end = strchr(csv, '\n'); end[1]; end = strchr(end + 1, '\n'))
+        values += end[1] != ',';
+    child running = start_on_gpu("rk-outliers - --key k --value v");
+    feed(&running, csv, strlen(csv));
+    expect_mostly_fast(&running, 1, values);
+    const outcome result = finish(&running);
+    cr_expect(result.status == 0, "%s", result.err);
+    cr_expect(expect_outliers("in.csv", &(outlier_rule){ "k", "v", 4, 10 }, result.out).outliers > 10);
 }
 
 Test(outliers, one_hot_key_with_more_results_than_the_rings_hold)
