@@ -30,15 +30,30 @@ if(NOT TARGET gpusim)
     return()
 endif()
 
-add_library(planted-parts STATIC traffic.c streams.c)
+# The kernel polls in one way before sm_90 and in another from there on.
+set(ptx "${CMAKE_CURRENT_BINARY_DIR}/planted")
+foreach(target 75 90)
+    add_custom_command(OUTPUT "${ptx}.${target}.ptx"
+        COMMAND "${RK_NVCC}" -x cu --ptx -std=c++17 -arch=compute_${target} -lineinfo
+            "-I${PROJECT_SOURCE_DIR}/include" -include "${CMAKE_CURRENT_SOURCE_DIR}/marks.h"
+            -MD -MF "${ptx}.${target}.d" -o "${ptx}.${target}.ptx"
+            "${CMAKE_CURRENT_SOURCE_DIR}/actors.c"
+        DEPENDS actors.c
+        DEPFILE "${ptx}.${target}.d"
+        VERBATIM)
+endforeach()
+add_custom_target(planted-ptx DEPENDS "${ptx}.75.ptx" "${ptx}.90.ptx")
+
+add_library(planted-parts STATIC chain.c results.c streams.c traffic.c)
 rk_add_actors(planted-parts actors.c CPU_ONLY)
 target_link_libraries(planted-parts PRIVATE rk::rk_static)
-target_include_directories(planted-parts PRIVATE "${PROJECT_SOURCE_DIR}/tests")
-add_dependencies(planted-parts gpusim)
+target_include_directories(planted-parts PRIVATE
+    "${PROJECT_SOURCE_DIR}/tests" "${PROJECT_SOURCE_DIR}/runtime")
+add_dependencies(planted-parts gpusim planted-ptx)
 set(libraries "RK_SIMULATOR=${PROJECT_BINARY_DIR}/gpusim" "RK_LIBRARY=$<TARGET_FILE:rk_static>"
     "RK_NUMA=${RK_NUMA_LIBRARY}" "RK_URING=${RK_URING_LIBRARY}")
 foreach(group gpu host)
-    add_planted_group(${group} ${libraries} "RK_NVCC=${RK_NVCC}"
+    add_planted_group(${group} ${libraries} "RK_PTX=${ptx}"
         "RK_TRAFFIC=$<TARGET_FILE:planted-parts>")
 endforeach()
 

@@ -4,20 +4,31 @@
 
 #include <stdint.h>
 
+/* The words that begin each message, and each output. A hook's output has NO_NUMBER. */
+enum { NUMBER, DEED, VALUE };
+#define NO_NUMBER UINT32_MAX
+
+/* What a message asks of a handler. The first stage does it, and passes on the next DEED_BITS. */
+enum { ANSWER, FORGET, FAIL, KEEP_SILENT, DEED_BITS = 2 };
+
 enum {
     NOTE_WORDS = 5,     /* 20 bytes: it fits the doorbell, and most bursts have ragged ends */
-    FRAME_WORDS = 4800, /* more than a block fetches in one trip */
+    PARCEL_WORDS = 36,  /* it needs a wide doorbell, and more than one load of a warp */
     TILE_WORDS = 700,   /* few enough for a team to take several in a batch */
-    FORGET_EVERY = 7,
+    FRAME_WORDS = 4800, /* more than a block fetches in one trip */
     PICKS = 600, /* words of a frame that a team looks at: work for every thread of two blocks */
     EMIT_EVERY = 230,
-    MOST_OUTPUTS = (PICKS + EMIT_EVERY - 1) / EMIT_EVERY
+    MOST_OUTPUTS = (PICKS + EMIT_EVERY - 1) / EMIT_EVERY,
+    MOST_MESSAGES = 2048 /* of a stream; the buffer has a word for each */
 };
 
-/* The first word of each is the message's number. */
 typedef struct note {
     uint32_t words[NOTE_WORDS];
 } note;
+
+typedef struct parcel {
+    uint32_t words[PARCEL_WORDS];
+} parcel;
 
 typedef struct tile {
     uint32_t words[TILE_WORDS];

@@ -1,28 +1,66 @@
 #include "streams.h"
 
-#include <errno.h>
-#include <string.h>
-
-enum { MOST_KEYS = 64 };
-
 /* Rings are small, so that they fill and their slots are used again. */
+/* clang-format off */
 const struct stream streams[] = {
-    { "echo", "echo", NOTE_WORDS, 400, 15, 7, .keys = 1 },
-    { "hop", "echo", NOTE_WORDS, 400, 15, 7, .keys = 1, .hop = true },
-    { "lone", "echo", NOTE_WORDS, 24, 15, 3, .keys = 1, .lone = true },
-    { "brief", "echo", NOTE_WORDS, 1, 1, 1, .keys = 1, .repeats = 30 },
-    { "tally", "tally", NOTE_WORDS, 1200, 255, 255, .keys = 16, .table_capacity = 16 },
-    { "crowded", "tally", NOTE_WORDS, 300, 127, 127, .keys = MOST_KEYS, .table_capacity = 20 },
-    { "filling", "tally", NOTE_WORDS, 300, 63, 63, .keys = MOST_KEYS, .table_capacity = 48 },
-    { "stale", "echo", NOTE_WORDS, 3, 15, 7, .keys = 1, .stale = true, .repeats = 3 },
-    { "saved", "tally", NOTE_WORDS, 200, 31, 31, .keys = 16, .table_capacity = 16,
-      .fails_over = true },
-    { "evicting", "tally", NOTE_WORDS, 60, 63, 63, .keys = 2, .table_capacity = 1, .evicts = true },
-    { "team", "team", FRAME_WORDS, 20, 3, 15, .keys = 3, .table_capacity = 2 },
-    { "wide", "wide", TILE_WORDS, 16, 3, 15, .keys = 2, .table_capacity = 2 },
-    { "unattached", "wide", TILE_WORDS, 12, 3, 15, .keys = 2, .table_capacity = 2,
-      .last_params = -EIO },
+    /* Lane actors without state. */
+    { "echo", { "echo" }, NOTE_WORDS, 300, 15, 7 },
+    { "flood", { "echo" }, NOTE_WORDS, 2000, 1023, 1023 },
+    { "lone", { "echo" }, NOTE_WORDS, 100, 15, 7, LONE },
+    { "unread", { "echo" }, NOTE_WORDS, 24, 15, 3, UNREAD },
+    { "brief", { "echo" }, NOTE_WORDS, 1, 1, 1, .repeats = 10 },
+    { "filter", { "echo" }, NOTE_WORDS, 600, 255, 255, .fails = 9, .keeps_silent = 5,
+      .has_extras = true },
+    { "letters", { "echo" }, NOTE_WORDS, 150, 15, 7, LONE, .fails = 2, .keeps_silent = 5,
+      .has_extras = true },
+    { "stale", { "echo" }, NOTE_WORDS, 3, 15, 7, .is_stale = true, .repeats = 2 },
+    { "parcels", { "mirror" }, PARCEL_WORDS, 100, 15, 7, LONE, .fails = 11 },
+    { "frames", { "skim" }, FRAME_WORDS, 30, 7, 7, .fails = 7 },
+    { "senders", { "echo" }, NOTE_WORDS, 300, 63, 63, .keys = 2, .has_two_senders = true },
+    { "turns", { "echo" }, NOTE_WORDS, 80, 15, 15, LONE, .keys = 2, .has_two_senders = true },
+    { "ordered", { "echo", "echo" }, NOTE_WORDS, 300, 63, 63, .is_ordered = true },
+    { "buffer", { "look_up" }, NOTE_WORDS, 100, 15, 7, LONE, .has_buffer = true },
+    { "far-buffer", { "echo", "look_up" }, NOTE_WORDS, 100, 15, 7, LONE, .has_buffer = true },
+
+    /* With tables. */
+    { "tally", { "tally" }, NOTE_WORDS, 1200, 255, 255, .keys = 16, .table_capacity = 16,
+      .forgets = 7 },
+    { "filling", { "tally" }, NOTE_WORDS, 2000, 1023, 1023, .keys = 500, .table_capacity = 500 },
+    { "churning", { "tally" }, NOTE_WORDS, 2000, 1023, 1023, .keys = 400, .table_capacity = 200,
+      .forgets = 2 },
+    { "crowded", { "tally" }, NOTE_WORDS, 150, 127, 127, .keys = 32, .table_capacity = 20,
+      .forgets = 7 },
+    { "evicting", { "tally" }, NOTE_WORDS, 40, 63, 63, .keys = 3, .table_capacity = 2,
+      .when_full = RK_TABLE_EVICT },
+    { "steered", { "tally" }, NOTE_WORDS, 600, 255, 255, .keys = 150, .table_capacity = 150,
+      .tick_every = 130, .params_every = 70 },
+    { "restarts", { "tally" }, NOTE_WORDS, 300, 255, 255, .keys = 16, .table_capacity = 16,
+      .on_error = RK_ERROR_RESTART, .fails = 40 },
+    { "saved", { "tally" }, NOTE_WORDS, 200, 31, 31, .keys = 16, .table_capacity = 16,
+      .forgets = 7, .fails_over = true },
+
+    /* Chains. Only lane actors fuse, and only in a runtime without buffers. */
+    { "fused", { "echo", "tally", "echo" }, NOTE_WORDS, 120, 15, 7, LONE, .keys = 8,
+      .table_capacity = 6, .forgets = 7, .fails = 19, .keeps_silent = 13 },
+    { "chain", { "echo", "tally" }, NOTE_WORDS, 300, 15, 7, .keys = 4, .table_capacity = 4 },
+    { "hop", { "echo", "echo" }, NOTE_WORDS, 300, 15, 7, .has_buffer = true },
+    { "saved-hop", { "tally", "small_team" }, NOTE_WORDS, 40, 15, 7, .keys = 4,
+      .table_capacity = 4, .fails_over = true },
+
+    /* Teams. */
+    { "small-team", { "small_team" }, NOTE_WORDS, 80, 15, 7, .keys = 4, .table_capacity = 3,
+      .forgets = 5, .fails = 11, .keeps_silent = 7, .tick_every = 30, .params_every = 25,
+      .has_extras = true },
+    { "lone-team", { "small_team" }, NOTE_WORDS, 60, 15, 7, LONE, .keys = 3, .table_capacity = 3,
+      .forgets = 5, .fails = 11, .keeps_silent = 7 },
+    { "team-buffer", { "team_look_up" }, NOTE_WORDS, 60, 15, 7, LONE, .has_buffer = true },
+    { "team", { "team" }, FRAME_WORDS, 15, 3, 15, .keys = 3, .table_capacity = 2, .fails = 7 },
+    { "wide", { "wide" }, TILE_WORDS, 16, 7, 15, .keys = 2, .table_capacity = 2,
+      .params_every = 9 },
+    { "leased", { "wide" }, TILE_WORDS, 6, 3, 15, UNREAD, .keys = 2, .table_capacity = 2,
+      .is_leased = true },
 };
+/* clang-format on */
 const size_t stream_count = sizeof streams / sizeof *streams;
 
 static uint32_t scramble(uint32_t number, uint32_t at)
@@ -35,60 +73,32 @@ static uint32_t scramble(uint32_t number, uint32_t at)
 /* Never 0, so that a row claimed by a thread without a message takes a real key's room. */
 uint64_t stream_key(const struct stream *stream, uint32_t number)
 {
-    return 1 + scramble(number, 0) % stream->keys;
+    return 1 + (stream->keys ? scramble(number, NUMBER) % stream->keys : 0);
+}
+
+uint32_t stream_sender(const struct stream *stream, uint64_t key)
+{
+    return stream->has_two_senders ? key % MOST_SENDERS : 0;
+}
+
+static uint32_t pick_deed(const struct stream *stream, uint32_t luck)
+{
+    return stream->fails && luck % stream->fails == 0                 ? FAIL
+           : stream->keeps_silent && luck % stream->keeps_silent == 0 ? KEEP_SILENT
+           : stream->forgets && luck % stream->forgets == 0           ? FORGET
+                                                                      : ANSWER;
 }
 
 uint32_t stream_message(const struct stream *stream, uint32_t number, uint32_t *words)
 {
-    static const uint32_t frame_words[] = { PICKS, FRAME_WORDS, 1, PICKS + 77, 3 };
-    uint32_t count = frame_words[number % 5];
-    count = stream->words == NOTE_WORDS || count > stream->words ? stream->words : count;
-    words[0] = number;
-    for (uint32_t at = 1; at < count; at++)
+    static const uint32_t lengths[] = { PICKS, FRAME_WORDS, NOTE_WORDS, PICKS + 77, 8 };
+    uint32_t count = stream->words < PICKS ? stream->words : lengths[number % 5];
+    count = count < stream->words ? count : stream->words;
+    for (uint32_t at = VALUE; at < count; at++)
         words[at] = scramble(number, at);
+    words[NUMBER] = number;
+    words[DEED] = 0;
+    for (uint32_t stage = 0; stage < MOST_STAGES; stage++)
+        words[DEED] |= pick_deed(stream, scramble(number, FRAME_WORDS + stage)) << stage * DEED_BITS;
     return 4 * count;
-}
-
-static uint32_t digest(const uint32_t *words, uint32_t count, uint32_t *state, note *outputs)
-{
-    if (count < PICKS)
-        return 0;
-    uint32_t before = *state, sum = 0;
-    *state += words[0];
-    for (uint32_t at = 0; at < PICKS; at++)
-        sum += words[count - 1 - at] ^ *state;
-    for (uint32_t at = 0; at < MOST_OUTPUTS; at++)
-        outputs[at] =
-            (note){ { words[0], sum, words[count - 1 - at * EMIT_EVERY] ^ *state, before } };
-    return MOST_OUTPUTS;
-}
-
-uint32_t stream_outputs(const struct stream *stream, uint32_t number, note outputs[MOST_OUTPUTS])
-{
-    static uint32_t words[FRAME_WORDS], states[MOST_KEYS + 1], live_count;
-    static bool live[MOST_KEYS + 1];
-    uint64_t key = stream_key(stream, number);
-    uint32_t count = stream_message(stream, number, words) / 4;
-    memcpy(outputs, words, sizeof *outputs);
-    if (!stream->table_capacity)
-        return 1;
-    if (stream->evicts && !live[key]) {
-        memset(states, 0, sizeof states);
-        memset(live, 0, sizeof live);
-        live_count = 0;
-    }
-    if (!live[key] && live_count == stream->table_capacity)
-        return 0;
-    live_count += !live[key];
-    live[key] = true;
-    if (stream->words != NOTE_WORDS)
-        return digest(words, count, &states[key], outputs);
-
-    outputs->words[1] = states[key] += words[1];
-    if (number % FORGET_EVERY == 0) {
-        states[key] = 0;
-        live[key] = false;
-        live_count--;
-    }
-    return 1;
 }

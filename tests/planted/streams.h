@@ -1,25 +1,41 @@
-/* The streams that the traffic program can send, and what each must give back. */
+/* The streams that the traffic program can send: a chain of actors, and messages for it. */
 #ifndef RK_TESTS_PLANTED_STREAMS_H
 #define RK_TESTS_PLANTED_STREAMS_H
 
+#include <rk/rk.h>
 #include <stdbool.h>
-#include <stddef.h>
 
 #include "messages.h"
 
+enum { MOST_STAGES = 3, MOST_SENDERS = 2 };
+
+enum pace {
+    MIXED,  /* bursts of many sizes: each is awaited at first, and later they keep the rings full */
+    LONE,   /* each message is awaited */
+    UNREAD, /* each comes after a pause, and outputs are read only when the rings are full */
+};
+
 struct stream {
-    const char *name, *type;
-    uint32_t words; /* of its input type */
+    const char *name;
+    const char *types[MOST_STAGES];
+    uint32_t words; /* of the first one's input */
     uint32_t messages;
     uint32_t input_capacity, output_capacity;
+    enum pace pace;
     uint32_t keys, table_capacity;
-    bool evicts; /* from a table of one key; or else a message that finds it full is dropped */
-    bool hop;    /* a second actor follows, fed through device memory */
-    int32_t last_params; /* sent before the end, if not 0 */
-    bool stale;          /* expired messages lead the first batch */
-    bool lone;           /* each message comes after a pause */
-    bool fails_over;     /* early on, after a checkpoint */
-    uint32_t repeats;    /* on new actors, for what can go wrong once in a stream */
+    rk_table_policy when_full;
+    rk_error_policy on_error;
+    /* One in so many messages has each of these deeds done to it, at each stage; or none. */
+    uint32_t forgets, fails, keeps_silent;
+    uint32_t tick_every, params_every;
+    bool has_two_senders; /* one for odd keys and one for even, each with an order of its own */
+    bool has_extras;      /* some messages have a tag, a time or a distant deadline */
+    bool has_buffer;
+    bool is_ordered; /* the first stage has two shards, which take turns */
+    bool is_stale;   /* expired messages lead the first batch */
+    bool is_leased;
+    bool fails_over;  /* early on, after a checkpoint */
+    uint32_t repeats; /* on new actors, for what can go wrong once in a stream */
 };
 
 extern const struct stream streams[];
@@ -27,10 +43,9 @@ extern const size_t stream_count;
 
 uint64_t stream_key(const struct stream *stream, uint32_t number);
 
+uint32_t stream_sender(const struct stream *stream, uint64_t key);
+
 /* Returns its length in bytes. */
 uint32_t stream_message(const struct stream *stream, uint32_t number, uint32_t *words);
-
-/* Call it for each message in turn: it keeps the actor's state. Returns how many outputs. */
-uint32_t stream_outputs(const struct stream *stream, uint32_t number, note outputs[MOST_OUTPUTS]);
 
 #endif
