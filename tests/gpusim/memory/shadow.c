@@ -34,7 +34,7 @@ enum {
 
 struct cell {
     uint64_t key;
-    struct record write, others[2];
+    struct record write, others[3];
     uint8_t previous[WORD];
 };
 
@@ -139,12 +139,15 @@ static ALWAYS_INLINE bool check(const struct warp *warp, uint32_t lane,
            check_lane(warp, lane, in, *place, now, earlier);
 }
 
-/* The two places go to different warps where they can: lanes in step soon crowd out the rest. */
+/* The first two places go to different warps where they can: lanes in step soon crowd out the rest.
+ * The third keeps another lane's read when one lane reads again, as it does in `word += 1`. */
 static inline void remember(struct cell *cell, struct record record)
 {
     if (cell->others[0].thread / WARP_SIZE != record.thread / WARP_SIZE ||
         (BYTES(cell->others[0]) && !BYTES(cell->others[1])))
         cell->others[1] = cell->others[0];
+    else if (cell->others[0].thread != record.thread)
+        cell->others[2] = cell->others[0];
     cell->others[0] = record;
 }
 

@@ -46,6 +46,7 @@ Test(checks, races_within_a_block)
     expect_report("race_in_shared", 1, false, "data race on shared memory");
     expect_report("race_across_shuffle", 1, false, "data race on shared memory");
     expect_report("race_after_reading", 1, false, "data race on shared memory");
+    expect_report("race_after_reading_again", 1, false, "data race on shared memory");
 }
 
 Test(checks, races_between_blocks)

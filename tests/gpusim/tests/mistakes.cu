@@ -29,6 +29,23 @@ KERNEL race_after_reading(uint32_t *out)
     }
 }
 
+/* The writer's own read comes last, and must not hide those of the lanes beside it. */
+KERNEL race_after_reading_again(uint32_t *out)
+{
+    __shared__ uint32_t word;
+    if (threadIdx.x == 0)
+        word = 0;
+    __syncthreads();
+    if (threadIdx.x >= 32)
+        return;
+    out[threadIdx.x] = __any_sync(~0u, word);
+    asm volatile("" : : : "memory");
+    if (threadIdx.x == 0)
+        word++;
+    __syncwarp();
+    out[threadIdx.x] += word;
+}
+
 KERNEL race_between_blocks(uint32_t *out)
 {
     if (threadIdx.x == 0)
