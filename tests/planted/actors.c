@@ -54,6 +54,12 @@ RK_ON_EXPIRE(tally)
     return 1;
 }
 
+RK_ON_END(tally)
+{
+    *out = from_hook(*state);
+    return 1;
+}
+
 RK_LANE_ACTOR(mirror, rk_none, rk_none, parcel, parcel)
 {
     *out = *in;
@@ -151,4 +157,15 @@ RK_ON_ATTACH(wide)
     return *params < 0 ? *params : 0;
 }
 
-RK_MODULE(planted, echo, tally, mirror, skim, look_up, team_look_up, small_team, team, wide);
+RK_TEAM_ACTOR(hauler, rk_none, rk_none, slab, slab)
+{
+    const int count = (int)(rk_length() / 4), outputs = in->words[NUMBER] % 4 == 3 ? 2 : 1;
+    RK_FOR(i, outputs * count)
+        out[i / count].words[i % count] = in->words[i % count] + (i > DEED);
+    for (int at = 0; at < outputs; at++)
+        rk_set_length(at, rk_length());
+    return result_of(in->words, outputs);
+}
+RK_TRAITS(hauler, .max_outputs = 2);
+
+RK_MODULE(planted, echo, tally, mirror, skim, look_up, team_look_up, small_team, team, wide, hauler);

@@ -10,12 +10,13 @@ static rk_actor *spawn(rk_runtime *runtime, const struct stream *stream, uint32_
                        const rk_buffer_binding *buffer)
 {
     const bool takes_turns = stream->is_ordered && stage == 0;
-    const bool is_bound = stream->has_buffer && (stage + 1 == MOST_STAGES || !stream->types[stage + 1]);
+    const bool is_last = stage + 1 == MOST_STAGES || !stream->types[stage + 1];
+    const bool is_bound = stream->has_buffer && is_last, is_split = stream->is_split && is_last;
     rk_actor_opts opts = { sizeof opts,
                            .keys = stream->table_capacity,
-                           .shards = takes_turns ? 2 : 1,
-                           .spread = takes_turns ? RK_SPREAD_ORDERED : RK_SPREAD_DEFAULT,
-                           .when_full = stream->when_full ? stream->when_full : RK_TABLE_DROP,
+                           .shards = takes_turns || is_split ? 2 : 1,
+                           .spread = takes_turns ? RK_SPREAD_ORDERED : is_split ? RK_SPREAD_MODULO : RK_SPREAD_DEFAULT,
+                           .when_full = stream->when_full,
                            .buffers = is_bound ? buffer : NULL,
                            .buffer_count = is_bound,
                            .on_error = stream->on_error,
@@ -100,7 +101,7 @@ static uint32_t compose(struct chain *chain, uint32_t number, uint32_t *words)
  */
 static bool send_one(struct chain *chain)
 {
-    static frame message;
+    static slab message;
     const uint32_t number = chain->sent;
     rk_send_opts opts = { sizeof opts, .key = stream_key(chain->stream, number) };
     if (chain->stream->has_extras) {

@@ -16,6 +16,7 @@ enum {
     PARCEL_WORDS = 36,  /* it needs a wide doorbell, and more than one load of a warp */
     TILE_WORDS = 700,   /* few enough for a team to take several in a batch */
     FRAME_WORDS = 4800, /* more than a block fetches in one trip */
+    SLAB_WORDS = 16385, /* enough to get movers, and with ragged ends */
     PICKS = 600, /* words of a frame that a team looks at: work for every thread of two blocks */
     EMIT_EVERY = 230,
     MOST_OUTPUTS = (PICKS + EMIT_EVERY - 1) / EMIT_EVERY,
@@ -37,5 +38,9 @@ typedef struct tile {
 typedef struct frame {
     uint32_t words[FRAME_WORDS];
 } frame;
+
+typedef struct slab {
+    uint32_t words[SLAB_WORDS];
+} slab;
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-static frame payload;
+static slab payload;
 
 static struct result result_of(uint64_t key, uint64_t tag, int64_t time, int32_t error,
                                size_t length)
@@ -20,9 +20,10 @@ static int take_output(const struct chain *chain, struct result *result, int64_t
 {
     rk_info info = { .size = sizeof info };
     const int status = rk_recv(chain->receiver, &payload, sizeof payload, &info, timeout_ns);
-    if (!status)
-        *result = result_of(info.key, info.tag, info.time, 0, info.length);
-    return status;
+    if (status && status != -ENOSPC) /* that stands for a message that a full table refused */
+        return status;
+    *result = result_of(info.key, info.tag, info.time, status, status ? 0 : info.length);
+    return 0;
 }
 
 static bool take_letter(const struct chain *chain, uint32_t stage, struct result *result)
@@ -69,6 +70,20 @@ void results_learn(struct results *results, const rk_module *module, const struc
     set_up(rk_close(runtime));
 }
 
+static void rewind_list(struct result_list *list)
+{
+    for (uint32_t at = 0; at < list->count; at++)
+        list->items[at].has_come = false;
+    list->first_missing = 0;
+}
+
+void results_rewind(struct results *results)
+{
+    rewind_list(&results->outputs);
+    for (uint32_t stage = 0; stage < MOST_STAGES; stage++)
+        rewind_list(&results->letters[stage]);
+}
+
 bool results_are_due(const struct result_list *list, const struct chain *chain)
 {
     for (uint32_t at = list->first_missing; at < list->count; at++)
@@ -77,13 +92,13 @@ bool results_are_due(const struct result_list *list, const struct chain *chain)
     return false;
 }
 
-/* It has to be the first that is missing among its sender's. */
+/* It has to be the first that is missing on its track. */
 static void cross_off(struct result_list *list, const struct stream *stream, struct result result,
                       const char *complaint)
 {
-    const uint32_t sender = stream_sender(stream, result.key);
+    const uint32_t track = stream_track(stream, result.key);
     struct result *wanted = list->items + list->first_missing, *end = list->items + list->count;
-    while (wanted < end && (wanted->has_come || stream_sender(stream, wanted->key) != sender))
+    while (wanted < end && (wanted->has_come || stream_track(stream, wanted->key) != track))
         wanted++;
     if (wanted == end || wanted->key != result.key || wanted->digest != result.digest)
         give_verdict(VERDICT_WRONG, complaint);

@@ -23,6 +23,8 @@ struct results {
 
 void results_learn(struct results *results, const rk_module *module, const struct stream *stream);
 
+void results_rewind(struct results *results);
+
 /* Whether the list lacks a result of a message that has been sent. */
 bool results_are_due(const struct result_list *list, const struct chain *chain);
 

@@ -1,5 +1,7 @@
 #include "streams.h"
 
+enum { GROUP = RECLAIMING_BURST / 6 };
+
 /* Rings are small, so that they fill and their slots are used again. */
 /* clang-format off */
 const struct stream streams[] = {
@@ -19,6 +21,9 @@ const struct stream streams[] = {
     { "senders", { "echo" }, NOTE_WORDS, 300, 63, 63, .keys = 2, .has_two_senders = true },
     { "turns", { "echo" }, NOTE_WORDS, 80, 15, 15, LONE, .keys = 2, .has_two_senders = true },
     { "ordered", { "echo", "echo" }, NOTE_WORDS, 300, 63, 63, .is_ordered = true },
+    { "split", { "echo", "echo" }, NOTE_WORDS, 300, 63, 7, .keys = 2, .is_split = true },
+    { "logged", { "mirror", "mirror" }, PARCEL_WORDS, 16, 15, 7, LONE, .keys = 2,
+      .has_two_senders = true, .counts_fences = true },
     { "buffer", { "look_up" }, NOTE_WORDS, 100, 15, 7, LONE, .has_buffer = true },
     { "far-buffer", { "echo", "look_up" }, NOTE_WORDS, 100, 15, 7, LONE, .has_buffer = true },
 
@@ -26,8 +31,10 @@ const struct stream streams[] = {
     { "tally", { "tally" }, NOTE_WORDS, 1200, 255, 255, .keys = 16, .table_capacity = 16,
       .forgets = 7 },
     { "filling", { "tally" }, NOTE_WORDS, 2000, 1023, 1023, .keys = 500, .table_capacity = 500 },
-    { "churning", { "tally" }, NOTE_WORDS, 2000, 1023, 1023, .keys = 400, .table_capacity = 200,
-      .forgets = 2 },
+    { "churning", { "tally" }, NOTE_WORDS, 1000, 1023, 1023, .keys = 400, .table_capacity = 300,
+      .when_full = RK_TABLE_DROP, .forgets = 2 },
+    { "reclaiming", { "tally" }, NOTE_WORDS, 10 * RECLAIMING_BURST, 2047, 2047, EVEN,
+      .table_capacity = GROUP, .reclaims = true },
     { "crowded", { "tally" }, NOTE_WORDS, 150, 127, 127, .keys = 32, .table_capacity = 20,
       .forgets = 7 },
     { "evicting", { "tally" }, NOTE_WORDS, 40, 63, 63, .keys = 3, .table_capacity = 2,
@@ -42,6 +49,8 @@ const struct stream streams[] = {
     /* Chains. Only lane actors fuse, and only in a runtime without buffers. */
     { "fused", { "echo", "tally", "echo" }, NOTE_WORDS, 120, 15, 7, LONE, .keys = 8,
       .table_capacity = 6, .forgets = 7, .fails = 19, .keeps_silent = 13 },
+    { "long-chain", { "echo", "echo", "echo", "echo", "echo", "echo", "echo", "echo" }, NOTE_WORDS,
+      60, 15, 15, LONE },
     { "chain", { "echo", "tally" }, NOTE_WORDS, 300, 15, 7, .keys = 4, .table_capacity = 4 },
     { "hop", { "echo", "echo" }, NOTE_WORDS, 300, 15, 7, .has_buffer = true },
     { "saved-hop", { "tally", "small_team" }, NOTE_WORDS, 40, 15, 7, .keys = 4,
@@ -54,11 +63,15 @@ const struct stream streams[] = {
     { "lone-team", { "small_team" }, NOTE_WORDS, 60, 15, 7, LONE, .keys = 3, .table_capacity = 3,
       .forgets = 5, .fails = 11, .keeps_silent = 7 },
     { "team-buffer", { "team_look_up" }, NOTE_WORDS, 60, 15, 7, LONE, .has_buffer = true },
-    { "team", { "team" }, FRAME_WORDS, 15, 3, 15, .keys = 3, .table_capacity = 2, .fails = 7 },
+    { "team", { "team" }, FRAME_WORDS, 15, 3, 15, .keys = 3, .table_capacity = 2,
+      .when_full = RK_TABLE_DROP, .fails = 7 },
+    { "refusing", { "team" }, FRAME_WORDS, 8, 3, 15, .keys = 3, .table_capacity = 1 },
     { "wide", { "wide" }, TILE_WORDS, 16, 7, 15, .keys = 2, .table_capacity = 2,
       .params_every = 9 },
     { "leased", { "wide" }, TILE_WORDS, 6, 3, 15, UNREAD, .keys = 2, .table_capacity = 2,
       .is_leased = true },
+    { "slabs", { "hauler" }, SLAB_WORDS, 16, 3, 3, .fails = 9 },
+    { "lone-slabs", { "hauler" }, SLAB_WORDS, 12, 1, 3, LONE },
 };
 /* clang-format on */
 const size_t stream_count = sizeof streams / sizeof *streams;
@@ -70,15 +83,31 @@ static uint32_t scramble(uint32_t number, uint32_t at)
     return value ^ value >> 13;
 }
 
+/* A burst that six workers share. The first fills the table with new keys, and forgets half of
+ * them. The second has further keys, so it makes room, and so moves entries of the index. The others
+ * look the first one's remaining keys up meanwhile, and forget them. */
+static uint32_t reclaiming_key(uint32_t number)
+{
+    const uint32_t at = number % RECLAIMING_BURST, first = number - at, half = GROUP / 2;
+    return first + (at < GROUP ? at : at < 2 * GROUP ? GROUP + at % half : half + at % half);
+}
+
 /* Never 0, so that a row claimed by a thread without a message takes a real key's room. */
 uint64_t stream_key(const struct stream *stream, uint32_t number)
 {
+    if (stream->reclaims)
+        return 1 + reclaiming_key(number);
     return 1 + (stream->keys ? scramble(number, NUMBER) % stream->keys : 0);
 }
 
 uint32_t stream_sender(const struct stream *stream, uint64_t key)
 {
     return stream->has_two_senders ? key % MOST_SENDERS : 0;
+}
+
+uint32_t stream_track(const struct stream *stream, uint64_t key)
+{
+    return stream->is_split ? key % 2 : stream_sender(stream, key);
 }
 
 static uint32_t pick_deed(const struct stream *stream, uint32_t luck)
@@ -92,13 +121,18 @@ static uint32_t pick_deed(const struct stream *stream, uint32_t luck)
 uint32_t stream_message(const struct stream *stream, uint32_t number, uint32_t *words)
 {
     static const uint32_t lengths[] = { PICKS, FRAME_WORDS, NOTE_WORDS, PICKS + 77, 8 };
-    uint32_t count = stream->words < PICKS ? stream->words : lengths[number % 5];
+    static const uint32_t slab_lengths[] = { 2500, 2100, 3001, 2200, SLAB_WORDS, 2300, 8 };
+    uint32_t count = stream->words < PICKS         ? stream->words
+                     : stream->words == SLAB_WORDS ? slab_lengths[number % 7]
+                                                   : lengths[number % 5];
     count = count < stream->words ? count : stream->words;
     for (uint32_t at = VALUE; at < count; at++)
         words[at] = scramble(number, at);
     words[NUMBER] = number;
     words[DEED] = 0;
     for (uint32_t stage = 0; stage < MOST_STAGES; stage++)
-        words[DEED] |= pick_deed(stream, scramble(number, FRAME_WORDS + stage)) << stage * DEED_BITS;
+        words[DEED] |= pick_deed(stream, scramble(number, SLAB_WORDS + stage)) << stage * DEED_BITS;
+    if (stream->reclaims)
+        words[DEED] = number % RECLAIMING_BURST / (GROUP / 2) == 1 ? ANSWER : FORGET;
     return 4 * count;
 }

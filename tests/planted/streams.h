@@ -7,11 +7,12 @@
 
 #include "messages.h"
 
-enum { MOST_STAGES = 3, MOST_SENDERS = 2 };
+enum { MOST_STAGES = 8, MOST_SENDERS = 2, RECLAIMING_BURST = 192 };
 
 enum pace {
     MIXED,  /* bursts of many sizes: each is awaited at first, and later they keep the rings full */
     LONE,   /* each message is awaited */
+    EVEN,   /* bursts of RECLAIMING_BURST, each of which is awaited */
     UNREAD, /* each comes after a pause, and outputs are read only when the rings are full */
 };
 
@@ -31,6 +32,9 @@ struct stream {
     bool has_two_senders; /* one for odd keys and one for even, each with an order of its own */
     bool has_extras;      /* some messages have a tag, a time or a distant deadline */
     bool has_buffer;
+    bool is_split;   /* the last stage has a shard for odd keys and one for even */
+    bool reclaims;   /* its keys and deeds are those of reclaiming_key() */
+    bool counts_fences; /* on the way of each message that comes from the other sender */
     bool is_ordered; /* the first stage has two shards, which take turns */
     bool is_stale;   /* expired messages lead the first batch */
     bool is_leased;
@@ -44,6 +48,9 @@ extern const size_t stream_count;
 uint64_t stream_key(const struct stream *stream, uint32_t number);
 
 uint32_t stream_sender(const struct stream *stream, uint64_t key);
+
+/* Results keep their order only among keys that have the same track. */
+uint32_t stream_track(const struct stream *stream, uint64_t key);
 
 /* Returns its length in bytes. */
 uint32_t stream_message(const struct stream *stream, uint32_t number, uint32_t *words);

@@ -39,15 +39,21 @@ static rk_buffer_binding map_buffer(void)
     return buffer;
 }
 
+#define SIMULATOR(function) ((gpusim_##function##_fn *)find_in_simulator("gpusim_" #function))
+
+static void *find_in_simulator(const char *name)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW), *function = driver ? dlsym(driver, name) : NULL;
+    if (!function)
+        give_verdict(VERDICT_NOT_RUN, "this needs the simulated GPU");
+    return function;
+}
+
 /* The kernel is idle when it saves, so no later fence covers for the save's own. */
 static void lose_gpu_after_a_checkpoint(void)
 {
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
-    gpusim_arm_fault_fn *arm = driver ? dlsym(driver, "gpusim_arm_fault") : NULL;
-    if (!arm)
-        give_verdict(VERDICT_NOT_RUN, "this needs the simulated GPU");
     usleep(10 * CHECKPOINT_US);
-    arm(GPUSIM_ECC, 0);
+    SIMULATOR(arm_fault)(GPUSIM_ECC, 0);
 }
 
 /* Lone messages take the doorbell, short bursts one worker, and long ones all of them. */
@@ -55,6 +61,8 @@ static bool send_next(struct chain *chain, uint32_t bursts)
 {
     static const uint32_t sizes[] = { 1, 1, 3, 200, 1, 12, 2, 70, 1, 5, 31, 500 };
     const struct stream *stream = chain->stream;
+    if (stream->pace == EVEN)
+        return chain_send(chain, RECLAIMING_BURST);
     if (stream->pace == UNREAD)
         usleep(PAUSE_US);
     const uint32_t size = stream->pace == MIXED ? sizes[bursts % (sizeof sizes / sizeof *sizes)] : 1;
@@ -82,7 +90,7 @@ static void run(struct results *results, struct chain *chain)
 {
     const struct stream *stream = chain->stream;
     const uint32_t total = stream->messages;
-    const uint32_t awaited = stream->pace == LONE ? total : stream->pace == MIXED ? total / 2 : 0;
+    const uint32_t awaited = stream->pace == MIXED ? total / 2 : stream->pace == UNREAD ? 0 : total;
     bool is_to_fail_over = stream->fails_over;
     int64_t last_moved = rk_now_ns();
     for (uint32_t bursts = 0;;) {
@@ -102,8 +110,29 @@ static void run(struct results *results, struct chain *chain)
         else if (rk_now_ns() - last_moved > PATIENCE_NS)
             give_verdict(VERDICT_WRONG, "the stream is stuck");
     }
-    chain_end_stream(chain);
-    results_check_end(results, chain);
+}
+
+/* A change of sender is a choice, which must have reached the host before anything that follows
+ * from it. The simulator delays that store too briefly for a fault to show the lack of a fence. */
+static void run_counting_fences(struct results *results, struct chain *chain)
+{
+    static slab message;
+    const struct stream *stream = chain->stream;
+    for (uint32_t number = 0; number < stream->messages; number++) {
+        stream_message(stream, number, message.words);
+        SIMULATOR(pause)();
+        SIMULATOR(trace_begin)();
+        chain_send(chain, 1);
+        SIMULATOR(resume)();
+        struct gpusim_path path;
+        if (!results_check_output(results, chain, PATIENCE_NS))
+            give_verdict(VERDICT_WRONG, "an output is missing");
+        const bool is_traced = SIMULATOR(trace_path)(message.words[PARCEL_WORDS - 1], &path);
+        SIMULATOR(trace_end)();
+        if (is_traced && !path.stored.system_fences && number &&
+            stream_key(stream, number) != stream_key(stream, number - 1))
+            give_verdict(VERDICT_WRONG, "a reply has gone ahead of the choice that led to it");
+    }
 }
 
 /* Most streams are resident, as the end of a launch orders everything and would hide a bug. */
@@ -129,16 +158,18 @@ static rk_runtime *open_gpu(const struct stream *stream, const char *ptx)
 
 static void try_stream(const struct stream *stream, const char *ptx)
 {
-    static struct results wanted, results;
-    results_learn(&wanted, &planted, stream);
+    static struct results results;
+    results_learn(&results, &planted, stream);
     const rk_buffer_binding buffer = stream->has_buffer ? map_buffer() : (rk_buffer_binding){ 0 };
     rk_runtime *runtime = open_gpu(stream, ptx);
     for (uint32_t round = 0; round <= stream->repeats; round++) {
         check(rk_gpu_suspend(runtime, PATIENCE_NS)); /* or each step would cost a launch */
         struct chain chain = chain_build(runtime, stream, &buffer, false);
         set_up(rk_gpu_resume(runtime));
-        results = wanted;
-        run(&results, &chain);
+        results_rewind(&results);
+        (stream->counts_fences ? run_counting_fences : run)(&results, &chain);
+        chain_end_stream(&chain);
+        results_check_end(&results, &chain);
     }
     rk_runtime_stats stats = { .size = sizeof stats };
     check(rk_get_runtime_stats(runtime, &stats));
