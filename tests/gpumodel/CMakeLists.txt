@@ -27,7 +27,7 @@ set_target_properties(rk-gpu-model PROPERTIES
 rk_add_actors(rk-gpu-model "${bench}/modules/actors.c" "${bench}/modules/bulk.c"
     "${bench}/gpu/kernels.c" "${infer}/actors.c" ARCHITECTURES 90 NVCC_FLAGS -lineinfo)
 
-rk_register_test(gpu-model TIMEOUT 300 COMMAND rk-gpu-model)
+rk_register_test(gpu-model TIMEOUT 300 COMMAND rk-gpu-model --check)
 set_property(TEST gpu-model APPEND PROPERTY ENVIRONMENT_MODIFICATION
     "PATH=path_list_prepend:${PROJECT_BINARY_DIR}/nvdisasm/nvidia/cu13/bin")
 set_property(TEST gpu-model PROPERTY SKIP_REGULAR_EXPRESSION "cannot run nvdisasm \\(No such file")
