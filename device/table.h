@@ -60,10 +60,10 @@ RK_INLINE void rk_table_note_change(struct rk_table *table RK_UNUSED, uint32_t r
 }
 
 /* On the GPU, warps look keys up while another changes the index. Each entry is then released with
- * its row's key, by rk_index_store() or rk_index_fill(), to the acquire in rk_index_load(). A key
+ * its row's key, by rk_index_store() or rk_index_fill(), to the acquire in rk_look_up_rows(). A key
  * that is missed that way is looked up again in turn. */
 #if RK_ON_GPU
-#define rk_index_load(entry) RK_ACQUIRE_IN_BLOCK(index_entry_read, entry)
+#define rk_index_load(entry) rk_load_in_block(entry)
 #define rk_index_store(entry, value) RK_RELEASE_IN_BLOCK(index_entry_moved, entry, value)
 #define rk_index_fill(entry, value) RK_FILL_IN_BLOCK(index_entry_added, entry, value)
 #define rk_table_count_keys(table, more) ((void)atomicAdd(&(table)->count, (uint32_t)(more)))

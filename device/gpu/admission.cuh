@@ -16,7 +16,7 @@ struct rk_chunk {
     struct rk_fetched fetched;
     uint32_t count;      /* that are admitted */
     uint32_t skipped;    /* a bit for each group in which this lane's record goes to no handler */
-    bool is_dense;       /* as far as this lane knows, each gives one output for the direct route */
+    uint32_t is_sparse;  /* this lane knows of one that does not give the direct route one output */
     uint64_t forgetters; /* a bit for each message whose row is to be retired */
 };
 
@@ -40,7 +40,7 @@ RK_INLINE void rk_pass_admission(const struct rk_chunk &chunk, uint32_t said)
                           (uint64_t)said << 32 | (chunk.number + 1));
 }
 
-/* Pairs with the release in rk_place_outputs(), and ends as rk_await_admission() does. */
+/* Pairs with the release in rk_pass_placing(), and ends as rk_await_admission() does. */
 #define RK_AWAIT_PLACING(name, chunk) \
     while (!rk_all(RK_ACQUIRE_SHARED(name, &rk_block.placed) == (chunk).number))
 
@@ -73,7 +73,7 @@ RK_INLINE bool rk_sift_chunk(const struct rk_shard *shard, struct rk_chunk &chun
         if (ends_turn || before < RK_WARP)
             chunk.count = first + (ends_turn ? after + 1 : before);
     }
-    chunk.is_dense &= !ends_turn && !chunk.skipped;
+    chunk.is_sparse |= ends_turn | chunk.skipped;
     return ends_turn;
 }
 
@@ -93,10 +93,10 @@ RK_INLINE void rk_deal_with_obstacle(struct rk_shard *shard, struct rk_chunk &ch
     rk_rejoin();
     chunk.count = rk_any(is_disposed_of);
     chunk.skipped = UINT32_MAX;
-    chunk.is_dense = false;
+    chunk.is_sparse = true;
 }
 
-/* In the chunk's turn, unless it is as the one before. False if it is refused. */
+/* In the chunk's turn: logs its choice if that is new. False if the chunk is refused. */
 RK_INLINE bool rk_admit_with_care(const struct rk_launch &launch, struct rk_gpu_shard *place,
                                   const struct rk_chunk &chunk, uint32_t said, bool expired)
 {
@@ -119,19 +119,24 @@ RK_INLINE void rk_admit_chunk(const struct rk_launch &launch, struct rk_gpu_shar
     struct rk_shard *shard = &place->shard;
     const uint32_t unusual = RK_MARK_KIND | RK_MARK_TURN | RK_HAS(RK_EXTRA_DEADLINE) |
                              (RK_MARK_EXTRAS & ~chunk.order.expected);
+    const bool is_usual =
+        rk_all(chunk.count != 0 & !(is_broken | (rk_all_marks(chunk.fetched) & unusual)));
     bool closes = false, expired = false;
-    uint32_t says = chunk.order.input;
-    if (RK_UNLIKELY(rk_any(is_broken | (rk_all_marks(chunk.fetched) & unusual)))) {
+    if (RK_UNLIKELY(!is_usual))
         closes = rk_sift_chunk(shard, chunk, expired);
-        says = expired ? RK_ADMIT_WITH_CARE : says;
-    }
-    struct rk_keys keys;
+    struct rk_keys keys = {};
     if (is_keyed)
         keys = rk_look_up_rows(geometry, chunk.stage, chunk.count, chunk.skipped);
 
     const uint32_t said = rk_await_admission(chunk);
-    const bool is_ordinary = said == chunk.order.input && !expired && chunk.count;
-    if (RK_LIKELY(rk_all(is_ordinary)) || rk_admit_with_care(launch, place, chunk, said, expired)) {
+    if (RK_LIKELY(rk_all(said == chunk.order.input & is_usual & !keys.has_new))) {
+        if (is_keyed)
+            rk_draw_tickets(chunk.stage, keys, chunk.count);
+        rk_pass_admission(chunk, said);
+        return;
+    }
+    uint32_t says = expired ? RK_ADMIT_WITH_CARE : chunk.order.input;
+    if (rk_admit_with_care(launch, place, chunk, said, expired)) {
         if (is_keyed) {
             if (RK_UNLIKELY(keys.has_new))
                 chunk.count = rk_claim_rows(&shard->table, chunk.stage, keys, chunk.count);
@@ -148,6 +153,7 @@ RK_INLINE void rk_admit_chunk(const struct rk_launch &launch, struct rk_gpu_shar
         says = RK_ADMIT_NONE;
     }
     rk_pass_admission(chunk, says);
+    rk_rejoin();
 }
 
 #endif

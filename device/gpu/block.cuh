@@ -9,6 +9,9 @@
  *   the runners   tables, dead letters, spans, the log of choices and rk_route_progress, in turns
  *   the keeper    the meter, each input's `next`, and each route's `tail` and `consumed`
  *
+ * The front is a runner while no chunk is open. A table's list of changed rows is the exception:
+ * runners and the keeper all add to it, atomically.
+ *
  * Between rounds the first warp has all of it. docs/architecture.md has the whole picture. */
 #ifndef RK_DEVICE_GPU_BLOCK_CUH
 #define RK_DEVICE_GPU_BLOCK_CUH
@@ -112,9 +115,9 @@ struct rk_front {
     uint32_t pause_ns; /* between two fruitless polls */
 };
 
-/* A lone message of up to RK_INLINE_MOST_BYTES passes through these. */
+/* A lone message of up to RK_INLINE_MOST_BYTES passes through these, one further for each shard. */
 struct rk_lone {
-    alignas(128) char buffers[2][RK_INLINE_MOST_BYTES];
+    alignas(128) char buffers[RK_MOST_FUSED + 1][RK_INLINE_MOST_BYTES];
     alignas(16) uint32_t words[RK_DOORBELL_WORDS]; /* of its inline record, and then its reply's */
 };
 

@@ -15,7 +15,11 @@ RK_INLINE bool rk_choice_is_new(const struct rk_launch &launch, const struct rk_
  *
  * The keeper's fence for the host covers the entry, and a reply that goes ahead of that fence names
  * the count. But other blocks act on our outputs and credits without waiting for that fence, and
- * none of their own would cover the entry. So a shard with such neighbours fences at once. */
+ * none of their own would cover the entry. So a shard with such neighbours fences at once.
+ *
+ * Where a neighbour then passes a lone message on without a fence, the PTX memory model does not
+ * order the entry before its reply. This relies on the hardware: a system fence ends only when
+ * the host can see the stores before it. */
 RK_INLINE bool rk_log_choice(const struct rk_launch &launch, struct rk_gpu_shard *place,
                              uint32_t input, bool expired, uint32_t offset)
 {
@@ -29,7 +33,7 @@ RK_INLINE bool rk_log_choice(const struct rk_launch &launch, struct rk_gpu_shard
     rk_block.choices_left--;
     rk_block.result.logged_choice = true;
     if (place->has_gpu_neighbours)
-        RK_FENCE_FOR_HOST(choice_logged); /* pairs with the acquires in read_log() */
+        RK_FENCE_FOR_HOST(choice_logged); /* pairs with the host's acquire of a later output */
     else                                  /* relaxed: an earlier piece may name a later count */
         rk_store_shared(&rk_block.choices, number + 1);
     return true;

@@ -48,7 +48,7 @@ struct rk_fetched {
     char *in;
     uint32_t bytes;
     uint32_t marks[RK_GROUPS]; /* of this thread's records; 0 where it has none */
-    bool traced;               /* one of them */
+    uint32_t traced; /* whether one of them is */
 };
 
 /* This thread's extras of one kind. */
@@ -74,25 +74,23 @@ template <uint32_t groups> struct rk_fetched_extras {
 
 /* One bus trip for envelopes, send times and as much of the payloads as `fetch_payloads` loads. */
 template <uint32_t groups, class Payloads>
-RK_INLINE void rk_fetch_trip_with(uint32_t rank, const struct rk_source &source,
+RK_INLINE void rk_fetch_trip_with(uint32_t rank, const struct rk_source &source, uint32_t count,
                                   struct rk_stage *stage, struct rk_fetched &fetched,
                                   Payloads fetch_payloads)
 {
     ulonglong2 envelopes[groups] = {};
     struct rk_fetched_extras<groups> sent;
 #pragma unroll
-    for (uint32_t at = 0; at < groups; at++) {
-
-        if (rank + at * RK_WARP < source.count)
+    for (uint32_t at = 0; at < groups; at++)
+        if (rank + at * RK_WARP < count)
             envelopes[at] = rk_load_slot16(source.envelopes + rank + at * RK_WARP);
-    }
-    sent.load(source.extras + rank, rank, source.count);
+    sent.load(source.extras + rank, rank, count);
     fetch_payloads();
-    sent.store(&stage->extras[RK_EXTRA_SENT][rank], rank, source.count);
+    sent.store(&stage->extras[RK_EXTRA_SENT][rank], rank, count);
     uint32_t traced = 0;
 #pragma unroll
     for (uint32_t at = 0; at < groups; at++) {
-        if (rank + at * RK_WARP < source.count)
+        if (rank + at * RK_WARP < count)
             *(ulonglong2 *)&stage->envelopes[rank + at * RK_WARP] = envelopes[at];
         fetched.marks[at] = envelopes[at].y >> 32;
         traced |= fetched.marks[at] / RK_HAS(RK_EXTRA_SENT) & (uint32_t)sent.values[at];
@@ -167,13 +165,19 @@ RK_INLINE struct rk_fetched rk_fetch(const struct rk_order &order, struct rk_sta
     const uint32_t oddities = (((uint32_t)(uintptr_t)source.payloads | source.bytes) % 16) |
                               (order.expected & ~RK_HAS(RK_EXTRA_SENT));
     if (!whole_block && RK_LIKELY(!oddities && source.bytes <= 4 * 16 * RK_WARP)) {
-        rk_fetch_trip_with<groups>(group.rank, source, stage, fetched, [&] {
-            rk_fetch_trip<4>(group, in, source.payloads, 0, source.bytes);
-        });
+        const auto fetch = [&](uint32_t count, uint32_t bytes) {
+            rk_fetch_trip_with<groups>(group.rank, source, count, stage, fetched, [&] {
+                rk_fetch_trip<4>(group, in, source.payloads, 0, bytes);
+            });
+        };
+        if (source.count == RK_CHUNK)
+            rk_copy_in_one_go(source.bytes, [&](uint32_t bytes) { fetch(RK_CHUNK, bytes); });
+        else
+            fetch(source.count, source.bytes);
     } else {
         uint32_t head, done;
         fetched.in += (uintptr_t)source.payloads % 16;
-        rk_fetch_trip_with<groups>(group.rank, source, stage, fetched, [&] {
+        rk_fetch_trip_with<groups>(group.rank, source, source.count, stage, fetched, [&] {
             head = rk_fetch_irregular<groups, loads>(group, order, stage, fetched.in, is_there, done);
         });
         const uint32_t body = (source.bytes - head) / 16 * 16;
@@ -182,6 +186,8 @@ RK_INLINE struct rk_fetched rk_fetch(const struct rk_order &order, struct rk_sta
             const uint32_t needed = source.bytes -
                                     rk_uniform(rk_block.inputs[order.input].ring.stride) +
                                     rk_payload_length(stage->envelopes[source.count - 1]);
+            if (whole_block) /* a full table may change that envelope */
+                RK_BLOCK_SYNC(team_length_read);
             const uint32_t end = max(done, min(body, RK_ROUND_UP(needed, 16)));
             if (!is_there)
                 rk_fetch_rest<loads>(group, fetched.in + head, source.payloads + head, done, end);

@@ -15,8 +15,6 @@
 
 /* A round ends before its 32-bit counts could wrap, or a doorbell's tags repeat. */
 enum : uint32_t { RK_MOST_ROUND_RECORDS = 1 << 27 };
-/* How often the front does its chores at least: as a rule, and while a checkpoint waits for it. */
-enum : uint64_t { RK_LONGEST_CHORES_NS = 250000, RK_UNSAVED_CHORES_NS = 4000 };
 
 struct rk_gate {
     uint32_t retired; /* pieces */
@@ -38,20 +36,12 @@ RK_INLINE uint32_t rk_next_chores(const struct rk_launch &launch, uint64_t now)
     return (uint32_t)(now + RK_MIN(RK_MIN(launch.idle_ns, launch.lease_ns) / 4, longest));
 }
 
-/* One thread. A handler that never returns has to look like a silent kernel. */
-RK_INLINE void rk_beat_unless_stuck(const struct rk_launch &launch, const struct rk_front &front,
-                                    struct rk_gate gate, uint64_t now)
-{
-    if (gate.retired == front.pieces || gate.retired != front.retired_at_chores)
-        rk_beat(launch, now);
-}
-
 /* False if the round is to end. */
 RK_INLINE bool rk_do_chores(const struct rk_launch &launch, struct rk_front &front,
-                            struct rk_gate gate)
+                            struct rk_gate gate, bool has_chunks)
 {
     const uint64_t now = rk_from_lane(0, rk_gpu_now());
-    if ((int32_t)((uint32_t)now - front.chores_due) < 0)
+    if (!rk_chores_are_late(front, (uint32_t)now, 0))
         return true;
     const bool is_active = front.dealt != front.dealt_at_chores || gate.retired != front.pieces;
     bool ends =
@@ -61,7 +51,9 @@ RK_INLINE bool rk_do_chores(const struct rk_launch &launch, struct rk_front &fro
             rk_block.last_active = now;
             rk_set_idle(launch, false);
         }
-        rk_beat_unless_stuck(launch, front, gate, now);
+        /* A handler that never returns has to look like a silent kernel. */
+        if (!has_chunks || gate.retired != front.retired_at_chores)
+            rk_beat(launch, now);
         ends |= rk_time_is_up(launch, now, !is_active) ||
                 (rk_block.unsaved && rk_producers_have_saved(rk_block.round.place));
     }
@@ -133,7 +125,7 @@ RK_INLINE void rk_find_messages(const struct rk_launch &launch, struct rk_front 
         /* However short its lease, a round takes a record before it looks at the time. */
         const bool owes_turn = !front.dealt && waiting && room;
         if (rk_any(rk_load_shared(&rk_block.closing)) ||
-            (chores_are_due && !owes_turn && !rk_do_chores(launch, front, gate)))
+            (chores_are_due && !owes_turn && !rk_do_chores(launch, front, gate, has_chunks)))
             return;
         bool takes_lone = stays && !has_chunks &&
                           rk_uniform(input->ring.copies_newest && !input->waits_turn &&

@@ -30,7 +30,10 @@ RK_INLINE uint64_t rk_inline_extra(const uint32_t *words, uint32_t mark, int ext
 
 RK_INLINE int64_t rk_inline_time(const uint32_t *words, uint32_t mark)
 {
-    return mark & RK_HAS(RK_EXTRA_TIME) ? (int64_t)rk_inline_extra(words, mark, RK_EXTRA_TIME) : 0;
+    if (!(mark & RK_HAS(RK_EXTRA_TIME)))
+        return 0;
+    asm volatile("" : "+r"(mark)); /* or messages without a time would work out its place too */
+    return (int64_t)rk_inline_extra(words, mark, RK_EXTRA_TIME);
 }
 
 /* One thread: puts the record where one that was fetched would be. */
@@ -94,10 +97,10 @@ RK_INLINE uint32_t rk_compose_reply(uint32_t *words, const struct rk_reply_path 
     return kind;
 }
 
-/* One coalesced store, with no fence. The keeper copies the record into the ring from `kept`. */
+/* One coalesced store, with no fence.  */
 template <uint32_t wide_stores>
 RK_INLINE void rk_send_reply(struct rk_reply_path &path, const struct rk_gpu_shard *place,
-                             uint32_t data, const char *out, uint32_t size, uint32_t *kept)
+                             uint32_t data, const char *out, uint32_t size)
 {
     const uint32_t lane = rk_lane(), position = path.tail++;
     if (path.sends)
@@ -112,8 +115,13 @@ RK_INLINE void rk_send_reply(struct rk_reply_path &path, const struct rk_gpu_sha
                     rk_doorbell_word(position, ((const uint32_t *)out)[lane + at * RK_WARP]));
         rk_copy(rk_this_warp(), rk_payload(ring, position), out, size, rk_access_width(size));
     }
-    if (lane < RK_DOORBELL_WORDS)
-        kept[lane] = data;
+    }
+
+/* The keeper copies the reply into the ring from there. */
+RK_INLINE void rk_keep_reply(struct rk_block &block, uint32_t piece, uint32_t data)
+{
+    if (rk_lane() < RK_DOORBELL_WORDS)
+        block.replies[piece % RK_PIECES][rk_lane()] = data;
 }
 
 /* One thread, after a barrier of the warp. Pairs with the acquire in rk_count_finished(). */

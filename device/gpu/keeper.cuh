@@ -53,7 +53,8 @@ RK_INLINE void rk_announce(const struct rk_gpu_shard *place, uint32_t shards, bo
     }
     owes_host = rk_any(owes_host);
     if (rk_any(owes_gpu) || !owes_host) {
-        RK_FENCE_FOR_GPU(hop_announced); /* pairs with the acquire of an index in rk_front */
+        /* Pairs with the acquires in rk_absorb_poll(), rk_scan_inputs() and rk_await_job(). */
+        RK_FENCE_FOR_GPU(hop_announced);
 #pragma unroll 1
         for (const struct rk_route *route = first; route < end; route += RK_WARP)
             if (route->ring.medium == RK_RING_ON_GPU)
@@ -69,7 +70,7 @@ RK_INLINE void rk_announce(const struct rk_gpu_shard *place, uint32_t shards, bo
     }
 }
 
-/* After rk_announce(). Pairs with the acquire in rk_ring_room() or rk_refresh_room(). */
+/* After rk_announce(). Pairs with the acquire in rk_ring_kernel_credit() or rk_refresh_room(). */
 RK_INLINE void rk_return_credit(const struct rk_input *input)
 {
     rk_store_relaxed(input->ring.consumed, input->next);
@@ -223,7 +224,7 @@ RK_INLINE uint32_t rk_retire(uint32_t first, uint32_t finished)
 RK_INLINE uint32_t rk_count_finished(uint32_t first)
 {
     const uint32_t piece = first + rk_lane();
-    /* These pair with the releases in rk_place_outputs() and rk_finish_lone_pieces(). The first
+    /* These pair with the releases in rk_finish_chunk() and rk_finish_lone_pieces(). The first
      * lane's reading of the latter counts, as the pieces of one fused message belong together. */
     const uint32_t chunk = RK_ACQUIRE_SHARED(chunk_seen, &rk_block.finished[piece % RK_PIECES]);
     const uint32_t lone = rk_from_lane(0, RK_ACQUIRE_SHARED(lone_seen, &rk_block.lone_pieces));
@@ -266,7 +267,7 @@ RK_INLINE bool rk_keep_once(uint32_t &retired, uint32_t most = RK_PIECES)
         rk_return_credit(credited);
     const uint32_t room = rk_messages_with_room(round.place + round.shards - 1);
     RK_WARP_SYNC(room_known);
-    if (rk_first_lane()) /* pairs with the acquire in rk_read_gate() */
+    if (rk_first_lane()) /* pairs with the acquires in rk_read_gate() and rk_poll() */
         RK_RELEASE_SHARED(gate_moved, &rk_block.gate,
                           (uint64_t)(rk_block.handled[0] + room) << 32 | retired);
     rk_converge();
@@ -278,6 +279,7 @@ RK_INLINE void rk_keep(void)
 {
     uint32_t retired = 0;
     bool owes_report = false;
+    rk_rejoin();
     for (;;) {
         const bool is_over = rk_all(rk_load_shared(&rk_block.last_waking));
         const bool has_retired = rk_keep_once(retired);

@@ -106,9 +106,13 @@ template <class Module> struct rk_lane_runner {
         rk_converge();
         if (kind == RK_NOTE_ROUTED)
             route(front, lone, forwards);
+        /* Or ptxas would doubt, all round the front's loop, that the lanes agree on these. */
         rk_rejoin();
+        front.dealt = rk_uniform(front.dealt);
+        front.pieces = rk_uniform(front.pieces);
+        watch.content = rk_uniform(watch.content);
         rk_advance_dealt(front, front.dealt - dealt_before);
-        return kind != RK_LONE_REFUSED;
+        return rk_uniform(kind != RK_LONE_REFUSED);
     }
 
     /* In a chain this leaves a record in a ring, or may, so the round ends. Where a shard's routes
@@ -138,7 +142,7 @@ template <class Module> struct rk_lane_runner {
 
     /* This ends unless a handler hangs, and then the block falls silent. Once the round has made
      * progress, chunks that still wait for admission are given up. */
-    __device__ __forceinline__ void await_keeper(struct rk_front &front)
+    __device__ __forceinline__ void await_keeper(struct rk_front front)
     {
         for (struct rk_gate gate; (gate = rk_read_gate()).retired != front.pieces;) {
             if (gate.retired != front.retired_at_chores && rk_first_lane()) {
@@ -155,6 +159,7 @@ template <class Module> struct rk_lane_runner {
 
 template <class Module> RK_INLINE void rk_run_lane_front(const struct rk_launch &launch)
 {
+    rk_rejoin();
     struct rk_front front = rk_block.front;
     struct rk_lane_runner<Module> runner = {
         launch

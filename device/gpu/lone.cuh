@@ -16,6 +16,9 @@ enum : uint32_t {
     RK_LONE_FORWARDS_SHIFT = 8 /* how many shards of a chain have passed it on */
 };
 
+/* In place of a handler's result, which in a chain is at most 1. */
+enum : int32_t { RK_LONE_NO_ROOM = 2 };
+
 /* The first lane's knowledge of the message in hand, at the last shard that it reached. */
 struct rk_lone_message {
     rk_envelope record;
@@ -103,13 +106,14 @@ template <class Module> struct rk_fused_chain {
     struct rk_gpu_shard *first, *last;
     char *in, *out;
     uint32_t out_size, second_input;
-    uint64_t types; /* a byte for each shard, the first one's lowest */
+    uint2 types; /* a byte for each shard, the first one's lowest */
 
     __device__ __forceinline__ rk_fused_chain(struct rk_block &block, const struct rk_input *)
         : shards(block.round.shards), first(block.round.place), last(first + shards - 1),
-          in(block.lone.buffers[0]), out(block.lone.buffers[shards % 2]),
+          in(block.lone.buffers[0]), out(block.lone.buffers[shards]),
           out_size(last->shard.out_sizes[0]), second_input(first[1].first_input),
-          types(block.plan->fused_types)
+          types({ rk_uniform((uint32_t)block.plan->fused_types),
+ rk_uniform((uint32_t)(block.plan->fused_types >> 32)) })
     {
     }
 
@@ -118,35 +122,34 @@ template <class Module> struct rk_fused_chain {
     {
         const struct rk_direct_route to_next = { 0, 0, RK_MARK_INHERITED | RK_MARK_ANSWER };
         uint32_t *words = block.lone.words;
-        uint32_t at = 0, from = 0;
+        uint32_t at = 0, note_at = piece % RK_PIECES * sizeof(struct rk_note);
+        const auto note = [&] { return (struct rk_note *)((char *)block.notes + note_at); };
         lone.record.mark &= to_next.kept_marks;
+        note()->began = lone.began;
 #pragma unroll 1
-        for (uint64_t left = types;; left >>= 8) {
-            bool has_run = true;
-            Module::visit((uint8_t)left, [&](auto type) {
+        for (;;) {
+            Module::visit(__byte_perm(types.x, types.y, at % RK_MOST_FUSED) & 0xff, [&](auto type) {
                 if constexpr (decltype(type)::may_fuse)
-                    has_run = rk_run_lone<decltype(type)>(
-                        first + at, rk_geometry_of(&first[at].shard.table), 0, lone, words,
-                        rk_aligned_for<16>(in + from),
-                        rk_aligned_for<16>(in + (from ^ RK_INLINE_MOST_BYTES)), lone.ran);
+                    run_stage<decltype(type)>(first + at, lone, words, block.lone.buffers[at]);
                 else
                     __builtin_unreachable();
             });
-            if (RK_UNLIKELY(!has_run)) {
-                refuse(block, lone, piece, at);
-                return;
-            }
             if ((at + 1 == shards) | !rk_goes_direct(to_next, 0, lone.ran.result, lone.ran.output))
                 break;
-            const uint64_t now = rk_gpu_now();
-            rk_write_note(&block.notes[(piece + at) % RK_PIECES], RK_NOTE_FORWARDED, lone.input, 1,
-                          sizeof lone.record + lone.record.length, lone.row, lone.began, now);
+            rk_describe_piece(note(), RK_NOTE_FORWARDED, lone.input, 1,
+                              sizeof lone.record + lone.record.length, lone.row);
+            const uint64_t now = note()->ended = rk_gpu_now();
+            note_at = (note_at + sizeof(struct rk_note)) % sizeof block.notes;
+            note()->began = now;
             lone.record.key = lone.ran.output.key;
             lone.record.length = lone.ran.output.length;
             lone.input = second_input + at;
-            lone.began = now;
             at++;
-            from ^= RK_INLINE_MOST_BYTES;
+        }
+        lone.began = *(volatile uint64_t *)&note()->began; /* cheaper than to carry it round */
+        if (Module::has_keyed_lanes && RK_UNLIKELY(lone.ran.result == RK_LONE_NO_ROOM)) {
+            refuse(block, lone, piece, at);
+            return;
         }
         const uint32_t forwarded = at << RK_LONE_FORWARDS_SHIFT;
         if (RK_LIKELY(at + 1 == shards))
@@ -156,6 +159,16 @@ template <class Module> struct rk_fused_chain {
             words[0] = forwarded | (rk_goes_nowhere(to_next, lone.record.mark, lone.ran.result)
                                         ? RK_NOTE_SILENT
                                         : RK_NOTE_ROUTED);
+    }
+
+    template <class Type>
+    __device__ __forceinline__ static void
+    run_stage(struct rk_gpu_shard *place, struct rk_lone_message &lone, const uint32_t *words,
+              char *in)
+    {
+        if (!rk_run_lone<Type>(place, rk_geometry_of(&place->shard.table), 0, lone, words,
+                               in, in + RK_INLINE_MOST_BYTES, lone.ran))
+            lone.ran.result = RK_LONE_NO_ROOM;
     }
 
     /* Shard `at` has no room for the key. So the one before it routes its output after all, into
@@ -177,8 +190,8 @@ template <class Module> struct rk_fused_chain {
 
     __device__ __forceinline__ void find_buffers(struct rk_lone_message &lone, uint32_t at) const
     {
-        lone.in = in + at % 2 * RK_INLINE_MOST_BYTES;
-        lone.out = in + ~at % 2 * RK_INLINE_MOST_BYTES;
+        lone.in = in + at * RK_INLINE_MOST_BYTES;
+        lone.out = in + (at + 1) * RK_INLINE_MOST_BYTES;
     }
 };
 
@@ -213,11 +226,11 @@ RK_INLINE uint32_t rk_serve_lone(struct rk_front &front, struct rk_watch &watch,
         const uint32_t piece =
             front.pieces + (Shards::forwards ? outcome >> RK_LONE_FORWARDS_SHIFT : 0);
         if (RK_LIKELY(kind == RK_NOTE_REPLIED)) {
-            rk_send_reply<Shards::wide_stores>(path, shards.last, data, shards.out, shards.out_size,
-                                               block.replies[piece % RK_PIECES]);
+            rk_send_reply<Shards::wide_stores>(path, shards.last, data, shards.out, shards.out_size);
         } else if (kind != RK_NOTE_SILENT) {
             break;
         }
+        rk_keep_reply(block, piece, data);
         front.pieces = piece + 1;
         front.dealt++;
         rk_watch_next(watch);

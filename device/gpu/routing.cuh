@@ -241,8 +241,8 @@ RK_INLINE void rk_write_slots(const struct rk_ring_view &ring, uint32_t tail, co
 {
     const uint32_t bytes = count * ring.stride, before_end = rk_slots_to_wrap(&ring, tail);
     char *to = rk_payload(&ring, tail);
-    if (RK_LIKELY(count <= before_end && ring.stride % 16 == 0 && bytes <= 4 * 16 * RK_WARP)) {
-        rk_copy_four_units<uint4>(to, from, bytes);
+    if (RK_LIKELY(count <= before_end && ((uint32_t)(uintptr_t)to | bytes) % 16 == 0 && bytes <= 4 * 16 * RK_WARP)) {
+        rk_copy_in_one_go(bytes, [&](uint32_t size) { rk_copy_four_units<uint4>(to, from, size); });
     } else if (count <= before_end && ring.stride % 8 == 0 && bytes <= 4 * 8 * RK_WARP) {
         rk_copy_four_units<uint2>(to, from, bytes);
     } else {
@@ -253,31 +253,43 @@ RK_INLINE void rk_write_slots(const struct rk_ring_view &ring, uint32_t tail, co
     }
 }
 
-/* One warp, for a batch in which every message gave one output for a direct route. `marks` are
- * those that this lane's outputs take over. */
-RK_INLINE void rk_write_dense(const struct rk_batch_in_hand &batch, const struct rk_ring_view &ring,
-                              uint32_t tail, const uint32_t (&marks)[RK_GROUPS])
+/* All but the payloads of `count` dense outputs. */
+RK_INLINE void rk_write_dense_envelopes(const struct rk_batch_in_hand &batch,
+                                        const struct rk_ring_view &ring, uint32_t tail,
+                                        uint32_t count, const uint32_t (&marks)[RK_GROUPS],
+                                        uint32_t kept_marks)
 {
-    uint32_t all_marks = 0;
+    const uint32_t sent = RK_HAS(RK_EXTRA_SENT); /* the one extra that is usual */
+    uint32_t kept[RK_GROUPS], all_kept = 0;
 #pragma unroll
     for (uint32_t group = 0; group < RK_GROUPS; group++) {
         const uint32_t message = group * RK_WARP + rk_lane();
-        all_marks |= marks[group];
-        if (message < batch.count) {
+        all_kept |= kept[group] = message < count ? marks[group] & kept_marks : 0;
+        if (message < count) {
             rk_envelope record = rk_load_envelope(&batch.outputs[message]);
-            record.mark = marks[group];
+            record.mark = kept[group];
             rk_write_envelope(&ring, tail + message, record);
         }
-        rk_write_extras(&ring, tail + message, marks[group] & RK_HAS(RK_EXTRA_SENT), batch.stage,
-                        message);
+    rk_write_extras(&ring, tail + message, kept[group] & sent, batch.stage, message);
     }
-    if (rk_any(all_marks & RK_MARK_EXTRAS & ~RK_HAS(RK_EXTRA_SENT))) {
+    if (!rk_any(all_kept & RK_MARK_EXTRAS & ~sent))
+        return;
 #pragma unroll
-        for (uint32_t group = 0; group < RK_GROUPS; group++)
-            rk_write_extras(&ring, tail + group * RK_WARP + rk_lane(),
-                            marks[group] & ~RK_HAS(RK_EXTRA_SENT), batch.stage,
-                            group * RK_WARP + rk_lane());
-    }
+    for (uint32_t group = 0; group < RK_GROUPS; group++)
+        rk_write_extras(&ring, tail + group * RK_WARP + rk_lane(), kept[group] & ~sent, batch.stage,
+                        group * RK_WARP + rk_lane());
+}
+
+/* One warp, for a batch in which every message gave one output for a direct route. `marks` are
+ * those of this lane's messages. */
+RK_INLINE void rk_write_dense(const struct rk_batch_in_hand &batch, const struct rk_ring_view &ring,
+                              uint32_t tail, const uint32_t (&marks)[RK_GROUPS],
+                              uint32_t kept_marks)
+{
+    if (rk_uniform(batch.count == RK_CHUNK)) /* no lane has to test its part */
+        rk_write_dense_envelopes(batch, ring, tail, RK_CHUNK, marks, kept_marks);
+    else
+        rk_write_dense_envelopes(batch, ring, tail, batch.count, marks, kept_marks);
     rk_write_slots(ring, tail, batch.out, batch.count);
 }
 

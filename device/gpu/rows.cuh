@@ -37,34 +37,33 @@ RK_INLINE struct rk_keys rk_look_up_rows(const struct rk_table &table, struct rk
     struct rk_keys keys = {};
     uint64_t key[RK_GROUPS];
     uint32_t tag[RK_GROUPS], at[RK_GROUPS], row[RK_GROUPS];
-    bool runs[RK_GROUPS], probes[RK_GROUPS], some_probe;
+    bool runs[RK_GROUPS], some_probe;
 #pragma unroll
     for (uint32_t group = 0; group < RK_GROUPS; group++) {
-        probes[group] = runs[group] = rk_lane_runs(group, count, skipped);
+        runs[group] = rk_lane_runs(group, count, skipped);
         key[group] = stage->envelopes[group * RK_WARP + rk_lane()].key;
         at[group] = tag[group] = rk_table_tag(key[group]);
-        row[group] = RK_NO_ROW;
     }
-    do {
-        uint64_t entry[RK_GROUPS];
-#pragma unroll
-        for (uint32_t group = 0; group < RK_GROUPS; group++)
-            entry[group] = rk_index_load(&table.index[at[group] & table.index_mask]);
+    do { /* a lane that has found its entry, or an empty one, reads that again */
         some_probe = false;
 #pragma unroll
         for (uint32_t group = 0; group < RK_GROUPS; group++) {
-            const bool matches = (uint32_t)(entry[group] >> 32) == tag[group];
-            row[group] = probes[group] && matches ? (uint32_t)entry[group] - 1 : row[group];
-            probes[group] = probes[group] && !matches && (uint32_t)entry[group];
-            at[group] += probes[group];
-            some_probe |= probes[group];
+            const uint64_t entry = rk_index_load(&table.index[at[group] & table.index_mask]);
+            const bool probes =
+                runs[group] & ((uint32_t)(entry >> 32) != tag[group]) & ((uint32_t)entry != 0);
+            row[group] = (uint32_t)entry - 1;
+            at[group] += probes;
+            some_probe |= probes;
         }
     } while (rk_any(some_probe));
+    /* One acquire for all loads, so that they overlap. Pairs with rk_index_store() and
+     * rk_index_fill(). */
+    RK_FENCE_IN_BLOCK(index_entries_read);
     uint64_t found[RK_GROUPS];
 #pragma unroll
     for (uint32_t group = 0; group < RK_GROUPS; group++)
         found[group] =
-            rk_only(row[group] != RK_NO_ROW) ? rk_table_row(&table, row[group])->key : ~key[group];
+            rk_only(runs[group] && row[group] != RK_NO_ROW) ? rk_table_row(&table, row[group])->key : ~key[group];
 #pragma unroll
     for (uint32_t group = 0; group < RK_GROUPS; group++) {
         const uint32_t counter = runs[group] ? tag[group] % RK_TICKET_COUNTERS : RK_TICKET_COUNTERS;

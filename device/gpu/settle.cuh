@@ -139,12 +139,18 @@ RK_INLINE struct rk_tally rk_settle(struct rk_batch_in_hand &batch, struct rk_ti
     return tally;
 }
 
+RK_INLINE void rk_describe_piece(struct rk_note *note, enum rk_note_kind kind, uint32_t input,
+                                 uint32_t count, uint32_t bytes_in, uint32_t changed_row)
+{
+    *(uint4 *)note = { input, changed_row, count << 16 | kind, bytes_in };
+}
+
 /* One thread. The caller then releases the piece to the keeper. */
 RK_INLINE struct rk_note *rk_write_note(struct rk_note *note, enum rk_note_kind kind,
                                         uint32_t input, uint32_t count, uint32_t bytes_in,
                                         uint32_t changed_row, uint64_t began, uint64_t ended)
 {
-    *(uint4 *)note = { input, changed_row, count << 16 | kind, bytes_in };
+    rk_describe_piece(note, kind, input, count, bytes_in, changed_row);
     *(ulonglong2 *)&note->began = { began, ended };
     return note;
 }

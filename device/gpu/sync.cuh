@@ -21,7 +21,7 @@ enum : uint32_t { RK_WARP = 32, RK_ALL_LANES = 0xffffffff };
 extern __shared__ __align__(128) char rk_chip[];
 
 /* Barriers. All threads of the block must reach the same RK_BLOCK_SYNC. RK_WARPS_SYNC is for some
- * of its warps, which may come from different places.
+ * of its warps, which may come from different places, as in the PTX manual's producer and consumer.
  *
  * RK_WARP_REJOIN is an RK_WARP_SYNC that takes some 30 cycles. After a divergent loop with a strong
  * load or an atomic in it, ptxas no longer trusts the lanes to be together, and guards every later
@@ -56,15 +56,14 @@ extern __shared__ __align__(128) char rk_chip[];
 #define RK_RELEASE_SHARED(name, word, value) \
     (RK_KEEPS(name) ? rk_impl_release_shared(word, value) : rk_store_shared(word, value))
 
-/* The same for a 64-bit word in device memory that only this block uses. RK_FILL_IN_BLOCK stores
- * only over a zero, and says whether it did. */
-#define RK_ACQUIRE_IN_BLOCK(name, word) \
-    (RK_KEEPS(name) ? rk_impl_acquire_in_block(word) : rk_load_relaxed(word))
+/* The same for a 64-bit word in device memory that only this block uses. The fence is an acquire
+ * after rk_load_in_block(), and a release before a store. RK_FILL_IN_BLOCK stores only over a zero,
+ * and says whether it did. */
+#define RK_FENCE_IN_BLOCK(name) (RK_KEEPS(name) ? rk_impl_fence_in_block() : (void)0)
 #define RK_RELEASE_IN_BLOCK(name, word, value) \
-    (RK_KEEPS(name) ? rk_impl_fence_in_block() : (void)0, rk_store_relaxed(word, value))
-#define RK_FILL_IN_BLOCK(name, word, value)               \
-    (RK_KEEPS(name) ? rk_impl_fence_in_block() : (void)0, \
-     !atomicCAS((unsigned long long *)(word), 0, value))
+    (RK_FENCE_IN_BLOCK(name), rk_store_relaxed(word, value))
+#define RK_FILL_IN_BLOCK(name, word, value) \
+    (RK_FENCE_IN_BLOCK(name), !atomicCAS((unsigned long long *)(word), 0, value))
 
 /* Guards what only some threads may touch. Without it the compiler hoists loads above the test,
  * and the other threads then race, if harmlessly, with the stores below it. */
@@ -99,10 +98,10 @@ RK_INLINE void rk_impl_acquire_polled(void)
 #endif
 }
 
-RK_INLINE uint64_t rk_impl_acquire_in_block(const uint64_t *word)
+RK_INLINE uint64_t rk_load_in_block(const uint64_t *word)
 {
     uint64_t value;
-    asm volatile("ld.acquire.cta.u64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
+    asm volatile("ld.relaxed.cta.u64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
     return value;
 }
 

@@ -100,10 +100,12 @@ template <class Module> struct rk_team_runner {
         return false;
     }
 
-    __device__ __forceinline__ uint32_t deal(struct rk_front &front, struct rk_gate,
+    __device__ __forceinline__ uint32_t deal(struct rk_front &front, struct rk_gate gate,
                                              uint32_t position, uint32_t records)
     {
-        records = min(records, rk_block.round.place->shard.batch_most);
+        /* Notes pile up behind one whose output the writers still have. */
+        const uint32_t free_notes = RK_PIECES - (front.pieces - gate.retired);
+        records = min(min(records, free_notes), rk_block.round.place->shard.batch_most);
         const struct rk_input *input = &rk_block.inputs[front.input];
         order = { rk_source_of(&input->ring, position, records), front.input, front.pieces,
                   front.dealt, input->extras };
@@ -247,8 +249,8 @@ RK_INLINE uint32_t rk_try_team_reply(const struct rk_batch_in_hand &batch, int32
     const uint32_t kind = rk_block.lone.words[0], data = *path.from;
     if (kind != RK_NOTE_REPLIED)
         return kind;
-    rk_send_reply<RK_WIDE_LOADS>(path, batch.place, data, batch.out, size,
-                                 rk_block.replies[batch.slot]);
+    rk_send_reply<RK_WIDE_LOADS>(path, batch.place, data, batch.out, size);
+    rk_keep_reply(rk_block, batch.slot, data);
     rk_pause_after_reply();
     if (rk_first_lane())
         rk_progress_of(batch.place)->reserved = path.tail;

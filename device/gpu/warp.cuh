@@ -115,6 +115,23 @@ RK_INLINE struct rk_thread_group rk_this_block(void)
     return { threadIdx.x, blockDim.x };
 }
 
+/* Calls `copy(bytes)`, for at most what a warp moves in four 16-byte accesses. Where all lanes have
+ * equal parts, as in a full chunk of small messages, it passes a constant, so that none tests. */
+template <class Copy> RK_INLINE void rk_copy_in_one_go(uint32_t bytes, Copy copy)
+{
+    const uint32_t once = 16 * RK_WARP;
+    if (bytes == 4 * once)
+        copy(4 * once);
+    else if (bytes == once)
+        copy(once);
+    else if (bytes == 2 * once)
+        copy(2 * once);
+    else if (bytes == 3 * once)
+        copy(3 * once);
+    else
+        copy(bytes);
+}
+
 /* The widest access, up to 16 bytes, that divides every size and address ORed into `sizes`. */
 RK_INLINE uint32_t rk_access_width(uint32_t sizes)
 {

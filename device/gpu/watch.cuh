@@ -22,6 +22,16 @@ enum : uint32_t {
 
 enum : uint32_t { RK_WIDE_LOADS = RK_INLINE_MOST_BYTES / 4 / RK_WARP };
 
+/* How often the front does its chores at least: as a rule, and while a checkpoint waits for it. */
+enum : uint32_t { RK_LONGEST_CHORES_NS = 250000, RK_UNSAVED_CHORES_NS = 4000 };
+
+/* Whether they were due at least `by` nanoseconds ago. Times have 32 bits, and a slow handler may
+ * take seconds, so any time that is too far ahead lies in the past. */
+RK_INLINE bool rk_chores_are_late(const struct rk_front &front, uint32_t now, uint32_t by)
+{
+    return front.chores_due + by - now - 1 >= RK_LONGEST_CHORES_NS + by;
+}
+
 /* This lane's part. It is content if its half word is `expected`, or up to `slack` below that, and
  * the low half has `wanted` among the bits of `looked_at`. */
 struct rk_watch {
@@ -31,7 +41,7 @@ struct rk_watch {
     uint32_t input;      /* whose index it reads */
     uint32_t wide_words; /* of the ring */
     uint32_t tag;        /* of the next inline record */
-    bool is_shut;        /* the lane cannot be content */
+    uint32_t shut_if_late, shut_if_full; /* a bit that it never looks at, to want then; or 0 */
 
     /* The last poll. */
     uint64_t word;
@@ -70,8 +80,11 @@ RK_INLINE struct rk_watch rk_watch_for(const struct rk_launch &launch, const str
                                              : 0;
     watch.wanted = watch.looked_at & RK_HEADER_WHOLE;
     /* Where the window does not hold all inputs, every poll returns to move it. */
-    watch.is_shut =
+    watch.wanted |=
         lane == RK_LANE_OPEN ? !takes_lone : lane == RK_LANE_TIMER && others > RK_WATCHED_INPUTS;
+    watch.shut_if_full = lane == RK_LANE_OPEN;
+    /* Chores wait for a round's first record, so that record must not wait for them. */
+    watch.shut_if_late = lane == RK_LANE_TIMER || (lane == RK_LANE_OPEN && front.dealt);
     if (const uint64_t *signal = rk_signal_address(launch)) {
         watch.address = signal;
         watch.expected = rk_block.signals[lane - RK_LANE_CONTROL];
@@ -97,6 +110,7 @@ RK_INLINE void rk_watch_next(struct rk_watch &watch)
 {
     watch.expected += rk_lane() <= RK_LANE_EMPTY;
     watch.tag++;
+    watch.shut_if_late |= watch.shut_if_full;
 }
 
 /* `pieces` is how many a lone message takes. All that does not need the polled word is worked out
@@ -119,10 +133,11 @@ RK_INLINE void rk_poll(struct rk_watch &watch, const struct rk_front &front, uin
     const bool is_full =
         front.pieces + pieces - (uint32_t)gate > RK_PIECES ||
         (RK_KEEPS(lone_room_checked) && (int32_t)((uint32_t)(gate >> 32) - front.dealt) <= 0);
-    const bool is_late = (int32_t)(rk_gpu_now_low() - front.chores_due) >= 0;
-    const bool is_shut =
-        watch.is_shut | (lane == RK_LANE_OPEN & is_full) | (lane == RK_LANE_TIMER & is_late);
-    const uint32_t wanted = is_shut ? UINT32_MAX : watch.wanted;
+    /* A lone message goes ahead of the chores, unless a slow handler has held up the heartbeat. */
+    const bool is_late =
+        rk_chores_are_late(front, rk_gpu_now_low(), lane == RK_LANE_OPEN ? RK_BEAT_NS : 0);
+    const uint32_t wanted =
+        watch.wanted | (is_late ? watch.shut_if_late : 0) | (is_full ? watch.shut_if_full : 0);
 
     const uint32_t low = (uint32_t)watch.word;
     const uint32_t half = __byte_perm(low, (uint32_t)(watch.word >> 32), watch.half);

@@ -54,25 +54,29 @@ RK_INLINE bool rk_handle_message(const struct rk_worker &worker, struct rk_chunk
         rk_aligned_for<Type::out_size>(worker.out + message * Type::max_outputs * Type::out_size),
         worker.outputs + message * Type::max_outputs);
     rk_stage_result<Type>(worker, message, ran);
-    chunk.is_dense &= rk_goes_direct(worker.direct, record.mark, ran.result, ran.output);
+    chunk.is_sparse |= !rk_goes_direct(worker.direct, record.mark, ran.result, ran.output);
     return ran.forgets && rk_table_give_up(table, row);
 }
 
-/* The loop around a type's message handlers. */
+/* The loops around a type's message handlers. */
 template <class Type>
-RK_INLINE void rk_handle_chunk(const struct rk_worker &worker, struct rk_chunk &chunk)
+RK_INLINE void rk_handle_stateless_chunk(const struct rk_worker &worker, struct rk_chunk &chunk)
 {
-    chunk.is_dense &= Type::max_outputs == 1 && Type::out_size <= RK_WHOLE_SLOT_BYTES;
+    static_assert(RK_GROUPS == 2, "a lane skips its first message, or its last, or both");
+    const uint32_t end = chunk.skipped & 2 ? min(chunk.count, RK_WARP) : chunk.count;
+#pragma unroll 1
+    for (uint32_t at = rk_lane() + chunk.skipped % 2 * RK_WARP; rk_only(at < end); at += RK_WARP)
+        rk_handle_message<Type>(worker, chunk, at, 0, false);
+}
+
+template <class Type>
+RK_INLINE void rk_handle_keyed_chunk(const struct rk_worker &worker, struct rk_chunk &chunk)
+{
     uint32_t skipped = chunk.skipped;
 #pragma unroll 1
     for (uint32_t first = 0; first < chunk.count; first += RK_WARP, skipped /= 2) {
         const uint32_t message = first + rk_lane();
         const bool runs = rk_only(message < chunk.count && skipped % 2 == 0);
-        if (!Type::is_keyed) {
-            if (runs)
-                rk_handle_message<Type>(worker, chunk, message, 0, false);
-            continue;
-        }
         const uint32_t ticket = runs ? worker.stage->tickets[message] : 0;
         const uint32_t row = runs ? worker.stage->rows[message] : 0;
         bool waits = runs, retires = false;
@@ -86,8 +90,7 @@ RK_INLINE void rk_handle_chunk(const struct rk_worker &worker, struct rk_chunk &
         } while (rk_any(waits));
         chunk.forgetters |= (uint64_t)rk_ballot(retires) << first;
     }
-    if (Type::is_keyed)
-        rk_note_changed_rows(&worker.place->shard.table, worker.stage, chunk.count, chunk.skipped);
+    rk_note_changed_rows(&worker.place->shard.table, worker.stage, chunk.count, chunk.skipped);
 }
 
 /* The loop around a type's hooks. Each row comes once in a sweep, so it needs no tickets. */
@@ -167,7 +170,7 @@ RK_INLINE void rk_place_outputs(const struct rk_worker &worker, const struct rk_
                                 uint64_t began, struct rk_timing timing)
 {
     struct rk_batch_in_hand batch = { worker.place,
-                                      &rk_block.inputs[chunk.order.input],
+                                      NULL,
                                       worker.stage,
                                       chunk.fetched.in,
                                       worker.out,
@@ -176,8 +179,9 @@ RK_INLINE void rk_place_outputs(const struct rk_worker &worker, const struct rk_
                                       chunk.order.offset,
                                       chunk.order.piece % RK_PIECES };
     RK_AWAIT_PLACING(placing_awaited, chunk);
-    if (RK_UNLIKELY(!rk_all(chunk.is_dense & !chunk.fetched.traced & !chunk.forgetters &
-                            (chunk.count > 1) & !rk_block.result.halted))) {
+    const uint32_t oddities = chunk.is_sparse | chunk.fetched.traced | rk_block.result.halted;
+    if (RK_UNLIKELY(rk_any((oddities | chunk.forgetters) != 0 | chunk.count < 2))) {
+        batch.input = &rk_block.inputs[chunk.order.input];
         const struct rk_tally tally = rk_route_chunk(chunk, batch, timing);
         if (rk_first_lane()) {
             rk_pass_placing(chunk);
@@ -195,13 +199,7 @@ RK_INLINE void rk_place_outputs(const struct rk_worker &worker, const struct rk_
         worker.progress->reserved = tail + chunk.count;
         rk_pass_placing(chunk);
     }
-    uint32_t marks[RK_GROUPS];
-#pragma unroll
-    for (uint32_t group = 0; group < RK_GROUPS; group++)
-        marks[group] = group * RK_WARP + rk_lane() < chunk.count
-                           ? chunk.fetched.marks[group] & worker.direct.kept_marks
-                           : 0;
-    rk_write_dense(batch, worker.ring, tail, marks);
+    rk_write_dense(batch, worker.ring, tail, chunk.fetched.marks, worker.direct.kept_marks);
     RK_WARP_SYNC(chunk_written);
     if (rk_lane() == 0) {
         rk_write_note(&rk_block.notes[batch.slot], RK_NOTE_DENSE, chunk.order.input, chunk.count,
@@ -219,7 +217,7 @@ RK_INLINE void rk_work_on_hooks(const struct rk_worker &worker, struct rk_chunk 
     rk_pass_admission(chunk, is_refused ? RK_ADMIT_NONE : RK_ADMIT_WITH_CARE);
     chunk.count = is_refused ? 0 : chunk.count;
     chunk.skipped = UINT32_MAX;
-    chunk.is_dense = false;
+    chunk.is_sparse = true;
 #pragma unroll 1
     for (uint32_t at = rk_lane(); at < chunk.count; at += RK_WARP)
         rk_invent_input(&worker.place->shard, worker.stage, at, chunk.order.offset + at);
@@ -240,7 +238,6 @@ RK_INLINE void rk_work_on_chunk(const struct rk_launch &launch, const struct rk_
     if (RK_UNLIKELY(rk_any(rk_load_shared(&rk_block.closing)))) /* admission will refuse it */
         chunk.order.source.count = chunk.order.source.bytes = 0;
     chunk.count = chunk.order.source.count;
-    chunk.is_dense = true;
     struct rk_timing timing = { began };
     if (RK_LIKELY(has_messages)) {
         chunk.fetched = rk_fetch<false>(chunk.order, worker.stage, worker.in, false);
@@ -249,8 +246,12 @@ RK_INLINE void rk_work_on_chunk(const struct rk_launch &launch, const struct rk_
                        Module::has_keyed_lanes && worker.is_keyed, worker.is_broken);
         timing.began = rk_gpu_now();
         Module::visit(worker.type, [&](auto type) {
-            if constexpr (decltype(type)::is_lane)
-                rk_handle_chunk<decltype(type)>(worker, chunk);
+            using Type = decltype(type);
+            chunk.is_sparse |= Type::max_outputs != 1 || Type::out_size > RK_WHOLE_SLOT_BYTES;
+            if constexpr (Type::is_lane && Type::is_keyed)
+                rk_handle_keyed_chunk<Type>(worker, chunk);
+            else if constexpr (Type::is_lane)
+                rk_handle_stateless_chunk<Type>(worker, chunk);
         });
     } else {
         rk_work_on_hooks<Module>(worker, chunk);
