@@ -143,6 +143,7 @@ struct rk_block {
     /* The first warp's. */
     uint64_t started, last_active, last_beat;
     uint64_t control, control_seen_at;
+    const uint64_t *signal_words[3];
     uint32_t signals[3]; /* as last heeded */
     bool had_turn, told_to_exit, idle;
     bool unsaved;      /* some shard has yet to save in this epoch */

@@ -11,7 +11,8 @@ RK_INLINE uint32_t rk_fetch_trip(struct rk_thread_group group, char *to, const c
                                  uint32_t done, uint32_t bytes)
 {
     const uint32_t first = done + 16 * group.rank, step = 16 * group.size;
-    /* Without the zeros, ptxas would keep a register that is not always loaded for the whole kernel. */
+    /* Without the zeros, ptxas would keep a register that is not always loaded for the whole
+     * kernel. */
     ulonglong2 values[loads] = {};
     to += first;
     from += first;
@@ -48,7 +49,7 @@ struct rk_fetched {
     char *in;
     uint32_t bytes;
     uint32_t marks[RK_GROUPS]; /* of this thread's records; 0 where it has none */
-    uint32_t traced; /* whether one of them is */
+    uint32_t traced;           /* whether one of them is */
 };
 
 /* This thread's extras of one kind. */
@@ -103,7 +104,8 @@ RK_INLINE void rk_fetch_trip_with(uint32_t rank, const struct rk_source &source,
  * The ragged ends go byte by byte: the bytes beside them may be the producer's just now. */
 template <uint32_t groups, uint32_t loads>
 RK_INLINE uint32_t rk_fetch_irregular(struct rk_thread_group group, const struct rk_order &order,
-                                      struct rk_stage *stage, char *in, bool is_there, uint32_t &done)
+                                      struct rk_stage *stage, char *in, bool is_there,
+                                      uint32_t &done)
 {
     const struct rk_source &source = order.source;
     const size_t slots = rk_block.inputs[order.input].ring.mask + 1;
@@ -178,7 +180,8 @@ RK_INLINE struct rk_fetched rk_fetch(const struct rk_order &order, struct rk_sta
         uint32_t head, done;
         fetched.in += (uintptr_t)source.payloads % 16;
         rk_fetch_trip_with<groups>(group.rank, source, source.count, stage, fetched, [&] {
-            head = rk_fetch_irregular<groups, loads>(group, order, stage, fetched.in, is_there, done);
+            head =
+                rk_fetch_irregular<groups, loads>(group, order, stage, fetched.in, is_there, done);
         });
         const uint32_t body = (source.bytes - head) / 16 * 16;
         if (done < body) { /* the last message may be a short one */

@@ -41,7 +41,7 @@ RK_INLINE bool rk_do_chores(const struct rk_launch &launch, struct rk_front &fro
                             struct rk_gate gate, bool has_chunks)
 {
     const uint64_t now = rk_from_lane(0, rk_gpu_now());
-    if (!rk_chores_are_late(front, (uint32_t)now, 0))
+    if (!rk_chores_are_due(front, (uint32_t)now))
         return true;
     const bool is_active = front.dealt != front.dealt_at_chores || gate.retired != front.pieces;
     bool ends =
@@ -76,7 +76,7 @@ RK_INLINE bool rk_absorb_poll(const struct rk_launch &launch, struct rk_front &f
         if (news >> lane & 1) /* relaxed: the keeper only reports it */
             rk_store_relaxed(&rk_block.inputs[watch.input].index, watch.word);
     }
-    RK_WARP_SYNC(poll_absorbed);
+    rk_converge();
     if (RK_UNLIKELY(others > RK_WATCHED_INPUTS)) {
         front.window += RK_WATCHED_INPUTS;
         front.window -= front.window >= others ? others : 0;
@@ -174,7 +174,7 @@ RK_INLINE void rk_find_messages(const struct rk_launch &launch, struct rk_front 
             continue;
         }
         takes_lone = takes_lone && !rk_uniform(rk_choice_is_new(launch, place, front.input, false));
-        struct rk_watch watch = rk_watch_for(launch, front, takes_lone);
+        struct rk_watch watch = rk_watch_for(front, takes_lone);
         may_be_inline = true;
         if (takes_lone)
             may_be_inline = runner.serve_lone(front, watch);
@@ -192,7 +192,7 @@ RK_INLINE void rk_find_messages(const struct rk_launch &launch, struct rk_front 
             return;
         has_polled = true;
         may_be_inline = may_be_inline && (watch.content >> RK_LANE_HEADER & 1);
-        chores_are_due = !(watch.content >> RK_LANE_TIMER & 1);
+        chores_are_due = takes_lone || !(watch.content >> RK_LANE_TIMER & 1);
     }
 }
 

@@ -115,7 +115,7 @@ RK_INLINE void rk_send_reply(struct rk_reply_path &path, const struct rk_gpu_sha
                     rk_doorbell_word(position, ((const uint32_t *)out)[lane + at * RK_WARP]));
         rk_copy(rk_this_warp(), rk_payload(ring, position), out, size, rk_access_width(size));
     }
-    }
+}
 
 /* The keeper copies the reply into the ring from there. */
 RK_INLINE void rk_keep_reply(struct rk_block &block, uint32_t piece, uint32_t data)

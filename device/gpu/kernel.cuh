@@ -32,6 +32,7 @@ RK_INLINE void rk_load_plan(const struct rk_launch &launch)
         rk_block.progress = rk_part_progress(plan);
         rk_block.input_count = plan->input_count;
         rk_block.polls_host = plan->polls_host;
+        rk_locate_signals(launch);
         rk_block.started = rk_block.last_active = rk_block.control_seen_at = rk_gpu_now();
         rk_block.last_beat = rk_block.started - RK_BEAT_NS;
         rk_block.epoch = launch.epoch;
@@ -57,9 +58,9 @@ template <class Module> RK_INLINE void rk_serve(const struct rk_launch &launch)
         }
     }
     const uint32_t warp = rk_warp();
-    for (;;) {
+    for (uint32_t unscanned = RK_MOST_FUSED;;) {
         if (warp == RK_FRONT_WARP)
-            rk_schedule(launch);
+            rk_schedule(launch, unscanned);
         RK_BLOCK_SYNC(round_posted);
         const uint32_t kind = rk_block.round.kind;
         if (kind == RK_ROUND_EXIT)

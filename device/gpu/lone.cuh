@@ -113,7 +113,7 @@ template <class Module> struct rk_fused_chain {
           in(block.lone.buffers[0]), out(block.lone.buffers[shards]),
           out_size(last->shard.out_sizes[0]), second_input(first[1].first_input),
           types({ rk_uniform((uint32_t)block.plan->fused_types),
- rk_uniform((uint32_t)(block.plan->fused_types >> 32)) })
+                  rk_uniform((uint32_t)(block.plan->fused_types >> 32)) })
     {
     }
 
@@ -162,12 +162,12 @@ template <class Module> struct rk_fused_chain {
     }
 
     template <class Type>
-    __device__ __forceinline__ static void
-    run_stage(struct rk_gpu_shard *place, struct rk_lone_message &lone, const uint32_t *words,
-              char *in)
+    __device__ __forceinline__ static void run_stage(struct rk_gpu_shard *place,
+                                                     struct rk_lone_message &lone,
+                                                     const uint32_t *words, char *in)
     {
-        if (!rk_run_lone<Type>(place, rk_geometry_of(&place->shard.table), 0, lone, words,
-                               in, in + RK_INLINE_MOST_BYTES, lone.ran))
+        if (!rk_run_lone<Type>(place, rk_geometry_of(&place->shard.table), 0, lone, words, in,
+                               in + RK_INLINE_MOST_BYTES, lone.ran))
             lone.ran.result = RK_LONE_NO_ROOM;
     }
 
@@ -226,7 +226,8 @@ RK_INLINE uint32_t rk_serve_lone(struct rk_front &front, struct rk_watch &watch,
         const uint32_t piece =
             front.pieces + (Shards::forwards ? outcome >> RK_LONE_FORWARDS_SHIFT : 0);
         if (RK_LIKELY(kind == RK_NOTE_REPLIED)) {
-            rk_send_reply<Shards::wide_stores>(path, shards.last, data, shards.out, shards.out_size);
+            rk_send_reply<Shards::wide_stores>(path, shards.last, data, shards.out,
+                                               shards.out_size);
         } else if (kind != RK_NOTE_SILENT) {
             break;
         }
@@ -237,11 +238,11 @@ RK_INLINE uint32_t rk_serve_lone(struct rk_front &front, struct rk_watch &watch,
         /* A send time is always in the last two words. */
         const uint32_t traced = rk_ballot(
             (uint32_t)watch.word & (rk_lane() == RK_LANE_HEADER ? RK_HAS(RK_EXTRA_SENT) : 1));
+        const uint64_t ended = rk_gpu_now();
         RK_WARP_SYNC(lone_replied);
         if (rk_lane() == 0) {
             rk_write_note(&block.notes[piece % RK_PIECES], (enum rk_note_kind)kind, lone.input, 1,
-                          sizeof lone.record + lone.record.length, lone.row, lone.began,
-                          rk_gpu_now());
+                          sizeof lone.record + lone.record.length, lone.row, lone.began, ended);
             rk_finish_lone_pieces(block, front.pieces);
         }
         rk_converge();
@@ -252,7 +253,9 @@ RK_INLINE uint32_t rk_serve_lone(struct rk_front &front, struct rk_watch &watch,
             break;
         }
         outcome = RK_LONE_NONE;
-        if (RK_UNLIKELY((watch.content & RK_CALM_LANES) != RK_CALM_LANES))
+        /* After a slow handler the heartbeat cannot wait for another. */
+        if (RK_UNLIKELY(rk_any((watch.content & RK_CALM_LANES) != RK_CALM_LANES |
+                               rk_chores_are_due(front, (uint32_t)ended))))
             break;
     }
     RK_WARP_SYNC(lone_loop_left);

@@ -23,7 +23,7 @@ RK_INLINE void rk_await_move(struct rk_movers *movers)
         ;
     if (rk_first_lane())
         movers->is_busy = false;
-    RK_WARP_SYNC(movers_freed);
+    rk_converge();
 }
 
 /* The front's first lane, while the movers are not busy. */

@@ -123,8 +123,9 @@ RK_INLINE void rk_end_round(void)
             rk_block.handled[0] != rk_block.front.dealt_at_chores)
             rk_block.last_active = rk_gpu_now();
     }
-    RK_WARP_SYNC(result_applied);
-    /* The keeper has reported its pieces. A report also tells a checkpoint of a change. */
+    rk_converge();
+    /* The keeper has reported its pieces. A report also tells a checkpoint of a change, and its
+     * barriers show the other lanes a sweep or a halt that the first lane has just recorded. */
     if (round.kind != RK_ROUND_MESSAGES || result.took_step || result.halted ||
         result.logged_choice)
         rk_report_round();
@@ -142,7 +143,6 @@ RK_INLINE void rk_end_round(void)
     for (uint32_t at = 0; at < round.shards; at++)
         rk_reset_progress(round.place + at,
                           round.kind == RK_ROUND_ATTACH ? 0 : rk_block.handled[at]);
-    RK_WARP_SYNC(round_ended);
 }
 
 #endif

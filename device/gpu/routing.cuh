@@ -241,7 +241,8 @@ RK_INLINE void rk_write_slots(const struct rk_ring_view &ring, uint32_t tail, co
 {
     const uint32_t bytes = count * ring.stride, before_end = rk_slots_to_wrap(&ring, tail);
     char *to = rk_payload(&ring, tail);
-    if (RK_LIKELY(count <= before_end && ((uint32_t)(uintptr_t)to | bytes) % 16 == 0 && bytes <= 4 * 16 * RK_WARP)) {
+    if (RK_LIKELY(count <= before_end && ((uint32_t)(uintptr_t)to | bytes) % 16 == 0 &&
+                  bytes <= 4 * 16 * RK_WARP)) {
         rk_copy_in_one_go(bytes, [&](uint32_t size) { rk_copy_four_units<uint4>(to, from, size); });
     } else if (count <= before_end && ring.stride % 8 == 0 && bytes <= 4 * 8 * RK_WARP) {
         rk_copy_four_units<uint2>(to, from, bytes);
@@ -270,7 +271,7 @@ RK_INLINE void rk_write_dense_envelopes(const struct rk_batch_in_hand &batch,
             record.mark = kept[group];
             rk_write_envelope(&ring, tail + message, record);
         }
-    rk_write_extras(&ring, tail + message, kept[group] & sent, batch.stage, message);
+        rk_write_extras(&ring, tail + message, kept[group] & sent, batch.stage, message);
     }
     if (!rk_any(all_kept & RK_MARK_EXTRAS & ~sent))
         return;

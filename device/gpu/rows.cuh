@@ -62,8 +62,9 @@ RK_INLINE struct rk_keys rk_look_up_rows(const struct rk_table &table, struct rk
     uint64_t found[RK_GROUPS];
 #pragma unroll
     for (uint32_t group = 0; group < RK_GROUPS; group++)
-        found[group] =
-            rk_only(runs[group] && row[group] != RK_NO_ROW) ? rk_table_row(&table, row[group])->key : ~key[group];
+        found[group] = rk_only(runs[group] && row[group] != RK_NO_ROW)
+                           ? rk_table_row(&table, row[group])->key
+                           : ~key[group];
 #pragma unroll
     for (uint32_t group = 0; group < RK_GROUPS; group++) {
         const uint32_t counter = runs[group] ? tag[group] % RK_TICKET_COUNTERS : RK_TICKET_COUNTERS;

@@ -51,7 +51,7 @@ RK_INLINE uint32_t rk_scan_inputs(const struct rk_launch &launch)
     uint32_t mine = scans ? plan->cursor + lane : 0;
     mine -= mine >= inputs ? inputs : 0;
     struct rk_input *input = &rk_block.inputs[mine];
-    const uint64_t *address = scans ? input->ring.doorbell : rk_signal_address(launch);
+    const uint64_t *address = scans ? input->ring.doorbell : rk_signal_address();
     /* Pairs with the release of the index in rk_ring_publish() or rk_announce(), and with that of
      * the epoch in rk_pilot_write_control() or rk_begin_epoch(). */
     const uint64_t word = address ? RK_ACQUIRE(inputs_scanned, address) : 0;
@@ -74,6 +74,24 @@ RK_INLINE uint32_t rk_scan_inputs(const struct rk_launch &launch)
     }
     RK_WARP_SYNC(scan_heeded);
     return ready ? first : RK_NO_INPUT;
+}
+
+/* A burst goes through a fused chain one shard at a time. Where it has got to is known without a
+ * bus trip: returns the first input that it waits in, or RK_NO_INPUT. */
+RK_INLINE uint32_t rk_follow_burst(void)
+{
+    const uint32_t lane = rk_lane();
+    uint32_t mine = RK_NO_INPUT;
+    if (rk_only(lane < rk_block.plan->shard_count && (lane || rk_block.skips_fusing))) {
+        const struct rk_gpu_shard *place = &rk_block.shards[lane];
+        const uint32_t input = lane ? place->first_input : rk_block.plan->hot;
+        if (lane)
+            rk_block.inputs[input].index = rk_routes_of(place - 1)->tail;
+        if (rk_may_run(&place->shard) && rk_records_waiting(&rk_block.inputs[input]))
+            mine = input;
+    }
+    rk_converge();
+    return rk_warp_min(mine);
 }
 
 /* Whether a lone message may pass through all of the block's shards at once. While the last one has
@@ -136,8 +154,8 @@ RK_INLINE bool rk_try_round(const struct rk_launch &launch, uint32_t picked, boo
     return true;
 }
 
-/* Sets rk_block.round. */
-RK_INLINE void rk_schedule(const struct rk_launch &launch)
+/* Sets rk_block.round. `unscanned` counts the rounds since the last scan. */
+RK_INLINE void rk_schedule(const struct rk_launch &launch, uint32_t &unscanned)
 {
     for (uint32_t fruitless_polls = 0, quiet_polls = 0;;) {
         bool found = false;
@@ -155,6 +173,14 @@ RK_INLINE void rk_schedule(const struct rk_launch &launch)
         RK_WARP_REJOIN(exit_considered);
         if (rk_any(found))
             return;
+        /* Only a scan heeds the signals, so one comes after each pass down the chain. */
+        if (!fruitless_polls && rk_uniform(rk_block.plan->is_fused) &&
+            unscanned++ < RK_MOST_FUSED) {
+            const uint32_t followed = rk_follow_burst();
+            if (followed != RK_NO_INPUT && rk_try_round(launch, followed, false))
+                return;
+        }
+        unscanned = 0;
         /* A block that finds nothing asks whether to exit before it settles down to poll. */
         const bool was_quiet = (uint64_t)quiet_polls * RK_SCANNED_INPUTS >= rk_block.input_count;
         const bool was_idle = rk_any(rk_first_lane() && rk_block.idle);

@@ -9,14 +9,18 @@ enum : uint32_t { RK_LANE_CONTROL = RK_WARP - 3, RK_LANE_EPOCH, RK_LANE_EXITING 
 enum : uint32_t { RK_SIGNAL_EXIT = 1, RK_SIGNAL_SAVE = 2 };
 enum : uint64_t { RK_BEAT_NS = 1000000 };
 
-/* NULL for a lane that reads no signal. */
-RK_INLINE const uint64_t *rk_signal_address(const struct rk_launch &launch)
+/* One thread, once in a launch. */
+RK_INLINE void rk_locate_signals(const struct rk_launch &launch)
 {
-    const uint32_t lane = rk_lane();
-    return lane == RK_LANE_EXITING                          ? &launch.grid->exiting
-           : lane == RK_LANE_EPOCH                          ? &launch.grid->epoch
-           : lane == RK_LANE_CONTROL && rk_block.polls_host ? launch.control
-                                                            : NULL;
+    rk_block.signal_words[0] = rk_block.polls_host ? launch.control : NULL;
+    rk_block.signal_words[RK_LANE_EPOCH - RK_LANE_CONTROL] = &launch.grid->epoch;
+    rk_block.signal_words[RK_LANE_EXITING - RK_LANE_CONTROL] = &launch.grid->exiting;
+}
+
+/* NULL for a lane that reads no signal. */
+RK_INLINE const uint64_t *rk_signal_address(void)
+{
+    return rk_lane() >= RK_LANE_CONTROL ? rk_block.signal_words[rk_lane() - RK_LANE_CONTROL] : NULL;
 }
 
 /* Every reading of the host's clock is old when it arrives, so the largest offset is the best.

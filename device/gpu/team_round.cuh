@@ -34,9 +34,12 @@ RK_INLINE uint32_t rk_admit_to_team(const struct rk_launch &launch, struct rk_st
         rk_shard_admit(shard, input->port, record, expired, stage->results);
     if (event >= RK_MAX_PORTS || !shard->table.index)
         return event;
-    rk_block.call.row = rk_table_enter(&shard->table, record.key, rk_time_of(stage, 0, record.mark),
-                                       &rk_block.call.is_fresh);
-    if (RK_LIKELY(rk_block.call.row != RK_NO_ROW))
+    const int64_t time = rk_time_of(stage, 0, record.mark);
+    const struct rk_table geometry = rk_geometry_of(&shard->table);
+    uint32_t row = rk_table_reenter(&geometry, record.key, time);
+    if (RK_UNLIKELY(row == RK_NO_ROW))
+        row = rk_table_enter(&shard->table, record.key, time, &rk_block.call.is_fresh);
+    if (RK_LIKELY((rk_block.call.row = row) != RK_NO_ROW))
         return event;
     return rk_turn_away(shard, stage) ? stage->events[0] : RK_EVENT_NONE;
 }
@@ -367,10 +370,8 @@ RK_INLINE void rk_run_team_round(const struct rk_launch &launch, uint32_t warp)
             began = rk_gpu_now();
             fetched = rk_fetch<true>(order, stage, fetched.in,
                                      Module::has_movers && rk_block.call.is_moved);
-            if (warp == RK_FRONT_WARP) {
+            if (warp == RK_FRONT_WARP)
                 rk_fetch_unexpected<1>(order, stage, fetched.marks[0] & ~order.expected);
-                RK_WARP_SYNC(team_fetched);
-            }
         }
 #pragma unroll 1
         for (uint32_t at = 0; at < order.source.count; at++) {

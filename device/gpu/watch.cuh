@@ -25,23 +25,22 @@ enum : uint32_t { RK_WIDE_LOADS = RK_INLINE_MOST_BYTES / 4 / RK_WARP };
 /* How often the front does its chores at least: as a rule, and while a checkpoint waits for it. */
 enum : uint32_t { RK_LONGEST_CHORES_NS = 250000, RK_UNSAVED_CHORES_NS = 4000 };
 
-/* Whether they were due at least `by` nanoseconds ago. Times have 32 bits, and a slow handler may
- * take seconds, so any time that is too far ahead lies in the past. */
-RK_INLINE bool rk_chores_are_late(const struct rk_front &front, uint32_t now, uint32_t by)
+/* Times have 32 bits, and a slow handler may take seconds, so any that is too far ahead is past. */
+RK_INLINE bool rk_chores_are_due(const struct rk_front &front, uint32_t now)
 {
-    return front.chores_due + by - now - 1 >= RK_LONGEST_CHORES_NS + by;
+    return front.chores_due - now > RK_LONGEST_CHORES_NS;
 }
 
 /* This lane's part. It is content if its half word is `expected`, or up to `slack` below that, and
- * the low half has `wanted` among the bits of `looked_at`. */
+ * the low half has `wanted` among the bits of `looked_at`. To shut a lane, want a bit that it does
+ * not look at. */
 struct rk_watch {
     const uint64_t *address, *wide_address;
     uint32_t half; /* picks the low or the high one, as bytes */
     uint32_t expected, slack, looked_at, wanted;
-    uint32_t input;      /* whose index it reads */
-    uint32_t wide_words; /* of the ring */
-    uint32_t tag;        /* of the next inline record */
-    uint32_t shut_if_late, shut_if_full; /* a bit that it never looks at, to want then; or 0 */
+    uint32_t input;                      /* whose index it reads */
+    uint32_t wide_words;                 /* of the ring */
+    uint32_t tag;                        /* of the next inline record */
 
     /* The last poll. */
     uint64_t word;
@@ -57,35 +56,33 @@ RK_INLINE bool rk_input_matters(const struct rk_input *input)
            (rk_block.round.shards == 1 || place == rk_block.round.place);
 }
 
-RK_INLINE struct rk_watch rk_watch_for(const struct rk_launch &launch, const struct rk_front &front,
-                                       bool takes_lone)
+/* Lanes are picked by masks. Comparisons would become a switch, whose arms run one by one. */
+RK_INLINE struct rk_watch rk_watch_for(const struct rk_front &front, bool takes_lone)
 {
     const uint32_t lane = rk_lane(), others = rk_block.input_count - 1;
+    const auto is_among = [=](uint32_t lanes) { return lanes >> lane & 1; };
+    const uint32_t open = 1u << RK_LANE_OPEN, header = 1u << RK_LANE_HEADER;
+    const uint32_t empty = 1u << RK_LANE_EMPTY, timer = 1u << RK_LANE_TIMER;
+    const uint32_t tagged = RK_LONE_LANES & ~open, any_older = INT32_MAX, anything = UINT32_MAX;
     const struct rk_input *input = &rk_block.inputs[front.input];
-    const uint32_t any_older = INT32_MAX, anything = UINT32_MAX;
-    struct rk_watch watch = { input->ring.doorbell,
+    const uint32_t exact = RK_KEEPS(inline_tags_checked) ? tagged : header;
+    const uint32_t indices = open | (input->waits_turn ? 0 : empty);
+    const uint32_t unusual =
+        RK_MARK_KIND | RK_HAS(RK_EXTRA_DEADLINE) | (input->turn_step ? RK_MARK_TURN : 0);
+    /* Where the window does not hold all inputs, every poll returns to move it. */
+    const uint32_t shut = (takes_lone ? 0 : open) | (others > RK_WATCHED_INPUTS ? timer : 0);
+
+    struct rk_watch watch = { input->ring.doorbell + (is_among(RK_LONE_LANES) ? lane : 0),
                               input->ring.doorbell + RK_DOORBELL_WORDS + lane };
     watch.input = front.input;
-    watch.half = lane - 1 < RK_DOORBELL_WORDS - 1 ? 0x7654 : 0x3210;
+    watch.half = is_among(tagged) ? 0x7654 : 0x3210;
     watch.wide_words = rk_wide_words(input->ring.stride);
     watch.tag = (uint32_t)input->dealt + 1;
-    watch.expected = watch.tag - (lane == RK_LANE_EMPTY);
-    watch.address += lane < RK_DOORBELL_WORDS ? lane : 0;
-    watch.slack = lane > RK_LANE_EMPTY || (lane == RK_LANE_EMPTY && input->waits_turn) ? anything
-                  : lane == RK_LANE_OPEN || lane == RK_LANE_EMPTY                      ? any_older
-                  : lane == RK_LANE_HEADER || RK_KEEPS(inline_tags_checked)            ? 0
-                                                                                       : anything;
-    watch.looked_at = lane == RK_LANE_HEADER ? RK_MARK_KIND | RK_HAS(RK_EXTRA_DEADLINE) |
-                                                   (input->turn_step ? RK_MARK_TURN : 0)
-                                             : 0;
-    watch.wanted = watch.looked_at & RK_HEADER_WHOLE;
-    /* Where the window does not hold all inputs, every poll returns to move it. */
-    watch.wanted |=
-        lane == RK_LANE_OPEN ? !takes_lone : lane == RK_LANE_TIMER && others > RK_WATCHED_INPUTS;
-    watch.shut_if_full = lane == RK_LANE_OPEN;
-    /* Chores wait for a round's first record, so that record must not wait for them. */
-    watch.shut_if_late = lane == RK_LANE_TIMER || (lane == RK_LANE_OPEN && front.dealt);
-    if (const uint64_t *signal = rk_signal_address(launch)) {
+    watch.expected = watch.tag - is_among(empty);
+    watch.slack = is_among(exact) ? 0 : is_among(indices) ? any_older : anything;
+    watch.looked_at = is_among(header) ? unusual : 0;
+    watch.wanted = (watch.looked_at & RK_HEADER_WHOLE) | is_among(shut);
+    if (const uint64_t *signal = rk_signal_address()) {
         watch.address = signal;
         watch.expected = rk_block.signals[lane - RK_LANE_CONTROL];
         watch.slack = 0;
@@ -110,7 +107,6 @@ RK_INLINE void rk_watch_next(struct rk_watch &watch)
 {
     watch.expected += rk_lane() <= RK_LANE_EMPTY;
     watch.tag++;
-    watch.shut_if_late |= watch.shut_if_full;
 }
 
 /* `pieces` is how many a lone message takes. All that does not need the polled word is worked out
@@ -133,11 +129,9 @@ RK_INLINE void rk_poll(struct rk_watch &watch, const struct rk_front &front, uin
     const bool is_full =
         front.pieces + pieces - (uint32_t)gate > RK_PIECES ||
         (RK_KEEPS(lone_room_checked) && (int32_t)((uint32_t)(gate >> 32) - front.dealt) <= 0);
-    /* A lone message goes ahead of the chores, unless a slow handler has held up the heartbeat. */
-    const bool is_late =
-        rk_chores_are_late(front, rk_gpu_now_low(), lane == RK_LANE_OPEN ? RK_BEAT_NS : 0);
+    const bool is_late = rk_chores_are_due(front, rk_gpu_now_low());
     const uint32_t wanted =
-        watch.wanted | (is_late ? watch.shut_if_late : 0) | (is_full ? watch.shut_if_full : 0);
+        watch.wanted | (is_late & lane == RK_LANE_TIMER) | (is_full & lane == RK_LANE_OPEN);
 
     const uint32_t low = (uint32_t)watch.word;
     const uint32_t half = __byte_perm(low, (uint32_t)(watch.word >> 32), watch.half);

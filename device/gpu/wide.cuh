@@ -60,7 +60,7 @@ RK_INLINE void rk_wide_post_done(struct rk_team_board *board, uint32_t rank)
 }
 
 /* For the leader, which needs no barrier before it. It fills in the team's part of `order.call`.
- * On return every thread of the leader sees what all blocks wrote. */
+ * After its next barrier every thread of the leader sees what all blocks wrote. */
 template <class Call>
 RK_INLINE int rk_wide_call(struct rk_team_board *board, uint32_t rank, uint32_t blocks,
                            struct rk_team_order &order, Call call)
@@ -73,7 +73,6 @@ RK_INLINE int rk_wide_call(struct rk_team_board *board, uint32_t rank, uint32_t 
     rk_wide_post_done(board, rank);
     if (threadIdx.x != rank)
         rk_step_await<0>(board, blocks, true, 0);
-    RK_BLOCK_SYNC(wide_all_done);
     return result;
 }
 

@@ -256,7 +256,7 @@ RK_INLINE void rk_work_on_chunk(const struct rk_launch &launch, const struct rk_
     } else {
         rk_work_on_hooks<Module>(worker, chunk);
     }
-    RK_WARP_REJOIN(chunk_handled);
+    rk_rejoin();
     timing.ns = rk_gpu_now() - timing.began;
     rk_place_outputs(worker, chunk, began, timing);
 }

@@ -60,8 +60,9 @@ void expect_mostly_fast(const child *running, size_t actors, int64_t messages)
         const json_t *actor = json_array_get(settled, at);
         const long long fast = figure(actor, "messages_fast"),
                         processed = figure(actor, "messages_processed");
-        const char *share = format("%s: %lld of %lld messages were fast",
-                                   json_string_value(json_object_get(actor, "name")), fast, processed);
+        const char *share =
+            format("%s: %lld of %lld messages were fast",
+                   json_string_value(json_object_get(actor, "name")), fast, processed);
         cr_log_info("%s", share);
         cr_expect(processed > 0 && 100 * fast >= LEAST_PERCENT * processed, "%s", share);
     }

@@ -86,7 +86,8 @@ Test(outliers, takes_the_fast_path_over_many_keys)
     expect_mostly_fast(&running, 1, values);
     const outcome result = finish(&running);
     cr_expect(result.status == 0, "%s", result.err);
-    cr_expect(expect_outliers("in.csv", &(outlier_rule){ "k", "v", 4, 10 }, result.out).outliers > 10);
+    cr_expect(expect_outliers("in.csv", &(outlier_rule){ "k", "v", 4, 10 }, result.out).outliers >
+              10);
 }
 
 Test(outliers, one_hot_key_with_more_results_than_the_rings_hold)

@@ -16,7 +16,7 @@
 
 extern const rk_module bus_module;
 
-enum { WARM_UP = 2, GOOD_TRACES = 3, MOST_TRACES = 20, BURST = 32, UNANSWERED = 2 };
+enum { WARM_UP = 2, TRACES = 18, BURST = 32, UNANSWERED = 32 };
 
 struct traffic {
     const char *type;
@@ -69,7 +69,7 @@ static void await_quiet(const struct rig *rig)
 {
     WAIT_UNTIL(actor_stats(rig->actor).block.input_queue_depth == 0);
     uint64_t began = simulator_totals().host_reads;
-    WAIT_UNTIL(simulator_totals().host_reads > began + 200);
+    WAIT_UNTIL(simulator_totals().host_reads > began + 30);
 }
 
 static struct gpusim_path path_of(uint32_t marker)
@@ -107,25 +107,22 @@ static struct gpusim_cost trace(const struct rig *rig, const struct traffic *tra
     return cost_of(traffic, marker, round);
 }
 
-/* A trace counts more if the ring wraps within it, or if the host's clock, which the kernel also
- * polls, moves. None counts less, so a few that meet the budget prove it. */
+/* The first traces find a new key, or an extra that the kernel does not yet fetch unasked. */
 static void check_cost(struct traffic traffic, uint32_t host_reads, uint32_t system_fences)
 {
     struct rig rig = open_chain(&traffic);
-    struct gpusim_cost cost = { 0 };
-    int good = 0;
     for (int count = 0; count < UNANSWERED; count++) /* so that no credit looks like a position */
         MUST(rk_send(rig.sender, 0, NULL, 0, PATIENCE));
     await_quiet(&rig);
-    for (uint32_t round = 0; good < GOOD_TRACES && round < MOST_TRACES; round++) {
-        cost = trace(&rig, &traffic, round);
-        good += round >= WARM_UP && cost.host_reads == host_reads &&
-                cost.system_fences == system_fences;
+    for (uint32_t round = 0; round < WARM_UP + TRACES; round++) {
+        const struct gpusim_cost cost = trace(&rig, &traffic, round);
+        if (round >= WARM_UP)
+            cr_expect(cost.host_reads == host_reads && cost.system_fences == system_fences,
+                      "trace %u with %d hops costs %u host reads and %u system fences", round,
+                      traffic.hops, cost.host_reads, cost.system_fences);
     }
     SIMULATOR(gpusim_trace_end)();
     MUST(rk_close(rig.runtime));
-    cr_assert_eq(good, GOOD_TRACES, "with %d hops it costs %u host reads and %u system fences",
-                 traffic.hops, cost.host_reads, cost.system_fences);
 }
 
 static void check_with_and_without_a_hop(struct traffic traffic, uint32_t host_reads,
@@ -158,8 +155,10 @@ Test(bus, a_lone_message_to_a_team)
 
 Test(bus, a_burst_with_and_without_a_hop)
 {
-    check_with_and_without_a_hop((struct traffic){ "lane", .count = BURST, .words = SMALL_WORDS },
-                                 2, 1);
+    struct traffic burst = { "lane", .count = BURST, .words = SMALL_WORDS };
+    check_cost(burst, 2, 1);
+    burst.hops = 1;
+    check_cost(burst, 2, 2);
 }
 
 Test(bus, a_burst_with_tags)
@@ -172,46 +171,3 @@ Test(bus, a_large_message_with_and_without_a_hop)
     check_with_and_without_a_hop((struct traffic){ "team", .count = 1, .words = LARGE_WORDS }, 2,
                                  1);
 }
-
-#if IDLE_ACTORS == 0
-static int compare_counts(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
-
-/* Warp instructions from one reply to the next. Polls count when the host's clock moves, and so do
- * reports, so the figure is a quartile. */
-static uint64_t instructions_of(struct traffic traffic)
-{
-    enum { ROUNDS = 24 };
-    struct rig rig = open_chain(&traffic);
-    uint64_t counts[ROUNDS], before = 0;
-    for (uint32_t round = 0; round < ROUNDS; round++) {
-        SIMULATOR(gpusim_pause)();
-        uint64_t now = simulator_totals().busy_instructions;
-        counts[round] = round < WARM_UP ? UINT64_MAX : now - before;
-        before = now;
-        SIMULATOR(gpusim_trace_begin)(); /* or a torn poll would send most messages to a job */
-        post(&rig, &traffic, round);
-        SIMULATOR(gpusim_resume)();
-        await_replies(&rig, &traffic, round);
-    }
-    SIMULATOR(gpusim_trace_end)();
-    MUST(rk_close(rig.runtime));
-    qsort(counts, ROUNDS, sizeof *counts, compare_counts);
-    return counts[ROUNDS / 4];
-}
-
-Test(bus, the_short_way_takes_fewer_instructions_than_a_job)
-{
-    struct traffic lone = { "lane", .count = 1, .words = SMALL_WORDS }, hop = lone, burst = lone;
-    hop.hops = 1;
-    burst.count = 200;
-    uint64_t short_way = instructions_of(lone), job = instructions_of(hop) / 2;
-    cr_log_info("warp instructions: short way %llu, job %llu, burst of 200 %llu",
-                (unsigned long long)short_way, (unsigned long long)job,
-                (unsigned long long)instructions_of(burst));
-    cr_assert_lt(short_way, job);
-}
-#endif

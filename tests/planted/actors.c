@@ -88,7 +88,7 @@ RK_BUFFERS(team_look_up, 1);
 RK_TEAM_ACTOR(team_look_up, rk_none, rk_none, note, note)
 {
     RK_ONCE
-        *out = passed_on(in->words, rk_buffer(const uint32_t, 0)[in->words[NUMBER] % MOST_MESSAGES]);
+    *out = passed_on(in->words, rk_buffer(const uint32_t, 0)[in->words[NUMBER] % MOST_MESSAGES]);
     return 1;
 }
 
@@ -117,24 +117,24 @@ RK_ON_TICK(small_team)
 
 /* Every thread reads shared words between the constructs, or the barrier after one would stand in
  * for the barrier before the next. A short message meets no construct at all. */
-#define DIGEST(output_words)                                          \
-    do {                                                              \
-        int count = 0, last = (int)(rk_length() / 4) - 1;             \
-        uint32_t *picks = rk_scratch(uint32_t), before = *state;      \
-        if (last < PICKS - 1)                                         \
-            return before == in->words[VALUE] ? -EDOM : 0;            \
-        RK_ONCE *state = before + in->words[VALUE];                   \
-        uint32_t after = *state, sum = 0;                             \
-        RK_FOR(i, PICKS)                                              \
-            picks[i] = in->words[last - i] ^ after;                   \
-        RK_FOR_SUM(i, PICKS, sum)                                     \
-            sum += picks[PICKS - 1 - i];                              \
-        RK_FOR_EMIT(i, PICKS, i % EMIT_EVERY == 0, slot, count) {     \
-            out[slot].words[NUMBER] = in->words[NUMBER];              \
-            out[slot].words[DEED] = ANSWER;                           \
-            for (int at = VALUE; at < (output_words); at++)           \
-                out[slot].words[at] = sum + picks[(i + at) % PICKS];  \
-        }                                                             \
+#define DIGEST(output_words)                                            \
+    do {                                                                \
+        int count = 0, last = (int)(rk_length() / 4) - 1;               \
+        uint32_t *picks = rk_scratch(uint32_t), before = *state;        \
+        if (last < PICKS - 1)                                           \
+            return before == in->words[VALUE] ? -EDOM : 0;              \
+        RK_ONCE *state = before + in->words[VALUE];                     \
+        uint32_t after = *state, sum = 0;                               \
+        RK_FOR(i, PICKS)                                                \
+            picks[i] = in->words[last - i] ^ after;                     \
+        RK_FOR_SUM(i, PICKS, sum)                                       \
+            sum += picks[PICKS - 1 - i];                                \
+        RK_FOR_EMIT(i, PICKS, i % EMIT_EVERY == 0, slot, count) {       \
+            out[slot].words[NUMBER] = in->words[NUMBER];                \
+            out[slot].words[DEED] = ANSWER;                             \
+            for (int at = VALUE; at < (output_words); at++)             \
+                out[slot].words[at] = sum + picks[(i + at) % PICKS];    \
+        }                                                               \
         return *state == after ? result_of(in->words, count) : -EILSEQ; \
     } while (0)
 
@@ -168,4 +168,5 @@ RK_TEAM_ACTOR(hauler, rk_none, rk_none, slab, slab)
 }
 RK_TRAITS(hauler, .max_outputs = 2);
 
-RK_MODULE(planted, echo, tally, mirror, skim, look_up, team_look_up, small_team, team, wide, hauler);
+RK_MODULE(planted, echo, tally, mirror, skim, look_up, team_look_up, small_team, team, wide,
+          hauler);

@@ -15,7 +15,9 @@ static rk_actor *spawn(rk_runtime *runtime, const struct stream *stream, uint32_
     rk_actor_opts opts = { sizeof opts,
                            .keys = stream->table_capacity,
                            .shards = takes_turns || is_split ? 2 : 1,
-                           .spread = takes_turns ? RK_SPREAD_ORDERED : is_split ? RK_SPREAD_MODULO : RK_SPREAD_DEFAULT,
+                           .spread = takes_turns ? RK_SPREAD_ORDERED
+                                     : is_split  ? RK_SPREAD_MODULO
+                                                 : RK_SPREAD_DEFAULT,
                            .when_full = stream->when_full,
                            .buffers = is_bound ? buffer : NULL,
                            .buffer_count = is_bound,

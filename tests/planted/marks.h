@@ -6,11 +6,11 @@
 #ifndef RK_TESTS_PLANTED_MARKS_H
 #define RK_TESTS_PLANTED_MARKS_H
 
-#define RK_KEEPS(name)                                              \
-    ([] {                                                           \
-        unsigned kept;                                              \
+#define RK_KEEPS(name)                                               \
+    ([] {                                                            \
+        unsigned kept;                                               \
         asm volatile("mov.u32 %0, 1; // keeps " #name : "=r"(kept)); \
-        return kept != 0;                                           \
+        return kept != 0;                                            \
     }())
 
 #define RK_HINTS_TO_PTXAS false

@@ -84,8 +84,8 @@ static uint32_t scramble(uint32_t number, uint32_t at)
 }
 
 /* A burst that six workers share. The first fills the table with new keys, and forgets half of
- * them. The second has further keys, so it makes room, and so moves entries of the index. The others
- * look the first one's remaining keys up meanwhile, and forget them. */
+ * them. The second has further keys, so it makes room, and so moves entries of the index. The
+ * others look the first one's remaining keys up meanwhile, and forget them. */
 static uint32_t reclaiming_key(uint32_t number)
 {
     const uint32_t at = number % RECLAIMING_BURST, first = number - at, half = GROUP / 2;

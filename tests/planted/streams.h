@@ -32,11 +32,11 @@ struct stream {
     bool has_two_senders; /* one for odd keys and one for even, each with an order of its own */
     bool has_extras;      /* some messages have a tag, a time or a distant deadline */
     bool has_buffer;
-    bool is_split;   /* the last stage has a shard for odd keys and one for even */
-    bool reclaims;   /* its keys and deeds are those of reclaiming_key() */
+    bool is_split;      /* the last stage has a shard for odd keys and one for even */
+    bool reclaims;      /* its keys and deeds are those of reclaiming_key() */
     bool counts_fences; /* on the way of each message that comes from the other sender */
-    bool is_ordered; /* the first stage has two shards, which take turns */
-    bool is_stale;   /* expired messages lead the first batch */
+    bool is_ordered;    /* the first stage has two shards, which take turns */
+    bool is_stale;      /* expired messages lead the first batch */
     bool is_leased;
     bool fails_over;  /* early on, after a checkpoint */
     uint32_t repeats; /* on new actors, for what can go wrong once in a stream */

@@ -43,7 +43,8 @@ static rk_buffer_binding map_buffer(void)
 
 static void *find_in_simulator(const char *name)
 {
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW), *function = driver ? dlsym(driver, name) : NULL;
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW),
+         *function = driver ? dlsym(driver, name) : NULL;
     if (!function)
         give_verdict(VERDICT_NOT_RUN, "this needs the simulated GPU");
     return function;
@@ -65,7 +66,8 @@ static bool send_next(struct chain *chain, uint32_t bursts)
         return chain_send(chain, RECLAIMING_BURST);
     if (stream->pace == UNREAD)
         usleep(PAUSE_US);
-    const uint32_t size = stream->pace == MIXED ? sizes[bursts % (sizeof sizes / sizeof *sizes)] : 1;
+    const uint32_t size =
+        stream->pace == MIXED ? sizes[bursts % (sizeof sizes / sizeof *sizes)] : 1;
     return chain_send(chain, RK_MIN(size, stream->messages / 4 + 1));
 }
 

@@ -39,7 +39,8 @@ struct mark_list {
 
 static uint64_t current_trace;
 static struct map baselines = { .value_size = sizeof(uint8_t *) }; /* by a range's address */
-static struct map word_costs = { .value_size = sizeof(uint32_t) };
+/* A cost for each byte of the word, or a flag would take on that of the flag beside it. */
+static struct map word_costs = { .value_size = WORD * sizeof(uint32_t) };
 static struct map marks = { .value_size = sizeof(struct mark) };
 static struct mark_list unfenced, unpublished;
 
@@ -172,12 +173,14 @@ void trace_read(struct warp *warp, const struct instruction *in, const struct pl
     struct warp_trace *trace = trace_of(warp);
     if (place->kind == PLACE_HOST) {
         const uint8_t *baseline = baseline_of(place->key);
-        trace->saw_news |= baseline && memcmp(baseline, value, in->size) != 0;
+        trace->saw_news |= baseline && memcmp(baseline, value, in->size) != 0 &&
+                           !is_clock_reading(value[0], in->size);
         return;
     }
     for (unsigned offset = 0; offset < in->size; offset += WORD) {
-        const uint32_t *cost = map_find(&word_costs, (place->key + offset) / WORD);
-        trace->incoming = larger(trace->incoming, cost ? *cost : 0);
+        const uint32_t *costs = map_find(&word_costs, (place->key + offset) / WORD);
+        for (unsigned byte = 0; costs && byte < smaller(in->size, WORD); byte++)
+            trace->incoming = larger(trace->incoming, costs[place->key % WORD + byte]);
     }
 }
 
@@ -291,7 +294,7 @@ void trace_write(struct warp *warp, uint32_t lane, const struct instruction *in,
     for (unsigned offset = 0; offset < in->size; offset += WORD) {
         uint64_t word = (place->key + offset) / WORD;
         uint32_t *known = cost ? map_insert(&word_costs, word) : map_find(&word_costs, word);
-        if (known)
-            *known = cost;
+        for (unsigned byte = 0; known && byte < smaller(in->size, WORD); byte++)
+            known[place->key % WORD + byte] = cost;
     }
 }
