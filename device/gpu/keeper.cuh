@@ -60,6 +60,7 @@ RK_INLINE void rk_announce(const struct rk_gpu_shard *place, uint32_t shards, bo
             if (route->ring.medium == RK_RING_ON_GPU)
                 rk_store_relaxed(route->ring.doorbell, route->tail);
     }
+    rk_converge(); /* or the lanes might pay for a fence each */
     if (owes_host)
         RK_FENCE_FOR_HOST(outputs_announced); /* pairs with the acquire in rk_ring_visible() */
 #pragma unroll 1

@@ -16,7 +16,8 @@ RK_INLINE bool rk_first_lane(void)
 
 /* Ends a divergent `if` that would otherwise end where the arms of a uniform one meet. ptxas would
  * take every value that merges there, and all that follows from it, to differ between the lanes.
- * It orders nothing that anyone relies on. */
+ * It also keeps a costly instruction from being issued twice. It orders nothing that anyone relies
+ * on. */
 RK_INLINE void rk_converge(void)
 {
     if (RK_HINTS_TO_PTXAS)

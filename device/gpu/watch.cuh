@@ -38,9 +38,9 @@ struct rk_watch {
     const uint64_t *address, *wide_address;
     uint32_t half; /* picks the low or the high one, as bytes */
     uint32_t expected, slack, looked_at, wanted;
-    uint32_t input;                      /* whose index it reads */
-    uint32_t wide_words;                 /* of the ring */
-    uint32_t tag;                        /* of the next inline record */
+    uint32_t input;      /* whose index it reads */
+    uint32_t wide_words; /* of the ring */
+    uint32_t tag;        /* of the next inline record */
 
     /* The last poll. */
     uint64_t word;
@@ -99,6 +99,7 @@ RK_INLINE struct rk_watch rk_watch_for(const struct rk_front &front, bool takes_
             watch.slack = any_older;
         }
     }
+    rk_converge(); /* or the poll might be several loads */
     return watch;
 }
 

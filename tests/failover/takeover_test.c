@@ -75,6 +75,36 @@ Test(takeover, does_not_take_a_block_that_has_left_for_a_silent_one)
     MUST(rk_close(line.runtime));
 }
 
+/* Each handler is shorter than the silence, and two together are longer. Each message is there when
+ * the one before it ends, and is the only one. */
+static void check_slow_handlers_in_a_row(const char *type)
+{
+    require_simulator();
+    struct line line = open_line(&(struct line_opts){
+        .type = type,
+        .runtime = { .residency = RK_RESIDENT, .silence_ns = 19 * (int64_t)DAWDLE_NS / 10 } });
+    echo_notes(&line, 2);
+    send_deed(&line, DAWDLE_ON_GPU);
+    for (int at = 0; at < 4; at++) {
+        sleep_ns(DAWDLE_NS / 2);
+        send_deed(&line, DAWDLE_ON_GPU);
+        expect_notes(&line, 1);
+    }
+    expect_all(&line);
+    MUST_EQUAL(actor_stats(line.actors[0]).backend, RK_BACKEND_CUDA);
+    MUST(rk_close(line.runtime));
+}
+
+Test(takeover, does_not_take_slow_lane_handlers_in_a_row_for_a_silence)
+{
+    check_slow_handlers_in_a_row("fold");
+}
+
+Test(takeover, does_not_take_slow_team_handlers_in_a_row_for_a_silence)
+{
+    check_slow_handlers_in_a_row("team_fold");
+}
+
 Test(takeover, leaves_the_workers_for_new_actors)
 {
     struct line line = open_busy_line(GPUSIM_ECC, (struct line_opts){ 0 });

@@ -1,9 +1,10 @@
 /* The bus budget: dependent host reads and system fences between a send and its reply, as the
  * simulated GPU counts them.
  *
- *   a lone message of up to 32 bytes   1 read, no fence
- *   a burst, or a large message        2 reads, 1 fence
- *   a hop between two actors           nothing more
+ *   a lone message of up to 32 bytes    1 read, no fence
+ *   a burst, or a large message         2 reads, 1 fence
+ *   a hop between two actors            nothing more
+ *   a burst through a fused chain       1 fence more, for the sender's credit
  *
  * With IDLE_ACTORS defined, that many others stand beside the busy ones. */
 #include "bus.h"

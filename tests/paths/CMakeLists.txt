@@ -9,4 +9,6 @@ rk_add_test(paths CUDA_ONLY TIMEOUT 300
 rk_add_test(paths-faults CUDA_ONLY TIMEOUT 300 LABELS once
     SOURCES faults_test.c LIBRARIES paths-chain)
 
+rk_add_test(movers CUDA_ONLY TIMEOUT 300 SOURCES movers_test.c ../pipelines/kit.c ACTORS large_actors.c)
+
 rk_add_test(shortcuts SOURCES shortcuts_test.c INTERNAL)

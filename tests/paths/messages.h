@@ -21,4 +21,7 @@ typedef struct crate {
     uint8_t bytes[MOST_WIDE];
 } crate;
 
+/* Large enough for movers. Slots of the odd size begin anywhere within 16 bytes. */
+enum { EVEN_LARGE = 64 << 10, ODD_LARGE = EVEN_LARGE + 7, SILENT_LENGTH = 3 };
+
 #endif

@@ -177,6 +177,9 @@ void trace_read(struct warp *warp, const struct instruction *in, const struct pl
                            !is_clock_reading(value[0], in->size);
         return;
     }
+    /* Warps wait for one another with acquires. This takes whatever is there, however old. */
+    if (place->kind == PLACE_SHARED && in->scope == SCOPE_BLOCK && !in->acquires)
+        return;
     for (unsigned offset = 0; offset < in->size; offset += WORD) {
         const uint32_t *costs = map_find(&word_costs, (place->key + offset) / WORD);
         for (unsigned byte = 0; costs && byte < smaller(in->size, WORD); byte++)
@@ -184,9 +187,13 @@ void trace_read(struct warp *warp, const struct instruction *in, const struct pl
     }
 }
 
-static void cap_costs(struct block *block, uint32_t cost)
+/* Warps at a barrier wait along with the poller. The others have work of their own. */
+static void cap_costs(const struct warp *poller, uint32_t cost)
 {
+    struct block *block = poller->block;
     for (uint32_t index = 0; index < block->warp_count; index++) {
+        if (block->warps[index] != poller && !block->warps[index]->parked_count)
+            continue;
         struct warp_trace *trace = trace_of(block->warps[index]);
         trace->cost = smaller(trace->cost, cost);
         trace->outstanding = smaller(trace->outstanding, cost);
@@ -208,7 +215,7 @@ static uint32_t without_waiting(struct warp *warp, uint64_t signature, uint32_t 
         if (poll->signature != signature || poll->discoveries != now.discoveries)
             continue;
         if (poll->cost < cost)
-            cap_costs(warp->block, poll->cost);
+            cap_costs(warp, poll->cost);
         return smaller(poll->cost, cost);
     }
     trace->polls[trace->next_poll++ % COUNT_OF(trace->polls)] = now;
