@@ -17,9 +17,11 @@ function(add_model model variant)
 endfunction()
 
 add_model(ring to_gpu no_index_release no_index_acquire no_credit_release no_credit_acquire
-    no_full_check no_slot_for_end tags_ignored one_tag_trusted tags_not_renewed)
-add_model(ring from_gpu no_index_release one_tag_trusted tags_not_renewed header_ignored
-    index_never_behind)
+    no_full_check no_slot_for_end tags_ignored one_tag_trusted tags_not_renewed header_ignored)
+add_model(ring from_gpu no_index_release one_tag_trusted tags_not_renewed renewed_with_last_tag
+    index_never_behind reply_not_copied index_before_copy credit_past_tail)
+add_model(ring on_gpu no_index_release no_index_acquire no_credit_release no_credit_acquire
+    tags_ignored one_tag_trusted renewed_with_last_tag index_never_behind credit_past_tail)
 add_model(ring on_cpu no_stamp_acquire head_before_followers follower_keeps_stamp
     follower_keeps_key run_end_forgotten)
 
@@ -38,7 +40,9 @@ add_model(launch resident hold_before_launch_missed leaving_not_shared leaving_n
 add_model(checkpoint device_edge no_retention released_when_asked never_released
     credit_not_switched consumer_saves_first unread_not_saved receipt_before_save
     commit_without_all next_epoch_before_copy replay_from_saves commit_after_loss consumer_rewound)
-add_model(takeover two_slots no_log log_not_awaited index_not_fenced fate_ignored fate_before_look
+add_model(takeover one_slot no_log log_not_awaited index_not_fenced fate_ignored fate_before_look
     log_before_freeze input_before_index room_before_index stamps_ignored last_choice_dropped
-    unread_not_copied old_ring_reused position_not_kept)
-add_model(takeover one_slot no_credit_to_new_ring)
+    unread_not_copied old_ring_reused position_not_kept no_credit_to_new_ring)
+add_model(takeover two_slots no_log old_ring_reused)
+add_model(hop two_blocks producer_not_fenced consumer_not_fenced fenced_after_handler
+    older_entry_wins)

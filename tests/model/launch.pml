@@ -1,4 +1,4 @@
-/* Leaving and launching again: runtime/backend/cuda/pilot.c and rk_find_job().
+/* Leaving and launching again: runtime/backend/cuda/pilot.c and device/gpu/schedule.cuh.
  *
  * A sender feeds block 0, that feeds block 1 through device memory, and that a receiver. Another
  * thread holds the engine at any time. Every message is handled once, every launch for waiting work

@@ -1,37 +1,50 @@
-/* A ring across the bus, with its doorbell, or between CPU threads, with its stamps and runs: every
- * record arrives once, in order and intact.
+/* A ring across the bus or between blocks, with its doorbell, or between CPU threads, with its
+ * stamps and runs: every record arrives once, in order and intact.
  *
  * Memory is as weak as PTX and C11 allow. Each word keeps every value that it has had, and a load
  * gives any of them from the reader's view on. Only an acquire of a released value moves the views
  * of other words. A record's contents are its position plus one. */
 
-#define on_cpu 1 /* this variant has processes of its own */
+/* The variants, which differ in their processes. */
+#define on_cpu 1
+#define to_gpu 2
+#define from_gpu 3
+#define on_gpu 4
 
-mtype = { to_gpu, from_gpu };
 mtype = { nothing, no_index_release, no_index_acquire, no_credit_release, no_credit_acquire,
           no_full_check, no_slot_for_end, tags_ignored, one_tag_trusted, tags_not_renewed,
           header_ignored, index_never_behind, no_stamp_acquire, head_before_followers,
-          follower_keeps_stamp, follower_keeps_key, run_end_forgotten };
+          follower_keeps_stamp, follower_keeps_key, run_end_forgotten, reply_not_copied,
+          index_before_copy, credit_past_tail, renewed_with_last_tag };
 
+#if VARIANT == on_cpu || VARIANT == to_gpu
 #define CAPACITY 3
 #define SLOTS (BUG == no_slot_for_end -> CAPACITY : CAPACITY + 1)
+#else
+#define CAPACITY 2
+#define SLOTS CAPACITY /* the end of the stream is left out, and so is its slot */
+#endif
 
 #if VARIANT == on_cpu
 #define MESSAGES 10 /* a stamp comes round in the third lap */
 #define PAYLOADS 4  /* the producer's words: the envelopes, and then these */
 #define WORDS 8
 #else
+#if VARIANT == to_gpu
 #define MESSAGES 6 /* and then the end of the stream */
 #define TAGS 4     /* for 2^32 */
-
-/* The producer's words: the slots, and then the doorbell. */
-#define HEADER 4
-#define DATA 5
-#define INDEX 6
-#define WORDS 7
+#define HEADER 4   /* the producer's words: the slots, and then the doorbell */
+#else
+#define MESSAGES 4
+#define TAGS 15
+#define HEADER 2
+#endif
+#define DATA (HEADER + 1)
+#define INDEX (HEADER + 2)
+#define WORDS (HEADER + 3)
 #endif
 
-#define COPY_WORD(position, data) (((position) + 1) % TAGS * 16 + (data))
+#define COPY_WORD(position, data) (((position) + 1 + TAGS) % TAGS * 16 + (data))
 #define IS_OF(word, position) (BUG == tags_ignored || (word) / 16 == ((position) + 1) % TAGS)
 #define CONTENTS(word) ((word) % 16)
 
@@ -192,11 +205,9 @@ active proctype consumer()
 
 #else
 
-/* ---- The producer: rk_ring_publish(), or rk_publish_route() and rk_announce(). ---- */
-
-inline write_slots()
+inline write_slots(first, count)
 {
-    for (at : tail .. tail + count - 1) {
+    for (at : first .. first + count - 1) {
         assert(at < known_read + SLOTS);
         scratch = at % SLOTS;
         store(scratch, at + 1);
@@ -217,7 +228,7 @@ inline write_copy(position, whole)
     fi
 }
 
-inline write_index()
+inline write_index(count)
 {
     d_step {
         tail = tail + count;
@@ -228,6 +239,23 @@ inline write_index()
         store(INDEX, tail)
     }
 }
+
+/* A kernel believes no credit beyond its tail, or it would write a slot before the keeper has. */
+#define USABLE_CREDIT (credit < tail || BUG == credit_past_tail -> credit : tail)
+
+/* rk_ring_room() or rk_refresh_room(): any credit given since the last one seen. */
+inline read_credit()
+{
+    do
+    :: consumed + 1 < USABLE_CREDIT -> consumed++
+    :: consumed++; break
+    od;
+    known_read = (BUG == no_credit_acquire || consumed > credit_released -> 0 : consumed)
+}
+
+#if VARIANT == to_gpu
+
+/* ---- The producer on the host: rk_ring_publish(). ---- */
 
 active proctype producer()
 {
@@ -240,42 +268,97 @@ active proctype producer()
         :: tail + 2 <= consumed + CAPACITY && tail + 2 <= MESSAGES -> count = 2
         :: tail + 3 <= consumed + CAPACITY && tail + 3 <= MESSAGES -> count = 3
         fi;
-        if
-        :: VARIANT == to_gpu -> write_slots(); write_copy(tail + count - 1, count == 1)
-        :: VARIANT == from_gpu -> write_copy(tail, count == 1); write_slots()
-        fi;
-        write_index()
-    :: atomic { /* rk_ring_room(), rk_refresh_room(): any credit given since the last one seen */
-        tail < MESSAGES && consumed < credit ->
-        do
-        :: consumed + 1 < credit -> consumed++
-        :: consumed++; break
-        od;
-        known_read = (BUG == no_credit_acquire || consumed > credit_released -> 0 : consumed)
-       }
+        write_slots(tail, count);
+        write_copy(tail + count - 1, count == 1);
+        write_index(count)
+    :: atomic { tail < MESSAGES && consumed < USABLE_CREDIT -> read_credit() }
     :: tail == MESSAGES -> break
     od;
 
     count = 1; /* the end never waits for room, and is never copied */
-    write_slots();
-    if
-    :: VARIANT == to_gpu -> write_copy(tail, false)
-    :: else
-    fi;
-    write_index()
+    write_slots(tail, count);
+    write_copy(tail, false);
+    write_index(count)
 }
 
-/* ---- The consumer: rk_poll() and rk_plan_job(), or look(). ---- */
+#else
+
+/* ---- The producer in a kernel. ----
+ *
+ * The front's reply goes only to the doorbell. The keeper copies it into its slot later, and then
+ * fences and moves the index. So the consumer may be several records ahead of the tail. Whole steps
+ * hide nothing, as a load can give any mix of a step's old and new values. */
+
+#define HAS_ROOM(count) \
+    (reserved + count <= consumed + CAPACITY && \
+     reserved + count <= (has_renewed -> MESSAGES : MESSAGES - 1)) /* RK_MOST_ROUND_RECORDS */
+
+/* rk_renew_tags() */
+inline renew_tags()
+{
+    scratch = COPY_WORD(tail - 1, 0);
+    store(HEADER, scratch);
+    scratch = (BUG == renewed_with_last_tag -> scratch : COPY_WORD(tail - CAPACITY - 2, 0));
+    store(DATA, scratch);
+    scratch = 0
+}
+
+active proctype producer()
+{
+    byte reserved, tail, consumed, at, scratch;
+    byte replies; /* a bit for each position that the keeper has yet to copy */
+    bool has_renewed;
+    d_step { /* a reply of long ago, whose tags are about to come round */
+        words[HEADER].value[0] = COPY_WORD(MESSAGES, true);
+        words[DATA].value[0] = COPY_WORD(MESSAGES, 0)
+    };
+    do
+    :: d_step { /* rk_send_reply() */
+        HAS_ROOM(1) ->
+        write_copy(reserved, true);
+        replies = replies | (BUG != reply_not_copied) << reserved;
+        reserved++
+       }
+    :: d_step { HAS_ROOM(1) -> write_slots(reserved, 1); reserved++; at = 0 } /* a chunk */
+    :: d_step { /* rk_retire() and rk_announce() */
+        tail < reserved ->
+        if
+        :: !(replies >> tail & 1) -> write_index(1)
+        :: replies >> tail & 1 && BUG == index_before_copy ->
+            write_index(1);
+            write_slots(tail - 1, 1)
+        :: else -> write_slots(tail, 1); write_index(1)
+        fi;
+        replies = replies >> tail << tail;
+        at = 0
+       }
+    :: atomic { reserved < MESSAGES && consumed < USABLE_CREDIT -> read_credit() }
+    :: d_step { /* a round ends */
+        !has_renewed && tail && tail == reserved ->
+        has_renewed = true;
+        if
+        :: BUG != tags_not_renewed -> renew_tags()
+        :: else
+        fi
+       }
+    :: tail == MESSAGES -> break
+    od
+}
+
+#endif
+
+/* ---- The consumer: rk_poll() and rk_absorb_poll(), or front_from_gpu() on the host. ---- */
 
 #define WAITING (index > next -> index - next : (BUG == index_never_behind && index < next))
 #define COPY_IS_NEXT \
     (IS_OF(header, next) && (CONTENTS(header) || BUG == header_ignored) && \
      (IS_OF(data, next) || BUG == one_tag_trusted))
 
+/* For the index that was loaded last. */
 inline acquire_index()
 {
-    atomic {
-        load(INDEX, index);
+    d_step {
+        index = words[INDEX].value[words[INDEX].view];
         for (at : 0 .. INDEX - 1) {
             if
             :: BUG != no_index_acquire && words[at].view < words[at].released[words[INDEX].view] ->
@@ -322,24 +405,16 @@ active proctype consumer()
     byte next, index, header, data, at, scratch;
     do
     :: WAITING -> take_from_slots(); give_back() /* known from an earlier look */
-    :: VARIANT == to_gpu && next <= MESSAGES ->
-        /* The lanes' loads are one instruction, so the index does not order the others. */
+    :: VARIANT != from_gpu && next <= MESSAGES ->
+        /* The lanes' loads are one relaxed instruction, so the index does not order the others. */
+        atomic { load(HEADER, header); load(DATA, data); load(INDEX, scratch) };
         if
-        :: load(HEADER, header); load(DATA, data)
-        :: load(DATA, data); load(HEADER, header)
-        fi;
-        acquire_index();
-        if
-        :: COPY_IS_NEXT && WAITING <= 1 -> take(CONTENTS(data))
-        :: else ->
-            if
-            :: take_from_slots()
-            :: else
-            fi
+        :: COPY_IS_NEXT && scratch <= next + 1 -> take(CONTENTS(data))
+        :: acquire_index()
         fi;
         give_back()
     :: VARIANT == from_gpu && next <= MESSAGES && !WAITING ->
-        acquire_index();
+        atomic { load(INDEX, scratch); acquire_index(); scratch = 0 };
         if
         :: WAITING
         :: else ->

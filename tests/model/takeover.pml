@@ -4,8 +4,9 @@
  * A shard merges two senders. Its state is the order in which it has taken their messages, one bit
  * for each, and it emits that state. So the receiver has the outputs of some run without a fault if
  * each adds one bit to the last, and it must get them all. The GPU is lost at any point, and the
- * kernel goes on as if it were not. Its unfenced stores arrive when they will. A checkpoint is one
- * step here, as checkpoint.pml shows that it may be taken to be. */
+ * kernel goes on as if it were not. Its unfenced stores arrive when they will, and its front
+ * replies ahead of the keeper's fence. A checkpoint is one step here, as checkpoint.pml shows that
+ * it may be taken to be. hop.pml has shards with neighbours on the GPU. */
 
 mtype = { one_slot, two_slots }; /* in the receiver's ring */
 mtype = { nothing, no_log, log_not_awaited, index_not_fenced, fate_ignored, fate_before_look,
@@ -32,8 +33,7 @@ bool lost;
 byte stamped[2], sent[2];
 
 /* Each entry changes the choice, so only its step is kept. */
-byte log[MESSAGES], logged, arrived;
-byte announced;
+byte log[MESSAGES], logged, arrived, saved_entries;
 byte copy_end, copy_value, copy_choices;
 
 inline take(side, input)
@@ -55,19 +55,21 @@ active proctype senders()
 #define KERNEL_CAN_TAKE(input) \
     (gpu.next[input] < stamped[input] && STEPS(gpu) < rings[OLD].consumed + CAPACITY)
 
-inline run_batch(input)
+/* rk_log_choice() */
+inline log_choice()
 {
-    copy_choices = 0;
+    gpu.choice = 1 - gpu.choice;
     if
-    :: input != gpu.choice && BUG != no_log ->
-        log[logged] = STEPS(gpu);
-        logged++;
-        copy_choices = logged
+    :: BUG != no_log -> log[logged] = STEPS(gpu); logged++
     :: else
-    fi;
-    gpu.choice = input;
-    rings[OLD].slot[STEPS(gpu) % CAPACITY] = 2 * gpu.state + input;
-    take(gpu, input);
+    fi
+}
+
+inline reply()
+{
+    copy_choices = logged;
+    rings[OLD].slot[STEPS(gpu) % CAPACITY] = 2 * gpu.state + gpu.choice;
+    take(gpu, gpu.choice);
     copy_value = gpu.state;
     copy_end = STEPS(gpu)
 }
@@ -76,28 +78,30 @@ active proctype kernel()
 {
 end:
     do
-    :: if
-        :: d_step { KERNEL_CAN_TAKE(0) -> run_batch(0) }
-        :: d_step { KERNEL_CAN_TAKE(1) -> run_batch(1) }
-        fi;
-        d_step { arrived == logged || BUG == index_not_fenced -> announced = STEPS(gpu) }
+    /* The front logs before it polls, and may then turn to the other input after all. */
+    :: d_step { KERNEL_CAN_TAKE(1 - gpu.choice) && logged < MESSAGES -> log_choice() }
+    :: d_step { KERNEL_CAN_TAKE(gpu.choice) -> reply() }
     :: d_step {
-        !lost && STEPS(simd) == 0 && STEPS(gpu) > 0 && rings[OLD].index == announced &&
+        !lost && STEPS(simd) == 0 && STEPS(gpu) > 0 && rings[OLD].index == STEPS(gpu) &&
         arrived == logged ->
         simd.state = gpu.state;
         simd.next[0] = gpu.next[0];
         simd.next[1] = gpu.next[1];
-        simd.choice = gpu.choice
+        simd.choice = gpu.choice;
+        saved_entries = logged
        }
     od
 }
+
+/* The keeper's fence puts an index behind the entries for all steps below it. */
+#define IS_FENCED(step) (arrived == logged || log[arrived] > (step) || BUG == index_not_fenced)
 
 active proctype bus()
 {
 end:
     do
     :: d_step { arrived < logged -> arrived++ }
-    :: d_step { rings[OLD].index < announced -> rings[OLD].index++ }
+    :: d_step { rings[OLD].index < STEPS(gpu) && IS_FENCED(rings[OLD].index) -> rings[OLD].index++ }
     od
 }
 
@@ -177,10 +181,9 @@ active proctype supervisor()
 
     d_step { /* rk_replay_scripts(), on drafts that no other thread sees */
         entries = (BUG == log_before_freeze -> entries : arrived);
+        at = saved_entries; /* to follow those again would end with the saved choice */
         do
-        :: at < entries && log[at] <= STEPS(simd) ->
-            simd.choice = (log[at] == STEPS(simd) -> 1 - simd.choice : simd.choice);
-            at++
+        :: at < entries && log[at] <= STEPS(simd) -> simd.choice = 1 - simd.choice; at++
         :: else ->
             if
             :: simd.next[simd.choice] < input[simd.choice] && STEPS(simd) < consumed + CAPACITY &&
