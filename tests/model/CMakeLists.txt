@@ -46,3 +46,10 @@ add_model(takeover one_slot no_log log_not_awaited index_not_fenced fate_ignored
 add_model(takeover two_slots no_log old_ring_reused)
 add_model(hop two_blocks producer_not_fenced consumer_not_fenced fenced_after_handler
     older_entry_wins)
+
+add_model(round little_room admitted_out_of_turn tickets_ignored tickets_for_all_dealt cut_not_told
+    cut_does_not_close obstacle_does_not_wait placed_out_of_turn refused_chunk_not_placed
+    finished_before_written finished_not_reset dealt_not_reset gate_ignored limit_from_dealt
+    lone_beside_chunks closing_read_first choice_trusted_after_sleep sleeps_on_old_word left_awake
+    leaves_at_any_waking keeper_not_awaited closed_before_progress)
+add_model(round few_notes notes_overrun lone_overruns_notes)
