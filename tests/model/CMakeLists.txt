@@ -53,3 +53,6 @@ add_model(round little_room admitted_out_of_turn tickets_ignored tickets_for_all
     lone_beside_chunks closing_read_first choice_trusted_after_sleep sleeps_on_old_word left_awake
     leaves_at_any_waking keeper_not_awaited closed_before_progress)
 add_model(round few_notes notes_overrun lone_overruns_notes)
+add_model(chain three_shards fused_past_ring room_of_head notes_counted_singly notes_released_singly
+    only_head_credited refused_note_kept stays_open_after_ring routed_before_keeper
+    reserved_not_renewed only_head_reported forwarded_row_not_marked unread_not_saved)
