@@ -56,3 +56,6 @@ add_model(round few_notes notes_overrun lone_overruns_notes)
 add_model(chain three_shards fused_past_ring room_of_head notes_counted_singly notes_released_singly
     only_head_credited refused_note_kept stays_open_after_ring routed_before_keeper
     reserved_not_renewed only_head_reported forwarded_row_not_marked unread_not_saved)
+add_model(wide three_blocks one_set_of_posts one_tag_trusted order_tag_trusted high_word_not_renewed
+    post_not_released order_not_released done_not_released helpers_not_awaited leader_does_not_post
+    dismissal_takes_no_step helper_starts_at_0 larger_number_is_later)
