@@ -59,3 +59,8 @@ add_model(chain three_shards fused_past_ring room_of_head notes_counted_singly n
 add_model(wide three_blocks one_set_of_posts one_tag_trusted order_tag_trusted high_word_not_renewed
     post_not_released order_not_released done_not_released helpers_not_awaited leader_does_not_post
     dismissal_takes_no_step helper_starts_at_0 larger_number_is_later)
+add_model(movers fetchers posted_before_move done_before_copy one_mover_awaited count_not_carried
+    dismissed_while_busy one_staging_area index_not_awaited never_withdrawn withdrawal_not_numbered
+    inline_leaves_fetch input_not_compared finished_fetch_reused)
+add_model(movers writers done_before_copy one_mover_awaited one_staging_area posted_while_busy
+    retired_before_written round_ends_before_writers notes_overrun)
