@@ -10,7 +10,7 @@
 #include "order.h"
 
 /* Raise this with any change to a layout or protocol under device/. */
-#define RK_WIRE_VERSION 4
+#define RK_WIRE_VERSION 5
 
 /* Positions start just short of wrapping, so that every run crosses both 2^32 and 2^64. */
 #define RK_FIRST_POSITION (UINT64_C(0) - 256)
