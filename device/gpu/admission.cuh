@@ -44,7 +44,7 @@ RK_INLINE void rk_pass_admission(const struct rk_chunk &chunk, uint32_t said)
 #define RK_AWAIT_PLACING(name, chunk) \
     while (!rk_all(RK_ACQUIRE_SHARED(name, &rk_block.placed) == (chunk).number))
 
-/* Cuts the chunk before a record that steers, after one that ends its input's turn, and where
+/* Cuts the chunk before a control record, after one that ends its input's turn, and where
  * messages begin or cease to have `expired`. One choice then describes it. Those that are left get
  * their events. True if the round has to end after them. */
 RK_INLINE bool rk_sift_chunk(const struct rk_shard *shard, struct rk_chunk &chunk, bool &expired)

@@ -50,7 +50,7 @@ struct rk_round {
 
 /* What a round leaves for its end to do. */
 struct rk_round_result {
-    struct rk_input *steered; /* whose next record is `control`; or NULL */
+    struct rk_input *controlled; /* whose next record is `control`; or NULL */
     struct rk_input *turned;  /* whose turn has ended; or NULL */
     rk_envelope control;
     int32_t attach_status;

@@ -34,7 +34,7 @@ RK_INLINE void rk_begin_round(const struct rk_launch &launch, struct rk_round ro
  */
 RK_INLINE void rk_fetch_params(void)
 {
-    const struct rk_input *input = rk_block.result.steered;
+    const struct rk_input *input = rk_block.result.controlled;
     const struct rk_shard *shard = &rk_block.round.place->shard;
     if (input && input->mailbox &&
         (rk_block.result.control.mark & RK_MARK_KIND) == RK_RECORD_PARAMS)
@@ -63,8 +63,8 @@ RK_INLINE void rk_apply_round_result(void)
         shard->steps += result.took_step;
         if (result.turned)
             rk_pass_turn(result.turned);
-        if (result.steered)
-            rk_shard_steer(shard, result.steered, result.control);
+        if (result.controlled)
+            rk_shard_steer(shard, result.controlled, result.control);
     }
 }
 
@@ -133,10 +133,10 @@ RK_INLINE void rk_end_round(void)
         round.kind == RK_ROUND_SWEEP && shard->sweep_row == shard->sweep_end && !shard->halted;
     if (closes_sweep) {
         rk_close_sweep(round.place);
-    } else if (result.steered && !shard->sweep) {
+    } else if (result.controlled && !shard->sweep) {
         rk_announce(round.place, 1, true);
         if (rk_first_lane())
-            rk_return_credit(result.steered);
+            rk_return_credit(result.controlled);
     }
     RK_WARP_SYNC(round_announced);
 #pragma unroll 1

@@ -11,10 +11,10 @@ RK_INLINE void rk_close_round(void)
     rk_store_shared(&rk_block.closing, 1u);
 }
 
-/* One thread, for a record that steers. It is taken when the round has ended. */
+/* One thread, for a control record. It is taken when the round has ended. */
 RK_INLINE void rk_defer_control(struct rk_input *input, rk_envelope record)
 {
-    rk_block.result.steered = input;
+    rk_block.result.controlled = input;
     rk_block.result.control = record;
     rk_block.result.took_step = true;
 }
