@@ -90,7 +90,7 @@ RK_INLINE uint32_t rk_follow_burst(void)
         if (rk_may_run(&place->shard) && rk_records_waiting(&rk_block.inputs[input]))
             mine = input;
     }
-    rk_converge();
+    RK_WARP_SYNC(burst_followed); /* other lanes write those indices in a scan */
     return rk_warp_min(mine);
 }
 
