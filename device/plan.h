@@ -56,7 +56,7 @@ struct rk_gpu_shard {
     uint32_t fetched_input;  /* of the fetchers' last job */
     uint32_t written_slot;   /* the note of the piece that gave the writers theirs */
     bool had_short_message;  /* so the next is not worth a job for the fetchers */
-    bool has_gpu_neighbours; /* a ring joins it to another shard on the GPU */
+    bool has_gpu_neighbours; /* a ring joins it, or its fused chain, to another GPU shard */
     bool may_write_inline;   /* no buffer of the program's needs a fence before its outputs */
     bool replies_directly;   /* its direct route takes its outputs inline */
 };

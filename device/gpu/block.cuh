@@ -51,7 +51,7 @@ struct rk_round {
 /* What a round leaves for its end to do. */
 struct rk_round_result {
     struct rk_input *controlled; /* whose next record is `control`; or NULL */
-    struct rk_input *turned;  /* whose turn has ended; or NULL */
+    struct rk_input *turned;     /* whose turn has ended; or NULL */
     rk_envelope control;
     int32_t attach_status;
     uint32_t halted; /* the errno at which `halter` has, or 0 */
@@ -150,7 +150,8 @@ struct rk_block {
     bool skips_fusing; /* the chain's next message is not a lone one */
     uint64_t epoch;
     uint32_t next_to_save;
-    struct rk_front front; /* while a team's handler needs the registers */
+    uint32_t rounds_to_scan; /* how many more a fused chain may have without one */
+    struct rk_front front;   /* while a team's handler needs the registers */
 
     uint64_t clock_offset; /* added to the GPU's clock, it never passes the host's */
     uint64_t choices;      /* that a reply without a fence has to name, or 0 */

@@ -57,10 +57,9 @@ template <class Module> RK_INLINE void rk_serve(const struct rk_launch &launch)
             return;
         }
     }
-    const uint32_t warp = rk_warp();
-    for (uint32_t unscanned = RK_MOST_FUSED;;) {
-        if (warp == RK_FRONT_WARP)
-            rk_schedule(launch, unscanned);
+    for (;;) { /* nothing is kept in a register here, as a handler may need them all */
+        if (rk_warp() == RK_FRONT_WARP)
+            rk_schedule(launch);
         RK_BLOCK_SYNC(round_posted);
         const uint32_t kind = rk_block.round.kind;
         if (kind == RK_ROUND_EXIT)
@@ -71,20 +70,20 @@ template <class Module> RK_INLINE void rk_serve(const struct rk_launch &launch)
         }
         if (rk_uniform(rk_block.round.place->shard.kind == RK_KIND_LANE)) {
             if constexpr (Module::has_lanes)
-                rk_run_lane_round<Module>(launch, warp);
+                rk_run_lane_round<Module>(launch, rk_warp());
         } else if constexpr (Module::has_teams) {
-            rk_run_team_round<Module>(launch, warp);
+            rk_run_team_round<Module>(launch, rk_warp());
         }
         RK_BLOCK_SYNC(round_over);
         rk_fetch_params();
         RK_BLOCK_SYNC(params_fetched);
-        if (warp == RK_FRONT_WARP)
+        if (rk_warp() == RK_FRONT_WARP)
             rk_end_round();
     }
     if constexpr (Module::may_be_wide)
         rk_wide_dismiss(rk_block.plan->board, rk_block.plan->team_blocks);
     if constexpr (Module::has_movers) {
-        if (warp == RK_FRONT_WARP)
+        if (rk_warp() == RK_FRONT_WARP)
             rk_dismiss_movers();
         RK_BLOCK_SYNC(movers_dismissed);
     }

@@ -66,6 +66,7 @@ RK_INLINE uint32_t rk_scan_inputs(const struct rk_launch &launch)
     const uint32_t signals = rk_read_signals(launch, word);
     RK_WARP_SYNC(scan_read);
     if (rk_first_lane()) {
+        rk_block.rounds_to_scan = RK_MOST_FUSED;
         rk_block.told_to_exit |= signals & RK_SIGNAL_EXIT;
         if (signals & RK_SIGNAL_SAVE)
             rk_begin_epoch(launch);
@@ -154,8 +155,8 @@ RK_INLINE bool rk_try_round(const struct rk_launch &launch, uint32_t picked, boo
     return true;
 }
 
-/* Sets rk_block.round. `unscanned` counts the rounds since the last scan. */
-RK_INLINE void rk_schedule(const struct rk_launch &launch, uint32_t &unscanned)
+/* Sets rk_block.round. */
+RK_INLINE void rk_schedule(const struct rk_launch &launch)
 {
     for (uint32_t fruitless_polls = 0, quiet_polls = 0;;) {
         bool found = false;
@@ -174,13 +175,12 @@ RK_INLINE void rk_schedule(const struct rk_launch &launch, uint32_t &unscanned)
         if (rk_any(found))
             return;
         /* Only a scan heeds the signals, so one comes after each pass down the chain. */
-        if (!fruitless_polls && rk_uniform(rk_block.plan->is_fused) &&
-            unscanned++ < RK_MOST_FUSED) {
+        if (!fruitless_polls && rk_any(rk_first_lane() && rk_block.plan->is_fused &&
+                                       rk_block.rounds_to_scan && rk_block.rounds_to_scan--)) {
             const uint32_t followed = rk_follow_burst();
             if (followed != RK_NO_INPUT && rk_try_round(launch, followed, false))
                 return;
         }
-        unscanned = 0;
         /* A block that finds nothing asks whether to exit before it settles down to poll. */
         const bool was_quiet = (uint64_t)quiet_polls * RK_SCANNED_INPUTS >= rk_block.input_count;
         const bool was_idle = rk_any(rk_first_lane() && rk_block.idle);

@@ -109,5 +109,5 @@ Test(examples, adsb)
 
 Test(examples, infer)
 {
-    check_printed("rk-infer --scores --steps 16 --swap-at 3", "ecc@150000", 1e-5);
+    check_printed("rk-infer --scores --steps 16 --swap-at 3", "ecc@60000", 1e-5);
 }

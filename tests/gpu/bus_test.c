@@ -17,7 +17,10 @@
 
 extern const rk_module bus_module;
 
-enum { WARM_UP = 2, TRACES = 18, BURST = 32, UNANSWERED = 32 };
+enum { WARM_UP = 2, BURST = 32, UNANSWERED = 32 };
+
+/* In a crowd a trace is slow to begin, and a block polls many inputs before it settles on one. */
+enum { TRACES = IDLE_ACTORS ? 3 : 18, QUIET_READS = IDLE_ACTORS ? 600 : 30 };
 
 struct traffic {
     const char *type;
@@ -70,7 +73,7 @@ static void await_quiet(const struct rig *rig)
 {
     WAIT_UNTIL(actor_stats(rig->actor).block.input_queue_depth == 0);
     uint64_t began = simulator_totals().host_reads;
-    WAIT_UNTIL(simulator_totals().host_reads > began + 30);
+    WAIT_UNTIL(simulator_totals().host_reads > began + QUIET_READS);
 }
 
 static struct gpusim_path path_of(uint32_t marker)
@@ -159,7 +162,7 @@ Test(bus, a_burst_with_and_without_a_hop)
     struct traffic burst = { "lane", .count = BURST, .words = SMALL_WORDS };
     check_cost(burst, 2, 1);
     burst.hops = 1;
-    check_cost(burst, 2, 2);
+    check_cost(burst, 2, IDLE_ACTORS ? 1 : 2); /* nothing is fused in a crowd */
 }
 
 Test(bus, a_burst_with_tags)

@@ -59,20 +59,27 @@ static int lay_out_parts(struct rk_cuda *cuda)
     return status;
 }
 
-static bool has_gpu_neighbours(const struct rk_node *node)
+/* A fused chain counts as one shard, as it has one keeper. Its head has only the host for inputs.
+ */
+static bool has_gpu_neighbours(const struct rk_cuda_node *first)
 {
+    const struct rk_cuda_node *last = first;
+    while (last->next_fused)
+        last = last->next_fused;
+    const struct rk_node *node = &last->node;
     for (uint32_t at = 0; at < node->shard.route_count; at++)
         if (node->routes[at].ring.medium == RK_RING_ON_GPU)
             return true;
-    return rk_node_has_input_on(node, RK_RING_ON_GPU);
+    return !first->follows_fused && rk_node_has_input_on(&first->node, RK_RING_ON_GPU);
 }
 
 /* Only a fence publishes what a handler has written to the program's buffers, or passes on what the
  * sender has. So where any actor has buffers, every hop keeps its fence. */
-static void choose_ways_out(const struct rk_cuda *cuda, const struct rk_node *node,
+static void choose_ways_out(const struct rk_cuda *cuda, const struct rk_cuda_node *placed,
                             struct rk_gpu_shard *planned)
 {
-    planned->has_gpu_neighbours = has_gpu_neighbours(node);
+    const struct rk_node *node = &placed->node;
+    planned->has_gpu_neighbours = has_gpu_neighbours(placed);
     planned->may_write_inline =
         !node->shard.buffers && !(cuda->has_buffers && planned->has_gpu_neighbours);
     planned->direct = rk_direct_route_of(node->routes, node->shard.route_count);
@@ -118,7 +125,7 @@ static void write_node(struct rk_cuda *cuda, struct rk_cuda_node *node)
                                .first_choice = node->first_choice,
                                .workers = node->workers,
                                .burstiness = node->burstiness };
-    choose_ways_out(cuda, &node->node, node->planned);
+    choose_ways_out(cuda, node, node->planned);
     write_movers(cuda, node);
     if (rk_cuda_fails_over(cuda))
         node->planned->saved = (void *)((char *)cuda->saves.native + node->saved_offset);
