@@ -1,13 +1,17 @@
-# Proves that the simulated GPU and ThreadSanitizer catch each bug of the table. The entries are not
+# Proves that the simulated GPU and ThreadSanitizer catch each planted bug. The entries are not
 # labelled cuda, as they choose their own seeds.
 if(RK_SANITIZE)
     return() # The plain build has run them, and they bring their own sanitizer.
 endif()
 
+# The scripts find what has been built through this file, so that they also run without ctest.
+set(settings_file "${PROJECT_BINARY_DIR}/tests/planted.settings")
+set(settings "CC='${CMAKE_C_COMPILER}'\n")
+
 function(add_planted_group group)
-    add_test(NAME planted.${group} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check" ${group})
-    set_tests_properties(planted.${group} PROPERTIES LABELS planted TIMEOUT 1200 RUN_SERIAL TRUE
-        ENVIRONMENT "CC=${CMAKE_C_COMPILER};${ARGN}")
+    add_test(NAME planted.${group}
+        COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check" "${PROJECT_BINARY_DIR}" ${group})
+    set_tests_properties(planted.${group} PROPERTIES LABELS planted TIMEOUT 1200 RUN_SERIAL TRUE)
 endfunction()
 
 add_test(NAME planted.audit COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/audit")
@@ -27,22 +31,26 @@ if(NOT TARGET gpusim)
     foreach(group gpu host failover)
         rk_skip_test(planted.${group} "this build has no simulated GPU, which needs nvcc" planted)
     endforeach()
+    file(GENERATE OUTPUT "${settings_file}" CONTENT "${settings}")
     return()
 endif()
 
-# The kernel polls in one way before sm_90 and in another from there on.
 set(ptx "${CMAKE_CURRENT_BINARY_DIR}/planted")
-foreach(target 75 90)
-    add_custom_command(OUTPUT "${ptx}.${target}.ptx"
-        COMMAND "${RK_NVCC}" -x cu --ptx -std=c++17 -arch=compute_${target} -lineinfo
+function(add_ptx variant target)
+    add_custom_command(OUTPUT "${ptx}.${variant}.ptx"
+        COMMAND "${RK_NVCC}" -x cu --ptx -std=c++17 -arch=compute_${target} -lineinfo ${ARGN}
             "-I${PROJECT_SOURCE_DIR}/include" -include "${CMAKE_CURRENT_SOURCE_DIR}/marks.h"
-            -MD -MF "${ptx}.${target}.d" -o "${ptx}.${target}.ptx"
+            -MD -MF "${ptx}.${variant}.d" -o "${ptx}.${variant}.ptx"
             "${CMAKE_CURRENT_SOURCE_DIR}/actors.c"
         DEPENDS actors.c
-        DEPFILE "${ptx}.${target}.d"
+        DEPFILE "${ptx}.${variant}.d"
         VERBATIM)
-endforeach()
-add_custom_target(planted-ptx DEPENDS "${ptx}.75.ptx" "${ptx}.90.ptx")
+endfunction()
+# The kernel polls in one way before sm_90 and in another from there on.
+add_ptx(75 75)
+add_ptx(90 90)
+add_ptx(bare 90 -DKEEPS_NOTHING)
+add_custom_target(planted-ptx DEPENDS "${ptx}.75.ptx" "${ptx}.90.ptx" "${ptx}.bare.ptx")
 
 add_library(planted-parts STATIC chain.c results.c streams.c traffic.c)
 rk_add_actors(planted-parts actors.c CPU_ONLY)
@@ -50,16 +58,19 @@ target_link_libraries(planted-parts PRIVATE rk::rk_static)
 target_include_directories(planted-parts PRIVATE
     "${PROJECT_SOURCE_DIR}/tests" "${PROJECT_SOURCE_DIR}/runtime")
 add_dependencies(planted-parts gpusim planted-ptx)
-set(libraries "RK_SIMULATOR=${PROJECT_BINARY_DIR}/gpusim" "RK_LIBRARY=$<TARGET_FILE:rk_static>"
-    "RK_NUMA=${RK_NUMA_LIBRARY}" "RK_URING=${RK_URING_LIBRARY}")
-foreach(group gpu host)
-    add_planted_group(${group} ${libraries} "RK_PTX=${ptx}"
-        "RK_TRAFFIC=$<TARGET_FILE:planted-parts>")
-endforeach()
+string(APPEND settings
+    "SIMULATOR='${PROJECT_BINARY_DIR}/gpusim'\n"
+    "LIBRARIES=('$<TARGET_FILE:rk_static>' '${RK_NUMA_LIBRARY}' '${RK_URING_LIBRARY}' -ldl -lm)\n"
+    "TRAFFIC='$<TARGET_FILE:planted-parts>'\n"
+    "PTX='${ptx}'\n")
+add_planted_group(gpu)
+add_planted_group(host)
 
 if(TARGET failover-cases)
-    set(parts "$<JOIN:$<TARGET_OBJECTS:failover-cases>,:>" "$<TARGET_FILE:failover-line>"
+    set(parts "$<JOIN:$<TARGET_OBJECTS:failover-cases>,' '>" "$<TARGET_FILE:failover-line>"
         ${CRITERION_LINK_LIBRARIES})
-    list(JOIN parts ":" parts)
-    add_planted_group(failover ${libraries} "RK_FAILOVER_CASES=${parts}")
+    list(JOIN parts "' '" parts)
+    string(APPEND settings "FAILOVER_CASES=('${parts}')\n")
+    add_planted_group(failover)
 endif()
+file(GENERATE OUTPUT "${settings_file}" CONTENT "${settings}")

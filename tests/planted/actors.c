@@ -76,6 +76,15 @@ RK_LANE_ACTOR(skim, rk_none, rk_none, frame, note)
 }
 RK_TRAITS(skim, .max_outputs = 2);
 
+/* Its message is a chunk of its own, and a long one holds its worker back while others run. */
+RK_LANE_ACTOR(laggard, rk_none, uint32_t, slab, note)
+{
+    *out = passed_on(in->words, *state += in->words[rk_length() / 4 - 1]);
+    if (deed_of(in->words) == FORGET)
+        rk_forget();
+    return 1;
+}
+
 /* The sender writes a message's word of the buffer just before it sends the message. */
 RK_BUFFERS(look_up, 1);
 RK_LANE_ACTOR(look_up, rk_none, rk_none, note, note)
@@ -168,5 +177,5 @@ RK_TEAM_ACTOR(hauler, rk_none, rk_none, slab, slab)
 }
 RK_TRAITS(hauler, .max_outputs = 2);
 
-RK_MODULE(planted, echo, tally, mirror, skim, look_up, team_look_up, small_team, team, wide,
-          hauler);
+RK_MODULE(planted, echo, tally, mirror, skim, laggard, look_up, team_look_up, small_team, team,
+          wide, hauler);

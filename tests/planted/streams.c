@@ -1,6 +1,6 @@
 #include "streams.h"
 
-enum { GROUP = RECLAIMING_BURST / 6 };
+#include <rk/device/table.h>
 
 /* Rings are small, so that they fill and their slots are used again. */
 /* clang-format off */
@@ -9,7 +9,7 @@ const struct stream streams[] = {
     { "echo", { "echo" }, NOTE_WORDS, 300, 15, 7 },
     { "flood", { "echo" }, NOTE_WORDS, 2000, 1023, 1023 },
     { "lone", { "echo" }, NOTE_WORDS, 100, 15, 7, LONE },
-    { "unread", { "echo" }, NOTE_WORDS, 24, 15, 3, UNREAD },
+    { "unread", { "echo" }, NOTE_WORDS, 40, 31, 3, UNREAD, .arrives_whole = true },
     { "brief", { "echo" }, NOTE_WORDS, 1, 1, 1, .repeats = 10 },
     { "filter", { "echo" }, NOTE_WORDS, 600, 255, 255, .fails = 9, .keeps_silent = 5,
       .has_extras = true },
@@ -22,6 +22,7 @@ const struct stream streams[] = {
     { "turns", { "echo" }, NOTE_WORDS, 80, 15, 15, LONE, .keys = 2, .has_two_senders = true },
     { "ordered", { "echo", "echo" }, NOTE_WORDS, 300, 63, 63, .is_ordered = true },
     { "split", { "echo", "echo" }, NOTE_WORDS, 300, 63, 7, .keys = 2, .is_split = true },
+    { "lopsided", { "echo", "echo" }, NOTE_WORDS, 300, 63, 7, .is_split = true },
     { "logged", { "mirror", "mirror" }, PARCEL_WORDS, 16, 15, 7, LONE, .keys = 2,
       .has_two_senders = true, .counts_fences = true },
     { "buffer", { "look_up" }, NOTE_WORDS, 100, 15, 7, LONE, .has_buffer = true },
@@ -33,8 +34,8 @@ const struct stream streams[] = {
     { "filling", { "tally" }, NOTE_WORDS, 2000, 1023, 1023, .keys = 500, .table_capacity = 500 },
     { "churning", { "tally" }, NOTE_WORDS, 1000, 1023, 1023, .keys = 400, .table_capacity = 300,
       .when_full = RK_TABLE_DROP, .forgets = 2 },
-    { "reclaiming", { "tally" }, NOTE_WORDS, 10 * RECLAIMING_BURST, 2047, 2047, EVEN,
-      .table_capacity = GROUP, .reclaims = true },
+    { "reclaiming", { "laggard" }, SLAB_WORDS, 12 * RECLAIMING_BURST, 7, 7, EVEN,
+      .table_capacity = 2, .reclaims = true },
     { "crowded", { "tally" }, NOTE_WORDS, 150, 127, 127, .keys = 32, .table_capacity = 20,
       .forgets = 7 },
     { "evicting", { "tally" }, NOTE_WORDS, 40, 63, 63, .keys = 3, .table_capacity = 2,
@@ -50,9 +51,11 @@ const struct stream streams[] = {
     { "fused", { "echo", "tally", "echo" }, NOTE_WORDS, 120, 15, 7, LONE, .keys = 8,
       .table_capacity = 6, .forgets = 7, .fails = 19, .keeps_silent = 13 },
     { "long-chain", { "echo", "echo", "echo", "echo", "echo", "echo", "echo", "echo" }, NOTE_WORDS,
-      60, 15, 15, LONE },
+      60, 15, 15, LONE, .arrives_whole = true },
     { "chain", { "echo", "tally" }, NOTE_WORDS, 300, 15, 7, .keys = 4, .table_capacity = 4 },
     { "hop", { "echo", "echo" }, NOTE_WORDS, 300, 15, 7, .has_buffer = true },
+    { "broken-hop", { "echo", "tally" }, NOTE_WORDS, 100, 15, 7, .keys = 3, .table_capacity = 2,
+      .when_full = RK_TABLE_EVICT, .has_buffer = true },
     { "saved-hop", { "tally", "small_team" }, NOTE_WORDS, 40, 15, 7, .keys = 4,
       .table_capacity = 4, .fails_over = true },
 
@@ -83,20 +86,31 @@ static uint32_t scramble(uint32_t number, uint32_t at)
     return value ^ value >> 13;
 }
 
-/* A burst that six workers share. The first fills the table with new keys, and forgets half of
- * them. The second has further keys, so it makes room, and so moves entries of the index. The
- * others look the first one's remaining keys up meanwhile, and forget them. */
-static uint32_t reclaiming_key(uint32_t number)
+/* A burst for four workers and a table of two rows. The first adds a key and forgets it, and the
+ * second adds one behind it in the index. The third makes room for another, which moves the second
+ * key's entry. The fourth finds that entry, and has heard nothing else from the other three. */
+static const struct {
+    uint32_t key, deed, words;
+} reclaiming_burst[RECLAIMING_BURST] = {
+    { 0, FORGET, NOTE_WORDS },
+    { 1, ANSWER, NOTE_WORDS },
+    { 2, FORGET, NOTE_WORDS },
+    { 1, FORGET, SLAB_WORDS },
+};
+
+/* These keys all want the same place in a small index. */
+static uint64_t colliding_key(uint32_t which)
 {
-    const uint32_t at = number % RECLAIMING_BURST, first = number - at, half = GROUP / 2;
-    return first + (at < GROUP ? at : at < 2 * GROUP ? GROUP + at % half : half + at % half);
+    for (uint64_t key = 1;; key++)
+        if (rk_table_tag(key) % 64 == 0 && which-- == 0)
+            return key;
 }
 
 /* Never 0, so that a row claimed by a thread without a message takes a real key's room. */
 uint64_t stream_key(const struct stream *stream, uint32_t number)
 {
     if (stream->reclaims)
-        return 1 + reclaiming_key(number);
+        return colliding_key(reclaiming_burst[number % RECLAIMING_BURST].key);
     return 1 + (stream->keys ? scramble(number, NUMBER) % stream->keys : 0);
 }
 
@@ -126,6 +140,8 @@ uint32_t stream_message(const struct stream *stream, uint32_t number, uint32_t *
                      : stream->words == SLAB_WORDS ? slab_lengths[number % 7]
                                                    : lengths[number % 5];
     count = count < stream->words ? count : stream->words;
+    if (stream->reclaims)
+        count = reclaiming_burst[number % RECLAIMING_BURST].words;
     for (uint32_t at = VALUE; at < count; at++)
         words[at] = scramble(number, at);
     words[NUMBER] = number;
@@ -133,6 +149,6 @@ uint32_t stream_message(const struct stream *stream, uint32_t number, uint32_t *
     for (uint32_t stage = 0; stage < MOST_STAGES; stage++)
         words[DEED] |= pick_deed(stream, scramble(number, SLAB_WORDS + stage)) << stage * DEED_BITS;
     if (stream->reclaims)
-        words[DEED] = number % RECLAIMING_BURST / (GROUP / 2) == 1 ? ANSWER : FORGET;
+        words[DEED] = reclaiming_burst[number % RECLAIMING_BURST].deed;
     return 4 * count;
 }

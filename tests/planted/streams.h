@@ -7,7 +7,7 @@
 
 #include "messages.h"
 
-enum { MOST_STAGES = 8, MOST_SENDERS = 2, RECLAIMING_BURST = 192 };
+enum { MOST_STAGES = 8, MOST_SENDERS = 2, RECLAIMING_BURST = 4 };
 
 enum pace {
     MIXED,  /* bursts of many sizes: each is awaited at first, and later they keep the rings full */
@@ -33,13 +33,15 @@ struct stream {
     bool has_extras;      /* some messages have a tag, a time or a distant deadline */
     bool has_buffer;
     bool is_split;      /* the last stage has a shard for odd keys and one for even */
-    bool reclaims;      /* its keys and deeds are those of reclaiming_key() */
+    bool reclaims;      /* its keys and deeds are those of reclaiming_burst[] */
     bool counts_fences; /* on the way of each message that comes from the other sender */
     bool is_ordered;    /* the first stage has two shards, which take turns */
     bool is_stale;      /* expired messages lead the first batch */
     bool is_leased;
-    bool fails_over;  /* early on, after a checkpoint */
-    uint32_t repeats; /* on new actors, for what can go wrong once in a stream */
+    bool
+        arrives_whole; /* no poll sees a part of a send, so lone messages stay on their short way */
+    bool fails_over;   /* early on, after a checkpoint */
+    uint32_t repeats;  /* on new actors, for what can go wrong once in a stream */
 };
 
 extern const struct stream streams[];

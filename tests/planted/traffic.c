@@ -2,6 +2,7 @@
  * Without arguments it lists the streams. */
 #include <dlfcn.h>
 #include <rk/device/module.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include "results.h"
 
 enum { LONGEST_PTX = 16 << 20, CHECKPOINT_US = 2000, PAUSE_US = 3000, GLANCE_NS = 1000000 };
+enum { LONGEST_RUN_S = 90 };
 
 extern const rk_module planted;
 
@@ -57,6 +59,16 @@ static void lose_gpu_after_a_checkpoint(void)
     SIMULATOR(arm_fault)(GPUSIM_ECC, 0);
 }
 
+/* No load is stale during a trace. */
+static bool send_in_new_trace(struct chain *chain)
+{
+    SIMULATOR(pause)();
+    SIMULATOR(trace_begin)();
+    const bool sent = chain_send(chain, 1);
+    SIMULATOR(resume)();
+    return sent;
+}
+
 /* Lone messages take the doorbell, short bursts one worker, and long ones all of them. */
 static bool send_next(struct chain *chain, uint32_t bursts)
 {
@@ -66,6 +78,8 @@ static bool send_next(struct chain *chain, uint32_t bursts)
         return chain_send(chain, RECLAIMING_BURST);
     if (stream->pace == UNREAD)
         usleep(PAUSE_US);
+    if (stream->arrives_whole)
+        return send_in_new_trace(chain);
     const uint32_t size =
         stream->pace == MIXED ? sizes[bursts % (sizeof sizes / sizeof *sizes)] : 1;
     return chain_send(chain, RK_MIN(size, stream->messages / 4 + 1));
@@ -122,10 +136,7 @@ static void run_counting_fences(struct results *results, struct chain *chain)
     const struct stream *stream = chain->stream;
     for (uint32_t number = 0; number < stream->messages; number++) {
         stream_message(stream, number, message.words);
-        SIMULATOR(pause)();
-        SIMULATOR(trace_begin)();
-        chain_send(chain, 1);
-        SIMULATOR(resume)();
+        send_in_new_trace(chain);
         struct gpusim_path path;
         if (!results_check_output(results, chain, PATIENCE_NS))
             give_verdict(VERDICT_WRONG, "an output is missing");
@@ -180,8 +191,18 @@ static void try_stream(const struct stream *stream, const char *ptx)
     check(rk_close(runtime));
 }
 
+/* A planted bug can also hang a call that has no timeout. */
+static void give_up(int signal_number RK_UNUSED)
+{
+    static const char why[] = "the program hangs\n";
+    _Exit(write(STDERR_FILENO, why, sizeof why - 1) > 0 ? VERDICT_WRONG : VERDICT_NOT_RUN);
+}
+
 int main(int argc, char **argv)
 {
+    if (signal(SIGALRM, give_up) == SIG_ERR)
+        give_verdict(VERDICT_NOT_RUN, "cannot set an alarm");
+    alarm(LONGEST_RUN_S);
     for (const struct stream *stream = streams; stream < streams + stream_count; stream++) {
         if (argc == 1) {
             puts(stream->name);
