@@ -212,7 +212,8 @@ static int hand_over(const struct way *way)
     ring.shared = (struct rk_memory){ memset(memory, 0, bytes), memory, bytes };
     rk_ring_lay_out(&ring, shape);
     route = (struct rk_route){ ring.host, RK_FIRST_POSITION, RK_FIRST_POSITION };
-    input = (struct rk_input){ ring.host, RK_FIRST_POSITION, RK_FIRST_POSITION, RK_FIRST_POSITION };
+    input = (struct rk_input){ ring.host, .next = RK_FIRST_POSITION, .index = RK_FIRST_POSITION,
+                               .run_end = RK_FIRST_POSITION };
     if (way->by_kernel) {
         rk_ring_hand_to(&ring, true, RK_FIRST_POSITION);
         input.ring = ring.device;
