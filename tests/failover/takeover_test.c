@@ -392,11 +392,13 @@ Test(late_checkpoint, keeps_the_sender_from_writing_over_params)
 }
 
 /* A third actor's ring calls for the checkpoint while the producer dawdles. The consumer then reads
- * on, through notes that lay in device memory alone. */
+ * on, through notes that lay in device memory alone. The producer is a team, as two lane actors
+ * would be fused in one block, and the consumer could not run meanwhile. */
 Test(late_checkpoint, of_a_producer_still_covers_what_its_consumer_read_meanwhile)
 {
-    struct line line =
-        open_busy_line(GPUSIM_ECC, (struct line_opts){ .runtime.retention = 2, .capacity = 3 });
+    struct line line = open_busy_line(
+        GPUSIM_ECC,
+        (struct line_opts){ .runtime.retention = 2, .capacity = 3, .type = "team_fold" });
     struct line other = add_line(line.runtime, &(struct line_opts){ .capacity = 1 });
     send_notes(&line, 5);
     WAIT_UNTIL(actor_stats(line.actors[0]).block.messages_processed == line.sent);
