@@ -11,7 +11,7 @@
 #include "results.h"
 
 enum { LONGEST_PTX = 16 << 20, CHECKPOINT_US = 2000, PAUSE_US = 3000, GLANCE_NS = 1000000 };
-enum { LONGEST_RUN_S = 90 };
+enum { LONGEST_RUN_S = 40 };
 
 extern const rk_module planted;
 
