@@ -241,7 +241,7 @@ static inline void stamp_runs(const struct rk_route *route, struct burst burst)
 }
 
 /* A GPU's ring has no runs, because a worker may take over from the kernel at any record. */
-static __attribute__((noinline)) void stamp_each(const struct rk_route *route, struct burst burst)
+static inline void stamp_each(const struct rk_route *route, struct burst burst)
 {
     burst.mark |= rk_lap_stamp(&route->ring, route->tail);
     for (uint32_t at = burst.first; at < burst.count; at++) {
