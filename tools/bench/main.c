@@ -7,16 +7,18 @@
 #include "harness/child.h"
 #include "harness/contest.h"
 #include "harness/cpus.h"
+#include "harness/estimates.h"
 #include "harness/json.h"
 #include "harness/machine.h"
 #include "harness/report.h"
+#include "variant.h"
 
 enum { PATIENCE_S = 90, GPU_PATIENCE_S = 20, MOST_ROUND_MS = 5000 };
 
 static struct {
     const char *name;
     void (*run)(void);
-    bool on_gpu, faults, chosen;
+    bool on_gpu, only_if_named, chosen;
 } cases[] = {
     { "round-trip", round_trip_case },
     { "throughput", throughput_case },
@@ -42,10 +44,12 @@ static struct {
     { "gpu-from-idle", gpu_from_idle_case, .on_gpu = true },
     { "gpu-throughput", gpu_throughput_case, .on_gpu = true },
     { "gpu-bandwidth", gpu_bandwidth_case, .on_gpu = true },
-    { "gpu-hop", gpu_hop_case, .on_gpu = true },
     { "gpu-gemm", gpu_gemm_case, .on_gpu = true },
     { "gpu-checkpoints", gpu_checkpoints_case, .on_gpu = true },
-    { "gpu-failover", gpu_failover_case, .on_gpu = true, .faults = true },
+    { "gpu-failover", gpu_failover_case, .on_gpu = true, .only_if_named = true },
+    { "gpu-probes", gpu_probes_case, .on_gpu = true, .only_if_named = true },
+    { "gpu-paths", gpu_paths_case, .on_gpu = true, .only_if_named = true },
+    { "gpu-break-even", gpu_break_even_case, .on_gpu = true, .only_if_named = true },
 };
 
 enum { CASE_COUNT = sizeof cases / sizeof *cases };
@@ -61,8 +65,9 @@ static void print_usage(FILE *to)
     fputs("Usage: rk-bench [OPTION...] [CASE...]\n\n"
           "  --json        print the report as JSON, with every round's figure\n"
           "  --quick       only check that every contender gives the right results\n"
-          "  --gpu         run the GPU cases in place of the others; gpu-failover faults the\n"
-          "                GPU, and runs only if it is named\n"
+          "  --gpu         run the GPU cases in place of the others; the last four run only if\n"
+          "                they are named, and gpu-failover faults the GPU\n"
+          "  --estimates F show the GPU model's JSON in file F beside the figures of gpu-paths\n"
           "  --rounds N    play this many rounds\n"
           "  --round-ms N  give each contender this long in a round, unless its work is fixed\n"
           "  --alone       run rk and nothing else, as for a profile\n"
@@ -118,6 +123,8 @@ static bool read_arguments(char **arguments)
             settings.quick = true;
         } else if (!strcmp(*arguments, "--gpu")) {
             gpu = true;
+        } else if (!strcmp(*arguments, "--estimates")) {
+            read_estimates(*++arguments);
         } else if (!strcmp(*arguments, "--rounds")) {
             settings.rounds = read_count("--rounds", *++arguments, MOST_ROUNDS);
         } else if (!strcmp(*arguments, "--round-ms")) {
@@ -138,8 +145,16 @@ static bool read_arguments(char **arguments)
         }
     }
     for (int at = 0; !named && at < CASE_COUNT; at++)
-        cases[at].chosen = cases[at].on_gpu == gpu && !cases[at].faults;
+        cases[at].chosen = cases[at].on_gpu == gpu && !cases[at].only_if_named;
     return json;
+}
+
+/* A run that is killed at its time limit must still show the contests that it finished. */
+static void print_at_once(const json_t *result)
+{
+    print_result(result);
+    if (fflush(stdout))
+        fail_call("writing the report", errno);
 }
 
 static int run_cases(bool json, json_t *results, json_t *failed)
@@ -148,14 +163,12 @@ static int run_cases(bool json, json_t *results, json_t *failed)
     for (int at = 0; at < CASE_COUNT; at++) {
         if (!cases[at].chosen || (cases[at].on_gpu && no_gpu))
             continue;
-        size_t printed = json_array_size(results);
         unsigned patience = cases[at].on_gpu && !settings.quick ? GPU_PATIENCE_S : PATIENCE_S;
-        int status = run_in_child(cases[at].name, cases[at].run, patience, results);
+        int status = run_in_child(cases[at].name, cases[at].run, patience, results,
+                                  json ? NULL : print_at_once);
         no_gpu |= status == EXIT_SKIPPED;
         if (status == EXIT_FAILURE)
             append(failed, json_string(cases[at].name));
-        while (!json && printed < json_array_size(results))
-            print_result(json_array_get(results, printed++));
     }
     if (!json_array_size(results) && !json_array_size(failed) && !no_gpu && settings.only_count) {
         fputs("rk-bench: --only names no contender of these cases\n", stderr);
@@ -173,8 +186,8 @@ int main(int argc, char **argv)
         fail_call("unsetenv", errno);
     choose_seats(ANY_NODE);
 
-    report = made(json_pack("{so sb s[] s[]}", "machine", describe_machine(), "quick",
-                            settings.quick, "results", "failed"));
+    report = made(json_pack("{so sb ss? s[] s[]}", "machine", describe_machine(), "quick",
+                            settings.quick, "variant", kernel_variant.define, "results", "failed"));
     if (!json)
         print_machine(json_object_get(report, "machine"));
     int status =

@@ -27,9 +27,11 @@ void gpu_round_trip_case(void);
 void gpu_from_idle_case(void);
 void gpu_throughput_case(void);
 void gpu_bandwidth_case(void);
-void gpu_hop_case(void);
 void gpu_gemm_case(void);
 void gpu_checkpoints_case(void);
 void gpu_failover_case(void);
+void gpu_probes_case(void);
+void gpu_paths_case(void);
+void gpu_break_even_case(void);
 
 #endif

@@ -9,7 +9,7 @@ static void play(int variant, double *figures)
 {
     struct rig rig = open_rig(&bench_actors, CHAIN_STAGES);
     rig.capacity = SLOTS - 1;
-    struct ends ends = add_chain(&rig, CHAIN_STAGES);
+    struct ends ends = add_chain(&rig, CHAIN_STAGES, NOBODY);
     struct flow flow =
         variant == SINGLY ? flow_singly(&ends, WINDOW) : flow_in_bursts(&ends, BURST, WINDOW);
     start_rig(&rig);

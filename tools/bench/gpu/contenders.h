@@ -15,6 +15,16 @@ round_fn flag_round_trip, launch_round_trip;
 round_fn *graphs_if_any(void);
 #define GRAPHS_NEED "a driver with graphs"
 
+/* These give P50 and P99 through rk. */
+round_fn echo_round_trip;    /* the variant is an rk_residency; the others are resident */
+round_fn chain_round_trip;   /* the variant is the number of stages */
+round_fn hop_between_blocks; /* the variant is an enum bystander */
+round_fn lstm_round_trip;
+
+/* Gives GB/s each way through rk. The variant is the number of actors. */
+enum { MOST_BULK_ACTORS = 8 };
+round_fn bulk_bandwidth;
+
 /* Gives GB/s each way. The variant is the number of streams, each with one message in flight. */
 round_fn copy_bandwidth;
 

@@ -92,11 +92,26 @@ void *find_kernel(const char *name)
     return kernel;
 }
 
+int sm_count(void)
+{
+    int count;
+    CU(cuDeviceGetAttribute, &count, RK_CU_DEVICE_SM_COUNT, device);
+    return count;
+}
+
 void *open_stream(void)
 {
     void *stream;
     CU(cuStreamCreate, &stream, RK_CU_STREAM_NON_BLOCKING);
     return stream;
+}
+
+bool kernel_is_running(void *stream)
+{
+    int result = cu.cuStreamQuery(stream);
+    if (result && result != RK_CU_NOT_READY)
+        fail_cuda("the kernel", result);
+    return result;
 }
 
 void *allocate_pinned(size_t bytes, uint64_t *address)

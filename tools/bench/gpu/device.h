@@ -26,7 +26,12 @@ void *find_call(const char *name, int version);
 /* Loaded already, so that no launch has to. */
 void *find_kernel(const char *name);
 
+int sm_count(void);
+
 void *open_stream(void);
+
+/* Ends the process if the stream's kernel has failed. Asking obliges the driver to start it. */
+bool kernel_is_running(void *stream);
 
 /* Zeroed pinned memory. `address`, if not NULL, gets what kernels reach it by. */
 void *allocate_pinned(size_t bytes, uint64_t *address);

@@ -8,6 +8,7 @@
 #include "harness/cpus.h"
 #include "harness/fail.h"
 #include "harness/trips.h"
+#include "variant.h"
 
 /* Far longer than a round, and than a healthy trip, respectively. */
 #define KERNEL_LIFE_NS UINT64_C(10000000000)
@@ -23,16 +24,6 @@ struct game {
     void *stream;
 };
 
-/* Querying also obliges the driver to start the kernel. */
-static void require_kernel(const struct game *game)
-{
-    int result = cu.cuStreamQuery(game->stream);
-    if (!result)
-        fail("the kernel ended before its round did; a profiler may be serialising launches");
-    if (result != RK_CU_NOT_READY)
-        fail_cuda("the kernel", result);
-}
-
 static void trip(void *context, uint64_t number)
 {
     const struct game *game = context;
@@ -41,21 +32,21 @@ static void trip(void *context, uint64_t number)
     atomic_store_explicit(&flags->there, number, memory_order_relaxed);
     for (uint32_t polls = 1;
          (reply = atomic_load_explicit(&flags->back, memory_order_relaxed)) == number - 1; polls++)
-        if (polls % POLLS_A_QUERY == 0)
-            require_kernel(game);
+        if (polls % POLLS_A_QUERY == 0 && !kernel_is_running(game->stream))
+            fail("the kernel ended before its round did; a profiler may be serialising launches");
     if (reply != number)
         fail_reply(number);
 }
 
 void flag_round_trip(int variant, double *figures)
 {
-    uint64_t mapped, life_ns = KERNEL_LIFE_NS;
+    uint64_t mapped, life_ns = KERNEL_LIFE_NS, pause_ns = kernel_variant.pause_ns;
     pin_to_seat(CLIENT_SEAT);
     struct game game = { allocate_pinned(sizeof(struct flags), &mapped), open_stream() };
     uint64_t there = mapped + offsetof(struct flags, there);
     uint64_t back = mapped + offsetof(struct flags, back);
-    CU(cuLaunchKernel, find_kernel("return_flag"), 1, 1, 1, 1, 1, 1, 0, game.stream,
-       (void *[]){ &there, &back, &life_ns }, NULL);
+    CU(cuLaunchKernel, find_kernel(pause_ns ? "return_flag_and_pause" : "return_flag"), 1, 1, 1, 1,
+       1, 1, 0, game.stream, (void *[]){ &there, &back, &life_ns, &pause_ns }, NULL);
     time_trips(trip, &game, variant, figures);
     atomic_store(&game.flags->there, FLAG_STOP);
     CU(cuStreamSynchronize, game.stream);

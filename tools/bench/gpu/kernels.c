@@ -1,6 +1,7 @@
 /* Compiled twice, like a module of actors: nvcc makes the fatbin, and the C compiler embeds it. */
 #ifdef __CUDACC__
 #include "gpu/kernels.cuh"
+#include "gpu/probes.cuh"
 #else
 #include "gpu/kernels.h"
 

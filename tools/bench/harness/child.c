@@ -25,11 +25,14 @@ void child_hand_over(json_t *result)
     json_decref(result);
 }
 
-static void collect(int from_child, json_t *results)
+static void collect(int from_child, json_t *results, show_fn *show)
 {
     json_t *result;
-    while ((result = json_loadfd(from_child, JSON_DISABLE_EOF_CHECK, NULL)))
+    while ((result = json_loadfd(from_child, JSON_DISABLE_EOF_CHECK, NULL))) {
         append(results, result);
+        if (show)
+            show(result);
+    }
 }
 
 static int await_child(pid_t child, const char *name)
@@ -48,7 +51,8 @@ static int await_child(pid_t child, const char *name)
     return EXIT_FAILURE;
 }
 
-int run_in_child(const char *name, void (*run)(void), unsigned patience_s, json_t *results)
+int run_in_child(const char *name, void (*run)(void), unsigned patience_s, json_t *results,
+                 show_fn *show)
 {
     int ends[2];
     if (fflush(stdout))
@@ -69,7 +73,7 @@ int run_in_child(const char *name, void (*run)(void), unsigned patience_s, json_
         run();
         exit(EXIT_SUCCESS);
     }
-    collect(ends[0], results);
+    collect(ends[0], results, show);
     if (close(ends[0]))
         fail_call("close", errno);
     return await_child(child, name);

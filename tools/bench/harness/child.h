@@ -5,8 +5,12 @@
 
 #include <jansson.h>
 
-/* Appends the results of the case's contests, and returns an exit status. */
-int run_in_child(const char *name, void (*run)(void), unsigned patience_s, json_t *results);
+typedef void show_fn(const json_t *result);
+
+/* Appends the results of the case's contests, and returns an exit status. `show`, if not NULL, gets
+ * each result as it arrives. */
+int run_in_child(const char *name, void (*run)(void), unsigned patience_s, json_t *results,
+                 show_fn *show);
 
 /* A child that does not call this every `patience_s` is ended. */
 void child_is_alive(void);

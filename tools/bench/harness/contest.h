@@ -29,6 +29,7 @@ extern struct settings settings;
 struct measure {
     const char *name, *unit;
     bool more_is_better;
+    double per_second; /* what a rate's unit is worth in the GPU model's figures; 0 for ns */
 };
 
 /* Plays one round and gives a figure for each measure. It starts and ends all its threads and
@@ -39,7 +40,8 @@ struct contender {
     const char *name; /* "library" or "library, how it is used" */
     round_fn *play;   /* NULL if it is missing */
     int variant;
-    const char *needs; /* what a missing one lacks */
+    const char *needs;    /* what a missing one lacks */
+    const char *estimate; /* the GPU model's name for its first measure, or NULL */
 };
 
 #define PEER(index) (1u << (index))

@@ -73,6 +73,21 @@ int cpu_of_seat(int seat)
     return seats[seat % seated];
 }
 
+const char *other_cpus(void)
+{
+    static char list[CPU_SETSIZE * sizeof ",1023"];
+    int length = 0;
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &allowed) && (seated == 1 || cpu != seats[CLIENT_SEAT]))
+            length += snprintf(list + length, sizeof list - length, ",%d", cpu);
+    return list + 1;
+}
+
+int other_cpu_count(void)
+{
+    return CPU_COUNT(&allowed) - (seated > 1);
+}
+
 static cpu_set_t set_of_seat(int seat)
 {
     cpu_set_t set;

@@ -15,6 +15,10 @@ int seat_count(void);
 /* With too few CPUs, seats share them. */
 int cpu_of_seat(int seat);
 
+/* All CPUs but the client's, as a list for rk_runtime_opts.cpus. With one CPU, it is that one. */
+const char *other_cpus(void);
+int other_cpu_count(void);
+
 /* These move the calling thread. New threads inherit its place, so set-up is done unpinned. */
 void pin_to_seat(int seat);
 void unpin(void);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "harness/contest.h"
+#include "variant.h"
 
 static const char *text_of(const json_t *object, const char *key)
 {
@@ -38,17 +39,39 @@ void print_machine(const json_t *machine)
            number_of(machine, "clock_ns"));
     if (json_array_size(json_object_get(machine, "cpus")) < 2)
         puts("With one CPU, threads that wait for each other take turns: the timings mean little.");
+    if (kernel_variant.define)
+        printf("The kernel is the variant -D%s. Any estimate is of the default kernel.\n",
+               kernel_variant.define);
     if (settings.quick)
         puts("A quick run only checks results, at smaller sizes than named, and judges no target.");
+}
+
+static int decimals_for(double value)
+{
+    return value >= 100 ? 0 : value >= 10 ? 1 : 2;
 }
 
 static void print_figure(const json_t *figure)
 {
     double median = number_of(figure, "median");
-    int decimals = median >= 100 ? 0 : median >= 10 ? 1 : 2;
+    int decimals = decimals_for(median);
     printf("  %s %.*f %s (%.*f to %.*f)", text_of(figure, "measure"), decimals, median,
            text_of(figure, "unit"), decimals, number_of(figure, "least"), decimals,
            number_of(figure, "most"));
+}
+
+static void print_estimate(const json_t *contender)
+{
+    const json_t *estimate = json_object_get(contender, "estimate");
+    double value = number_of(estimate, "value");
+    double median = number_of(json_array_get(json_object_get(contender, "figures"), 0), "median");
+    if (isnan(value))
+        return;
+    printf("  [estimated %s %.*f %s", text_of(estimate, "measure"), decimals_for(value), value,
+           text_of(estimate, "unit"));
+    if (!isnan(median) && value > 0)
+        printf("; measured is %.2fx that", median / value);
+    putchar(']');
 }
 
 static void print_contender(const json_t *contender)
@@ -59,6 +82,7 @@ static void print_contender(const json_t *contender)
     else if (json_is_null(json_object_get(contender, "figures")))
         printf("  correct");
     print_each(contender, "figures", print_figure);
+    print_estimate(contender);
     putchar('\n');
 }
 

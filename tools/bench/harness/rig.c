@@ -34,6 +34,12 @@ struct rig open_spinning_rig(const rk_module *module)
     return open_workers(module, 1, RK_FOREVER);
 }
 
+struct rig open_rig_on_all_cores(const rk_module *module)
+{
+    return open_rig_with(module,
+                         (rk_runtime_opts){ .backend = RK_BACKEND_SIMD, .cpus = other_cpus() });
+}
+
 static struct ends open_ends(const struct rig *rig, rk_actor *first, rk_actor *last)
 {
     struct ends ends = { 0 };
@@ -52,16 +58,33 @@ struct ends add_actor(const struct rig *rig, const char *type, const rk_actor_op
     return open_ends(rig, actor, actor);
 }
 
-struct ends add_chain(const struct rig *rig, int stages)
+static rk_actor *add_stage(const struct rig *rig)
+{
+    rk_actor *stage;
+    check_rk(rk_spawn(rig->runtime, "stage", NULL, &stage));
+    return stage;
+}
+
+static void add_bystander(const struct rig *rig, rk_actor *stage, enum bystander bystander)
+{
+    rk_sender *idle; /* rk_close() closes it */
+    if (bystander == NOBODY)
+        return;
+    rk_actor *fed = bystander == IDLE_ACTOR ? add_stage(rig) : stage;
+    if (fed != stage)
+        check_rk(rk_connect(fed, stage, NULL));
+    check_rk(rk_sender_open(fed, NULL, &idle));
+}
+
+struct ends add_chain(const struct rig *rig, int stages, enum bystander bystander)
 {
     rk_connect_opts opts = { sizeof opts, .capacity = rig->capacity };
-    rk_actor *first;
-    check_rk(rk_spawn(rig->runtime, "stage", NULL, &first));
-    rk_actor *last = first;
+    rk_actor *first = add_stage(rig), *last = first;
     for (int at = 1; at < stages; at++) {
         rk_actor *previous = last;
-        check_rk(rk_spawn(rig->runtime, "stage", NULL, &last));
+        last = add_stage(rig);
         check_rk(rk_connect(previous, last, &opts));
+        add_bystander(rig, last, bystander);
     }
     struct ends ends = open_ends(rig, first, last);
     ends.stages = (uint64_t)stages;

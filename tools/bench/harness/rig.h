@@ -24,11 +24,17 @@ struct rig {
 struct rig open_rig(const rk_module *module, int workers);
 /* One worker; like the peers' threads, neither it nor the client ever sleeps. */
 struct rig open_spinning_rig(const rk_module *module);
+/* A worker on each CPU but the client's. */
+struct rig open_rig_on_all_cores(const rk_module *module);
 struct rig open_rig_with(const rk_module *module, rk_runtime_opts opts);
 
 /* `opts` may be NULL. */
 struct ends add_actor(const struct rig *rig, const char *type, const rk_actor_opts *opts);
-struct ends add_chain(const struct rig *rig, int stages);
+
+/* What else feeds each stage after the first. It sends nothing, but it keeps the GPU's planner from
+ * fusing the stages into one block. */
+enum bystander { NOBODY, IDLE_ACTOR, IDLE_SENDER };
+struct ends add_chain(const struct rig *rig, int stages, enum bystander bystander);
 
 /* Also pins the caller to the client's seat. */
 void start_rig(const struct rig *rig);

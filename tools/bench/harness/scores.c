@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "harness/estimates.h"
 #include "harness/json.h"
 
 /* One figure for each round. */
@@ -70,14 +71,24 @@ static json_t *describe_figures(const struct contest *contest, const struct scor
     return figures;
 }
 
+static json_t *describe_estimate(const struct contest *contest, const struct contender *contender)
+{
+    double value = estimate_for(contest, contender);
+    if (isnan(value))
+        return json_null();
+    return json_pack("{ss ss sf}", "measure", contest->measures[0].name, "unit",
+                     contest->measures[0].unit, "value", value);
+}
+
 static json_t *describe_contender(const struct contest *contest, const struct scores *scores,
                                   int index)
 {
     const struct contender *contender = &contest->contenders[index];
     bool measured = contender->play && !settings.simulated;
-    return json_pack("{ss ss? so}", "name", contender->name, "missing",
+    return json_pack("{ss ss? so so}", "name", contender->name, "missing",
                      contender->play ? NULL : contender->needs, "figures",
-                     measured ? describe_figures(contest, scores, index) : json_null());
+                     measured ? describe_figures(contest, scores, index) : json_null(), "estimate",
+                     describe_estimate(contest, contender));
 }
 
 static bool has_played(const struct contest *contest, const struct scores *scores, int index)

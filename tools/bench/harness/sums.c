@@ -6,9 +6,12 @@
 #include <rk/rk.h>
 
 #include "harness/contest.h"
+#include "harness/cpus.h"
 #include "harness/fail.h"
+#include "harness/rig.h"
 
-enum { UNTIMED = 1 << 18, TIMED = 1 << 20, QUICK_TIMED = 1 << 14, LENGTH = UNTIMED + TIMED };
+enum { UNTIMED = 1 << 18, TIMED = 1 << 20, LENGTH = UNTIMED + TIMED };
+enum { QUICK_TIMED = 1 << 14, SIMULATED_TIMED = 1 << 11 };
 
 static uint64_t *keys, digests[LENGTH / SUM_BURST];
 
@@ -39,12 +42,46 @@ void check_digest(uint64_t first, uint64_t digest)
         fail("one of the %d sums from number %" PRIu64 " on is wrong", SUM_BURST, first);
 }
 
-double time_sums(step_fn *send, step_fn *receive, void *context)
+static double time_stream(struct flow flow)
 {
-    struct flow flow = { send, receive, context, SUM_BURST, WINDOW };
-    uint64_t timed = settings.quick ? QUICK_TIMED : TIMED;
-    run_flow(&flow, UNTIMED);
+    uint64_t timed = settings.simulated ? SIMULATED_TIMED : settings.quick ? QUICK_TIMED : TIMED;
+    run_flow(&flow, settings.simulated ? 0 : UNTIMED);
     int64_t began = rk_now_ns();
     run_flow(&flow, timed);
     return (double)timed * 1e3 / (double)(rk_now_ns() - began);
+}
+
+double time_sums(step_fn *send, step_fn *receive, void *context)
+{
+    return time_stream((struct flow){ send, receive, context, SUM_BURST, WINDOW });
+}
+
+WIDE_VECTORS static void send_values(void *context, uint64_t first, size_t count)
+{
+    rk_sender *sender = ((const struct ends *)context)->sender;
+    for (size_t lent; count; count -= lent, first += lent) {
+        void *room;
+        check_rk(rk_reserve(sender, count, &room, &lent, RK_FOREVER));
+        for (size_t at = 0, end = lent; at < end; at++)
+            ((uint64_t *)room)[at] = first + at;
+        check_rk(rk_commit(sender, lent, key_stream() + first, NULL));
+    }
+}
+
+WIDE_VECTORS static void receive_sums(void *context, uint64_t first, size_t count)
+{
+    rk_receiver *receiver = ((const struct ends *)context)->receiver;
+    uint64_t digest = 0, number = first;
+    for (rk_burst burst; count; count -= burst.count) {
+        check_rk(rk_peek(receiver, count, &burst, RK_FOREVER));
+        for (size_t at = 0; at < burst.count; at++)
+            digest = add_to_digest(digest, number++, ((const uint64_t *)burst.messages)[at]);
+        check_rk(rk_release(receiver, burst.count));
+    }
+    check_digest(first, digest);
+}
+
+double time_sums_through_rk(struct ends *ends, size_t window)
+{
+    return time_stream((struct flow){ send_values, receive_sums, ends, SUM_BURST, window });
 }

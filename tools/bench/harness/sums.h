@@ -31,4 +31,8 @@ void check_digest(uint64_t first, uint64_t digest);
  * every key has been seen. */
 double time_sums(step_fn *send, step_fn *receive, void *context);
 
+/* The same through the ends of the actor "sum". */
+struct ends;
+double time_sums_through_rk(struct ends *ends, size_t window);
+
 #endif
