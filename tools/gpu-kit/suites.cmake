@@ -47,7 +47,7 @@ function(write_suite test)
             indices_of("${value}")
             foreach(at IN LISTS indices)
                 string(JSON setting GET "${value}" ${at})
-                # Paths are for the kit's own script to set.
+                # The kit's own script sets the first, and the kit carries no test data.
                 if(setting MATCHES "^(LD_LIBRARY_PATH|RK_TEST_DATA)=")
                     continue()
                 elseif(property STREQUAL "ENVIRONMENT")
