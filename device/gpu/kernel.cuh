@@ -59,7 +59,7 @@ template <class Module> RK_INLINE void rk_serve(const struct rk_launch &launch)
     }
     for (;;) { /* nothing is kept in a register here, as a handler may need them all */
         if (rk_warp() == RK_FRONT_WARP)
-            rk_schedule(launch);
+            rk_schedule<Module::may_fuse>(launch);
         RK_BLOCK_SYNC(round_posted);
         const uint32_t kind = rk_block.round.kind;
         if (kind == RK_ROUND_EXIT)

@@ -116,6 +116,7 @@ RK_INLINE bool rk_chain_is_clear(void)
  *
  * A round stays only if nothing else can be waiting for the block, other than new records and a
  * save of its own shard. */
+template <bool may_fuse>
 RK_INLINE bool rk_try_round(const struct rk_launch &launch, uint32_t picked, bool is_quiet)
 {
     const struct rk_block_plan *plan = rk_block.plan;
@@ -125,7 +126,8 @@ RK_INLINE bool rk_try_round(const struct rk_launch &launch, uint32_t picked, boo
     uint32_t input = has_work ? picked : plan->hot;
     struct rk_round round = { &rk_block.shards[rk_block.inputs[input].shard], RK_ROUND_MESSAGES,
                               1 };
-    if (rk_uniform(plan->is_fused) && may_stay && !rk_block.skips_fusing && rk_chain_is_clear()) {
+    if (may_fuse && rk_uniform(plan->is_fused) && may_stay && !rk_block.skips_fusing &&
+        rk_chain_is_clear()) {
         input = round.place == rk_block.shards ? input : 0;
         round = { rk_block.shards, RK_ROUND_MESSAGES, plan->shard_count, true };
     } else {
@@ -156,7 +158,7 @@ RK_INLINE bool rk_try_round(const struct rk_launch &launch, uint32_t picked, boo
 }
 
 /* Sets rk_block.round. */
-RK_INLINE void rk_schedule(const struct rk_launch &launch)
+template <bool may_fuse> RK_INLINE void rk_schedule(const struct rk_launch &launch)
 {
     for (uint32_t fruitless_polls = 0, quiet_polls = 0;;) {
         bool found = false;
@@ -175,10 +177,11 @@ RK_INLINE void rk_schedule(const struct rk_launch &launch)
         if (rk_any(found))
             return;
         /* Only a scan heeds the signals, so one comes after each pass down the chain. */
-        if (!fruitless_polls && rk_any(rk_first_lane() && rk_block.plan->is_fused &&
-                                       rk_block.rounds_to_scan && rk_block.rounds_to_scan--)) {
+        if (may_fuse && !fruitless_polls &&
+            rk_any(rk_first_lane() && rk_block.plan->is_fused && rk_block.rounds_to_scan &&
+                   rk_block.rounds_to_scan--)) {
             const uint32_t followed = rk_follow_burst();
-            if (followed != RK_NO_INPUT && rk_try_round(launch, followed, false))
+            if (followed != RK_NO_INPUT && rk_try_round<may_fuse>(launch, followed, false))
                 return;
         }
         /* A block that finds nothing asks whether to exit before it settles down to poll. */
@@ -190,7 +193,7 @@ RK_INLINE void rk_schedule(const struct rk_launch &launch)
                    (rk_block.epoch != epoch || (rk_block.told_to_exit && rk_block.had_turn))))
             continue;
         if ((picked != RK_NO_INPUT || was_quiet || !was_idle) &&
-            rk_try_round(launch, picked, was_quiet && picked == RK_NO_INPUT))
+            rk_try_round<may_fuse>(launch, picked, was_quiet && picked == RK_NO_INPUT))
             return;
         RK_WARP_SYNC(round_declined);
         if (rk_first_lane()) {
