@@ -118,6 +118,12 @@ struct rk_direct_route {
         0, 1, 0            \
     }
 
+/* What every route within a fused chain is, so that the kernel need not look. */
+#define RK_FUSED_ROUTE                           \
+    {                                            \
+        0, 0, RK_MARK_INHERITED | RK_MARK_ANSWER \
+    }
+
 RK_INLINE struct rk_direct_route rk_direct_route_of(const struct rk_route *routes, uint32_t count)
 {
     struct rk_direct_route direct = RK_NO_DIRECT_ROUTE;

@@ -49,6 +49,13 @@ RK_INLINE uint32_t rk_table_mark_change(uint32_t *changed_bits, uint32_t row)
     __builtin_assume(__isGlobal(changed_bits));
     return atomicOr(&changed_bits[row / 32], 1u << row % 32);
 }
+
+/* Those of the row's neighbours too. It is atomic, as other threads do the same for them. */
+RK_INLINE void rk_table_clear_marks(uint32_t *changed_bits, uint32_t row)
+{
+    __builtin_assume(__isGlobal(changed_bits));
+    atomicAnd(&changed_bits[row / 32], 0);
+}
 #endif
 
 RK_INLINE void rk_table_note_change(struct rk_table *table RK_UNUSED, uint32_t row RK_UNUSED)

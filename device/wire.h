@@ -3,7 +3,7 @@
  * A record is an envelope, a payload and up to four extras, each in an array of its own, so that
  * a run of payloads is an array of the message type. A consumer learns of a record in one of three
  * ways: from the lap stamp in its envelope or in that of its run's first (between CPU threads),
- * from the index in the doorbell, or from the doorbell's copy of the newest small record. */
+ * from the index in the doorbell, or from the doorbell's inline record. */
 #ifndef RK_DEVICE_WIRE_H
 #define RK_DEVICE_WIRE_H
 

@@ -163,6 +163,7 @@ struct rk_block {
     uint32_t team_orders; /* that the front has given in this round */
     uint32_t moved_bytes; /* in a mover: of its job */
     uint32_t closing;     /* no further chunk is admitted */
+    uint32_t progressed;  /* see rk_show_progress() */
     uint32_t last_waking; /* once all pieces are retired: the one at which the workers return */
     uint32_t chunks;      /* twice those dealt, plus one if the workers are to sleep */
     /* The chunk whose turn it is to be admitted. Above it, the input of the one before if that was
@@ -192,6 +193,14 @@ template <class Value> RK_INLINE Value *rk_pinned(Value *shared)
 {
     const uint32_t address = rk_from_lane(0, (uint32_t)__cvta_generic_to_shared(shared));
     return (Value *)__builtin_assume_aligned(__cvta_shared_to_generic(address), alignof(Value));
+}
+
+/* After a handler, where another may follow before the piece is finished. The keeper then beats, so
+ * that only one slow handler, and no run of them, looks like a silent kernel. Relaxed: it orders
+ * nothing. `sign` is any value but 0 that is at hand. */
+RK_INLINE void rk_show_progress(struct rk_block &block, uint32_t sign)
+{
+    rk_store_shared(&block.progressed, sign);
 }
 
 /* What finds a key's row, for a loop to keep in registers. */

@@ -4,9 +4,12 @@
 #define RK_DEVICE_GPU_KEEPER_CUH
 
 #include "routing.cuh"
+#include "signals.cuh"
 
 /* A keeper that never catches up still reports this often. */
 enum : uint64_t { RK_REPORT_NS = 100000 };
+/* One that has nothing to retire looks for progress this often. */
+enum : uint32_t { RK_NAPS_TO_BEAT = 256 };
 
 RK_INLINE void rk_refresh_room(struct rk_route *route, uint32_t wanted)
 {
@@ -275,10 +278,20 @@ RK_INLINE bool rk_keep_once(uint32_t &retired, uint32_t most = RK_PIECES)
     return true;
 }
 
-/* For a lane actor, whose keeper has nothing else to do. It reports whenever it has caught up. */
-RK_INLINE void rk_keep(void)
+/* The front may be in a handler itself, so it is the keeper that answers rk_show_progress(). */
+RK_INLINE void rk_beat_on_progress(const struct rk_launch &launch)
 {
-    uint32_t retired = 0;
+    if (rk_first_lane() && rk_load_shared(&rk_block.progressed)) {
+        rk_store_shared(&rk_block.progressed, 0u);
+        rk_write_beat(launch, rk_gpu_now());
+    }
+    rk_rejoin();
+}
+
+/* For a lane actor, whose keeper has nothing else to do. It reports whenever it has caught up. */
+RK_INLINE void rk_keep(const struct rk_launch &launch)
+{
+    uint32_t retired = 0, naps = 0;
     bool owes_report = false;
     rk_rejoin();
     for (;;) {
@@ -292,8 +305,12 @@ RK_INLINE void rk_keep(void)
             owes_report = false;
         } else if (is_over) {
             return;
-        } else if (!has_retired) {
+        } else if (has_retired) {
+            naps = 0;
+        } else {
             __nanosleep(RK_SPIN_NS);
+            if (RK_UNLIKELY(++naps % RK_NAPS_TO_BEAT == 0))
+                rk_beat_on_progress(launch);
         }
     }
 }

@@ -113,6 +113,7 @@ RK_FOLDABLE uint32_t rk_most_wide_words(const struct rk_type &type)
             rk_type_wants_movers(&type, RK_FETCHERS) || rk_type_wants_movers(&type, RK_WRITERS);   \
         static constexpr uint32_t max_outputs = type.traits.max_outputs;                           \
         static constexpr uint32_t in_size = (uint32_t)rk_largest_input(&type);                     \
+        static constexpr uint32_t in_stride = has_one_input ? in_size : 1; /* or a divisor */      \
         static constexpr uint32_t wide_in_words = rk_most_wide_words(type);                        \
         static constexpr uint32_t out_size = (uint32_t)type.out[0].size;                           \
         static constexpr uint32_t state_size = (uint32_t)type.state.size;                          \

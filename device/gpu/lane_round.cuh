@@ -184,7 +184,7 @@ RK_INLINE void rk_run_lane_round(const struct rk_launch &launch, uint32_t warp)
     if (warp == RK_FRONT_WARP)
         rk_run_lane_front<Module>(launch);
     else if (warp == RK_KEEPER_WARP)
-        rk_keep();
+        rk_keep(launch);
     else if (warp < RK_FIRST_WORKER_WARP + RK_WORKERS)
         rk_work<Module>(launch, warp - RK_FIRST_WORKER_WARP);
 }

@@ -120,7 +120,7 @@ template <class Module> struct rk_fused_chain {
     __device__ __forceinline__ void run(struct rk_block &block, struct rk_lone_message &lone,
                                         const struct rk_reply_path &path, uint32_t piece) const
     {
-        const struct rk_direct_route to_next = { 0, 0, RK_MARK_INHERITED | RK_MARK_ANSWER };
+        const struct rk_direct_route to_next = RK_FUSED_ROUTE;
         uint32_t *words = block.lone.words;
         uint32_t at = 0, note_at = piece % RK_PIECES * sizeof(struct rk_note);
         const auto note = [&] { return (struct rk_note *)((char *)block.notes + note_at); };
@@ -141,6 +141,7 @@ template <class Module> struct rk_fused_chain {
             const uint64_t now = note()->ended = rk_gpu_now();
             note_at = (note_at + sizeof(struct rk_note)) % sizeof block.notes;
             note()->began = now;
+            rk_show_progress(block, shards);
             lone.record.key = lone.ran.output.key;
             lone.record.length = lone.ran.output.length;
             lone.input = second_input + at;

@@ -44,15 +44,23 @@ RK_INLINE struct rk_keys rk_look_up_rows(const struct rk_table &table, struct rk
         key[group] = stage->envelopes[group * RK_WARP + rk_lane()].key;
         at[group] = tag[group] = rk_table_tag(key[group]);
     }
-    do { /* a lane that has found its entry, or an empty one, reads that again */
+    do { /* two entries at a time; a lane that has found its own, or an empty one, stays there */
+        uint64_t entries[RK_GROUPS][2];
+#pragma unroll
+        for (uint32_t group = 0; group < RK_GROUPS; group++) {
+            entries[group][0] = rk_index_load(&table.index[at[group] & table.index_mask]);
+            entries[group][1] = rk_index_load(&table.index[(at[group] + 1) & table.index_mask]);
+        }
         some_probe = false;
 #pragma unroll
         for (uint32_t group = 0; group < RK_GROUPS; group++) {
-            const uint64_t entry = rk_index_load(&table.index[at[group] & table.index_mask]);
-            const bool probes =
-                runs[group] & ((uint32_t)(entry >> 32) != tag[group]) & ((uint32_t)entry != 0);
-            row[group] = (uint32_t)entry - 1;
-            at[group] += probes;
+            const auto is_anothers = [&](uint64_t entry) {
+                return ((uint32_t)(entry >> 32) != tag[group]) & ((uint32_t)entry != 0);
+            };
+            const uint64_t entry = entries[group][0], next = entries[group][1];
+            const bool probes = runs[group] & is_anothers(entry) & is_anothers(next);
+            row[group] = (uint32_t)(is_anothers(entry) ? next : entry) - 1;
+            at[group] += probes ? 2 : 0;
             some_probe |= probes;
         }
     } while (rk_any(some_probe));

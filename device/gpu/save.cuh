@@ -81,27 +81,49 @@ RK_INLINE void rk_block_copy(void *to, const void *from, size_t bytes, uint32_t 
     rk_copy(rk_this_block(), to, from, bytes, width);
 }
 
-/* Threads share a row, or several short rows, so that their stores join up on the bus. */
+/* Threads share a row, or several short rows, so that their stores join up on the bus. Each takes
+ * several rows at once, so that its loads overlap. */
+RK_INLINE void rk_save_changed_rows(const struct rk_launch &launch, const struct rk_table table,
+                                    const struct rk_delta &delta)
+{
+    constexpr uint32_t at_once = 8;
+    const uint32_t words = (uint32_t)(table.row_size / sizeof(uint64_t));
+    const uint32_t span = min(words, blockDim.x), abreast = blockDim.x / span;
+#pragma unroll 1
+    for (uint32_t first = threadIdx.x / span; threadIdx.x < span * abreast && first < table.changed;
+         first += at_once * abreast) {
+        const auto for_each_row = [&](auto act) {
+#pragma unroll
+            for (uint32_t mine = 0; mine < at_once; mine++)
+                if (first + mine * abreast < table.changed)
+                    act(mine, first + mine * abreast);
+        };
+        uint32_t rows[at_once] = {};
+        for_each_row([&](uint32_t mine, uint32_t at) { rows[mine] = table.changed_rows[at]; });
+#pragma unroll 1
+        for (uint32_t word = threadIdx.x % span; word < words; word += span) {
+            uint64_t values[at_once] = {};
+            for_each_row([&](uint32_t mine, uint32_t) {
+                values[mine] = ((const uint64_t *)rk_table_row(&table, rows[mine]))[word];
+            });
+            for_each_row([&](uint32_t mine, uint32_t at) {
+                ((uint64_t *)delta.rows)[(size_t)at * words + word] = values[mine];
+            });
+            if (rk_only(threadIdx.x == 0))
+                rk_beat(launch, rk_gpu_now());
+        }
+        if (threadIdx.x % span == 0)
+            for_each_row([&](uint32_t mine, uint32_t at) {
+                delta.row_numbers[at] = rows[mine];
+                rk_table_clear_marks(table.changed_bits, rows[mine]);
+            });
+    }
+}
+
 RK_INLINE void rk_save_rows(const struct rk_launch &launch, const struct rk_table *table,
                             const struct rk_delta &delta)
 {
-    const uint32_t size = (uint32_t)table->row_size, width = rk_access_width(size);
-    const uint32_t span = min(size / width, blockDim.x), abreast = blockDim.x / span;
-#pragma unroll 1
-    for (uint32_t at = threadIdx.x / span; threadIdx.x < span * abreast && at < table->changed;
-         at += abreast) {
-        uint32_t row = table->changed_rows[at];
-        if (threadIdx.x % span == 0) {
-            delta.row_numbers[at] = row;
-            atomicAnd(&table->changed_bits[row / 32], 0);
-        }
-#pragma unroll 1
-        for (uint32_t byte = threadIdx.x % span * width; byte < size; byte += span * width)
-            rk_copy_unit(delta.rows + (size_t)at * size + byte,
-                         (const char *)rk_table_row(table, row) + byte, width);
-        if (rk_only(threadIdx.x == 0))
-            rk_beat(launch, rk_gpu_now());
-    }
+    rk_save_changed_rows(launch, *table, delta);
     uint32_t listed_from = table->capacity - table->listed;
     rk_block_copy(delta.free_rows + table->least_freed, table->free_rows + table->least_freed,
                   4 * (size_t)(table->freed - table->least_freed), 4);

@@ -63,13 +63,18 @@ RK_INLINE uint32_t rk_read_signals(const struct rk_launch &launch, uint64_t word
     return (exits ? RK_SIGNAL_EXIT : 0) | (saves ? RK_SIGNAL_SAVE : 0);
 }
 
-/* One thread. */
+RK_INLINE void rk_write_beat(const struct rk_launch &launch, uint64_t now)
+{
+    rk_store_relaxed(&launch.beats[blockIdx.x], now | 1);
+}
+
+/* One thread of the first warp. */
 RK_INLINE void rk_beat(const struct rk_launch &launch, uint64_t now)
 {
     if (now - rk_block.last_beat < RK_BEAT_NS)
         return;
     rk_block.last_beat = now;
-    rk_store_relaxed(&launch.beats[blockIdx.x], now | 1);
+    rk_write_beat(launch, now);
 }
 
 /* One thread. */

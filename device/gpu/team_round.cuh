@@ -65,9 +65,9 @@ RK_INLINE void rk_prepare_team_call(const struct rk_launch &launch, struct rk_or
         rk_block.call.is_fresh = false;
         if (at)
             rk_beat(launch, now);
-        if (at &&
-            (rk_load_shared(&rk_block.closing) || now - rk_block.started >= launch.lease_ns)) {
-        } else if (rk_block.round.kind == RK_ROUND_MESSAGES) {
+        const bool goes_on =
+            !at || (!rk_load_shared(&rk_block.closing) && now - rk_block.started < launch.lease_ns);
+        if (goes_on && rk_block.round.kind == RK_ROUND_MESSAGES) {
             if (at) {
                 stage->envelopes[0] = stage->envelopes[at];
 #pragma unroll
@@ -77,7 +77,7 @@ RK_INLINE void rk_prepare_team_call(const struct rk_launch &launch, struct rk_or
             event = rk_admit_to_team(launch, stage, order.input, order.offset + at);
             if (Module::has_movers && event < RK_MAX_PORTS)
                 rk_fetch_ahead(place, stage->envelopes[0]);
-        } else {
+        } else if (goes_on) {
             rk_invent_input(&place->shard, stage, 0, order.offset + at);
             event = stage->events[0];
             if (rk_block.round.kind == RK_ROUND_SWEEP && place->shard.table.index &&
@@ -188,8 +188,7 @@ template <class Type> RK_INLINE int rk_call_team_handler(struct rk_team_order &o
     if (order.event >= RK_MAX_PORTS)
         return Type::hook(order.event, order.params, order.state, NULL, order.out, &order.call);
     return Type::message(Type::has_one_input ? 0 : order.event, order.params, order.state,
-                         rk_aligned_for < Type::has_one_input ? Type::in_size
-                                                              : 1 > ((const char *)order.in),
+                         rk_aligned_for<Type::in_stride>((const char *)order.in),
                          rk_aligned_for<16>((char *)order.out), &order.call);
 }
 

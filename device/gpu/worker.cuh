@@ -20,6 +20,7 @@ struct rk_worker {
     uint32_t type;
     struct rk_table geometry;
     bool is_keyed, is_broken;
+    struct rk_block *block; /* pinned */
 };
 
 /* Puts what a handler gave into the stage. */
@@ -49,11 +50,11 @@ RK_INLINE bool rk_handle_message(const struct rk_worker &worker, struct rk_chunk
         rk_zero_state({ 0, 1 }, state, Type::state_size);
     const struct rk_lane_result ran = rk_call_lane<Type, false>(
         worker.place, Type::has_one_input ? 0 : input->port, record, time, state,
-        rk_aligned_for < Type::has_one_input ? Type::in_size
-                                             : 1 > (chunk.fetched.in + message * stride),
+        rk_aligned_for<Type::in_stride>(chunk.fetched.in + message * stride),
         rk_aligned_for<Type::out_size>(worker.out + message * Type::max_outputs * Type::out_size),
         worker.outputs + message * Type::max_outputs);
     rk_stage_result<Type>(worker, message, ran);
+    rk_show_progress(*worker.block, 1);
     chunk.is_sparse |= !rk_goes_direct(worker.direct, record.mark, ran.result, ran.output);
     return ran.forgets && rk_table_give_up(table, row);
 }
@@ -116,6 +117,7 @@ RK_INLINE void rk_handle_hooks(const struct rk_worker &worker, struct rk_chunk &
                     worker.out + message * Type::max_outputs * Type::out_size,
                     worker.outputs + message * Type::max_outputs);
             rk_stage_result<Type>(worker, message, ran);
+            rk_show_progress(*worker.block, 1);
             if (has_row && rk_shard_call_changes_row(shard, event))
                 rk_table_note_change(&shard->table, row);
             ran.forgets = has_row && (ran.forgets || event == RK_CALL_expire) &&
@@ -179,7 +181,7 @@ RK_INLINE void rk_place_outputs(const struct rk_worker &worker, const struct rk_
                                       chunk.order.offset,
                                       chunk.order.piece % RK_PIECES };
     RK_AWAIT_PLACING(placing_awaited, chunk);
-    const uint32_t oddities = chunk.is_sparse | chunk.fetched.traced | rk_block.result.halted;
+    const uint32_t oddities = chunk.is_sparse | chunk.fetched.traced | worker.block->result.halted;
     if (RK_UNLIKELY(rk_any((oddities | chunk.forgetters) != 0 | chunk.count < 2))) {
         batch.input = &rk_block.inputs[chunk.order.input];
         const struct rk_tally tally = rk_route_chunk(chunk, batch, timing);
@@ -284,6 +286,7 @@ RK_INLINE struct rk_worker rk_worker_of(struct rk_gpu_shard *place, uint32_t ran
     worker.is_keyed = rk_uniform(place->shard.table.index != NULL);
     worker.geometry = rk_geometry_of(&place->shard.table);
     worker.is_broken = place->shard.attach_status;
+    worker.block = rk_pinned(&rk_block);
     return worker;
 }
 
@@ -293,7 +296,8 @@ template <class Module> RK_INLINE void rk_work(const struct rk_launch &launch, u
     const struct rk_worker worker = rk_worker_of(rk_block.round.place, rank);
     const uint32_t workers = rk_uniform(worker.place->workers);
     const bool has_messages = rk_block.round.kind == RK_ROUND_MESSAGES;
-    uint32_t next = rank < workers ? rank : UINT32_MAX, slept_at = 1;
+    /* The most that rk_block.chunks can be until our next chunk is dealt. */
+    uint32_t before_next = rank < workers ? 2 * rank + 1 : UINT32_MAX, slept_at = 1;
     for (uint32_t waking = 1;; waking++) {
         RK_WARPS_SYNC(workers_woken, 1 + RK_WORKERS); /* with wake_workers() */
         if (rk_any(rk_load_shared(&rk_block.last_waking) == waking))
@@ -301,9 +305,9 @@ template <class Module> RK_INLINE void rk_work(const struct rk_launch &launch, u
         for (;;) {
             /* Pairs with the release in deal(). */
             const uint32_t word = RK_ACQUIRE_SHARED(order_awaited, &rk_block.chunks);
-            if (rk_all(word / 2 > next)) {
-                rk_work_on_chunk<Module>(launch, worker, next, has_messages);
-                next += workers;
+            if (rk_all(word > before_next)) {
+                rk_work_on_chunk<Module>(launch, worker, before_next / 2, has_messages);
+                before_next += 2 * workers;
             } else if (rk_all(word % 2 && word != slept_at)) {
                 slept_at = word;
                 break;

@@ -14,7 +14,10 @@
 
 extern const rk_module bench_actors, bulk_actors, infer_actors;
 
-enum { HOPS = 4, WINDOW = 4096, BURST_WINDOWS = 8, LARGE_WINDOW = 3, LARGE_WINDOWS = 4 };
+enum { HOPS = 4, WINDOW = 4096, LARGE_WINDOW = 3, LARGE_WINDOWS = 4 };
+
+/* A checkpoint comes every 16 windows. The short flow ends before the first. */
+enum { BURST_WINDOWS = 49, STEADY_WINDOWS = 8 };
 
 size_t flow_windows;
 
@@ -148,6 +151,18 @@ static struct figures lone(void)
     return figures_of(finish_trips(lone_messages));
 }
 
+/* Its output goes through the general rule for routes. Nobody reads the other receiver, which has
+ * room for all. */
+static struct figures lone_two_receivers(void)
+{
+    rk_receiver *other;
+    open_runtime(&bench_actors);
+    rk_actor *actor = spawn("echo", (rk_actor_opts){ 0 });
+    must(rk_receiver_open(actor, NULL, &other));
+    start(actor, actor, 0);
+    return figures_of(finish_trips(lone_messages));
+}
+
 static struct figures lone_after_silence(void)
 {
     start_one(&bench_actors, "echo", (rk_actor_opts){ 0 }, 0);
@@ -236,22 +251,34 @@ static struct figures stage(void)
     return further_stage(NOBODY);
 }
 
-static struct figures finish_bursts(struct traffic traffic)
+/* The rate pays for checkpoints. The count of instructions is that of the loop between them. */
+static struct figures time_bursts(void (*start_actor)(void), struct traffic traffic)
 {
-    struct rate rate =
+    start_actor();
+    struct rate steady = time_flow(traffic, LONGEST_BURST, WINDOW, STEADY_WINDOWS);
+    finish();
+    bool traces = wants_trace;
+    wants_trace = false;
+    start_actor();
+    struct rate whole =
         time_flow(traffic, LONGEST_BURST, WINDOW, flow_windows ? flow_windows : BURST_WINDOWS);
-    return (struct figures){ { { "per_second", rate.per_second },
-                               { "instructions_per_32", 32 * rate.instructions_each },
+    wants_trace = traces;
+    return (struct figures){ { { "per_second", whole.per_second },
+                               { "instructions_per_32", 32 * steady.instructions_each },
                                { "checkpoints", finish() } } };
+}
+
+static void start_echo(void)
+{
+    start_one(&bench_actors, "echo", (rk_actor_opts){ 0 }, 2 * WINDOW - 1);
 }
 
 static struct figures burst(void)
 {
-    start_one(&bench_actors, "echo", (rk_actor_opts){ 0 }, 2 * WINDOW - 1);
-    return finish_bursts(message_bursts);
+    return time_bursts(start_echo, message_bursts);
 }
 
-static struct figures burst_keyed(void)
+static void start_sum(void)
 {
     open_runtime(&bench_actors);
     rk_actor *actor = spawn("sum", (rk_actor_opts){ .keys = KEYS });
@@ -262,7 +289,11 @@ static struct figures burst_keyed(void)
     free(keys);
     free(zeros);
     start(actor, actor, 2 * WINDOW - 1);
-    return finish_bursts(sum_bursts);
+}
+
+static struct figures burst_keyed(void)
+{
+    return time_bursts(start_sum, sum_bursts);
 }
 
 static struct figures large(void)
@@ -278,6 +309,7 @@ const struct model_case cases[] = {
     { "flag", flag },
     { "lone", lone },
     { "lone_keyed", lone_keyed },
+    { "lone_two_receivers", lone_two_receivers },
     { "chain3", chain3 },
     { "stage", stage },
     { "hop", hop },

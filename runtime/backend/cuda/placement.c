@@ -1,4 +1,6 @@
 /* Which block runs which shard. */
+#include <string.h>
+
 #include "backend/cuda/cuda.h"
 
 /* More blocks than this polling host memory without a pause would crowd the bus. */
@@ -31,7 +33,9 @@ static bool is_fed_by_host(const struct rk_cuda_node *node)
 /* The node that takes all of this one's outputs and nothing else, if both can be fused. */
 static struct rk_cuda_node *next_to_fuse(const struct rk_node *node)
 {
-    if (!rk_node_can_reply_directly(node) || node->routes->passes_turns ||
+    const struct rk_direct_route fused = RK_FUSED_ROUTE;
+    const struct rk_direct_route direct = rk_direct_route_of(node->routes, node->shard.route_count);
+    if (!rk_node_can_reply_directly(node) || memcmp(&direct, &fused, sizeof fused) != 0 ||
         node->routes->ring.medium != RK_RING_ON_GPU)
         return NULL;
     struct rk_cuda_node *next = node->routes->ring.owner->consumer;

@@ -41,8 +41,6 @@ WIDE_VECTORS static void echo_batch(const struct rk_ring_view *in, const struct 
 
 static void announce(const struct rk_ring_view *in, const struct rk_ring_view *out, uint64_t end)
 {
-    for (int word = RK_DOORBELL_HEADER; word < RK_DOORBELL_WORDS; word++)
-        rk_store_relaxed(out->doorbell + word, rk_doorbell_word(end - 1, 0)); /* holds no copy */
     rk_store_release(out->doorbell, end); /* pairs with rk_ring_visible() */
     rk_store_release(in->consumed, end);  /* pairs with rk_ring_kernel_credit() */
 }
