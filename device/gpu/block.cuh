@@ -259,6 +259,12 @@ RK_INLINE void rk_store_envelope(rk_envelope *aligned, rk_envelope record)
     *(ulonglong2 *)aligned = { record.key, (uint64_t)record.mark << 32 | record.length };
 }
 
+RK_INLINE rk_envelope rk_envelope_from_lane(uint32_t lane, rk_envelope record)
+{
+    return { rk_from_lane(lane, record.key), rk_from_lane(lane, record.length),
+             rk_from_lane(lane, record.mark) };
+}
+
 RK_INLINE int64_t rk_time_of(const struct rk_stage *stage, uint32_t message, uint32_t mark)
 {
     return mark & RK_HAS(RK_EXTRA_TIME) ? (int64_t)stage->extras[RK_EXTRA_TIME][message] : 0;

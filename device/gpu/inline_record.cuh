@@ -28,6 +28,17 @@ RK_INLINE uint64_t rk_inline_extra(const uint32_t *words, uint32_t mark, int ext
     return *(const uint64_t *)&words[rk_doorbell_extra_word(mark, extra)];
 }
 
+/* Of the message in hand, if it has one. That is always in the last two words. */
+RK_INLINE uint64_t rk_inline_send_time(void)
+{
+    return rk_inline_extra(rk_block.lone.words, RK_HAS(RK_EXTRA_SENT), RK_EXTRA_SENT);
+}
+
+RK_INLINE bool rk_is_inline_traced(uint32_t mark)
+{
+    return (mark & RK_HAS(RK_EXTRA_SENT)) && rk_is_traced(rk_inline_send_time());
+}
+
 RK_INLINE int64_t rk_inline_time(const uint32_t *words, uint32_t mark)
 {
     if (!(mark & RK_HAS(RK_EXTRA_TIME)))
@@ -97,7 +108,7 @@ RK_INLINE uint32_t rk_compose_reply(uint32_t *words, const struct rk_reply_path 
     return kind;
 }
 
-/* One coalesced store, with no fence.  */
+/* One coalesced store, with no fence. */
 template <uint32_t wide_stores>
 RK_INLINE void rk_send_reply(struct rk_reply_path &path, const struct rk_gpu_shard *place,
                              uint32_t data, const char *out, uint32_t size)

@@ -123,8 +123,7 @@ template <class Module> struct rk_lane_runner {
         struct rk_gpu_shard *place = rk_block.round.place + forwards;
         uint32_t offset = front.dealt++;
         if (rk_block.round.shards > 1) {
-            if (rk_first_lane() && (lone.record.mark & RK_HAS(RK_EXTRA_SENT)) &&
-                rk_is_traced(rk_inline_extra(rk_block.lone.words, lone.record.mark, RK_EXTRA_SENT)))
+            if (rk_first_lane() && rk_is_inline_traced(lone.record.mark))
                 rk_note_lone_spans(front.pieces, front.pieces + forwards);
             front.pieces += forwards;
             if (rk_first_lane()) {

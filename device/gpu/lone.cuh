@@ -5,7 +5,7 @@
 #define RK_DEVICE_GPU_LONE_CUH
 
 #include "call.cuh"
-#include "inline_record.cuh"
+#include "fan_out.cuh"
 
 /* Why the loop has returned, beside the kinds of note. */
 enum : uint32_t {
@@ -273,21 +273,20 @@ RK_INLINE void rk_note_lone_spans(uint32_t first, uint32_t end)
 #pragma unroll 1
     for (uint32_t piece = first; piece != end; piece++) {
         const struct rk_note *note = &rk_block.notes[piece % RK_PIECES];
-        rk_note_span(&rk_block.round.place[piece - first].shard,
-                     rk_inline_extra(rk_block.lone.words, RK_HAS(RK_EXTRA_SENT), RK_EXTRA_SENT),
-                     note->began, note->ended - note->began, 0);
+        rk_note_span(&rk_block.round.place[piece - first].shard, rk_inline_send_time(), note->began,
+                     note->ended - note->began, 0);
     }
 }
 
-/* For a lone message that has failed, or whose outputs do not go straight into one ring. It is the
- * record `offset` of its shard's round. */
-RK_INLINE void rk_route_lone(struct rk_gpu_shard *place, const struct rk_lone_message &lone,
-                             uint32_t piece, uint32_t offset)
+/* By the general rules, as a batch of one. */
+RK_INLINE struct rk_tally rk_settle_lone(struct rk_gpu_shard *place,
+                                         const struct rk_lone_message &lone, uint32_t slot,
+                                         uint32_t offset)
 {
     struct rk_stage *stage = rk_stage_of(0);
     const uint64_t ended = rk_gpu_now();
-    if (!rk_uniform(place->may_write_inline)) /* a later actor may read buffers that the sender has
-                                                 written */
+    /* A later actor may read buffers that the sender has written. */
+    if (!rk_uniform(place->may_write_inline))
         RK_ACQUIRE_POLLED(buffers_passed_on);
     if (rk_first_lane()) {
         rk_stage_inline(stage, lone.record);
@@ -296,21 +295,41 @@ RK_INLINE void rk_route_lone(struct rk_gpu_shard *place, const struct rk_lone_me
         rk_store_envelope(rk_staged_outputs(place, 0), lone.ran.output);
     }
     RK_WARP_SYNC(lone_staged);
-    struct rk_batch_in_hand batch = { place,
-                                      &rk_block.inputs[rk_from_lane(0, lone.input)],
-                                      stage,
-                                      lone.in,
-                                      lone.out,
-                                      rk_staged_outputs(place, 0),
-                                      1,
-                                      offset,
-                                      piece % RK_PIECES };
+    struct rk_batch_in_hand batch = { place,    &rk_block.inputs[rk_from_lane(0, lone.input)],
+                                      stage,    lone.in,
+                                      lone.out, rk_staged_outputs(place, 0),
+                                      1,        offset,
+                                      slot };
     struct rk_tally tally = rk_settle(batch, { lone.began, ended - lone.began });
     tally.bytes_out = rk_write_routes(rk_this_warp(), batch);
     RK_WARP_SYNC(lone_routed);
-    if (rk_first_lane()) {
+    if (rk_first_lane())
         rk_reserve_routed(batch);
-        rk_write_note(&rk_block.notes[batch.slot], RK_NOTE_ROUTED, lone.input, 1,
+    rk_converge();
+    return tally;
+}
+
+/* For a lone message that has failed, or whose outputs do not go straight into one ring. It is the
+ * record `offset` of its shard's round. */
+RK_INLINE void rk_route_lone(struct rk_gpu_shard *place, const struct rk_lone_message &lone,
+                             uint32_t piece, uint32_t offset)
+{
+    const uint32_t slot = piece % RK_PIECES;
+    struct rk_tally tally = {};
+    if (rk_can_fan_out(place, lone.ran.result)) {
+        tally.handler_ns = rk_gpu_now() - lone.began;
+        tally.processed = 1;
+        tally.bytes_out = rk_fan_out(place, { lone.record, lone.ran.output, lone.ran.result },
+                                     lone.out, offset, slot);
+        RK_WARP_SYNC(lone_fanned_out);
+        if (rk_first_lane() && rk_is_inline_traced(lone.record.mark))
+            rk_note_span(&place->shard, rk_inline_send_time(), lone.began, tally.handler_ns, 0);
+        rk_converge();
+    } else {
+        tally = rk_settle_lone(place, lone, slot, offset);
+    }
+    if (rk_first_lane()) {
+        rk_write_note(&rk_block.notes[slot], RK_NOTE_ROUTED, lone.input, 1,
                       sizeof lone.record + lone.record.length, lone.row, lone.began, rk_gpu_now())
             ->tally = tally;
         rk_finish_lone_pieces(rk_block, piece + 1);

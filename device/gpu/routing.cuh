@@ -43,8 +43,22 @@ RK_INLINE uint64_t rk_choices_to_name(const struct rk_ring_view *ring)
     return rk_from_lane(0, ring->medium == RK_RING_FROM_GPU ? choices : 0);
 }
 
-/* One warp, for the output of the stage's first message. No fence: each word carries its own tag.
- */
+/* One warp writes the first 128 bytes of an inline record. No fence: each word carries its own tag.
+ * `data` is this lane's word of the payload or the extras. */
+RK_INLINE void rk_write_inline_words(uint64_t *doorbell, uint32_t position, uint32_t header,
+                                     uint64_t key, uint64_t choices_to_name, uint32_t data)
+{
+    const uint32_t lane = rk_lane();
+    const bool names_choices = choices_to_name;
+    data = lane / 2 == RK_DOORBELL_KEY / 2 ? (uint32_t)(key >> 32 * (lane % 2)) : data;
+    data = lane == RK_DOORBELL_HEADER ? header | (names_choices ? RK_HEADER_CHOICES : 0) : data;
+    data = lane / RK_DOORBELL_WORDS ? (uint32_t)choices_to_name : data;
+    if (lane - 1 < RK_DOORBELL_WORDS - !names_choices)
+        rk_store_relaxed(doorbell + (lane / RK_DOORBELL_WORDS ? RK_DOORBELL_CHOICES : lane),
+                         rk_doorbell_word(position, data));
+}
+
+/* One warp, for the output of the stage's first message. */
 RK_INLINE void rk_write_inline(const struct rk_ring_view *ring, uint32_t position,
                                rk_envelope record, const char *payload,
                                const struct rk_stage *stage)
@@ -53,13 +67,8 @@ RK_INLINE void rk_write_inline(const struct rk_ring_view *ring, uint32_t positio
     const uint32_t header = rk_doorbell_header(record, stride);
     if (!header)
         return;
-    const uint64_t choices = rk_choices_to_name(ring);
     const uint32_t length = rk_payload_length(record), wide = rk_wide_words(stride);
-    uint32_t data = lane == RK_DOORBELL_HEADER    ? header | (choices ? RK_HEADER_CHOICES : 0)
-                    : lane == RK_DOORBELL_KEY     ? (uint32_t)record.key
-                    : lane == RK_DOORBELL_KEY + 1 ? (uint32_t)(record.key >> 32)
-                    : lane == RK_DOORBELL_WORDS   ? (uint32_t)choices
-                                                  : 0;
+    uint32_t data = 0;
     if (!wide && lane >= RK_DOORBELL_DATA && lane < RK_DOORBELL_WORDS)
         data = rk_payload_word(payload, length, lane - RK_DOORBELL_DATA);
 #pragma unroll
@@ -67,9 +76,8 @@ RK_INLINE void rk_write_inline(const struct rk_ring_view *ring, uint32_t positio
         if ((record.mark & RK_HAS(extra)) &&
             lane / 2 == rk_doorbell_extra_word(record.mark, extra) / 2)
             data = (uint32_t)(stage->extras[extra][0] >> 32 * (lane % 2));
-    if (lane - 1 < RK_DOORBELL_WORDS - (choices ? 0 : 1))
-        rk_store_relaxed(ring->doorbell + (lane == RK_DOORBELL_WORDS ? RK_DOORBELL_CHOICES : lane),
-                         rk_doorbell_word(position, data));
+    rk_write_inline_words(ring->doorbell, position, header, record.key, rk_choices_to_name(ring),
+                          data);
 #pragma unroll 1
     for (uint32_t at = lane; at < wide; at += RK_WARP)
         rk_store_relaxed(ring->doorbell + RK_DOORBELL_WORDS + at,
@@ -166,9 +174,7 @@ RK_INLINE uint32_t rk_write_route(struct rk_thread_group group,
         if (leads && batch.count == 1 && records == 1 && possible <= RK_WARP &&
             rk_uniform(ring->copies_newest && batch.place->may_write_inline)) {
             const uint32_t taker = rk_lowest(takers);
-            rk_write_inline(ring, tail,
-                            { rk_from_lane(taker, record.key), rk_from_lane(taker, record.length),
-                              rk_from_lane(taker, record.mark) },
+            rk_write_inline(ring, tail, rk_envelope_from_lane(taker, record),
                             batch.out + (size_t)taker * batch.place->shard.out_sizes[0], stage);
         }
         if (leads && taken) {

@@ -5,9 +5,9 @@
 #define RK_DEVICE_GPU_TEAM_ROUND_CUH
 
 #include "call.cuh"
+#include "fan_out.cuh"
 #include "fetch.cuh"
 #include "front.cuh"
-#include "inline_record.cuh"
 #include "keeper.cuh"
 #include "team.cuh"
 #include "wide.cuh"
@@ -304,12 +304,19 @@ RK_INLINE void rk_run_team_piece(struct rk_order order, uint32_t at, const char 
     struct rk_tally tally = {};
     uint32_t kind = RK_NOTE_ROUTED;
     uint64_t ended = 0;
+    bool has_fanned_out = false;
+    uint32_t bytes_out = 0;
     if (is_front) {
         if (rk_first_lane() && runs)
             stage->results[0] = result = rk_end_team_call(shard, call.call, result);
         ended = rk_gpu_now();
         if (prepared.is_inline && runs)
             kind = rk_try_team_reply(batch, result);
+        has_fanned_out =
+            prepared.is_inline && runs && kind == RK_NOTE_ROUTED && rk_can_fan_out(place, result);
+        if (has_fanned_out)
+            bytes_out = rk_fan_out(place, { record, rk_lane() ? record : *batch.outputs, result },
+                                   batch.out, batch.offset, batch.slot);
         RK_WARP_SYNC(team_settled);
         const struct rk_timing timing = { prepared.began, ended - prepared.began,
                                           call.call.reduce_began ? ended - call.call.reduce_began
@@ -324,9 +331,10 @@ RK_INLINE void rk_run_team_piece(struct rk_order order, uint32_t at, const char 
     if (shares_copies)
         RK_BLOCK_SYNC(team_result_shared);
     batch.count = rk_block.round.kind != RK_ROUND_ATTACH;
-    if (kind == RK_NOTE_ROUTED && (is_front || shares_copies))
-        tally.bytes_out = rk_write_routes<Module::has_movers>(
+    if (kind == RK_NOTE_ROUTED && !has_fanned_out && (is_front || shares_copies))
+        bytes_out = rk_write_routes<Module::has_movers>(
             shares_copies ? rk_this_block() : rk_this_warp(), batch);
+    tally.bytes_out = bytes_out;
     if (shares_copies)
         RK_BLOCK_SYNC(team_routed);
     if (!is_front)

@@ -117,14 +117,15 @@ RK_INLINE void rk_poll(struct rk_watch &watch, const struct rk_front &front, uin
 {
     const uint32_t lane = rk_lane();
     uint64_t wide[RK_WIDE_LOADS];
-    /* With RK_ACQUIRE_POLLED, these pair with the release in rk_ring_publish() or rk_announce(). */
-    watch.word = RK_POLL(watch.address);
+    /* These go first, as no load overlaps an acquire before it. */
 #pragma unroll
     for (uint32_t at = 0; at != wide_loads; at++) {
         wide[at] = (uint64_t)watch.tag << 32;
         if (lane + at * RK_WARP < watch.wide_words)
             wide[at] = rk_load_relaxed(watch.wide_address + at * RK_WARP);
     }
+    /* With RK_ACQUIRE_POLLED, these pair with the release in rk_ring_publish() or rk_announce(). */
+    watch.word = RK_POLL(watch.address);
     /* Pairs with the release in rk_keep_once(): it has done with the notes that we shall write. */
     const uint64_t gate = RK_ACQUIRE_SHARED(gate_polled, &rk_block.gate);
     const bool is_full =

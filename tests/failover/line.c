@@ -7,7 +7,7 @@ struct line add_line(rk_runtime *runtime, const struct line_opts *opts)
     struct line line = { .runtime = runtime, .stages = opts->stages ? opts->stages : 1 };
     rk_connect_opts link = { .size = sizeof link, .capacity = opts->capacity };
     for (int stage = 0; stage < line.stages; stage++) {
-        manners how = { .obeys = stage == opts->obeying };
+        manners how = { .obeys = stage == opts->obeying || opts->obeying == ALL_OBEY };
         rk_actor_opts actor = how.obeys ? opts->actor : (rk_actor_opts){ 0 };
         actor.params = &how;
         actor.params_size = sizeof how;

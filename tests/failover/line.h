@@ -14,7 +14,7 @@
 /* Long enough for a simulated GPU on a busy machine to show life. */
 #define SILENCE (300 * MILLISECOND)
 
-enum { KEYS = 5, MOST_STAGES = 3 };
+enum { KEYS = 5, MOST_STAGES = 3, ALL_OBEY = -1 };
 
 extern const rk_module failover_actors;
 
@@ -23,7 +23,7 @@ struct line_opts {
         runtime;         /* by default, nothing but a hold or a filling ring makes a checkpoint */
     rk_actor_opts actor; /* of the stage that obeys */
     const char *type;    /* of that stage; default "fold" */
-    int stages, obeying; /* default 1, and the first */
+    int stages, obeying; /* default 1, and the first; or ALL_OBEY */
     uint64_t capacity;
     bool unstarted;
 };

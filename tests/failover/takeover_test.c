@@ -105,6 +105,38 @@ Test(takeover, does_not_take_slow_team_handlers_in_a_row_for_a_silence)
     check_slow_handlers_in_a_row("team_fold");
 }
 
+static struct line open_impatient_line(struct line_opts opts)
+{
+    require_simulator();
+    opts.runtime =
+        (rk_runtime_opts){ .residency = RK_RESIDENT, .silence_ns = 5 * (int64_t)DAWDLE_NS / 2 };
+    return open_line(&opts);
+}
+
+static void expect_all_on_the_gpu(struct line *line)
+{
+    expect_all(line);
+    MUST_EQUAL(actor_stats(line->actors[0]).backend, RK_BACKEND_CUDA);
+    MUST(rk_close(line->runtime));
+}
+
+Test(takeover, does_not_take_the_slow_handlers_of_a_fused_chain_for_a_silence)
+{
+    struct line line = open_impatient_line((struct line_opts){ .stages = 3, .obeying = ALL_OBEY });
+    echo_notes(&line, 2);
+    send_deed(&line, DAWDLE_ON_GPU);
+    expect_all_on_the_gpu(&line);
+}
+
+Test(takeover, does_not_take_the_slow_handlers_of_one_key_in_a_chunk_for_a_silence)
+{
+    struct line line = open_impatient_line((struct line_opts){ .unstarted = true });
+    for (int at = 0; at < 4 * KEYS; at++)
+        send_deed(&line, at % KEYS ? COUNT : DAWDLE_ON_GPU);
+    MUST(rk_start(line.runtime));
+    expect_all_on_the_gpu(&line);
+}
+
 Test(takeover, leaves_the_workers_for_new_actors)
 {
     struct line line = open_busy_line(GPUSIM_ECC, (struct line_opts){ 0 });

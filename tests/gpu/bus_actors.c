@@ -16,6 +16,12 @@ RK_LANE_ACTOR(keyed, rk_none, small, small, small)
     return rk_length() > 0;
 }
 
+RK_LANE_ACTOR(wide_lane, rk_none, rk_none, wide, wide)
+{
+    *out = *in;
+    return rk_length() > 0;
+}
+
 RK_TEAM_ACTOR(team, rk_none, rk_none, large, large)
 {
     RK_FOR(i, rk_length() / sizeof *in->words)
@@ -24,4 +30,4 @@ RK_TEAM_ACTOR(team, rk_none, rk_none, large, large)
     return rk_length() > 0;
 }
 
-RK_MODULE(bus_module, lane, keyed, team);
+RK_MODULE(bus_module, lane, keyed, wide_lane, team);

@@ -2,6 +2,7 @@
  * simulated GPU counts them.
  *
  *   a lone message of up to 32 bytes    1 read, no fence
+ *   one of up to 256 bytes              the same; 2 reads if it lands between the poll's loads
  *   a burst, or a large message         2 reads, 1 fence
  *   a hop between two actors            nothing more
  *   a burst through a fused chain       1 fence more, for the sender's credit
@@ -27,6 +28,7 @@ struct traffic {
     int hops;
     size_t count, words;
     uint64_t tag;
+    bool has_idle_receiver;
 };
 
 static struct rig open_chain(const struct traffic *traffic)
@@ -45,6 +47,8 @@ static struct rig open_chain(const struct traffic *traffic)
         MUST(rk_connect(from, rig.actor, NULL));
     }
     rig.receiver = open_receiver(rig.actor, NULL);
+    if (traffic->has_idle_receiver)
+        open_receiver(rig.actor, NULL);
     MUST(rk_start(rig.runtime));
     return rig;
 }
@@ -90,7 +94,7 @@ static struct gpusim_path path_of(uint32_t marker)
 static struct gpusim_cost cost_of(const struct traffic *traffic, uint32_t marker, uint32_t round)
 {
     struct gpusim_path path = path_of(marker);
-    if (traffic->count > 1 || traffic->words > SMALL_WORDS) {
+    if (traffic->count > 1 || traffic->words > WIDE_WORDS) {
         cr_assert(path.is_published);
         return path.published;
     }
@@ -118,13 +122,20 @@ static void check_cost(struct traffic traffic, uint32_t host_reads, uint32_t sys
     for (int count = 0; count < UNANSWERED; count++) /* so that no credit looks like a position */
         MUST(rk_send(rig.sender, 0, NULL, 0, PATIENCE));
     await_quiet(&rig);
+    const bool can_tear = traffic.words == WIDE_WORDS;
+    int torn = 0;
     for (uint32_t round = 0; round < WARM_UP + TRACES; round++) {
-        const struct gpusim_cost cost = trace(&rig, &traffic, round);
+        struct gpusim_cost cost = trace(&rig, &traffic, round);
+        if (can_tear && cost.host_reads == host_reads + 1) {
+            cost.host_reads--;
+            torn++;
+        }
         if (round >= WARM_UP)
             cr_expect(cost.host_reads == host_reads && cost.system_fences == system_fences,
                       "trace %u with %d hops costs %u host reads and %u system fences", round,
                       traffic.hops, cost.host_reads, cost.system_fences);
     }
+    cr_expect_lt(torn, WARM_UP + TRACES);
     SIMULATOR(gpusim_trace_end)();
     MUST(rk_close(rig.runtime));
 }
@@ -141,6 +152,22 @@ Test(bus, a_lone_message_with_and_without_a_hop)
     check_with_and_without_a_hop((struct traffic){ "lane", .count = 1, .words = SMALL_WORDS }, 1,
                                  0);
 }
+
+#if IDLE_ACTORS == 0
+Test(bus, a_wide_lone_message_with_and_without_a_hop)
+{
+    check_with_and_without_a_hop((struct traffic){ "wide_lane", .count = 1, .words = WIDE_WORDS },
+                                 1, 0);
+}
+
+Test(bus, a_lone_message_to_two_receivers)
+{
+    check_cost(
+        (struct traffic){ "lane", .count = 1, .words = SMALL_WORDS, .has_idle_receiver = true }, 1,
+        0);
+}
+
+#endif
 
 Test(bus, a_lone_message_with_a_tag)
 {

@@ -20,6 +20,7 @@ static const struct target {
     { "lone_keyed", "poll_to_reply", AT_MOST, 130 },
     { "lone_keyed", "reply_to_poll", AT_MOST, 40 },
     { "lone_keyed", "system_fences", AT_MOST, 0 },
+    { "lone_two_receivers", "ns", AT_MOST_FLAGS, 1.65 },
     { "chain3", "ns", AT_MOST_FLAGS, 1.45 },
     { "chain3", "poll_to_reply", AT_MOST, 220 },
     { "chain3", "reply_to_poll", AT_MOST, 40 },
@@ -32,7 +33,7 @@ static const struct target {
     { "burst", "per_second", AT_LEAST, 150e6 },
     { "burst", "instructions_per_32", AT_MOST, 200 },
     { "burst_keyed", "per_second", AT_LEAST, 60e6 },
-    { "burst_keyed", "instructions_per_32", AT_MOST, 570 }, /* the aim is 450 */
+    { "burst_keyed", "instructions_per_32", AT_MOST, 550 }, /* the aim is 450 */
     { "large", "per_second", AT_LEAST, 25e9 },
 };
 

@@ -22,6 +22,7 @@ const struct stream streams[] = {
     { "turns", { "echo" }, NOTE_WORDS, 80, 15, 15, LONE, .keys = 2, .has_two_senders = true },
     { "ordered", { "echo", "echo" }, NOTE_WORDS, 300, 63, 63, .is_ordered = true },
     { "split", { "echo", "echo" }, NOTE_WORDS, 300, 63, 7, .keys = 2, .is_split = true },
+    { "lone-split", { "echo", "echo" }, NOTE_WORDS, 60, 15, 7, LONE, .keys = 2, .is_split = true },
     { "lopsided", { "echo", "echo" }, NOTE_WORDS, 300, 63, 7, .is_split = true },
     { "logged", { "mirror", "mirror" }, PARCEL_WORDS, 16, 15, 7, LONE, .keys = 2,
       .has_two_senders = true, .counts_fences = true },

@@ -73,6 +73,8 @@ static bool has_gpu_neighbours(const struct rk_cuda_node *first)
     return !first->follows_fused && rk_node_has_input_on(&first->node, RK_RING_ON_GPU);
 }
 
+enum { WARP_LANES = 32 };
+
 /* Only a fence publishes what a handler has written to the program's buffers, or passes on what the
  * sender has. So where any actor has buffers, every hop keeps its fence. */
 static void choose_ways_out(const struct rk_cuda *cuda, const struct rk_cuda_node *placed,
@@ -82,6 +84,9 @@ static void choose_ways_out(const struct rk_cuda *cuda, const struct rk_cuda_nod
     planned->has_gpu_neighbours = has_gpu_neighbours(placed);
     planned->may_write_inline =
         !node->shard.buffers && !(cuda->has_buffers && planned->has_gpu_neighbours);
+    planned->may_fan_out = planned->may_write_inline && node->shard.route_count - 1 < WARP_LANES &&
+                           node->shard.out_sizes[0] <= RK_INLINE_MOST_BYTES &&
+                           !placed->next_fused && !placed->follows_fused;
     planned->direct = rk_direct_route_of(node->routes, node->shard.route_count);
     planned->replies_directly = planned->may_write_inline && rk_node_can_reply_directly(node);
 }
