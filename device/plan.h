@@ -58,7 +58,7 @@ struct rk_gpu_shard {
     bool had_short_message;  /* so the next is not worth a job for the fetchers */
     bool has_gpu_neighbours; /* a ring joins it, or its fused chain, to another GPU shard */
     bool may_write_inline;   /* no buffer of the program's needs a fence before its outputs */
-    bool may_fan_out;        /* its outputs fit an inline record, and its routes a warp */
+    bool may_fan_out;        /* rk_fan_out() can route its lone messages */
     bool replies_directly;   /* its direct route takes its outputs inline */
 };
 

@@ -1,5 +1,5 @@
-/* Routing a lone message with at most one output, where the shard has several routes: several
- * receivers, clients with replies of their own, or a reader with shards. Each lane decides for one
+/* Routing a lone message with at most one output that no direct route takes: for several receivers,
+ * clients with replies of their own, a reader with shards, or a notice. Each lane decides for one
  * route, and the inline records go out before anything else is written. */
 #ifndef RK_DEVICE_GPU_FAN_OUT_CUH
 #define RK_DEVICE_GPU_FAN_OUT_CUH
@@ -18,7 +18,7 @@ RK_INLINE bool rk_can_fan_out(const struct rk_gpu_shard *place, int32_t result)
 }
 
 /* One warp, for the record `offset` of the round, with the note `slot`. Returns the bytes that went
- * to the host. rk_reserve_routed() need not follow. */
+ * to the host. A barrier of the warp must follow, but rk_reserve_routed() need not. */
 RK_INLINE uint32_t rk_fan_out(const struct rk_gpu_shard *place, const struct rk_answered &answered,
                               const char *out, uint32_t offset, uint32_t slot)
 {
