@@ -161,6 +161,7 @@ struct rk_block {
     struct rk_round_result result;
     struct rk_team_call call;
     uint32_t team_orders; /* that the front has given in this round */
+    uint32_t team_orders_run;
     uint32_t moved_bytes; /* in a mover: of its job */
     uint32_t closing;     /* no further chunk is admitted */
     uint32_t progressed;  /* see rk_show_progress() */

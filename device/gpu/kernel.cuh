@@ -72,7 +72,7 @@ template <class Module> RK_INLINE void rk_serve(const struct rk_launch &launch)
             if constexpr (Module::has_lanes)
                 rk_run_lane_round<Module>(launch, rk_warp());
         } else if constexpr (Module::has_teams) {
-            rk_run_team_round<Module>(launch, rk_warp());
+            rk_run_team_round<Module>(launch);
         }
         RK_BLOCK_SYNC(round_over);
         rk_fetch_params();

@@ -24,7 +24,7 @@ RK_INLINE void rk_begin_round(const struct rk_launch &launch, struct rk_round ro
     rk_block.front.chores_due = rk_next_chores(launch, rk_gpu_now());
     rk_block.closing = rk_block.last_waking = rk_block.placed = 0;
     rk_block.admitted = (uint64_t)RK_ADMIT_WITH_CARE << 32;
-    rk_block.lone_pieces = rk_block.team_orders = 0;
+    rk_block.lone_pieces = rk_block.team_orders = rk_block.team_orders_run = 0;
     rk_block.chunks = 1;
     rk_block.gate = (uint64_t)room << 32;
     rk_block.last_input = input;

@@ -261,7 +261,7 @@ RK_INLINE uint32_t rk_try_team_reply(const struct rk_batch_in_hand &batch, int32
 
 /* The whole block handles the prepared record, and routes its outputs. */
 template <class Module>
-RK_INLINE void rk_run_team_piece(struct rk_order order, uint32_t at, const char *in,
+RK_INLINE void rk_run_team_piece(const struct rk_order &order, uint32_t at, const char *in,
                                  uint32_t bytes_in, uint64_t began)
 {
     struct rk_gpu_shard *place = rk_block.round.place;
@@ -355,18 +355,20 @@ RK_INLINE void rk_run_team_piece(struct rk_order order, uint32_t at, const char 
     rk_store_shared(&rk_block.lone_pieces, rk_block.front.pieces = order.piece + at + 1);
 }
 
-template <class Module>
-RK_INLINE void rk_run_team_round(const struct rk_launch &launch, uint32_t warp)
+template <class Module> RK_INLINE void rk_run_team_round(const struct rk_launch &launch)
 {
-    for (uint32_t number = 1;; number++) {
+    for (;;) { /* what can be read again is, as a handler may need every register */
+        const uint32_t warp = rk_warp(), number = rk_block.team_orders_run + 1;
         if (warp == RK_FRONT_WARP)
             rk_run_team_front<Module>(launch, number);
         else if (warp == RK_KEEPER_WARP)
             rk_run_team_keeper<Module>(number);
         RK_BLOCK_SYNC(team_ordered);
-        const struct rk_order order = rk_block.orders[0];
+        const struct rk_order &order = rk_block.orders[0];
         if (!order.source.count)
             return;
+        if (rk_only(threadIdx.x == 0))
+            rk_block.team_orders_run = number;
         const bool is_inline = rk_block.call.is_inline;
         struct rk_input *input = &rk_block.inputs[order.input];
         struct rk_stage *stage = rk_stage_of(0);
@@ -383,7 +385,7 @@ RK_INLINE void rk_run_team_round(const struct rk_launch &launch, uint32_t warp)
 #pragma unroll 1
         for (uint32_t at = 0; at < order.source.count; at++) {
             if (!is_inline) {
-                if (warp == RK_FRONT_WARP)
+                if (rk_warp() == RK_FRONT_WARP)
                     rk_prepare_team_call<Module>(launch, order, at);
                 RK_BLOCK_SYNC(team_prepared);
             }
