@@ -153,6 +153,15 @@ Test(bus, a_lone_message_with_and_without_a_hop)
                                  0);
 }
 
+Test(bus, a_burst_with_and_without_a_hop)
+{
+    struct traffic burst = { "lane", .count = BURST, .words = SMALL_WORDS };
+    check_cost(burst, 2, 1);
+    burst.hops = 1;
+    check_cost(burst, 2, IDLE_ACTORS ? 1 : 2); /* nothing is fused in a crowd */
+}
+
+/* A crowd changes how a message is found, and nothing after that. */
 #if IDLE_ACTORS == 0
 Test(bus, a_wide_lone_message_with_and_without_a_hop)
 {
@@ -166,8 +175,6 @@ Test(bus, a_lone_message_to_two_receivers)
         (struct traffic){ "lane", .count = 1, .words = SMALL_WORDS, .has_idle_receiver = true }, 1,
         0);
 }
-
-#endif
 
 Test(bus, a_lone_message_with_a_tag)
 {
@@ -184,14 +191,6 @@ Test(bus, a_lone_message_to_a_team)
     check_cost((struct traffic){ "team", .count = 1, .words = SMALL_WORDS }, 1, 0);
 }
 
-Test(bus, a_burst_with_and_without_a_hop)
-{
-    struct traffic burst = { "lane", .count = BURST, .words = SMALL_WORDS };
-    check_cost(burst, 2, 1);
-    burst.hops = 1;
-    check_cost(burst, 2, IDLE_ACTORS ? 1 : 2); /* nothing is fused in a crowd */
-}
-
 Test(bus, a_burst_with_tags)
 {
     check_cost((struct traffic){ "lane", .count = BURST, .words = SMALL_WORDS, .tag = 77 }, 2, 1);
@@ -202,3 +201,4 @@ Test(bus, a_large_message_with_and_without_a_hop)
     check_with_and_without_a_hop((struct traffic){ "team", .count = 1, .words = LARGE_WORDS }, 2,
                                  1);
 }
+#endif

@@ -12,13 +12,13 @@ function(check_kernels name source)
     get_property(fatbins GLOBAL PROPERTY "RK_FATBINS_OF_${source}")
     list(POP_FRONT fatbins shipped)
     set_tests_properties(kernels.${name} PROPERTIES LABELS kernels TIMEOUT 600
-        ENVIRONMENT "BUILT_PTX=${shipped}.kept")
+        ENVIRONMENT "BUILT_PTX=${shipped}.kept;BUILD_FORBIDS_SPILLS=${RK_WERROR}")
 endfunction()
 
 file(GLOB_RECURSE sources RELATIVE "${PROJECT_SOURCE_DIR}"
     "${PROJECT_SOURCE_DIR}/examples/*.c" "${PROJECT_SOURCE_DIR}/examples/*.cpp"
     "${PROJECT_SOURCE_DIR}/tools/*.c" "${PROJECT_SOURCE_DIR}/tools/*.cpp")
-list(FILTER sources EXCLUDE REGEX "/(fir_scalar|fir_vector|streams)\\.c$") # built with CPU_ONLY
+list(FILTER sources EXCLUDE REGEX "/(fir_scalar|fir_vector|pages|streams)\\.c$") # built with CPU_ONLY
 foreach(source IN LISTS sources)
     file(STRINGS "${PROJECT_SOURCE_DIR}/${source}" module REGEX "^RK_MODULE\\(")
     if(module)
