@@ -18,10 +18,11 @@ static void check_graph(uint64_t seed, bool mixed, bool announce)
 {
     struct run *run = calloc(1, sizeof *run);
     cr_assert(run);
-    uint32_t messages = is_on_gpu() ? GPU_MESSAGES : CPU_MESSAGES;
-    if (happens(mix(seed, 0), LONG_ONE_IN))
-        messages *= LONG_FACTOR;
-    make_plan(&run->plan, seed, messages, mixed);
+    const uint32_t messages = is_on_gpu() ? GPU_MESSAGES : CPU_MESSAGES;
+    const bool is_long = happens(mix(seed, 0), LONG_ONE_IN);
+    make_plan(&run->plan, seed, is_long ? LONG_FACTOR * messages : messages, mixed);
+    if (is_long) /* a short lease gives the simulator a launch for each message */
+        run->plan.lease_ns = 0;
     work_out(&run->plan, &run->reference);
     if (announce)
         print_plan(stderr, &run->plan);
