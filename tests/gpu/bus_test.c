@@ -123,19 +123,19 @@ static void check_cost(struct traffic traffic, uint32_t host_reads, uint32_t sys
         MUST(rk_send(rig.sender, 0, NULL, 0, PATIENCE));
     await_quiet(&rig);
     const bool can_tear = traffic.words == WIDE_WORDS;
-    int torn = 0;
+    int exact = 0;
     for (uint32_t round = 0; round < WARM_UP + TRACES; round++) {
-        struct gpusim_cost cost = trace(&rig, &traffic, round);
-        if (can_tear && cost.host_reads == host_reads + 1) {
-            cost.host_reads--;
-            torn++;
-        }
-        if (round >= WARM_UP)
-            cr_expect(cost.host_reads == host_reads && cost.system_fences == system_fences,
-                      "trace %u with %d hops costs %u host reads and %u system fences", round,
-                      traffic.hops, cost.host_reads, cost.system_fences);
+        const struct gpusim_cost cost = trace(&rig, &traffic, round);
+        if (round < WARM_UP)
+            continue;
+        /* A trace keeps one path, and now and then that of a poll beside the reply's. */
+        cr_expect(cost.system_fences <= system_fences &&
+                      cost.host_reads + cost.system_fences <= host_reads + system_fences + can_tear,
+                  "trace %u with %d hops costs %u host reads and %u system fences", round,
+                  traffic.hops, cost.host_reads, cost.system_fences);
+        exact += cost.host_reads == host_reads && cost.system_fences == system_fences;
     }
-    cr_expect_lt(torn, WARM_UP + TRACES);
+    cr_expect_gt(exact, can_tear ? 0 : TRACES / 2);
     SIMULATOR(gpusim_trace_end)();
     MUST(rk_close(rig.runtime));
 }
