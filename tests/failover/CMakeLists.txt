@@ -13,7 +13,7 @@ target_include_directories(failover-cases PRIVATE
     "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/runtime" "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(failover-cases PRIVATE rk::rk_static PkgConfig::CRITERION)
 rk_add_test(failover CUDA_ONLY INTERNAL TIMEOUT 300 LABELS once
-    SOURCES buffers_test.c moves_test.c ../gpu/program.c
+    SOURCES buffers_test.c moves_test.c silence_test.c ../gpu/program.c
     LIBRARIES failover-cases failover-line)
 rk_add_test(failover-costs SOURCES costs_test.c LIBRARIES failover-line CUDA_ONLY INTERNAL
     LABELS long once)
