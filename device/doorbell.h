@@ -6,7 +6,8 @@
  * one expected. The producer rewrites them all often enough that no tag gets old enough to repeat.
  *
  * A payload shares the first 128 bytes with the extras, unless its ring is a wide one. Then it has
- * words of its own behind them. */
+ * words of its own behind them. A short payload of a type of up to RK_INLINE_MOST_BYTES is padded
+ * with zeros to that type's size, so that the consumer need not do it. */
 #ifndef RK_DEVICE_DOORBELL_H
 #define RK_DEVICE_DOORBELL_H
 
@@ -24,12 +25,13 @@ enum {
     RK_INLINE_MOST_WORDS = RK_DOORBELL_WORDS + RK_INLINE_MOST_BYTES / 4,
     /* Words after those that are polled: */
     RK_DOORBELL_CONTROLS = RK_INLINE_MOST_WORDS,
-    RK_DOORBELL_CHOICES, /* tagged: how many choices the host must see before it takes the copy */
-    RK_DOORBELL_SAVED,   /* between blocks: the last epoch in which the producer saved */
+    RK_DOORBELL_LOG_LENGTH, /* tagged: how many choices the host must see before it takes the copy
+                             */
+    RK_DOORBELL_SAVED,      /* between blocks: the last epoch in which the producer saved */
     RK_DOORBELL_ALL_WORDS,
 
     /* The header is the record's mark, with its length above that. It borrows two bits: */
-    RK_HEADER_CHOICES = RK_HAS(RK_EXTRA_DEADLINE), /* in a reply, which has no deadline */
+    RK_HEADER_NAMES_LOG = RK_HAS(RK_EXTRA_DEADLINE), /* in a reply, which has no deadline */
     RK_HEADER_WHOLE = 4, /* there is an inline record; no kind that may be one has this bit */
     RK_HEADER_LENGTH_SHIFT = RK_MARK_LAP_SHIFT
 };
@@ -66,8 +68,9 @@ RK_INLINE uint32_t rk_doorbell_extra_word(uint32_t mark, int extra)
 
 RK_INLINE bool rk_fits_doorbell(uint32_t length, uint32_t mark, uint32_t stride)
 {
+    const uint32_t padded = stride <= RK_NARROW_BYTES ? stride : length;
     return rk_wide_words(stride) ||
-           length + 8 * rk_extras_up_to(mark, RK_EXTRA_COUNT - 1) <= RK_DOORBELL_BYTES;
+           padded + 8 * rk_extras_up_to(mark, RK_EXTRA_COUNT - 1) <= RK_DOORBELL_BYTES;
 }
 
 /* `mark` has no stamp. */
@@ -83,7 +86,7 @@ RK_INLINE uint32_t rk_doorbell_header(rk_envelope record, uint32_t stride)
         (record.mark & RK_MARK_KIND) >= RK_RECORD_END ||
         !rk_fits_doorbell(rk_payload_length(record), record.mark, stride))
         return 0;
-    return rk_header_of(record.length, record.mark & ~(uint32_t)RK_MARK_STAMP);
+    return rk_header_of(record.length, record.mark & ~RK_MARK_STAMP);
 }
 
 RK_INLINE uint64_t rk_doorbell_word(uint64_t position, uint32_t data)

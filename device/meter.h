@@ -4,6 +4,7 @@
 
 #include "span.h"
 #include "tile.h"
+#include "type.h"
 
 /* Log-linear: exact below 64 ns, then 32 buckets to each doubling, up to about 18 minutes. */
 enum { RK_BUCKET_BITS = 5, RK_BUCKET_COUNT = 36 << RK_BUCKET_BITS };
@@ -29,6 +30,7 @@ struct rk_meter {
     uint64_t expired, turned_away;   /* the two causes of `dropped` */
     uint64_t operations, work_bytes; /* that handlers have declared */
     uint64_t fast;                   /* of `processed`, those on the kernel's fast path */
+    uint64_t failed_hooks;
     struct rk_span_writer spans;
     uint32_t last_error;
 };
@@ -58,6 +60,7 @@ enum rk_report_word {
     RK_REPORT_OPERATIONS,
     RK_REPORT_WORK_BYTES,
     RK_REPORT_FAST,
+    RK_REPORT_FAILED_HOOKS,
     RK_REPORT_WORDS
 };
 
@@ -67,6 +70,9 @@ struct rk_report {
     uint64_t buckets[RK_BUCKET_COUNT]; /* messages, by processing time */
     uint64_t tiles[RK_ALL_TILE_WORDS];
     struct rk_span_slots spans;
+    /* From the GPU only, for a recovery without checkpoints: how many outputs each backlog has had.
+     */
+    uint64_t backlog_counts[RK_MAX_PORTS];
 };
 
 enum { RK_TALLY_WORDS = RK_BUCKET_COUNT + RK_ALL_TILE_WORDS };
@@ -74,6 +80,11 @@ enum { RK_TALLY_WORDS = RK_BUCKET_COUNT + RK_ALL_TILE_WORDS };
 RK_INLINE uint64_t rk_block_checksum(const uint64_t *words)
 {
     uint64_t sum = 1;
+#if !RK_ON_GPU
+    /* A loop would put the words on the stack, by vector loads of counters that were just stored.
+     * Such a load waits for every earlier store, and those go to lines that another core has. */
+#pragma GCC unroll 8
+#endif
     for (int at = 0; at < RK_REPORT_CHECKSUM; at++)
         sum += words[at] * (UINT64_C(0x9e3779b97f4a7c15) + UINT64_C(0x2545f4914f6cdd1e) * at * at);
     return sum;

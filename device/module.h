@@ -11,9 +11,9 @@ enum { RK_SIMD_BATCH = 128 };
 
 /* Messages that lie side by side in one ring. Message i's outputs start at i * max_outputs. */
 struct rk_batch {
-    struct rk_shard *shard;
+    struct rk_shard_view *shard;
     uint32_t port, count;
-    const void *in;
+    void *in;
     const rk_envelope *inputs;
     const uint64_t *times;
     const uint32_t *rows; /* from rk_table_guess(), or NULL */

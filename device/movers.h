@@ -1,6 +1,6 @@
 /* Movers are blocks that copy a team's large messages while its handler runs: fetchers bring the
  * next message from its ring, and writers take the last one's outputs to theirs. The team has two
- * staging areas for this, and gives each kind of mover one job at a time. */
+ * staging areas for this, and gives each kind of mover one batch at a time. */
 #ifndef RK_DEVICE_MOVERS_H
 #define RK_DEVICE_MOVERS_H
 
@@ -24,7 +24,7 @@ struct rk_move {
     uint64_t position;
 };
 
-/* In device memory. The words hold the numbers of jobs. */
+/* In device memory. The words hold the numbers of batches. */
 struct rk_mover_board {
     struct rk_move move;
     uint64_t posted, withdrawn;    /* the team writes these, and `move` */
@@ -34,10 +34,10 @@ struct rk_mover_board {
 /* A team's view of its movers of one kind. */
 struct rk_movers {
     struct rk_mover_board *board;
-    uint64_t job;    /* the last one posted; the count carries on from launch to launch */
+    uint64_t batch;  /* the last one posted; the count carries on from launch to launch */
     uint32_t count;  /* 0 if the GPU had no blocks to spare */
     uint32_t buffer; /* the staging area that the handler has now */
-    bool is_busy;    /* the team has not seen the end of that job */
+    bool is_busy;    /* the team has not seen the end of that batch */
 };
 
 RK_FOLDABLE bool rk_is_large(uint64_t message_bytes)

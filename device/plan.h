@@ -17,7 +17,7 @@ enum {
     RK_TEAM_FETCH_BYTES = 16 << 10,  /* and a block of 256 threads */
     RK_PIECES = 32,                  /* most that a block has between its front and its keeper */
     RK_MOST_FUSED = 8,               /* shards of a chain in one block */
-    RK_BURSTY = 1024                 /* see rk_gpu_shard.burstiness */
+    RK_BURSTY = 1024                 /* see rk_placement.burstiness */
 };
 
 /* What a worker or a team knows of each record of its batch. Dynamic shared memory begins with
@@ -35,8 +35,8 @@ struct rk_stage {
     uint32_t refused_length; /* a refusal has another use for its envelope's */
 };
 
-struct rk_gpu_shard {
-    struct rk_shard shard;
+struct rk_placement {
+    struct rk_shard_view shard;
     /* Each worker's messages, room for their outputs, and those outputs' envelopes. NULL if that is
      * on chip. */
     char *staging;
@@ -46,16 +46,16 @@ struct rk_gpu_shard {
     uint32_t first_input, first_route;
     struct rk_shard_save *saved;
     char *delta;
-    uint32_t first_choice; /* what it adds to its choices in the log */
+    uint32_t first_log_entry; /* what it adds to its choices in the log */
     uint32_t workers;
     /* Messages that came in bursts, less those that came alone, kept between 0 and RK_BURSTY. A
      * chain is faster fused for lone messages, and with a block for each shard for bursts. */
     uint32_t burstiness;
     struct rk_direct_route direct;
     struct rk_movers movers[RK_MOVER_KINDS];
-    uint32_t fetched_input;  /* of the fetchers' last job */
+    uint32_t fetched_input;  /* of the fetchers' last batch */
     uint32_t written_slot;   /* the note of the piece that gave the writers theirs */
-    bool had_short_message;  /* so the next is not worth a job for the fetchers */
+    bool had_short_message;  /* so the next is not worth a batch for the fetchers */
     bool has_gpu_neighbours; /* a ring joins it, or its fused chain, to another GPU shard */
     bool may_write_inline;   /* no buffer of the program's needs a fence before its outputs */
     bool may_fan_out;        /* rk_fan_out() can route its lone messages */
@@ -82,9 +82,9 @@ struct rk_block_plan {
     uint64_t fused_types;    /* a byte for each shard of the chain, the first one's lowest */
 };
 
-RK_INLINE struct rk_gpu_shard *rk_part_shards(struct rk_block_plan *plan)
+RK_INLINE struct rk_placement *rk_part_shards(struct rk_block_plan *plan)
 {
-    return (struct rk_gpu_shard *)(void *)(plan + 1);
+    return (struct rk_placement *)(void *)(plan + 1);
 }
 
 RK_INLINE struct rk_input *rk_part_inputs(struct rk_block_plan *plan)
@@ -134,7 +134,7 @@ struct rk_grid_state {
     uint64_t exiting;     /* the number of the last launch that some block decided to end */
     uint64_t idle_blocks; /* those that would leave for lack of work */
     uint64_t epoch;       /* of the newest checkpoint that the host has asked for */
-    uint64_t choices;     /* entries of the log that have been taken */
+    uint64_t log_length;  /* entries of the log that have been taken */
 };
 
 /* The control word is the host's clock, but for its lowest bits. One asks the kernel to leave, and
@@ -155,10 +155,10 @@ struct rk_launch {
     const uint64_t *control;
     struct rk_grid_state *grid;
     uint64_t *beats;      /* host memory: each block's sign of life */
-    uint64_t *choice_log; /* host memory; NULL without failover */
+    uint64_t *replay_log; /* host memory; NULL without failover */
     uint64_t number, epoch;
-    uint32_t choice_quota; /* entries that one block may log in one epoch */
-    uint32_t only_saves;   /* it finishes the epoch and leaves */
+    uint32_t log_quota;  /* entries that one block may log in one epoch */
+    uint32_t only_saves; /* it finishes the epoch and leaves */
     uint64_t lease_ns, idle_ns;
     uint32_t pollers; /* blocks that look for work: all but movers and a wide team's helpers */
     uint32_t poll_pause_ns; /* for an idle one, where so many poll that they would crowd the bus */

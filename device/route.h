@@ -142,11 +142,18 @@ RK_INLINE bool rk_is_direct(struct rk_direct_route direct)
     return direct.kept_marks;
 }
 
-/* For a message that a handler has seen: whether the route gets `output` and nothing else. */
+/* For a message that a handler has seen: 0 if the route gets `output` and nothing else. A loop
+ * gathers such bits in fewer instructions than it does truth values. */
+RK_INLINE uint32_t rk_indirect_bits(struct rk_direct_route direct, uint32_t mark, int32_t result,
+                                    rk_envelope output)
+{
+    return ((uint32_t)result ^ 1) | output.mark | ((mark & direct.origin_mask) ^ direct.origin);
+}
+
 RK_INLINE bool rk_goes_direct(struct rk_direct_route direct, uint32_t mark, int32_t result,
                               rk_envelope output)
 {
-    return (result == 1) & (output.mark == 0) & ((mark & direct.origin_mask) == direct.origin);
+    return !rk_indirect_bits(direct, mark, result, output);
 }
 
 /* Likewise, whether it is sure to get nothing, not even a notice. */

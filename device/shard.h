@@ -4,32 +4,21 @@
 
 #include <rk/graph.h>
 
-#include "letters.h"
+#include "backlog.h"
+#include "eviction.h"
 #include "meter.h"
 #include "route.h"
 #include "type.h"
-
-/* The consumer's end of a ring. A shard's inputs stand side by side in one array. */
-struct rk_input {
-    struct rk_ring_view ring;
-    uint64_t next;
-    uint64_t index;      /* as last read from the doorbell; may lag, never leads */
-    uint64_t dealt;      /* on the GPU: records below this are taken, or on their way to handlers */
-    uint64_t run_end;    /* of the last run whose first record was seen */
-    const void *mailbox; /* where the sender leaves new params */
-    uint32_t shard;      /* its place in a block's plan */
-    uint32_t extras;     /* those that the GPU fetches without being told to */
-    int16_t turn_step;   /* from an ordered actor: the way to the input whose turn is next */
-    uint8_t port;
-    bool waits_turn;
-    bool awaits_save; /* its producer is a block that takes part in checkpoints */
-};
+#include "untrusted.h"
 
 /* A sweep calls a handler for each row in turn, and the shard takes no message meanwhile. */
 enum rk_sweep { RK_SWEEP_NONE, RK_SWEEP_TICK, RK_SWEEP_EVICT, RK_SWEEP_END };
 
+/* In place of a handler's errno: the shard waits for the supervisor to enlarge its table. */
+#define RK_HALTED_TO_GROW UINT32_MAX
+
 /* Pointers are those of the side that runs the shard. */
-struct rk_shard {
+struct rk_shard_view {
     uint32_t type, actor_id;
     uint32_t kind, hooks, when_full;
     uint32_t max_outputs;
@@ -47,21 +36,25 @@ struct rk_shard {
     struct rk_meter meter;
     int64_t tick_time;
     uint32_t sweep, sweep_row, sweep_end;
-    uint32_t next_victim;
+    uint32_t most_keys;   /* that its table may grow to */
+    uint32_t evictions;   /* so far, modulo the table's capacity */
+    uint64_t next_stamp;  /* above every row's; see eviction.h */
     uint32_t open_inputs; /* whose end is still to come; the timer's is not among them */
     int32_t attach_status;
     bool attached, ended;
     bool halts;      /* at a handler's error, until the supervisor has applied the policy */
-    uint32_t halted; /* that error's errno, or 0 */
-    struct rk_letters letters;
+    uint32_t halted; /* that error's errno, RK_HALTED_TO_GROW, or 0 */
+    struct rk_dead_letters dead_letters;
+    uint32_t unread_ports; /* a bit for each that has a backlog */
+    struct rk_backlog backlogs[RK_MAX_PORTS];
 
     /* For failover. A step takes one record, or else makes room in the table for it. */
-    uint32_t steps, choice;
+    uint32_t steps, log_entry;
     uint64_t saved_epoch, saved_batches;
     bool params_changed;
 };
 
-RK_INLINE void rk_shard_forget_changes(struct rk_shard *shard)
+RK_INLINE void rk_shard_forget_changes(struct rk_shard_view *shard)
 {
     shard->saved_batches = shard->meter.batches;
     shard->params_changed = false;
@@ -70,28 +63,17 @@ RK_INLINE void rk_shard_forget_changes(struct rk_shard *shard)
     shard->table.least_listed = shard->table.listed;
 }
 
-RK_INLINE bool rk_shard_has(const struct rk_shard *shard, int event)
+RK_INLINE bool rk_shard_has(const struct rk_shard_view *shard, int event)
 {
     return shard->hooks >> event & 1;
 }
 
-RK_INLINE void rk_pass_turn(struct rk_input *input)
+RK_INLINE bool rk_shard_evicts(const struct rk_shard_view *shard)
 {
-    input->waits_turn = true;
-    input[input->turn_step].waits_turn = false;
+    return shard->when_full == RK_TABLE_EVICT;
 }
 
-/* An ordered actor's first end frees all its rings: after a stop, the turn could otherwise come
- * back to a shard that has ended. */
-RK_INLINE void rk_end_turns(struct rk_input *input)
-{
-    for (int step; (step = input->turn_step); input += step) {
-        input->turn_step = 0;
-        input->waits_turn = false;
-    }
-}
-
-RK_INLINE void rk_shard_begin_sweep(struct rk_shard *shard, enum rk_sweep sweep, bool needed)
+RK_INLINE void rk_shard_begin_sweep(struct rk_shard_view *shard, enum rk_sweep sweep, bool needed)
 {
     shard->sweep = sweep;
     shard->sweep_row = 0;
@@ -99,7 +81,8 @@ RK_INLINE void rk_shard_begin_sweep(struct rk_shard *shard, enum rk_sweep sweep,
 }
 
 /* Consumes an end, a tick or new params; the caller has already copied the params. */
-RK_INLINE void rk_shard_steer(struct rk_shard *shard, struct rk_input *input, rk_envelope record)
+RK_INLINE void rk_shard_apply_control(struct rk_shard_view *shard, struct rk_input *input,
+                                      rk_envelope record)
 {
     input->next++;
     switch (record.mark & RK_MARK_KIND) {
@@ -120,7 +103,8 @@ RK_INLINE void rk_shard_steer(struct rk_shard *shard, struct rk_input *input, rk
 }
 
 /* The event for one row of the sweep. `input` becomes what its outputs inherit from. */
-RK_INLINE uint32_t rk_shard_sweep_event(struct rk_shard *shard, uint32_t row, rk_envelope *input)
+RK_INLINE uint32_t rk_shard_sweep_event(struct rk_shard_view *shard, uint32_t row,
+                                        rk_envelope *input)
 {
     struct rk_row *entry = shard->table.index ? rk_table_row(&shard->table, row) : NULL;
     input->key = entry ? entry->key : 0;
@@ -141,14 +125,14 @@ RK_INLINE uint32_t rk_shard_sweep_event(struct rk_shard *shard, uint32_t row, rk
 }
 
 /* A tick that only looks for expired keys leaves the others as they were. */
-RK_INLINE bool rk_shard_call_changes_row(const struct rk_shard *shard, uint32_t event)
+RK_INLINE bool rk_shard_call_changes_row(const struct rk_shard_view *shard, uint32_t event)
 {
     return event != RK_CALL_tick || rk_shard_has(shard, RK_CALL_tick);
 }
 
 /* The event for a record that does not steer, or why no handler sees it and with what result. */
-RK_INLINE uint32_t rk_shard_admit(const struct rk_shard *shard, uint32_t port, rk_envelope record,
-                                  bool expired, int32_t *result)
+RK_INLINE uint32_t rk_shard_admit(const struct rk_shard_view *shard, uint32_t port,
+                                  rk_envelope record, bool expired, int32_t *result)
 {
     if ((record.mark & RK_MARK_KIND) != RK_RECORD_MESSAGE) {
         *result = (int32_t)(0u - record.length);
@@ -161,28 +145,38 @@ RK_INLINE uint32_t rk_shard_admit(const struct rk_shard *shard, uint32_t port, r
 }
 
 /* Applies the policy to a message that found the table full. RK_SKIP_UNCOUNTED means that it stays
- * in its ring, since there is room now or a sweep will make some. */
-RK_INLINE uint32_t rk_shard_turn_away(struct rk_shard *shard, rk_envelope *copy, int32_t *result)
+ * in its ring, and that rk_shard_make_room() is to follow. */
+RK_INLINE uint32_t rk_shard_turn_away(struct rk_shard_view *shard, rk_envelope *copy,
+                                      int32_t *result)
 {
     *result = -ENOSPC;
-    if (rk_table_reclaim(&shard->table))
+    if (rk_table_reclaim(&shard->table) || shard->table.capacity < shard->most_keys ||
+        rk_shard_evicts(shard))
         return RK_SKIP_UNCOUNTED;
     if (shard->when_full == RK_TABLE_DROP)
         return RK_SKIP_DROPPED;
-    if (shard->when_full == RK_TABLE_REFUSE) {
-        copy->mark |= RK_RECORD_REFUSAL;
-        copy->length = shard->actor_id;
-        return RK_SKIP_FAILED;
+    copy->mark |= RK_RECORD_REFUSAL;
+    copy->length = shard->actor_id;
+    return RK_SKIP_FAILED;
+}
+
+/* Once every earlier message has stamped its row. */
+RK_INLINE void rk_shard_make_room(struct rk_shard_view *shard)
+{
+    if (rk_table_room(&shard->table))
+        return;
+    if (shard->table.capacity < shard->most_keys) {
+        shard->halted = RK_HALTED_TO_GROW;
+        return;
     }
     shard->sweep = RK_SWEEP_EVICT;
-    shard->sweep_row = shard->next_victim;
+    shard->sweep_row = rk_table_idlest_row(&shard->table, shard->evictions);
     shard->sweep_end = shard->sweep_row + 1;
-    shard->next_victim = shard->sweep_end % shard->table.capacity;
-    return RK_SKIP_UNCOUNTED;
+    shard->evictions = shard->evictions + 1 < shard->table.capacity ? shard->evictions + 1 : 0;
 }
 
 /* `result` is that of the messages, which says why. */
-RK_INLINE void rk_shard_count_drops(struct rk_shard *shard, uint32_t messages, int32_t result)
+RK_INLINE void rk_shard_count_drops(struct rk_shard_view *shard, uint32_t messages, int32_t result)
 {
     shard->meter.dropped += messages;
     *(result == -ETIME ? &shard->meter.expired : &shard->meter.turned_away) += messages;
@@ -190,7 +184,7 @@ RK_INLINE void rk_shard_count_drops(struct rk_shard *shard, uint32_t messages, i
 
 /* Fails a handler that emitted more, or longer, than it declared. Without `outputs`, no length was
  * set. */
-RK_INLINE int32_t rk_shard_settle_at_most(const struct rk_shard *shard, uint32_t max_outputs,
+RK_INLINE int32_t rk_shard_settle_at_most(const struct rk_shard_view *shard, uint32_t max_outputs,
                                           int32_t result, const rk_envelope *outputs)
 {
     if (result > (int32_t)max_outputs)
@@ -201,14 +195,15 @@ RK_INLINE int32_t rk_shard_settle_at_most(const struct rk_shard *shard, uint32_t
     return result;
 }
 
-RK_INLINE int32_t rk_shard_settle(const struct rk_shard *shard, int32_t result,
+RK_INLINE int32_t rk_shard_settle(const struct rk_shard_view *shard, int32_t result,
                                   const rk_envelope *outputs)
 {
     return rk_shard_settle_at_most(shard, shard->max_outputs, result, outputs);
 }
 
-RK_INLINE void rk_shard_begin_call(const struct rk_shard *shard, uint32_t event, rk_envelope input,
-                                   int64_t time, rk_envelope *outputs, struct rk_call *call)
+RK_INLINE void rk_shard_begin_call(const struct rk_shard_view *shard, uint32_t event,
+                                   rk_envelope input, int64_t time, rk_envelope *outputs,
+                                   struct rk_call *call)
 {
     call->key = input.key;
     call->time = time;
@@ -229,7 +224,7 @@ RK_INLINE void rk_shard_begin_call(const struct rk_shard *shard, uint32_t event,
 }
 
 /* For whichever one thread speaks for the shard. */
-RK_INLINE void rk_shard_count_work(struct rk_shard *shard, uint64_t operations, uint64_t bytes)
+RK_INLINE void rk_shard_count_work(struct rk_shard_view *shard, uint64_t operations, uint64_t bytes)
 {
     if (!(operations | bytes))
         return;
@@ -238,7 +233,7 @@ RK_INLINE void rk_shard_count_work(struct rk_shard *shard, uint64_t operations, 
 }
 
 /* On the GPU, handlers go on adding to the counts that are loaded as relaxed here. */
-RK_INLINE void rk_shard_compose_report(const struct rk_shard *shard, uint32_t input_depth,
+RK_INLINE void rk_shard_compose_report(const struct rk_shard_view *shard, uint32_t input_depth,
                                        uint32_t output_depth, uint64_t *words)
 {
     const struct rk_meter *meter = &shard->meter;
@@ -263,6 +258,7 @@ RK_INLINE void rk_shard_compose_report(const struct rk_shard *shard, uint32_t in
     words[RK_REPORT_OPERATIONS] = rk_load_relaxed(&meter->operations);
     words[RK_REPORT_WORK_BYTES] = rk_load_relaxed(&meter->work_bytes);
     words[RK_REPORT_FAST] = meter->fast;
+    words[RK_REPORT_FAILED_HOOKS] = meter->failed_hooks;
 }
 
 #endif

@@ -50,6 +50,13 @@ RK_INLINE uint32_t rk_table_mark_change(uint32_t *changed_bits, uint32_t row)
     return atomicOr(&changed_bits[row / 32], 1u << row % 32);
 }
 
+/* Lists a row that `marks` shows not to have been marked before. */
+RK_INLINE void rk_table_list_change(struct rk_table *table, uint32_t row, uint32_t marks)
+{
+    if (!(marks >> row % 32 & 1))
+        table->changed_rows[atomicAdd(&table->changed, 1)] = row;
+}
+
 /* Those of the row's neighbours too. It is atomic, as other threads do the same for them. */
 RK_INLINE void rk_table_clear_marks(uint32_t *changed_bits, uint32_t row)
 {
@@ -61,8 +68,8 @@ RK_INLINE void rk_table_clear_marks(uint32_t *changed_bits, uint32_t row)
 RK_INLINE void rk_table_note_change(struct rk_table *table RK_UNUSED, uint32_t row RK_UNUSED)
 {
 #if RK_ON_GPU
-    if (table->changed_bits && !(rk_table_mark_change(table->changed_bits, row) >> row % 32 & 1))
-        table->changed_rows[atomicAdd(&table->changed, 1)] = row;
+    if (table->changed_bits)
+        rk_table_list_change(table, row, rk_table_mark_change(table->changed_bits, row));
 #endif
 }
 

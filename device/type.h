@@ -24,6 +24,7 @@ enum rk_call_kind {
 struct rk_traits {
     uint32_t max_outputs, scratch, threads, blocks, local, gpu_local, state_version, least_blocks;
     uint32_t gpu_local_parts;
+    bool writes_whole_outputs, reads_only_length;
 };
 
 struct rk_value_type {
@@ -41,6 +42,13 @@ struct rk_type {
     struct rk_value_type params, state, in[RK_MAX_PORTS], out[RK_MAX_PORTS];
 };
 
+/* How many bytes of `out` are zeroed before a call, so that nothing of an earlier message shows in
+ * what the handler leaves unwritten. */
+RK_FOLDABLE uint64_t rk_zeroed_out_bytes(const struct rk_type *type)
+{
+    return type->traits.writes_whole_outputs ? 0 : type->traits.max_outputs * type->out[0].size;
+}
+
 /* Tells whether the C compiler and nvcc were given the same source. */
 RK_FOLDABLE uint64_t rk_module_signature(const struct rk_type *types, uint32_t count)
 {
@@ -48,11 +56,19 @@ RK_FOLDABLE uint64_t rk_module_signature(const struct rk_type *types, uint32_t c
     uint64_t signature = 0;
     for (const struct rk_type *type = types; type < types + count; type++) {
         const struct rk_traits *traits = &type->traits;
-        const uint64_t facts[] = {
-            type->kind,          type->hooks,           type->params.size,      type->state.size,
-            traits->max_outputs, traits->scratch,       traits->threads,        traits->blocks,
-            traits->gpu_local,   traits->state_version, traits->gpu_local_parts
-        };
+        const uint64_t facts[] = { type->kind,
+                                   type->hooks,
+                                   type->params.size,
+                                   type->state.size,
+                                   traits->max_outputs,
+                                   traits->scratch,
+                                   traits->threads,
+                                   traits->blocks,
+                                   traits->gpu_local,
+                                   traits->state_version,
+                                   traits->gpu_local_parts,
+                                   traits->writes_whole_outputs,
+                                   traits->reads_only_length };
         for (const char *letter = type->name; *letter; letter++)
             signature = signature * prime + (unsigned char)*letter;
         for (size_t at = 0; at < sizeof facts / sizeof *facts; at++)

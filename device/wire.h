@@ -10,7 +10,7 @@
 #include "order.h"
 
 /* Raise this with any change to a layout or protocol under device/. */
-#define RK_WIRE_VERSION 5
+#define RK_WIRE_VERSION 8
 
 /* Positions start just short of wrapping, so that every run crosses both 2^32 and 2^64. */
 #define RK_FIRST_POSITION (UINT64_C(0) - 256)
@@ -29,9 +29,13 @@ enum {
     RK_MARK_LAP = 3 << RK_MARK_LAP_SHIFT,
     /* Between CPU threads: this many more records follow, with the same mark but no stamp. */
     RK_MARK_RUN_SHIFT = 25,
-    RK_LONGEST_RUN = 64,
-    RK_MARK_STAMP = RK_MARK_LAP | (RK_LONGEST_RUN - 1) << RK_MARK_RUN_SHIFT
+    RK_LONGEST_RUN = 64
 };
+
+/* A record of that run may be shorter than its slot. This spares the consumer a look at each. */
+#define RK_MARK_RUN_HAS_SHORT (UINT32_C(1) << 31)
+#define RK_MARK_STAMP \
+    (RK_MARK_LAP | (RK_LONGEST_RUN - 1) << RK_MARK_RUN_SHIFT | RK_MARK_RUN_HAS_SHORT)
 
 enum rk_record_kind {
     RK_RECORD_MESSAGE,
@@ -51,10 +55,10 @@ enum rk_extra { RK_EXTRA_SENT, RK_EXTRA_TAG, RK_EXTRA_TIME, RK_EXTRA_DEADLINE, R
     (RK_HAS(RK_EXTRA_SENT) | RK_HAS(RK_EXTRA_TAG) | RK_HAS(RK_EXTRA_TIME) | RK_MARK_ORIGIN)
 
 enum rk_medium {
-    RK_RING_ON_CPU = 0,
-    RK_RING_TO_GPU = 1,
-    RK_RING_FROM_GPU = 2,
-    RK_RING_ON_GPU = RK_RING_TO_GPU | RK_RING_FROM_GPU /* in device memory */
+    RK_RING_ON_HOST = 0,
+    RK_RING_TO_DEVICE = 1,
+    RK_RING_FROM_DEVICE = 2,
+    RK_RING_ON_DEVICE = RK_RING_TO_DEVICE | RK_RING_FROM_DEVICE /* in device memory */
 };
 
 /* One side's addresses of a ring. It owns nothing. */
@@ -72,7 +76,7 @@ struct rk_ring_view {
     uint32_t capacity; /* at most mask: a slot is always free for the end of the stream */
     uint32_t stride;
     uint16_t medium;
-    uint16_t copies_newest; /* the consumer reads the doorbell's copy */
+    uint16_t has_inline_record; /* the consumer reads the inline record */
 };
 
 /* Never 0, so fresh memory holds no record. */
@@ -101,7 +105,7 @@ RK_INLINE uint64_t *rk_extra_at(const struct rk_ring_view *ring, int extra, uint
     return ring->extras + (size_t)extra * (ring->mask + 1) + rk_slot(ring, position);
 }
 
-/* A consumer that took the doorbell's copy is one ahead of the index for a moment. */
+/* A consumer that took the inline record is one ahead of the index for a moment. */
 RK_INLINE uint32_t rk_records_between(uint64_t from, uint64_t to)
 {
     return (int64_t)(to - from) > 0 ? (uint32_t)(to - from) : 0;

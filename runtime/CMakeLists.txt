@@ -20,6 +20,8 @@ set_target_properties(rk_objects PROPERTIES
 target_compile_definitions(rk_objects PRIVATE _GNU_SOURCE)
 # Calls between exported functions may be inlined, as they would be in a program.
 target_compile_options(rk_objects PRIVATE -pthread -fno-semantic-interposition)
+# A short loop that lies across two cache lines can cost a chain of actors a tenth of its rate.
+target_compile_options(rk_objects PRIVATE -falign-loops=64)
 # An embedding project that names no build type would otherwise get unoptimised rings.
 target_compile_options(rk_objects PRIVATE $<$<CONFIG:>:-O2>)
 target_include_directories(rk_objects PRIVATE

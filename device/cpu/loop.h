@@ -25,7 +25,7 @@ RK_INLINE void rk_batch_begin_call(const struct rk_batch *batch, const struct rk
     rk_envelope input = batch->inputs[at], output = { input.key, (uint32_t)type->out[0].size, 0 };
     rk_envelope *outputs =
         rk_keeps_envelope_aside(type) ? aside : batch->outputs + at * max_outputs;
-    int64_t time = input.mark & RK_HAS(RK_EXTRA_TIME) ? (int64_t)batch->times[at] : 0;
+    int64_t time = input.mark & RK_HAS(RK_EXTRA_TIME) ? rk_time_from(batch->times[at]) : 0;
     for (size_t index = 0; index < max_outputs; index++)
         outputs[index] = output;
     rk_shard_begin_call(batch->shard, batch->port, input, time, outputs, call);
@@ -83,7 +83,44 @@ RK_INLINE void *rk_batch_state(struct rk_table *table, const struct rk_call *cal
     return state;
 }
 
+/* An unoptimised build makes the zeros that it assigns on the stack first. */
+enum { RK_MOST_ASSIGNED_ZEROS = 64 << 10 };
+
 /* clang-format off */
+
+/* The zeros are assigned, and `out` is restricted, so that the compiler drops the stores that a
+ * handler writes over. It would keep a memset() that comes before a read of `in`. A loop whose own
+ * pointers are restricted uses the first function: a second restriction within it makes gcc forget
+ * the first, and vectorise the loop badly. */
+#define RK_IMPL_CALL(name)                                                                         \
+    struct __attribute__((may_alias)) name##_rk_bytes {                                            \
+        alignas(alignof(name##_rk_out0)) char                                                      \
+            each[sizeof(name##_rk_out0) <= RK_MOST_ASSIGNED_ZEROS ? sizeof(name##_rk_out0) : 1];   \
+    };                                                                                             \
+    RK_INLINE int name##_rk_call(const struct rk_type *type, uint32_t port, const void *params,    \
+                                 void *state, const void *in, name##_rk_out0 *out,                 \
+                                 struct rk_call *call)                                             \
+    {                                                                                              \
+        if (sizeof *out > RK_MOST_ASSIGNED_ZEROS)                                                  \
+            memset((void *)out, 0, rk_zeroed_out_bytes(type));                                     \
+        else                                                                                       \
+            for (size_t at = 0; at < rk_zeroed_out_bytes(type) / sizeof *out; at++)                \
+                ((struct name##_rk_bytes *)(void *)out)[at] = RK_IMPL_ZEROED(name##_rk_bytes);     \
+        return name##_rk_message(port, params, state, in, out, call);                              \
+    }                                                                                              \
+    RK_INLINE int name##_rk_restricted_call(const struct rk_type *type, uint32_t port,             \
+                                            const void *params, void *state,                       \
+                                            const void *__restrict in,                             \
+                                            name##_rk_out0 *__restrict out, struct rk_call *call)  \
+    {                                                                                              \
+        return name##_rk_call(type, port, params, state, in, out, call);                           \
+    }
+
+#ifdef __cplusplus
+#define RK_IMPL_ZEROED(tag) tag()
+#else
+#define RK_IMPL_ZEROED(tag) (struct tag){ { 0 } }
+#endif
 
 /* Port 0 of a stateless lane actor gets a loop that the compiler can vectorise across messages.
  * It is left to prove that safe: `omp simd` would not keep a handler's local arrays apart. */
@@ -99,7 +136,7 @@ RK_INLINE void *rk_batch_state(struct rk_table *table, const struct rk_call *cal
             rk_envelope aside;                                                                     \
             rk_batch_begin_call(batch, type, at, &aside, &call);                                   \
             int32_t result = results[at] =                                                         \
-                name##_rk_message(0, params, NULL, in + at, out + at * call.max_outputs, &call);   \
+                name##_rk_call(type, 0, params, NULL, in + at, out + at * call.max_outputs, &call);\
             rk_batch_end_call(batch, type, at, &call, result, tally);                              \
         }                                                                                          \
     }                                                                                              \
@@ -107,7 +144,7 @@ RK_INLINE void *rk_batch_state(struct rk_table *table, const struct rk_call *cal
     {                                                                                              \
         const struct rk_batch batch = *given;                                                      \
         const struct rk_type type = name##_rk_describe();                                          \
-        struct rk_shard *shard = batch.shard;                                                      \
+        struct rk_shard_view *shard = batch.shard;                                                      \
         name##_rk_out0 *out = (name##_rk_out0 *)batch.out;                                         \
         uint32_t shaped[RK_SIMD_BATCH];                                                            \
         struct rk_batch_tally tally = { 0, 0, 0, shaped };                                         \
@@ -132,8 +169,8 @@ RK_INLINE void *rk_batch_state(struct rk_table *table, const struct rk_call *cal
                 if (!state)                                                                        \
                     break;                                                                         \
             }                                                                                      \
-            int32_t result = batch.results[at] = name##_rk_message(                                \
-                batch.port, shard->params, state, (const char *)batch.in + at * in_size,           \
+            int32_t result = batch.results[at] = name##_rk_restricted_call(                        \
+                &type, batch.port, shard->params, state, (const char *)batch.in + at * in_size,    \
                 out + at * call.max_outputs, &call);                                               \
             rk_batch_end_call(&batch, &type, at, &call, result, &tally);                           \
             if (call.reduce_began)                                                                 \
@@ -180,6 +217,7 @@ RK_INLINE void *rk_batch_state(struct rk_table *table, const struct rk_call *cal
 #define RK_IMPL_MODULE(name, ...)                                                                  \
     _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wshadow\"")                  \
     RK_IMPL_MAP(RK_IMPL_TYPE, __VA_ARGS__)                                                         \
+    RK_IMPL_MAP(RK_IMPL_CALL, __VA_ARGS__)                                                         \
     RK_IMPL_MAP(RK_IMPL_ALL_LOOPS, __VA_ARGS__)                                                    \
     _Pragma("GCC diagnostic pop")                                                                  \
     RK_IMPL_EMBED(name)                                                                            \

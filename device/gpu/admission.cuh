@@ -3,8 +3,8 @@
 #ifndef RK_DEVICE_GPU_ADMISSION_CUH
 #define RK_DEVICE_GPU_ADMISSION_CUH
 
-#include "choices.cuh"
 #include "fetch.cuh"
+#include "replay_log.cuh"
 #include "rows.cuh"
 #include "settle.cuh"
 #include "signals.cuh"
@@ -16,7 +16,7 @@ struct rk_chunk {
     struct rk_fetched fetched;
     uint32_t count;      /* that are admitted */
     uint32_t skipped;    /* a bit for each group in which this lane's record goes to no handler */
-    uint32_t is_sparse;  /* this lane knows of one that does not give the direct route one output */
+    uint32_t is_sparse;  /* this lane knows of one that does more than give a direct output */
     uint64_t forgetters; /* a bit for each message whose row is to be retired */
 };
 
@@ -44,14 +44,17 @@ RK_INLINE void rk_pass_admission(const struct rk_chunk &chunk, uint32_t said)
 #define RK_AWAIT_PLACING(name, chunk) \
     while (!rk_all(RK_ACQUIRE_SHARED(name, &rk_block.placed) == (chunk).number))
 
+/* What rk_sift_chunk() has found. */
+enum : uint32_t { RK_SIFTED_EXPIRED = 1, RK_SIFTED_LAST = 2 /* the round has to end after it */ };
+
 /* Cuts the chunk before a control record, after one that ends its input's turn, and where
- * messages begin or cease to have `expired`. One choice then describes it. Those that are left get
- * their events. True if the round has to end after them. */
-RK_INLINE bool rk_sift_chunk(const struct rk_shard *shard, struct rk_chunk &chunk, bool &expired)
+ * messages begin or cease to have expired. One choice then describes it. Those that are left get
+ * their events. */
+RK_INLINE uint32_t rk_sift_chunk(const struct rk_shard_view *shard, struct rk_chunk &chunk)
 {
     const struct rk_input *input = &rk_block.inputs[chunk.order.input];
     struct rk_stage *stage = chunk.stage;
-    bool ends_turn = false;
+    bool ends_turn = false, expired = false;
     rk_fetch_unexpected<RK_GROUPS>(chunk.order, stage,
                                    rk_all_marks(chunk.fetched) & ~chunk.order.expected);
 #pragma unroll 1
@@ -74,12 +77,12 @@ RK_INLINE bool rk_sift_chunk(const struct rk_shard *shard, struct rk_chunk &chun
             chunk.count = first + (ends_turn ? after + 1 : before);
     }
     chunk.is_sparse |= ends_turn | chunk.skipped;
-    return ends_turn;
+    return (expired ? RK_SIFTED_EXPIRED : 0) | (ends_turn ? RK_SIFTED_LAST : 0);
 }
 
 /* In the chunk's turn, if not even its first record could be admitted. That record then either is
  * disposed of, or stays in its ring. */
-RK_INLINE void rk_deal_with_obstacle(struct rk_shard *shard, struct rk_chunk &chunk)
+RK_INLINE void rk_deal_with_obstacle(struct rk_shard_view *shard, struct rk_chunk &chunk)
 {
     RK_AWAIT_PLACING(table_left_alone, chunk); /* no earlier chunk needs the table any more */
     bool is_disposed_of = false;
@@ -97,33 +100,31 @@ RK_INLINE void rk_deal_with_obstacle(struct rk_shard *shard, struct rk_chunk &ch
 }
 
 /* In the chunk's turn: logs its choice if that is new. False if the chunk is refused. */
-RK_INLINE bool rk_admit_with_care(const struct rk_launch &launch, struct rk_gpu_shard *place,
+RK_INLINE bool rk_admit_with_care(const struct rk_launch &launch, struct rk_placement *place,
                                   const struct rk_chunk &chunk, uint32_t said, bool expired)
 {
     if (said == RK_ADMIT_NONE || !chunk.order.source.count)
         return false;
-    if (!rk_uniform(rk_choice_is_new(launch, place, chunk.order.input, expired)))
+    if (!rk_uniform(rk_log_entry_is_new(launch, place, chunk.order.input, expired)))
         return true;
     RK_WARP_SYNC(choice_compared);
-    const bool is_logged = rk_first_lane() && rk_log_choice(launch, place, chunk.order.input,
-                                                            expired, chunk.order.offset);
+    const bool is_logged = rk_first_lane() && rk_append_log_entry(launch, place, chunk.order.input,
+                                                                  expired, chunk.order.offset);
     rk_rejoin();
     return rk_any(is_logged);
 }
 
 /* `is_keyed` is whether the shard has a table, and `is_broken` whether its attach has failed. */
-RK_INLINE void rk_admit_chunk(const struct rk_launch &launch, struct rk_gpu_shard *place,
+RK_INLINE void rk_admit_chunk(const struct rk_launch &launch, struct rk_placement *place,
                               struct rk_chunk &chunk, const struct rk_table &geometry,
                               bool is_keyed, bool is_broken)
 {
-    struct rk_shard *shard = &place->shard;
+    struct rk_shard_view *shard = &place->shard;
     const uint32_t unusual = RK_MARK_KIND | RK_MARK_TURN | RK_HAS(RK_EXTRA_DEADLINE) |
                              (RK_MARK_EXTRAS & ~chunk.order.expected);
     const bool is_usual =
         rk_all(chunk.count != 0 & !(is_broken | (rk_all_marks(chunk.fetched) & unusual)));
-    bool closes = false, expired = false;
-    if (RK_UNLIKELY(!is_usual))
-        closes = rk_sift_chunk(shard, chunk, expired);
+    const uint32_t sifted = RK_LIKELY(is_usual) ? 0 : rk_sift_chunk(shard, chunk);
     struct rk_keys keys = {};
     if (is_keyed)
         keys = rk_look_up_rows(geometry, chunk.stage, chunk.count, chunk.skipped);
@@ -135,6 +136,8 @@ RK_INLINE void rk_admit_chunk(const struct rk_launch &launch, struct rk_gpu_shar
         rk_pass_admission(chunk, said);
         return;
     }
+    const bool expired = sifted & RK_SIFTED_EXPIRED;
+    bool closes = sifted & RK_SIFTED_LAST;
     uint32_t says = expired ? RK_ADMIT_WITH_CARE : chunk.order.input;
     if (rk_admit_with_care(launch, place, chunk, said, expired)) {
         if (is_keyed) {

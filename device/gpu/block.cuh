@@ -6,7 +6,7 @@
  * order. So during a round each part of the plan has one writer:
  *
  *   the front     how far each input has been dealt, and its index
- *   the runners   tables, dead letters, spans, the log of choices and rk_route_progress, in turns
+ *   the runners   tables, dead letters, spans, the replay log and rk_route_progress, in turns
  *   the keeper    the meter, each input's `next`, and each route's `tail` and `consumed`
  *
  * The front is a runner while no chunk is open. A table's list of changed rows is the exception:
@@ -42,7 +42,7 @@ enum rk_round_kind {
 
 /* It does not change while the round runs. */
 struct rk_round {
-    struct rk_gpu_shard *place; /* a chain's first */
+    struct rk_placement *place; /* a chain's first */
     uint32_t kind;
     uint32_t shards; /* more than one in a fused chain */
     bool stays;      /* it polls for more; or else it ends with what was known to wait */
@@ -55,9 +55,9 @@ struct rk_round_result {
     rk_envelope control;
     int32_t attach_status;
     uint32_t halted; /* the errno at which `halter` has, or 0 */
-    struct rk_shard *halter;
+    struct rk_shard_view *halter;
     bool took_step; /* one that took no message */
-    bool logged_choice;
+    bool logged_entry;
 };
 
 /* Records that lie side by side in a ring. */
@@ -74,7 +74,7 @@ struct rk_order {
     alignas(16) struct rk_source source;
     uint32_t input, piece;
     uint32_t offset;   /* how many records the round has dealt before it */
-    uint32_t expected; /* the extras to fetch unasked */
+    uint32_t expected; /* the input's, as it was then */
 };
 
 enum rk_note_kind {
@@ -133,7 +133,7 @@ struct rk_team_call {
 struct rk_block {
     struct rk_lone lone;
     struct rk_block_plan *plan;
-    struct rk_gpu_shard *shards;
+    struct rk_placement *shards;
     struct rk_input *inputs;
     struct rk_route *routes;
     struct rk_route_progress *progress;
@@ -154,19 +154,19 @@ struct rk_block {
     struct rk_front front;   /* while a team's handler needs the registers */
 
     uint64_t clock_offset; /* added to the GPU's clock, it never passes the host's */
-    uint64_t choices;      /* that a reply without a fence has to name, or 0 */
-    uint32_t choices_left;
+    uint64_t log_length;   /* that a reply without a fence has to name, or 0 */
+    uint32_t log_entries_left;
 
     struct rk_round round;
     struct rk_round_result result;
     struct rk_team_call call;
-    uint32_t team_orders; /* that the front has given in this round */
-    uint32_t team_orders_run;
-    uint32_t moved_bytes; /* in a mover: of its job */
-    uint32_t closing;     /* no further chunk is admitted */
-    uint32_t progressed;  /* see rk_show_progress() */
-    uint32_t last_waking; /* once all pieces are retired: the one at which the workers return */
-    uint32_t chunks;      /* twice those dealt, plus one if the workers are to sleep */
+    uint32_t team_orders;     /* that the front has given in this round; the keeper polls it */
+    uint32_t team_orders_run; /* the same count, written after the barrier that ends its polling */
+    uint32_t moved_bytes;     /* in a mover: of its batch */
+    uint32_t closing;         /* no further chunk is admitted */
+    uint32_t progressed;      /* see rk_show_progress() */
+    uint32_t last_waking;     /* once all pieces are retired: the one at which the workers return */
+    uint32_t chunks;          /* twice those dealt, plus one if the workers are to sleep */
     /* The chunk whose turn it is to be admitted. Above it, the input of the one before if that was
      * an ordinary one; or else RK_ADMIT_WITH_CARE or RK_ADMIT_NONE. */
     uint64_t admitted;
@@ -216,12 +216,12 @@ RK_INLINE struct rk_table rk_geometry_of(const struct rk_table *table)
     return geometry;
 }
 
-RK_INLINE struct rk_route *rk_routes_of(const struct rk_gpu_shard *place)
+RK_INLINE struct rk_route *rk_routes_of(const struct rk_placement *place)
 {
     return rk_block.routes + place->first_route;
 }
 
-RK_INLINE struct rk_route_progress *rk_progress_of(const struct rk_gpu_shard *place)
+RK_INLINE struct rk_route_progress *rk_progress_of(const struct rk_placement *place)
 {
     return rk_block.progress + place->first_route;
 }
@@ -233,18 +233,18 @@ RK_INLINE struct rk_stage *rk_stage_of(uint32_t worker)
 
 /* Handlers see only this copy of a message, so no pointer of theirs can lead the compiler to read a
  * reused slot through a cache. */
-RK_INLINE char *rk_staged_in(const struct rk_gpu_shard *place, uint32_t worker)
+RK_INLINE char *rk_staged_in(const struct rk_placement *place, uint32_t worker)
 {
     char *first = place->staging ? place->staging : rk_chip + place->staging_offset;
     return first + worker * place->staging_bytes;
 }
 
-RK_INLINE char *rk_staged_out(const struct rk_gpu_shard *place, uint32_t worker)
+RK_INLINE char *rk_staged_out(const struct rk_placement *place, uint32_t worker)
 {
     return rk_staged_in(place, worker) + place->out_offset;
 }
 
-RK_INLINE rk_envelope *rk_staged_outputs(const struct rk_gpu_shard *place, uint32_t worker)
+RK_INLINE rk_envelope *rk_staged_outputs(const struct rk_placement *place, uint32_t worker)
 {
     return (rk_envelope *)(rk_staged_in(place, worker) + place->outputs_offset);
 }
@@ -268,12 +268,12 @@ RK_INLINE rk_envelope rk_envelope_from_lane(uint32_t lane, rk_envelope record)
 
 RK_INLINE int64_t rk_time_of(const struct rk_stage *stage, uint32_t message, uint32_t mark)
 {
-    return mark & RK_HAS(RK_EXTRA_TIME) ? (int64_t)stage->extras[RK_EXTRA_TIME][message] : 0;
+    return mark & RK_HAS(RK_EXTRA_TIME) ? rk_time_from(stage->extras[RK_EXTRA_TIME][message]) : 0;
 }
 
 /* Records of one piece, on their way from the handlers to the routes. */
 struct rk_batch_in_hand {
-    struct rk_gpu_shard *place;
+    struct rk_placement *place;
     struct rk_input *input;
     struct rk_stage *stage;
     const char *in;

@@ -12,14 +12,14 @@ struct rk_answered {
     int32_t result;
 };
 
-RK_INLINE bool rk_can_fan_out(const struct rk_gpu_shard *place, int32_t result)
+RK_INLINE bool rk_can_fan_out(const struct rk_placement *place, int32_t result)
 {
     return rk_any(rk_first_lane() && place->may_fan_out && (uint32_t)result <= 1);
 }
 
 /* One warp, for the record `offset` of the round, with the note `slot`. Returns the bytes that went
  * to the host. A barrier of the warp must follow, but rk_reserve_routed() need not. */
-RK_INLINE uint32_t rk_fan_out(const struct rk_gpu_shard *place, const struct rk_answered &answered,
+RK_INLINE uint32_t rk_fan_out(const struct rk_placement *place, const struct rk_answered &answered,
                               const char *out, uint32_t offset, uint32_t slot)
 {
     const uint32_t lane = rk_lane(), *words = rk_block.lone.words;
@@ -40,24 +40,23 @@ RK_INLINE uint32_t rk_fan_out(const struct rk_gpu_shard *place, const struct rk_
             : words + lane % RK_DOORBELL_WORDS;
     const uint32_t data = *from, stride = ring->stride;
     const uint32_t position = rk_only(has_route) ? progress->reserved : 0;
-    const uint64_t choices = rk_load_shared(&rk_block.choices);
-    const bool is_to_host = ring->medium == RK_RING_FROM_GPU;
+    const uint64_t choices = rk_log_length_to_name(ring);
+    const bool is_to_host = ring->medium == RK_RING_FROM_DEVICE;
     outcome.ordinal = route->ordinal + offset;
     rk_envelope record = {};
     const bool takes = has_route && rk_route_record(route, &outcome, 0, &record);
-    const uint32_t header = takes && ring->copies_newest ? rk_doorbell_header(record, stride) : 0;
+    const uint32_t header =
+        takes && ring->has_inline_record ? rk_doorbell_header(record, stride) : 0;
 #pragma unroll 1
     for (uint32_t takers = rk_ballot(header); takers; takers &= takers - 1) {
         const uint32_t taker = rk_lowest(takers), its_position = rk_from_lane(taker, position);
         uint64_t *doorbell = (uint64_t *)rk_from_lane(taker, (uintptr_t)ring->doorbell);
         const uint32_t wide = rk_wide_words(rk_from_lane(taker, stride));
         rk_write_inline_words(doorbell, its_position, rk_from_lane(taker, header),
-                              rk_from_lane(taker, record.key),
-                              rk_from_lane(taker, is_to_host ? choices : 0), data);
+                              rk_from_lane(taker, record.key), rk_from_lane(taker, choices), data);
 #pragma unroll 1
         for (uint32_t at = lane; at < wide; at += RK_WARP)
-            rk_store_relaxed(doorbell + RK_DOORBELL_WORDS + at,
-                             rk_doorbell_word(its_position, ((const uint32_t *)out)[at]));
+            rk_write_wide_word(doorbell, its_position, at, ((const uint32_t *)out)[at]);
         rk_converge();
     }
 
@@ -67,8 +66,7 @@ RK_INLINE uint32_t rk_fan_out(const struct rk_gpu_shard *place, const struct rk_
         rk_write_envelope(ring, position, record);
 #pragma unroll
         for (int extra = 0; extra < RK_EXTRA_DEADLINE; extra++)
-            if (mark & RK_HAS(extra))
-                *rk_extra_at(ring, extra, position) = rk_inline_extra(words, mark, extra);
+            rk_copy_inline_extra(ring, position, words, mark, extra);
         if (record.mark & RK_MARK_KIND) /* relaxed: the keeper only counts them */
             rk_store_relaxed(&route->controls, route->controls + 1);
     }

@@ -50,6 +50,7 @@ struct rk_fetched {
     uint32_t bytes;
     uint32_t marks[RK_GROUPS]; /* of this thread's records; 0 where it has none */
     uint32_t traced;           /* whether one of them is */
+    uint32_t shortest;         /* of their lengths, or 0 where it lacks one */
 };
 
 /* This thread's extras of one kind. */
@@ -94,6 +95,7 @@ RK_INLINE void rk_fetch_trip_with(uint32_t rank, const struct rk_source &source,
         if (rank + at * RK_WARP < count)
             *(ulonglong2 *)&stage->envelopes[rank + at * RK_WARP] = envelopes[at];
         fetched.marks[at] = envelopes[at].y >> 32;
+        fetched.shortest = min((uint32_t)envelopes[at].y, at ? fetched.shortest : UINT32_MAX);
         traced |= fetched.marks[at] / RK_HAS(RK_EXTRA_SENT) & (uint32_t)sent.values[at];
     }
     fetched.traced = rk_is_traced(traced);
@@ -147,8 +149,45 @@ RK_INLINE void rk_fetch_unexpected(const struct rk_order &order, struct rk_stage
                   order.source.count);
         late.store(&stage->extras[extra][lane], lane, order.source.count);
         if (rk_first_lane())
-            atomicOr(&input->extras, RK_HAS(extra));
+            atomicOr(&input->expected, RK_HAS(extra));
         rk_rejoin();
+    }
+}
+
+/* Each thread checks the envelopes that it has fetched from an untrusted input. A notice, which has
+ * no effect, takes the place of one that is not sound. */
+template <uint32_t groups>
+RK_INLINE void rk_check_untrusted(uint32_t rank, const struct rk_order &order,
+                                  struct rk_stage *stage, struct rk_fetched &fetched)
+{
+    struct rk_input *input = &rk_block.inputs[order.input];
+    /* The records lie less than a lap past those that the keeper has retired; see
+     * rk_slots_to_deal(). A wrong stamp shows that the index is ahead of what was sent. */
+    const uint32_t retired = (uint32_t)rk_load_relaxed(&input->next);
+    const uint32_t slot = (uint32_t)(order.source.envelopes - input->ring.envelopes);
+    const uint32_t stamp =
+        rk_lap_stamp(&input->ring, retired + rk_slot(&input->ring, slot - retired));
+    uint32_t learnt = 0;
+#pragma unroll
+    for (uint32_t at = 0; at < groups; at++) {
+        if (rank + at * RK_WARP >= order.source.count)
+            continue;
+        rk_envelope *staged = &stage->envelopes[rank + at * RK_WARP];
+        const rk_envelope record = rk_load_envelope(staged);
+        if (!(order.expected & RK_EXPECT_NOTHING) && (record.mark & RK_MARK_LAP) == stamp &&
+            rk_record_is_sound(input, record)) {
+            learnt |= record.mark & RK_MARK_ORIGIN;
+        } else {
+            learnt |= RK_EXPECT_NOTHING;
+            rk_store_envelope(staged, { 0, 0, fetched.marks[at] = RK_RECORD_NOTICE });
+        }
+    }
+    if (learnt & ~order.expected) {
+        atomicOr(&input->expected, learnt);
+        if (learnt & RK_EXPECT_NOTHING)
+            rk_report_damage(input);
+        else /* relaxed: see rk_watch_for() */
+            rk_store_relaxed(&input->lone_rule, rk_lone_rule(input, learnt));
     }
 }
 
@@ -183,6 +222,8 @@ RK_INLINE struct rk_fetched rk_fetch(const struct rk_order &order, struct rk_sta
             head =
                 rk_fetch_irregular<groups, loads>(group, order, stage, fetched.in, is_there, done);
         });
+        if (RK_UNLIKELY(order.expected & RK_EXPECT_ANYTHING)) /* it is among the oddities */
+            rk_check_untrusted<groups>(group.rank, order, stage, fetched);
         const uint32_t body = (source.bytes - head) / 16 * 16;
         if (done < body) { /* the last message may be a short one */
             whole_block ? RK_BLOCK_SYNC(team_length_known) : RK_WARP_SYNC(length_known);
@@ -210,8 +251,8 @@ RK_INLINE uint32_t rk_all_marks(const struct rk_fetched &fetched)
 }
 
 /* One thread. Sweeps and attaches go the way of messages, under envelopes made here. */
-RK_INLINE void rk_invent_input(struct rk_shard *shard, struct rk_stage *stage, uint32_t message,
-                               uint32_t offset)
+RK_INLINE void rk_invent_input(struct rk_shard_view *shard, struct rk_stage *stage,
+                               uint32_t message, uint32_t offset)
 {
     const uint32_t row = stage->rows[message] = shard->sweep_row + offset;
     rk_envelope input = {};

@@ -4,11 +4,12 @@
  *   has_chunks(front, gate)    whether dealt records may still be in a handler's hands
  *   deal(front, gate, position, records)     takes some of them, and says how many
  *   serve_lone(front, watch)   polls, and takes lone messages; false if it refused one
+ *   lane()                     this thread's
  *   has_order                  set once the front has to return, for the team to run */
 #ifndef RK_DEVICE_GPU_FRONT_CUH
 #define RK_DEVICE_GPU_FRONT_CUH
 
-#include "choices.cuh"
+#include "replay_log.cuh"
 #include "save.cuh"
 #include "settle.cuh"
 #include "watch.cuh"
@@ -89,6 +90,14 @@ RK_INLINE uint32_t rk_records_waiting(const struct rk_input *input)
     return input->waits_turn ? 0 : rk_records_between(input->dealt, input->index);
 }
 
+/* Up to the ring's end, or to the first slot that is still in flight: an untrusted index may be
+ * laps ahead. Relaxed: an old position only makes the front wait. */
+RK_INLINE uint32_t rk_slots_to_deal(const struct rk_input *input)
+{
+    const uint32_t in_flight = (uint32_t)input->dealt - (uint32_t)rk_load_relaxed(&input->next);
+    return input->ring.mask + 1 - max(rk_slot(&input->ring, input->dealt), in_flight);
+}
+
 RK_INLINE void rk_advance_dealt(const struct rk_front &front, uint32_t records)
 {
     RK_WARP_SYNC(dealt_read);
@@ -99,7 +108,7 @@ RK_INLINE void rk_advance_dealt(const struct rk_front &front, uint32_t records)
 
 template <class Runner> RK_INLINE void rk_deal_hooks(struct rk_front &front, Runner &runner)
 {
-    const struct rk_shard *shard = &rk_block.round.place->shard;
+    const struct rk_shard_view *shard = &rk_block.round.place->shard;
     const struct rk_gate gate = rk_read_gate();
     const bool sweeps = rk_block.round.kind == RK_ROUND_SWEEP;
     runner.deal(front, gate, 0,
@@ -112,7 +121,7 @@ template <class Runner>
 RK_INLINE void rk_find_messages(const struct rk_launch &launch, struct rk_front &front,
                                 Runner &runner, bool has_polled)
 {
-    struct rk_gpu_shard *place = rk_block.round.place;
+    struct rk_placement *place = rk_block.round.place;
     const bool stays = rk_block.round.stays;
     bool may_be_inline = true; /* a single waiting record */
     bool chores_are_due = !has_polled;
@@ -128,16 +137,17 @@ RK_INLINE void rk_find_messages(const struct rk_launch &launch, struct rk_front 
             (chores_are_due && !owes_turn && !rk_do_chores(launch, front, gate, has_chunks)))
             return;
         bool takes_lone = stays && !has_chunks &&
-                          rk_uniform(input->ring.copies_newest && !input->waits_turn &&
+                          rk_uniform(input->ring.has_inline_record && !input->waits_turn &&
                                      !place->shard.attach_status);
         if (waiting && !room && gate.retired == front.pieces)
             return; /* the scheduler waits for the readers */
         if (waiting == 1 && may_be_inline && takes_lone) {
             if (room &&
-                RK_UNLIKELY(rk_uniform(rk_choice_is_new(launch, place, front.input, false)))) {
+                RK_UNLIKELY(rk_uniform(rk_log_entry_is_new(launch, place, front.input, false)))) {
                 RK_WARP_SYNC(lone_choice_compared);
-                const bool is_logged = rk_first_lane() && rk_log_choice(launch, place, front.input,
-                                                                        false, front.dealt);
+                const bool is_logged =
+                    rk_first_lane() &&
+                    rk_append_log_entry(launch, place, front.input, false, front.dealt);
                 RK_WARP_REJOIN(lone_choice_logged);
                 if (!rk_any(is_logged))
                     return;
@@ -151,7 +161,7 @@ RK_INLINE void rk_find_messages(const struct rk_launch &launch, struct rk_front 
                 rk_converge();
                 return;
             }
-            const uint32_t to_wrap = rk_uniform(rk_slots_to_wrap(&input->ring, input->dealt));
+            const uint32_t to_wrap = rk_uniform(rk_slots_to_deal(input));
             const uint32_t dealt =
                 runner.deal(front, gate, (uint32_t)input->dealt, min(min(waiting, room), to_wrap));
             rk_advance_dealt(front, dealt);
@@ -173,8 +183,9 @@ RK_INLINE void rk_find_messages(const struct rk_launch &launch, struct rk_front 
             may_be_inline = true;
             continue;
         }
-        takes_lone = takes_lone && !rk_uniform(rk_choice_is_new(launch, place, front.input, false));
-        struct rk_watch watch = rk_watch_for(front, takes_lone);
+        takes_lone =
+            takes_lone && !rk_uniform(rk_log_entry_is_new(launch, place, front.input, false));
+        struct rk_watch watch = rk_watch_for(front, takes_lone, runner.lane());
         may_be_inline = true;
         if (takes_lone)
             may_be_inline = runner.serve_lone(front, watch);

@@ -23,6 +23,14 @@ RK_INLINE void rk_unpack_inline(const struct rk_watch &watch, uint32_t *words, c
     RK_WARP_SYNC(inline_unpacked);
 }
 
+/* The poll has checked the header's mark, but an untrusted input may have sent any length. */
+RK_INLINE rk_envelope rk_inline_envelope(const uint32_t *words, uint32_t stride)
+{
+    rk_envelope record = rk_doorbell_envelope(words);
+    record.length = min(record.length, stride);
+    return record;
+}
+
 RK_INLINE uint64_t rk_inline_extra(const uint32_t *words, uint32_t mark, int extra)
 {
     return *(const uint64_t *)&words[rk_doorbell_extra_word(mark, extra)];
@@ -44,7 +52,7 @@ RK_INLINE int64_t rk_inline_time(const uint32_t *words, uint32_t mark)
     if (!(mark & RK_HAS(RK_EXTRA_TIME)))
         return 0;
     asm volatile("" : "+r"(mark)); /* or messages without a time would work out its place too */
-    return (int64_t)rk_inline_extra(words, mark, RK_EXTRA_TIME);
+    return rk_time_from(rk_inline_extra(words, mark, RK_EXTRA_TIME));
 }
 
 /* One thread: puts the record where one that was fetched would be. */
@@ -63,12 +71,12 @@ struct rk_reply_path {
     uint64_t *to;
     const uint32_t *from;
     uint32_t tail;
-    uint32_t named; /* RK_HEADER_CHOICES, or 0 */
+    uint32_t named; /* RK_HEADER_NAMES_LOG, or 0 */
     bool sends;
 };
 
 /* `out` holds the one output of `size` bytes that `place` may give. */
-RK_INLINE struct rk_reply_path rk_reply_path_of(const struct rk_gpu_shard *place, const char *out,
+RK_INLINE struct rk_reply_path rk_reply_path_of(const struct rk_placement *place, const char *out,
                                                 uint32_t size)
 {
     const uint32_t lane = rk_lane(), at = lane - RK_DOORBELL_DATA;
@@ -79,14 +87,14 @@ RK_INLINE struct rk_reply_path rk_reply_path_of(const struct rk_gpu_shard *place
     const struct rk_ring_view *ring = &rk_routes_of(place)->ring;
     path.direct = place->direct;
     path.tail = rk_progress_of(place)->reserved;
-    path.named = rk_choices_to_name(ring) ? RK_HEADER_CHOICES : 0;
+    path.named = rk_from_lane(0, rk_log_length_to_name(ring)) ? RK_HEADER_NAMES_LOG : 0;
     path.sends = lane - 1 < RK_DOORBELL_WORDS - (path.named ? 0 : 1);
     path.to = ring->doorbell + lane;
     if (size <= RK_NARROW_BYTES && at < (size + 3) / 4)
         path.from = (const uint32_t *)out + at;
     if (path.named && lane == RK_DOORBELL_WORDS) {
-        path.to = ring->doorbell + RK_DOORBELL_CHOICES;
-        path.from = (const uint32_t *)&rk_block.choices;
+        path.to = ring->doorbell + RK_DOORBELL_LOG_LENGTH;
+        path.from = (const uint32_t *)&rk_block.log_length;
     }
     return path;
 }
@@ -110,7 +118,7 @@ RK_INLINE uint32_t rk_compose_reply(uint32_t *words, const struct rk_reply_path 
 
 /* One coalesced store, with no fence. */
 template <uint32_t wide_stores>
-RK_INLINE void rk_send_reply(struct rk_reply_path &path, const struct rk_gpu_shard *place,
+RK_INLINE void rk_send_reply(struct rk_reply_path &path, const struct rk_placement *place,
                              uint32_t data, const char *out, uint32_t size)
 {
     const uint32_t lane = rk_lane(), position = path.tail++;
@@ -121,9 +129,8 @@ RK_INLINE void rk_send_reply(struct rk_reply_path &path, const struct rk_gpu_sha
 #pragma unroll
         for (uint32_t at = 0; at != wide_stores; at++)
             if (rk_only(lane + at * RK_WARP < rk_wide_words(size)))
-                rk_store_relaxed(
-                    ring->doorbell + RK_DOORBELL_WORDS + lane + at * RK_WARP,
-                    rk_doorbell_word(position, ((const uint32_t *)out)[lane + at * RK_WARP]));
+                rk_write_wide_word(ring->doorbell, position, lane + at * RK_WARP,
+                                   ((const uint32_t *)out)[lane + at * RK_WARP]);
         rk_copy(rk_this_warp(), rk_payload(ring, position), out, size, rk_access_width(size));
     }
 }

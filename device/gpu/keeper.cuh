@@ -14,16 +14,18 @@ enum : uint32_t { RK_NAPS_TO_BEAT = 256 };
 RK_INLINE void rk_refresh_room(struct rk_route *route, uint32_t wanted)
 {
     /* Pairs with the release in rk_ring_give_back() or rk_return_credit(): the consumer has read
-     * the slots that we shall write. One that took an inline record may be ahead of the tail. */
+     * the slots that we shall write. One that took an inline record may be ahead of the tail, and
+     * another process may write any position. Room that was promised must never be taken back. */
     if (rk_room(&route->ring, route->tail, route->consumed) >= wanted)
         return;
     const uint64_t consumed = RK_ACQUIRE(credit_read, route->ring.consumed);
-    route->consumed = rk_records_between(route->tail, consumed) ? route->tail : consumed;
+    if ((int64_t)(consumed - route->consumed) > 0)
+        route->consumed = (int64_t)(consumed - route->tail) > 0 ? route->tail : consumed;
 }
 
 /* One warp. How many more messages are sure to find room for their outputs, so that no handler ever
  * waits. A ring that looks more than half full is asked. */
-RK_INLINE uint32_t rk_messages_with_room(const struct rk_gpu_shard *place)
+RK_INLINE uint32_t rk_messages_with_room(const struct rk_placement *place)
 {
     const uint32_t max_outputs = place->shard.max_outputs;
     uint32_t room = 1u << 30;
@@ -43,7 +45,7 @@ RK_INLINE uint32_t rk_messages_with_room(const struct rk_gpu_shard *place)
 /* One warp: shows the consumers how far the routes of `shards` shards have got. The fences also
  * release the reads of the input, for rk_return_credit(). Neighbours on the GPU hear first, as they
  * need not wait for the slow fence. */
-RK_INLINE void rk_announce(const struct rk_gpu_shard *place, uint32_t shards, bool owes_host)
+RK_INLINE void rk_announce(const struct rk_placement *place, uint32_t shards, bool owes_host)
 {
     struct rk_route *first = rk_routes_of(place) + rk_lane();
     const struct rk_route *end =
@@ -51,16 +53,17 @@ RK_INLINE void rk_announce(const struct rk_gpu_shard *place, uint32_t shards, bo
     bool owes_gpu = false;
 #pragma unroll 1
     for (const struct rk_route *route = first; route < end; route += RK_WARP) {
-        owes_gpu |= route->ring.medium == RK_RING_ON_GPU;
-        owes_host |= route->ring.medium == RK_RING_FROM_GPU;
+        owes_gpu |= route->ring.medium == RK_RING_ON_DEVICE;
+        owes_host |= route->ring.medium == RK_RING_FROM_DEVICE;
     }
     owes_host = rk_any(owes_host);
     if (rk_any(owes_gpu) || !owes_host) {
-        /* Pairs with the acquires in rk_absorb_poll(), rk_scan_inputs() and rk_await_job(). */
+        /* Pairs with the acquires in rk_absorb_poll(), rk_scan_inputs() and rk_await_move_order().
+         */
         RK_FENCE_FOR_GPU(hop_announced);
 #pragma unroll 1
         for (const struct rk_route *route = first; route < end; route += RK_WARP)
-            if (route->ring.medium == RK_RING_ON_GPU)
+            if (route->ring.medium == RK_RING_ON_DEVICE)
                 rk_store_relaxed(route->ring.doorbell, route->tail);
     }
     rk_converge(); /* or the lanes might pay for a fence each */
@@ -74,18 +77,18 @@ RK_INLINE void rk_announce(const struct rk_gpu_shard *place, uint32_t shards, bo
     }
 }
 
-/* After rk_announce(). Pairs with the acquire in rk_ring_kernel_credit() or rk_refresh_room(). */
+/* After rk_announce(). Pairs with the acquire in rk_ring_device_credit() or rk_refresh_room(). */
 RK_INLINE void rk_return_credit(const struct rk_input *input)
 {
     rk_store_relaxed(input->ring.consumed, input->next);
-    if (input->ring.medium == RK_RING_ON_GPU)
+    if (input->ring.medium == RK_RING_ON_DEVICE)
         rk_store_relaxed(input->ring.shown_consumed, input->next);
 }
 
 /* One warp. The depth is that of `input`. */
-RK_INLINE void rk_write_report(struct rk_gpu_shard *place, const struct rk_input *input)
+RK_INLINE void rk_write_report(struct rk_placement *place, const struct rk_input *input)
 {
-    struct rk_shard *shard = &place->shard;
+    struct rk_shard_view *shard = &place->shard;
     const uint32_t lane = rk_lane();
     if (rk_first_lane()) {
         const struct rk_route *route = rk_routes_of(place);
@@ -110,12 +113,11 @@ RK_INLINE uint32_t rk_copy_reply_to_ring(const struct rk_route *route, const uin
     const struct rk_ring_view *ring = &route->ring;
     const uint32_t lane = rk_lane(), position = (uint32_t)route->tail;
     rk_envelope record = rk_doorbell_envelope(words);
-    record.mark &= ~RK_HEADER_CHOICES;
+    record.mark &= ~RK_HEADER_NAMES_LOG;
     if (lane == 0)
         rk_write_envelope(ring, position, record);
-    if (lane < RK_EXTRA_DEADLINE && (record.mark & RK_HAS(lane)))
-        *rk_extra_at(ring, lane, position) =
-            rk_doorbell_pair(words, rk_doorbell_extra_word(record.mark, lane));
+    if (lane < RK_EXTRA_DEADLINE)
+        rk_copy_inline_extra(ring, position, words, record.mark, lane);
     if (!rk_wide_words(ring->stride))
         rk_copy(rk_this_warp(), rk_payload(ring, position), words + RK_DOORBELL_DATA, record.length,
                 ring->stride % 4 ? 1 : 4);
@@ -153,7 +155,7 @@ RK_INLINE struct rk_step rk_sum_dense_notes(uint32_t first, uint32_t finished)
 }
 
 /* One thread. Every record that a shard takes, and every hook that it runs, is counted here. */
-RK_INLINE void rk_count_step(struct rk_gpu_shard *place, struct rk_input *input,
+RK_INLINE void rk_count_step(struct rk_placement *place, struct rk_input *input,
                              const struct rk_step &step)
 {
     struct rk_meter *meter = &place->shard.meter;
@@ -164,13 +166,14 @@ RK_INLINE void rk_count_step(struct rk_gpu_shard *place, struct rk_input *input,
     rk_block.handled[place - rk_block.round.place] += step.records;
     if (RK_UNLIKELY(step.tally.last_error | step.tally.dropped)) {
         meter->last_error = step.tally.last_error ? step.tally.last_error : meter->last_error;
-        meter->failed += step.tally.failed;
+        (rk_block.round.kind == RK_ROUND_MESSAGES ? meter->failed : meter->failed_hooks) +=
+            step.tally.failed;
         rk_shard_count_drops(&place->shard, step.tally.dropped, step.tally.cause_of_drops);
     }
     if (rk_block.round.kind != RK_ROUND_MESSAGES)
         return;
-    input->next += step.records;
-    meter->bytes_in += input->ring.medium == RK_RING_TO_GPU ? step.bytes_in : 0;
+    rk_store_relaxed(&input->next, input->next + step.records); /* for rk_check_untrusted() */
+    meter->bytes_in += input->ring.medium == RK_RING_TO_DEVICE ? step.bytes_in : 0;
     meter->processed += step.processed;
     meter->fast += rk_block.round.stays ? step.processed : 0;
     if (!step.processed)
@@ -180,6 +183,19 @@ RK_INLINE void rk_count_step(struct rk_gpu_shard *place, struct rk_input *input,
                      place->buckets[bucket] += step.processed);
 }
 
+/* One thread, for a lone message or a team's call that is not counted yet. Returns the marks for
+ * rk_table_list_change(). */
+RK_INLINE uint32_t rk_mark_row_used(struct rk_placement *place, uint32_t row)
+{
+    struct rk_shard_view *shard = &place->shard;
+    uint32_t *bits = shard->table.changed_bits;
+    const uint32_t marks = bits ? rk_table_mark_change(bits, row) : UINT32_MAX;
+    if (rk_shard_evicts(shard) && rk_block.round.kind == RK_ROUND_MESSAGES)
+        rk_row_note_use(&shard->table, row,
+                        shard->next_stamp + rk_block.handled[place - rk_block.round.place]);
+    return marks;
+}
+
 /* Retires the piece `first`, and maybe more of the `finished` ones. Returns how many. */
 RK_INLINE uint32_t rk_retire(uint32_t first, uint32_t finished)
 {
@@ -187,7 +203,7 @@ RK_INLINE uint32_t rk_retire(uint32_t first, uint32_t finished)
     const struct rk_note *note = &rk_block.notes[slot];
     const uint32_t kind = note->kind;
     struct rk_input *input = &rk_block.inputs[note->input];
-    struct rk_gpu_shard *place = &rk_block.shards[input->shard];
+    struct rk_placement *place = &rk_block.shards[input->shard];
     struct rk_route *routes = rk_routes_of(place);
     struct rk_step step = {
         1, note->count, note->bytes_in, note->began, note->ended, { note->ended - note->began }, 1
@@ -211,12 +227,13 @@ RK_INLINE uint32_t rk_retire(uint32_t first, uint32_t finished)
             routes->tail += step.records;
             if (kind == RK_NOTE_FORWARDED)
                 routes->consumed = routes->tail;
-            if (routes->ring.medium != RK_RING_FROM_GPU)
+            if (routes->ring.medium != RK_RING_FROM_DEVICE)
                 step.tally.bytes_out = 0;
         }
-        if (note->changed_row != RK_NO_ROW)
-            rk_table_note_change(&place->shard.table, note->changed_row);
-        rk_count_step(place, input, step);
+        const uint32_t row = note->changed_row;
+        const uint32_t marks = row == RK_NO_ROW ? UINT32_MAX : rk_mark_row_used(place, row);
+        rk_count_step(place, input, step); /* while the marks are on their way from L2 */
+        rk_table_list_change(&place->shard.table, row, marks);
         if (place == rk_block.round.place)
             rk_block.last_input = note->input;
     }
@@ -239,7 +256,7 @@ RK_INLINE void rk_report_round(void)
 {
 #pragma unroll 1
     for (uint32_t at = 0; at < rk_block.round.shards; at++) {
-        struct rk_gpu_shard *place = rk_block.round.place + at;
+        struct rk_placement *place = rk_block.round.place + at;
         rk_write_report(place, &rk_block.inputs[at ? place->first_input : rk_block.last_input]);
     }
     if (rk_first_lane()) {
@@ -266,7 +283,7 @@ RK_INLINE bool rk_keep_once(uint32_t &retired, uint32_t most = RK_PIECES)
         retired += pieces;
         left -= pieces;
     }
-    rk_announce(round.place, round.shards, credited && credited->ring.medium == RK_RING_TO_GPU);
+    rk_announce(round.place, round.shards, credited && credited->ring.medium == RK_RING_TO_DEVICE);
     if (credited)
         rk_return_credit(credited);
     const uint32_t room = rk_messages_with_room(round.place + round.shards - 1);

@@ -36,8 +36,8 @@ RK_INLINE void rk_load_plan(const struct rk_launch &launch)
         rk_block.started = rk_block.last_active = rk_block.control_seen_at = rk_gpu_now();
         rk_block.last_beat = rk_block.started - RK_BEAT_NS;
         rk_block.epoch = launch.epoch;
-        rk_block.unsaved = launch.choice_log;
-        rk_block.choices_left = launch.only_saves ? 0 : launch.choice_quota;
+        rk_block.unsaved = launch.replay_log;
+        rk_block.log_entries_left = launch.only_saves ? 0 : launch.log_quota;
     }
     RK_BLOCK_SYNC(block_set_up);
 }
@@ -117,6 +117,9 @@ RK_FOLDABLE uint32_t rk_most_wide_words(const struct rk_type &type)
         static constexpr uint32_t wide_in_words = rk_most_wide_words(type);                        \
         static constexpr uint32_t out_size = (uint32_t)type.out[0].size;                           \
         static constexpr uint32_t state_size = (uint32_t)type.state.size;                          \
+        static constexpr uint32_t zeroed_out_bytes = (uint32_t)rk_zeroed_out_bytes(&type);         \
+        static constexpr bool zeroes_in = !type.traits.reads_only_length;                          \
+        typedef name##_rk_out0 out_type;                                                           \
         RK_INLINE int message(uint32_t port, RK_IMPL_ARGS)                                         \
         {                                                                                          \
             return name##_rk_message(port, RK_IMPL_PASS);                                          \

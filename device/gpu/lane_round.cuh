@@ -19,6 +19,11 @@ template <class Module> struct rk_lane_runner {
     bool workers_are_awake;
     static constexpr bool has_order = false;
 
+    __device__ __forceinline__ uint32_t lane() const
+    {
+        return rk_lane();
+    }
+
     __device__ __forceinline__ void wake_workers()
     {
         RK_WARPS_SYNC(workers_woken, 1 + RK_WORKERS); /* with rk_work() */
@@ -55,7 +60,7 @@ template <class Module> struct rk_lane_runner {
     __device__ __forceinline__ uint32_t deal(struct rk_front &front, struct rk_gate gate,
                                              uint32_t position, uint32_t records)
     {
-        const struct rk_gpu_shard *place = rk_block.round.place;
+        const struct rk_placement *place = rk_block.round.place;
         const struct rk_input *input = &rk_block.inputs[front.input];
         const uint32_t lane = rk_lane(), open = front.pieces - gate.retired;
         const bool is_short = records + open * RK_CHUNK <= RK_WORKERS * RK_WARP;
@@ -72,7 +77,7 @@ template <class Module> struct rk_lane_runner {
                 rk_source_of(&input->ring, position + lane * size,
                              min(size, records - lane * size)),
                 front.input, front.pieces + lane, front.dealt + lane * size,
-                rk_load_relaxed(&input->extras) /* any recent set will do */
+                rk_load_relaxed(&input->expected) /* any recent value will do */
             };
         records = min(records, chunks * size);
         front.dealt += records;
@@ -120,7 +125,7 @@ template <class Module> struct rk_lane_runner {
     __device__ __forceinline__ void route(struct rk_front &front,
                                           const struct rk_lone_message &lone, uint32_t forwards)
     {
-        struct rk_gpu_shard *place = rk_block.round.place + forwards;
+        struct rk_placement *place = rk_block.round.place + forwards;
         uint32_t offset = front.dealt++;
         if (rk_block.round.shards > 1) {
             if (rk_first_lane() && rk_is_inline_traced(lone.record.mark))

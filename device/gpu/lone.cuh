@@ -31,9 +31,9 @@ struct rk_lone_message {
 
 /* One thread. False if the key is new and the table has no room. */
 template <class Type>
-RK_INLINE bool rk_run_lone(struct rk_gpu_shard *place, const struct rk_table &geometry,
+RK_INLINE bool rk_run_lone(struct rk_placement *place, const struct rk_table &geometry,
                            uint32_t port, struct rk_lone_message &lone, const uint32_t *words,
-                           const char *in, char *out, struct rk_lane_result &ran)
+                           char *in, uint32_t in_size, char *out, struct rk_lane_result &ran)
 {
     struct rk_table *table = &place->shard.table;
     const int64_t time = rk_inline_time(words, lone.record.mark);
@@ -46,9 +46,12 @@ RK_INLINE bool rk_run_lone(struct rk_gpu_shard *place, const struct rk_table &ge
             rk_zero_state({ 0, 1 }, rk_table_state(table, row), Type::state_size);
     }
     lone.row = row;
+    if (Type::zeroes_in && !(Type::has_one_input && Type::in_size <= RK_INLINE_MOST_BYTES))
+        rk_pad_message(in, lone.record.length, in_size); /* any other came padded */
     ran = rk_call_lane<Type, false>(place, port, lone.record, time,
                                     Type::is_keyed ? rk_table_state(&geometry, row) : NULL, in, out,
                                     Type::max_outputs > 1 ? rk_staged_outputs(place, 0) : NULL);
+    rk_pad_lone_output(out, ran.output, Type::out_size);
     if (ran.forgets)
         rk_table_forget(table, row, false);
     return true;
@@ -65,15 +68,16 @@ template <class Type> struct rk_one_shard {
     static constexpr uint32_t shards = 1, out_size = Type::out_size;
     static constexpr bool has_buffers = Type::has_buffers, has_table = Type::is_keyed;
     static constexpr bool forwards = false;
-    struct rk_gpu_shard *last;
+    struct rk_placement *last;
     char *in, *out;
     struct rk_table geometry;
-    uint32_t port;
+    uint32_t port, in_size;
 
     __device__ __forceinline__ rk_one_shard(struct rk_block &block, const struct rk_input *input)
         : last(block.round.place), in(has_small_in ? block.lone.buffers[0] : rk_staged_in(last, 0)),
           out(has_small_out ? block.lone.buffers[1] : rk_staged_out(last, 0)),
-          geometry(rk_geometry_of(&last->shard.table)), port(Type::has_one_input ? 0 : input->port)
+          geometry(rk_geometry_of(&last->shard.table)), port(Type::has_one_input ? 0 : input->port),
+          in_size(rk_stride_of<Type>(input))
     {
     }
 
@@ -81,7 +85,7 @@ template <class Type> struct rk_one_shard {
                                         const struct rk_reply_path &path, uint32_t) const
     {
         uint32_t *words = block.lone.words;
-        if (rk_run_lone<Type>(last, geometry, port, lone, words, in, out, lone.ran))
+        if (rk_run_lone<Type>(last, geometry, port, lone, words, in, in_size, out, lone.ran))
             rk_compose_reply(words, path, out_size, lone.record.mark, lone.ran.result,
                              lone.ran.output, 0);
         else
@@ -103,14 +107,14 @@ template <class Module> struct rk_fused_chain {
     static constexpr bool has_buffers = false, has_table = Module::has_keyed_lanes;
     static constexpr bool forwards = true;
     uint32_t shards;
-    struct rk_gpu_shard *first, *last;
+    struct rk_placement *first, *last;
     char *in, *out;
-    uint32_t out_size, second_input;
+    uint32_t in_size, out_size, second_input;
     uint2 types; /* a byte for each shard, the first one's lowest */
 
-    __device__ __forceinline__ rk_fused_chain(struct rk_block &block, const struct rk_input *)
+    __device__ __forceinline__ rk_fused_chain(struct rk_block &block, const struct rk_input *input)
         : shards(block.round.shards), first(block.round.place), last(first + shards - 1),
-          in(block.lone.buffers[0]), out(block.lone.buffers[shards]),
+          in(block.lone.buffers[0]), out(block.lone.buffers[shards]), in_size(input->ring.stride),
           out_size(last->shard.out_sizes[0]), second_input(first[1].first_input),
           types({ rk_uniform((uint32_t)block.plan->fused_types),
                   rk_uniform((uint32_t)(block.plan->fused_types >> 32)) })
@@ -147,7 +151,9 @@ template <class Module> struct rk_fused_chain {
             lone.input = second_input + at;
             at++;
         }
-        lone.began = *(volatile uint64_t *)&note()->began; /* cheaper than to carry it round */
+        /* The last stage's start is read back from its note, which saves two registers in the loop.
+         */
+        lone.began = *(volatile uint64_t *)&note()->began;
         if (Module::has_keyed_lanes && RK_UNLIKELY(lone.ran.result == RK_LONE_NO_ROOM)) {
             refuse(block, lone, piece, at);
             return;
@@ -163,12 +169,12 @@ template <class Module> struct rk_fused_chain {
     }
 
     template <class Type>
-    __device__ __forceinline__ static void run_stage(struct rk_gpu_shard *place,
+    __device__ __forceinline__ static void run_stage(struct rk_placement *place,
                                                      struct rk_lone_message &lone,
                                                      const uint32_t *words, char *in)
     {
         if (!rk_run_lone<Type>(place, rk_geometry_of(&place->shard.table), 0, lone, words, in,
-                               in + RK_INLINE_MOST_BYTES, lone.ran))
+                               Type::in_size, in + RK_INLINE_MOST_BYTES, lone.ran))
             lone.ran.result = RK_LONE_NO_ROOM;
     }
 
@@ -215,7 +221,7 @@ RK_INLINE uint32_t rk_serve_lone(struct rk_front &front, struct rk_watch &watch,
             RK_ACQUIRE_POLLED(buffers_acquired);
         rk_unpack_inline<Shards::wide_loads>(watch, block.lone.words, shards.in);
         if (rk_first_lane()) {
-            lone.record = rk_doorbell_envelope(block.lone.words);
+            lone.record = rk_inline_envelope(block.lone.words, shards.in_size);
             lone.input = front.input;
             lone.began = rk_gpu_now();
             shards.run(block, lone, path, front.pieces);
@@ -279,7 +285,7 @@ RK_INLINE void rk_note_lone_spans(uint32_t first, uint32_t end)
 }
 
 /* By the general rules, as a batch of one. */
-RK_INLINE struct rk_tally rk_settle_lone(struct rk_gpu_shard *place,
+RK_INLINE struct rk_tally rk_settle_lone(struct rk_placement *place,
                                          const struct rk_lone_message &lone, uint32_t slot,
                                          uint32_t offset)
 {
@@ -311,7 +317,7 @@ RK_INLINE struct rk_tally rk_settle_lone(struct rk_gpu_shard *place,
 
 /* For a lone message that has failed, or whose outputs do not go straight into one ring. It is the
  * record `offset` of its shard's round. */
-RK_INLINE void rk_route_lone(struct rk_gpu_shard *place, const struct rk_lone_message &lone,
+RK_INLINE void rk_route_lone(struct rk_placement *place, const struct rk_lone_message &lone,
                              uint32_t piece, uint32_t offset)
 {
     const uint32_t slot = piece % RK_PIECES;

@@ -35,7 +35,7 @@ RK_INLINE void rk_begin_round(const struct rk_launch &launch, struct rk_round ro
 RK_INLINE void rk_fetch_params(void)
 {
     const struct rk_input *input = rk_block.result.controlled;
-    const struct rk_shard *shard = &rk_block.round.place->shard;
+    const struct rk_shard_view *shard = &rk_block.round.place->shard;
     if (input && input->mailbox &&
         (rk_block.result.control.mark & RK_MARK_KIND) == RK_RECORD_PARAMS)
         rk_fetch_rest(rk_this_block(), (char *)shard->params, (const char *)input->mailbox, 0,
@@ -46,7 +46,7 @@ RK_INLINE void rk_fetch_params(void)
 RK_INLINE void rk_apply_round_result(void)
 {
     const struct rk_round_result &result = rk_block.result;
-    struct rk_shard *shard = &rk_block.round.place->shard;
+    struct rk_shard_view *shard = &rk_block.round.place->shard;
     if (result.halted)
         result.halter->halted = result.halted;
     if (rk_block.round.kind == RK_ROUND_ATTACH) {
@@ -58,21 +58,25 @@ RK_INLINE void rk_apply_round_result(void)
             shard->sweep == RK_SWEEP_END && shard->sweep_row == shard->sweep_end && !shard->halted;
     } else {
 #pragma unroll 1
-        for (uint32_t at = 0; at < rk_block.round.shards; at++)
+        for (uint32_t at = 0; at < rk_block.round.shards; at++) {
             rk_block.round.place[at].shard.steps += rk_block.handled[at];
+            rk_block.round.place[at].shard.next_stamp += rk_block.front.dealt;
+        }
         shard->steps += result.took_step;
         if (result.turned)
             rk_pass_turn(result.turned);
         if (result.controlled)
-            rk_shard_steer(shard, result.controlled, result.control);
+            rk_shard_apply_control(shard, result.controlled, result.control);
+        else if (result.took_step)
+            rk_shard_make_room(shard);
     }
 }
 
 /* A sweep holds back the credit for the record that began it, so that whoever waits for that record
  * waits for the sweep. */
-RK_INLINE void rk_close_sweep(struct rk_gpu_shard *place)
+RK_INLINE void rk_close_sweep(struct rk_placement *place)
 {
-    struct rk_shard *shard = &place->shard;
+    struct rk_shard_view *shard = &place->shard;
 #pragma unroll 1
     for (uint32_t at = rk_lane(); shard->ended && at < shard->route_count; at += RK_WARP) {
         struct rk_route *route = rk_routes_of(place) + at;
@@ -88,7 +92,7 @@ RK_INLINE void rk_close_sweep(struct rk_gpu_shard *place)
 }
 
 /* What the next round starts from, for one shard that has had `handled` records. */
-RK_INLINE void rk_reset_progress(struct rk_gpu_shard *place, uint32_t handled)
+RK_INLINE void rk_reset_progress(struct rk_placement *place, uint32_t handled)
 {
 #pragma unroll 1
     for (uint32_t at = rk_lane(); at < place->shard.input_count; at += RK_WARP) {
@@ -102,7 +106,7 @@ RK_INLINE void rk_reset_progress(struct rk_gpu_shard *place, uint32_t handled)
     }
 #pragma unroll 1
     for (uint32_t at = 0; handled && at < place->shard.route_count; at++)
-        if (rk_routes_of(place)[at].ring.copies_newest)
+        if (rk_routes_of(place)[at].ring.has_inline_record)
             rk_renew_tags(rk_routes_of(place) + at);
 }
 
@@ -110,7 +114,7 @@ RK_INLINE void rk_end_round(void)
 {
     const struct rk_round round = rk_block.round;
     const struct rk_round_result &result = rk_block.result;
-    const struct rk_shard *shard = &round.place->shard;
+    const struct rk_shard_view *shard = &round.place->shard;
     if (rk_first_lane()) {
         rk_apply_round_result();
         if (round.kind == RK_ROUND_MESSAGES) {
@@ -126,8 +130,7 @@ RK_INLINE void rk_end_round(void)
     rk_converge();
     /* The keeper has reported its pieces. A report also tells a checkpoint of a change, and its
      * barriers show the other lanes a sweep or a halt that the first lane has just recorded. */
-    if (round.kind != RK_ROUND_MESSAGES || result.took_step || result.halted ||
-        result.logged_choice)
+    if (round.kind != RK_ROUND_MESSAGES || result.took_step || result.halted || result.logged_entry)
         rk_report_round();
     const bool closes_sweep =
         round.kind == RK_ROUND_SWEEP && shard->sweep_row == shard->sweep_end && !shard->halted;

@@ -37,24 +37,39 @@ RK_INLINE uint32_t rk_payload_word(const char *payload, uint32_t length, uint32_
 }
 
 /* The count that an inline reply to the host has to name, or 0. */
-RK_INLINE uint64_t rk_choices_to_name(const struct rk_ring_view *ring)
+RK_INLINE uint64_t rk_log_length_to_name(const struct rk_ring_view *ring)
 {
-    const uint64_t choices = rk_load_shared(&rk_block.choices);
-    return rk_from_lane(0, ring->medium == RK_RING_FROM_GPU ? choices : 0);
+    const uint64_t choices = rk_load_shared(&rk_block.log_length);
+    return ring->medium == RK_RING_FROM_DEVICE ? choices : 0;
+}
+
+/* Word `at` of a payload that is too long for the first 128 bytes of an inline record. */
+RK_INLINE void rk_write_wide_word(uint64_t *doorbell, uint32_t position, uint32_t at, uint32_t data)
+{
+    rk_store_relaxed(doorbell + RK_DOORBELL_WORDS + at, rk_doorbell_word(position, data));
+}
+
+/* One thread copies an extra from the words of an inline record to the same record in the ring. */
+RK_INLINE void rk_copy_inline_extra(const struct rk_ring_view *ring, uint32_t position,
+                                    const uint32_t *words, uint32_t mark, int extra)
+{
+    if (mark & RK_HAS(extra))
+        *rk_extra_at(ring, extra, position) =
+            rk_doorbell_pair(words, rk_doorbell_extra_word(mark, extra));
 }
 
 /* One warp writes the first 128 bytes of an inline record. No fence: each word carries its own tag.
  * `data` is this lane's word of the payload or the extras. */
 RK_INLINE void rk_write_inline_words(uint64_t *doorbell, uint32_t position, uint32_t header,
-                                     uint64_t key, uint64_t choices_to_name, uint32_t data)
+                                     uint64_t key, uint64_t log_length_to_name, uint32_t data)
 {
     const uint32_t lane = rk_lane();
-    const bool names_choices = choices_to_name;
+    const bool names_log = log_length_to_name;
     data = lane / 2 == RK_DOORBELL_KEY / 2 ? (uint32_t)(key >> 32 * (lane % 2)) : data;
-    data = lane == RK_DOORBELL_HEADER ? header | (names_choices ? RK_HEADER_CHOICES : 0) : data;
-    data = lane / RK_DOORBELL_WORDS ? (uint32_t)choices_to_name : data;
-    if (lane - 1 < RK_DOORBELL_WORDS - !names_choices)
-        rk_store_relaxed(doorbell + (lane / RK_DOORBELL_WORDS ? RK_DOORBELL_CHOICES : lane),
+    data = lane == RK_DOORBELL_HEADER ? header | (names_log ? RK_HEADER_NAMES_LOG : 0) : data;
+    data = lane / RK_DOORBELL_WORDS ? (uint32_t)log_length_to_name : data;
+    if (lane - 1 < RK_DOORBELL_WORDS - !names_log)
+        rk_store_relaxed(doorbell + (lane / RK_DOORBELL_WORDS ? RK_DOORBELL_LOG_LENGTH : lane),
                          rk_doorbell_word(position, data));
 }
 
@@ -76,12 +91,11 @@ RK_INLINE void rk_write_inline(const struct rk_ring_view *ring, uint32_t positio
         if ((record.mark & RK_HAS(extra)) &&
             lane / 2 == rk_doorbell_extra_word(record.mark, extra) / 2)
             data = (uint32_t)(stage->extras[extra][0] >> 32 * (lane % 2));
-    rk_write_inline_words(ring->doorbell, position, header, record.key, rk_choices_to_name(ring),
-                          data);
+    rk_write_inline_words(ring->doorbell, position, header, record.key,
+                          rk_from_lane(0, rk_log_length_to_name(ring)), data);
 #pragma unroll 1
     for (uint32_t at = lane; at < wide; at += RK_WARP)
-        rk_store_relaxed(ring->doorbell + RK_DOORBELL_WORDS + at,
-                         rk_doorbell_word(position, rk_payload_word(payload, length, at)));
+        rk_write_wide_word(ring->doorbell, position, at, rk_payload_word(payload, length, at));
 }
 
 /* One warp, between rounds. No tag may get old enough to come round again, so all are set to one
@@ -93,7 +107,8 @@ RK_INLINE void rk_renew_tags(const struct rk_route *route)
 #pragma unroll 1
     for (uint32_t word = rk_lane(); word < RK_DOORBELL_WORDS + rk_wide_words(ring->stride);
          word += RK_WARP)
-        rk_store_relaxed(ring->doorbell + (word == RK_DOORBELL_INDEX ? RK_DOORBELL_CHOICES : word),
+        rk_store_relaxed(ring->doorbell +
+                             (word == RK_DOORBELL_INDEX ? RK_DOORBELL_LOG_LENGTH : word),
                          rk_doorbell_word(word == RK_DOORBELL_HEADER ? route->tail - 1 : past, 0));
 }
 
@@ -172,7 +187,7 @@ RK_INLINE uint32_t rk_write_route(struct rk_thread_group group,
         if (!takers)
             continue;
         if (leads && batch.count == 1 && records == 1 && possible <= RK_WARP &&
-            rk_uniform(ring->copies_newest && batch.place->may_write_inline)) {
+            rk_uniform(ring->has_inline_record && batch.place->may_write_inline)) {
             const uint32_t taker = rk_lowest(takers);
             rk_write_inline(ring, tail, rk_envelope_from_lane(taker, record),
                             batch.out + (size_t)taker * batch.place->shard.out_sizes[0], stage);
@@ -199,7 +214,7 @@ RK_INLINE uint32_t rk_write_route(struct rk_thread_group group,
             rk_store_relaxed(&route->controls, route->controls + controls);
     }
     rk_converge();
-    return ring->medium == RK_RING_FROM_GPU ? bytes : 0;
+    return ring->medium == RK_RING_FROM_DEVICE ? bytes : 0;
 }
 
 /* A batch without records still says where each route stands. A barrier of the group and

@@ -20,7 +20,7 @@ RK_INLINE uint32_t rk_counter_of(uint32_t ticket)
 struct rk_keys {
     uint32_t tickets[RK_GROUPS]; /* without their numbers, until they are drawn */
     uint32_t peers[RK_GROUPS];   /* lanes with the same counter; none if no handler will run */
-    bool has_new;                /* some lane has */
+    uint32_t has_new;            /* some lane has */
 };
 
 /* Whether this lane's record in the group goes to a handler. */
@@ -160,6 +160,20 @@ RK_INLINE void rk_serve_next_ticket(uint32_t ticket)
 {
     RK_RELEASE_SHARED(ticket_served, &rk_block.tickets_served[rk_counter_of(ticket)],
                       (uint16_t)(ticket + 1));
+}
+
+/* For a table that evicts. The round has dealt `offset` records before the chunk. */
+RK_INLINE void rk_stamp_rows(const struct rk_shard_view *shard, const struct rk_stage *stage,
+                             uint32_t count, uint32_t skipped, uint32_t offset)
+{
+#pragma unroll 1
+    for (uint32_t group = 0; group < RK_GROUPS; group++) {
+        const uint32_t message = group * RK_WARP + rk_lane();
+        if (rk_only(rk_lane_runs(group, count, skipped)))
+            rk_row_note_use(&shard->table, stage->rows[message],
+                            shard->next_stamp + offset + message);
+        rk_converge();
+    }
 }
 
 /* rk_table_note_change() for a whole chunk, whose atomics overlap. */

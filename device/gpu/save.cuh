@@ -9,7 +9,7 @@
 RK_INLINE void rk_begin_epoch(const struct rk_launch &launch)
 {
     rk_block.epoch++;
-    rk_block.choices_left = launch.choice_quota;
+    rk_block.log_entries_left = launch.log_quota;
     rk_block.unsaved = true;
     rk_block.next_to_save = 0;
     if (!rk_block.plan->tells_epochs)
@@ -21,7 +21,7 @@ RK_INLINE void rk_begin_epoch(const struct rk_launch &launch)
 
 /* A producer saves the records that it knows to be unread. If we saved first, we could read on, and
  * it would leave out some that we need. */
-RK_INLINE bool rk_producers_have_saved(const struct rk_gpu_shard *place)
+RK_INLINE bool rk_producers_have_saved(const struct rk_placement *place)
 {
 #pragma unroll 1
     for (uint32_t at = 0; at < place->shard.input_count; at++) {
@@ -34,13 +34,13 @@ RK_INLINE bool rk_producers_have_saved(const struct rk_gpu_shard *place)
 }
 
 /* Thread 0. Relaxed: each credit that the save went by was acquired before this. */
-RK_INLINE void rk_sign_save(struct rk_gpu_shard *place, bool changed)
+RK_INLINE void rk_sign_save(struct rk_placement *place, bool changed)
 {
     place->shard.saved_epoch = rk_block.epoch;
 #pragma unroll 1
     for (uint32_t at = 0; at < place->shard.route_count; at++) {
         const struct rk_ring_view *ring = &rk_routes_of(place)[at].ring;
-        if (ring->medium == RK_RING_ON_GPU)
+        if (ring->medium == RK_RING_ON_DEVICE)
             rk_store_relaxed(ring->doorbell + RK_DOORBELL_SAVED, rk_block.epoch);
     }
     if (changed)
@@ -55,7 +55,7 @@ RK_INLINE bool rk_plan_save(void)
     bool unsaved = false;
 #pragma unroll 1
     for (uint32_t left = shards; left; left--) {
-        struct rk_gpu_shard *place = &rk_block.shards[rk_block.next_to_save];
+        struct rk_placement *place = &rk_block.shards[rk_block.next_to_save];
         rk_block.next_to_save = rk_block.next_to_save + 1 < shards ? rk_block.next_to_save + 1 : 0;
         if (place->shard.saved_epoch == rk_block.epoch)
             continue;
@@ -66,7 +66,7 @@ RK_INLINE bool rk_plan_save(void)
         } else {
 #pragma unroll 1
             for (uint32_t at = 0; at < place->shard.route_count; at++)
-                if (rk_routes_of(place)[at].ring.medium == RK_RING_ON_GPU)
+                if (rk_routes_of(place)[at].ring.medium == RK_RING_ON_DEVICE)
                     rk_refresh_room(rk_routes_of(place) + at, UINT32_MAX);
             rk_block.round = { place, RK_ROUND_SAVE };
             return true;
@@ -152,9 +152,9 @@ RK_INLINE void rk_save_unread(const struct rk_route *route)
 }
 
 /* The whole block. */
-RK_INLINE void rk_save(const struct rk_launch &launch, struct rk_gpu_shard *place)
+RK_INLINE void rk_save(const struct rk_launch &launch, struct rk_placement *place)
 {
-    struct rk_shard *shard = &place->shard;
+    struct rk_shard_view *shard = &place->shard;
     const struct rk_delta delta = rk_delta_at(place->delta, shard);
     struct rk_input *inputs = (struct rk_input *)(place->saved + 1);
     if (shard->table.index)
@@ -164,7 +164,7 @@ RK_INLINE void rk_save(const struct rk_launch &launch, struct rk_gpu_shard *plac
 #pragma unroll 1
     for (uint32_t at = 0; at < shard->route_count; at++) {
         const struct rk_route *route = rk_routes_of(place) + at;
-        if (route->ring.medium == RK_RING_ON_GPU)
+        if (route->ring.medium == RK_RING_ON_DEVICE)
             rk_save_unread(route);
     }
     rk_block_copy(&place->saved->shard, shard, sizeof *shard, 8);

@@ -24,19 +24,19 @@ RK_INLINE bool rk_should_exit(const struct rk_launch &launch, uint32_t fruitless
                           (uint64_t)fruitless_polls * RK_SCANNED_INPUTS >= rk_block.input_count));
 }
 
-RK_INLINE bool rk_needs_attach(const struct rk_shard *shard)
+RK_INLINE bool rk_needs_attach(const struct rk_shard_view *shard)
 {
     return !shard->attached && rk_shard_has(shard, RK_CALL_attach);
 }
 
-RK_INLINE enum rk_round_kind rk_round_kind_for(const struct rk_shard *shard)
+RK_INLINE enum rk_round_kind rk_round_kind_for(const struct rk_shard_view *shard)
 {
     return rk_needs_attach(shard) ? RK_ROUND_ATTACH
            : shard->sweep         ? RK_ROUND_SWEEP
                                   : RK_ROUND_MESSAGES;
 }
 
-RK_INLINE bool rk_may_run(const struct rk_shard *shard)
+RK_INLINE bool rk_may_run(const struct rk_shard_view *shard)
 {
     return !shard->ended && !shard->halted;
 }
@@ -53,11 +53,11 @@ RK_INLINE uint32_t rk_scan_inputs(const struct rk_launch &launch)
     struct rk_input *input = &rk_block.inputs[mine];
     const uint64_t *address = scans ? input->ring.doorbell : rk_signal_address();
     /* Pairs with the release of the index in rk_ring_publish() or rk_announce(), and with that of
-     * the epoch in rk_pilot_write_control() or rk_begin_epoch(). */
+     * the epoch in rk_cuda_write_control() or rk_begin_epoch(). */
     const uint64_t word = address ? RK_ACQUIRE(inputs_scanned, address) : 0;
     bool has_work = false;
     if (rk_only(scans)) {
-        const struct rk_shard *shard = &rk_block.shards[input->shard].shard;
+        const struct rk_shard_view *shard = &rk_block.shards[input->shard].shard;
         input->index = word;
         has_work = rk_may_run(shard) &&
                    (rk_round_kind_for(shard) != RK_ROUND_MESSAGES || rk_records_waiting(input));
@@ -84,7 +84,7 @@ RK_INLINE uint32_t rk_follow_burst(void)
     const uint32_t lane = rk_lane();
     uint32_t mine = RK_NO_INPUT;
     if (rk_only(lane < rk_block.plan->shard_count && (lane || rk_block.skips_fusing))) {
-        const struct rk_gpu_shard *place = &rk_block.shards[lane];
+        const struct rk_placement *place = &rk_block.shards[lane];
         const uint32_t input = lane ? place->first_input : rk_block.plan->hot;
         if (lane)
             rk_block.inputs[input].index = rk_routes_of(place - 1)->tail;
@@ -101,7 +101,7 @@ RK_INLINE bool rk_chain_is_clear(void)
 {
     bool is_clear = true;
     if (rk_only(rk_lane() < rk_block.plan->shard_count)) {
-        const struct rk_gpu_shard *place = &rk_block.shards[rk_lane()];
+        const struct rk_placement *place = &rk_block.shards[rk_lane()];
         is_clear = rk_may_run(&place->shard) && !place->shard.attach_status &&
                    rk_round_kind_for(&place->shard) == RK_ROUND_MESSAGES &&
                    (rk_lane() == 0 ||
@@ -135,8 +135,8 @@ RK_INLINE bool rk_try_round(const struct rk_launch &launch, uint32_t picked, boo
         round.stays = round.kind == RK_ROUND_MESSAGES && may_stay &&
                       (plan->shard_count == 1 || (is_quiet && !plan->is_fused));
     }
-    const struct rk_shard *shard = &round.place->shard;
-    if (rk_uniform(!rk_block.choices_left || !rk_may_run(shard) || !(has_work || round.stays)))
+    const struct rk_shard_view *shard = &round.place->shard;
+    if (rk_uniform(!rk_block.log_entries_left || !rk_may_run(shard) || !(has_work || round.stays)))
         return false;
     const uint32_t room = rk_messages_with_room(round.place + round.shards - 1);
     const bool needs_room = round.kind == RK_ROUND_SWEEP ? shard->sweep_row != shard->sweep_end

@@ -1,9 +1,9 @@
-/* What follows from the results of a batch, other than outputs: halting, dead letters, spans and
- * counts. One warp does it, in the order of the pieces. */
+/* What follows from the results of a batch, other than routing: halting, dead letters, backlogs,
+ * spans and counts. One warp does it, in the order of the pieces. */
 #ifndef RK_DEVICE_GPU_SETTLE_CUH
 #define RK_DEVICE_GPU_SETTLE_CUH
 
-#include "block.cuh"
+#include "backlog.cuh"
 
 /* Relaxed: a chunk that has to see it does so through a turn. */
 RK_INLINE void rk_close_round(void)
@@ -21,7 +21,7 @@ RK_INLINE void rk_defer_control(struct rk_input *input, rk_envelope record)
 
 /* One thread, for the stage's first message, which has found the table full. False if the message
  * stays in its ring. */
-RK_INLINE bool rk_turn_away(struct rk_shard *shard, struct rk_stage *stage)
+RK_INLINE bool rk_turn_away(struct rk_shard_view *shard, struct rk_stage *stage)
 {
     stage->refused_length = stage->envelopes->length;
     stage->events[0] = rk_shard_turn_away(shard, stage->envelopes, stage->results);
@@ -30,7 +30,7 @@ RK_INLINE bool rk_turn_away(struct rk_shard *shard, struct rk_stage *stage)
 }
 
 /* One thread. */
-RK_INLINE void rk_note_span(struct rk_shard *shard, uint64_t sent, uint64_t began, uint64_t ns,
+RK_INLINE void rk_note_span(struct rk_shard_view *shard, uint64_t sent, uint64_t began, uint64_t ns,
                             uint64_t reduce_ns)
 {
     rk_span_write(&shard->meter.spans, &shard->report->spans, sent, began, ns, reduce_ns,
@@ -38,25 +38,27 @@ RK_INLINE void rk_note_span(struct rk_shard *shard, uint64_t sent, uint64_t bega
 }
 
 /* `dead` has a bit for each message from `first` on. */
-RK_INLINE void rk_post_letters(const struct rk_batch_in_hand &batch, uint32_t first, uint32_t dead)
+RK_INLINE void rk_post_dead_letters(const struct rk_batch_in_hand &batch, uint32_t first,
+                                    uint32_t dead)
 {
-    struct rk_letters *letters = &batch.place->shard.letters;
+    struct rk_dead_letters *letters = &batch.place->shard.dead_letters;
     const struct rk_stage *stage = batch.stage;
     const uint32_t stride = batch.input->ring.stride;
     bool posted = false;
     if (rk_first_lane())
-        rk_letters_refresh(letters);
+        rk_dead_letters_refresh(letters);
+    RK_WARP_SYNC(letter_room_known); /* every lane writes over what the host has read */
 #pragma unroll 1
     for (; dead; dead &= dead - 1) {
         const uint32_t at = first + rk_lowest(dead);
         rk_envelope record = stage->envelopes[at];
         if (rk_only(record.mark & RK_MARK_KIND))
             record.length = stage->refused_length;
-        struct rk_letter *letter = NULL;
-        if (rk_first_lane() && (letter = rk_letters_add(letters)))
-            rk_letter_fill(letter, record, batch.input->port, stage->results[at],
-                           stage->extras[RK_EXTRA_TAG][at], stage->extras[RK_EXTRA_TIME][at]);
-        letter = (struct rk_letter *)rk_from_lane(0, (unsigned long long)letter);
+        struct rk_dead_record *letter = NULL;
+        if (rk_first_lane() && (letter = rk_dead_letters_add(letters)))
+            rk_dead_record_fill(letter, record, batch.input->port, stage->results[at],
+                                stage->extras[RK_EXTRA_TAG][at], stage->extras[RK_EXTRA_TIME][at]);
+        letter = (struct rk_dead_record *)rk_from_lane(0, (unsigned long long)letter);
         posted = posted || letter;
         if (letter)
             rk_copy(rk_this_warp(), letter + 1, batch.in + (size_t)at * stride, record.length,
@@ -65,8 +67,8 @@ RK_INLINE void rk_post_letters(const struct rk_batch_in_hand &batch, uint32_t fi
     RK_WARP_REJOIN(letters_written);
     if (rk_first_lane() && posted) {
         RK_FENCE_FOR_HOST(
-            letters_posted); /* pairs with the acquire in rk_member_letters_posted() */
-        rk_store_relaxed(&letters->box->posted, rk_letters_word(letters));
+            letters_posted); /* pairs with the acquire in rk_shard_dead_letters_posted() */
+        rk_store_relaxed(&letters->box->posted, rk_dead_letters_word(letters));
     }
     rk_converge();
 }
@@ -80,7 +82,7 @@ struct rk_timing {
  * their ring. Returns the tally for its note. */
 RK_INLINE struct rk_tally rk_settle(struct rk_batch_in_hand &batch, struct rk_timing timing)
 {
-    struct rk_shard *shard = &batch.place->shard;
+    struct rk_shard_view *shard = &batch.place->shard;
     const struct rk_stage *stage = batch.stage;
     const bool are_messages = rk_block.round.kind == RK_ROUND_MESSAGES;
     struct rk_tally tally = { timing.ns };
@@ -109,14 +111,14 @@ RK_INLINE struct rk_tally rk_settle(struct rk_batch_in_hand &batch, struct rk_ti
         const uint32_t dropped = rk_ballot(event == RK_SKIP_DROPPED);
         if (failed)
             tally.last_error = 0u - (uint32_t)rk_from_lane(31 - __clz(failed), result);
+        tally.failed += __popc(failed);
         if (!are_messages)
             continue;
         if (dropped) /* a batch's drops have one cause */
             tally.cause_of_drops = rk_from_lane(rk_lowest(dropped), result);
         if (failed | dropped)
-            rk_post_letters(batch, first, failed | dropped);
+            rk_post_dead_letters(batch, first, failed | dropped);
         tally.processed += __popc(rk_ballot(ran) & ~failed);
-        tally.failed += __popc(failed);
         tally.dropped += __popc(dropped);
         uint32_t traced =
             rk_ballot(rk_only(ran) && (stage->envelopes[at].mark & RK_HAS(RK_EXTRA_SENT)) &&
@@ -128,6 +130,8 @@ RK_INLINE struct rk_tally rk_settle(struct rk_batch_in_hand &batch, struct rk_ti
             rk_converge();
         }
     }
+    if (RK_UNLIKELY(rk_uniform(shard->unread_ports && rk_block.round.kind != RK_ROUND_ATTACH)))
+        rk_keep_unread_outputs(batch);
     if (!rk_first_lane() || !batch.count)
         return tally;
     if (rk_block.round.kind == RK_ROUND_ATTACH) {

@@ -18,13 +18,13 @@ enum : uint32_t { RK_EVENT_NONE = UINT32_MAX }; /* the record stays in its ring 
 RK_INLINE uint32_t rk_admit_to_team(const struct rk_launch &launch, struct rk_stage *stage,
                                     uint32_t input_number, uint32_t offset)
 {
-    struct rk_gpu_shard *place = rk_block.round.place;
-    struct rk_shard *shard = &place->shard;
+    struct rk_placement *place = rk_block.round.place;
+    struct rk_shard_view *shard = &place->shard;
     struct rk_input *input = &rk_block.inputs[input_number];
     const rk_envelope record = rk_load_envelope(stage->envelopes);
     const bool expired = rk_has_expired(stage, 0, record.mark);
-    if (RK_UNLIKELY(rk_choice_is_new(launch, place, input_number, expired)) &&
-        !rk_log_choice(launch, place, input_number, expired, offset))
+    if (RK_UNLIKELY(rk_log_entry_is_new(launch, place, input_number, expired)) &&
+        !rk_append_log_entry(launch, place, input_number, expired, offset))
         return RK_EVENT_NONE;
     if (RK_UNLIKELY((record.mark & RK_MARK_KIND) >= RK_RECORD_END)) {
         rk_defer_control(input, record);
@@ -55,7 +55,7 @@ template <class Module>
 RK_INLINE void rk_prepare_team_call(const struct rk_launch &launch, struct rk_order order,
                                     uint32_t at)
 {
-    struct rk_gpu_shard *place = rk_block.round.place;
+    struct rk_placement *place = rk_block.round.place;
     struct rk_stage *stage = rk_stage_of(0);
     uint64_t key = 0;
     if (rk_first_lane()) {
@@ -98,6 +98,15 @@ template <class Module> struct rk_team_runner {
     struct rk_order order;
     bool has_order, is_inline;
 
+    /* Hidden from nvcc. It would work out each lane's part in a poll once, and keep that in
+     * registers which a handler may need. */
+    __device__ __forceinline__ uint32_t lane() const
+    {
+        uint32_t lane = rk_lane();
+        asm volatile("" : "+r"(lane));
+        return lane;
+    }
+
     __device__ __forceinline__ bool has_chunks(const struct rk_front &, struct rk_gate) const
     {
         return false;
@@ -111,7 +120,7 @@ template <class Module> struct rk_team_runner {
         records = min(min(records, free_notes), rk_block.round.place->shard.batch_most);
         const struct rk_input *input = &rk_block.inputs[front.input];
         order = { rk_source_of(&input->ring, position, records), front.input, front.pieces,
-                  front.dealt, input->extras };
+                  front.dealt, input->expected };
         front.dealt += records;
         has_order = records;
         return records;
@@ -119,7 +128,7 @@ template <class Module> struct rk_team_runner {
 
     __device__ __forceinline__ bool serve_lone(struct rk_front &front, struct rk_watch &watch)
     {
-        struct rk_gpu_shard *place = rk_block.round.place;
+        struct rk_placement *place = rk_block.round.place;
         struct rk_stage *stage = rk_stage_of(0);
         if (!rk_await_lone<RK_WIDE_LOADS>(watch, front, 1))
             return true;
@@ -128,7 +137,8 @@ template <class Module> struct rk_team_runner {
         rk_unpack_inline<RK_WIDE_LOADS>(watch, rk_block.lone.words,
                                         rk_staged_in(place, rk_team_buffer<Module>(RK_FETCHERS)));
         if (rk_first_lane())
-            rk_stage_inline(stage, rk_doorbell_envelope(rk_block.lone.words));
+            rk_stage_inline(stage, rk_inline_envelope(rk_block.lone.words,
+                                                      rk_block.inputs[front.input].ring.stride));
         order = { { NULL, NULL, NULL, 0, 1 }, front.input, front.pieces, front.dealt++ };
         has_order = is_inline = true;
         rk_advance_dealt(front, 1);
@@ -170,7 +180,7 @@ RK_INLINE void rk_run_team_front(const struct rk_launch &launch, uint32_t number
  */
 template <class Module> RK_INLINE void rk_run_team_keeper(uint32_t number)
 {
-    const struct rk_gpu_shard *place = rk_block.round.place;
+    const struct rk_placement *place = rk_block.round.place;
     uint32_t retired = (uint32_t)rk_load_shared(&rk_block.gate); /* its own word */
     for (bool is_last = false; !is_last;) {
         const bool is_written = !Module::has_movers || rk_move_is_done(&place->movers[RK_WRITERS]);
@@ -192,14 +202,35 @@ template <class Type> RK_INLINE int rk_call_team_handler(struct rk_team_order &o
                          rk_aligned_for<16>((char *)order.out), &order.call);
 }
 
+/* The whole block zeroes `out`, the rest of a short `in`, and a new key's state. */
+template <class Type>
+RK_INLINE void rk_zero_team_memory(const struct rk_team_order &order, bool is_fresh)
+{
+    const uint32_t in_size = rk_stride_of<Type>(&rk_block.inputs[rk_block.orders[0].input]);
+    const bool is_short =
+        Type::zeroes_in && order.event < RK_MAX_PORTS && order.call.length < in_size;
+    if (RK_LIKELY(!Type::zeroed_out_bytes && !is_short && !is_fresh))
+        return;
+    if (Type::zeroed_out_bytes)
+        rk_zero_bytes(rk_this_block(), rk_aligned_for<16>((char *)order.out),
+                      Type::zeroed_out_bytes);
+    if (RK_UNLIKELY(is_short))
+        rk_zero_bytes(rk_this_block(), (char *)order.in + order.call.length,
+                      in_size - order.call.length);
+    if (Type::is_keyed && RK_UNLIKELY(is_fresh))
+        rk_zero_state(rk_this_block(), order.state, Type::state_size);
+    RK_BLOCK_SYNC(team_memory_zeroed);
+}
+
 /* The whole block, between two barriers. */
-template <class Module> RK_INLINE int rk_call_team(struct rk_team_order &order)
+template <class Module> RK_INLINE int rk_call_team(struct rk_team_order &order, bool is_fresh)
 {
     const struct rk_block_plan *plan = rk_block.plan;
     int result = 0;
     Module::visit(order.type, [&](auto type) {
         using Type = decltype(type);
         if constexpr (!Type::is_lane) {
+            rk_zero_team_memory<Type>(order, is_fresh);
             if constexpr (Type::may_be_wide) {
                 if (plan->board) {
                     result = rk_wide_call(plan->board, 0, plan->team_blocks, order,
@@ -229,7 +260,7 @@ template <class Module> RK_INLINE void rk_help_team(void)
 }
 
 /* One thread, after a handler. Returns the settled result. */
-RK_INLINE int32_t rk_end_team_call(struct rk_shard *shard, const struct rk_call &call,
+RK_INLINE int32_t rk_end_team_call(struct rk_shard_view *shard, const struct rk_call &call,
                                    int32_t result)
 {
     rk_count_declared_work(shard, call);
@@ -264,8 +295,8 @@ template <class Module>
 RK_INLINE void rk_run_team_piece(const struct rk_order &order, uint32_t at, const char *in,
                                  uint32_t bytes_in, uint64_t began)
 {
-    struct rk_gpu_shard *place = rk_block.round.place;
-    struct rk_shard *shard = &place->shard;
+    struct rk_placement *place = rk_block.round.place;
+    struct rk_shard_view *shard = &place->shard;
     struct rk_stage *stage = rk_stage_of(0);
     const struct rk_team_call prepared = rk_block.call;
     const rk_envelope record = rk_load_envelope(stage->envelopes);
@@ -281,14 +312,12 @@ RK_INLINE void rk_run_team_piece(const struct rk_order &order, uint32_t at, cons
     };
     const bool runs = prepared.event < RK_CALL_COUNT;
     int32_t result = prepared.event == RK_CALL_attach ? 0 : shard->attach_status;
-    if (RK_UNLIKELY(prepared.is_fresh)) {
-        rk_zero_state(rk_this_block(), call.state, shard->table.state_size);
-        RK_BLOCK_SYNC(team_state_zeroed);
-    }
     if (runs && !result)
-        result = rk_call_team<Module>(call);
+        result = rk_call_team<Module>(call, prepared.is_fresh);
     RK_BLOCK_SYNC(team_ran);
 
+    /* The front reads the call's start and its row again, as the handler may need every register.
+     */
     struct rk_batch_in_hand batch = { place,
                                       &rk_block.inputs[order.input],
                                       stage,
@@ -307,8 +336,11 @@ RK_INLINE void rk_run_team_piece(const struct rk_order &order, uint32_t at, cons
     bool has_fanned_out = false;
     uint32_t bytes_out = 0;
     if (is_front) {
-        if (rk_first_lane() && runs)
+        if (rk_first_lane() && runs) {
             stage->results[0] = result = rk_end_team_call(shard, call.call, result);
+            if (result > 0) /* `call.shaped` would miss a length that another thread set */
+                rk_pad_lone_output(batch.out, *batch.outputs, shard->out_sizes[0]);
+        }
         ended = rk_gpu_now();
         if (prepared.is_inline && runs)
             kind = rk_try_team_reply(batch, result);
@@ -318,15 +350,13 @@ RK_INLINE void rk_run_team_piece(const struct rk_order &order, uint32_t at, cons
             bytes_out = rk_fan_out(place, { record, rk_lane() ? record : *batch.outputs, result },
                                    batch.out, batch.offset, batch.slot);
         RK_WARP_SYNC(team_settled);
-        const struct rk_timing timing = { prepared.began, ended - prepared.began,
+        const struct rk_timing timing = { rk_block.call.began, ended - rk_block.call.began,
                                           call.call.reduce_began ? ended - call.call.reduce_began
                                                                  : 0 };
         if (kind == RK_NOTE_ROUTED)
             tally = rk_settle(batch, timing);
-        else if (rk_first_lane() && (record.mark & RK_HAS(RK_EXTRA_SENT)) &&
-                 rk_is_traced(stage->extras[RK_EXTRA_SENT][0]))
-            rk_note_span(shard, stage->extras[RK_EXTRA_SENT][0], timing.began, timing.ns,
-                         timing.reduce_ns);
+        else if (rk_first_lane() && rk_is_inline_traced(record.mark))
+            rk_note_span(shard, rk_inline_send_time(), timing.began, timing.ns, timing.reduce_ns);
     }
     if (shares_copies)
         RK_BLOCK_SYNC(team_result_shared);
@@ -348,8 +378,9 @@ RK_INLINE void rk_run_team_piece(const struct rk_order &order, uint32_t at, cons
     const bool is_routed = kind == RK_NOTE_ROUTED;
     rk_write_note(&rk_block.notes[batch.slot], (enum rk_note_kind)kind, order.input, 1,
                   prepared.is_inline ? sizeof record + record.length : bytes_in,
-                  changes_row ? prepared.row : RK_NO_ROW,
-                  is_routed && began ? began : prepared.began, is_routed ? rk_gpu_now() : ended)
+                  changes_row ? rk_block.call.row : RK_NO_ROW,
+                  is_routed && began ? began : rk_block.call.began,
+                  is_routed ? rk_gpu_now() : ended)
         ->tally = tally;
     /* Relaxed: the keeper looks after a barrier. */
     rk_store_shared(&rk_block.lone_pieces, rk_block.front.pieces = order.piece + at + 1);

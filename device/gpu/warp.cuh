@@ -161,6 +161,19 @@ RK_INLINE void rk_copy(struct rk_thread_group group, void *to, const void *from,
         rk_copy_unit((char *)to + at, (const char *)from + at, width);
 }
 
+/* Any bytes, with any alignment. */
+RK_INLINE void rk_zero_bytes(struct rk_thread_group group, char *bytes, uint32_t size)
+{
+    const uint32_t head = min(size, (uint32_t)(0 - (uintptr_t)bytes) % 16);
+    const uint32_t body = (size - head) / 16 * 16;
+#pragma unroll 1
+    for (uint32_t at = group.rank; at < size - body; at += group.size)
+        bytes[at < head ? at : at + body] = 0;
+#pragma unroll 1
+    for (uint32_t at = group.rank * 16; at < body; at += group.size * 16)
+        *(uint4 *)(bytes + head + at) = {};
+}
+
 /* Rows are padded to 8 bytes, so this may round up. */
 RK_INLINE void rk_zero_state(struct rk_thread_group group, void *state, uint32_t size)
 {

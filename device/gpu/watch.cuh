@@ -51,15 +51,15 @@ struct rk_watch {
 /* Whether the round may take the records of this input, or has to make way for them. */
 RK_INLINE bool rk_input_matters(const struct rk_input *input)
 {
-    const struct rk_gpu_shard *place = &rk_block.shards[input->shard];
+    const struct rk_placement *place = &rk_block.shards[input->shard];
     return !input->waits_turn && !place->shard.ended && !place->shard.halted &&
            (rk_block.round.shards == 1 || place == rk_block.round.place);
 }
 
 /* Lanes are picked by masks. Comparisons would become a switch, whose arms run one by one. */
-RK_INLINE struct rk_watch rk_watch_for(const struct rk_front &front, bool takes_lone)
+RK_INLINE struct rk_watch rk_watch_for(const struct rk_front &front, bool takes_lone, uint32_t lane)
 {
-    const uint32_t lane = rk_lane(), others = rk_block.input_count - 1;
+    const uint32_t others = rk_block.input_count - 1;
     const auto is_among = [=](uint32_t lanes) { return lanes >> lane & 1; };
     const uint32_t open = 1u << RK_LANE_OPEN, header = 1u << RK_LANE_HEADER;
     const uint32_t empty = 1u << RK_LANE_EMPTY, timer = 1u << RK_LANE_TIMER;
@@ -67,8 +67,9 @@ RK_INLINE struct rk_watch rk_watch_for(const struct rk_front &front, bool takes_
     const struct rk_input *input = &rk_block.inputs[front.input];
     const uint32_t exact = RK_KEEPS(inline_tags_checked) ? tagged : header;
     const uint32_t indices = open | (input->waits_turn ? 0 : empty);
-    const uint32_t unusual =
-        RK_MARK_KIND | RK_HAS(RK_EXTRA_DEADLINE) | (input->turn_step ? RK_MARK_TURN : 0);
+
+    /* Relaxed: an old value only sends a record by way of rk_check_untrusted(). */
+    const uint64_t rule = is_among(header) ? rk_load_relaxed(&input->lone_rule) : 0;
     /* Where the window does not hold all inputs, every poll returns to move it. */
     const uint32_t shut = (takes_lone ? 0 : open) | (others > RK_WATCHED_INPUTS ? timer : 0);
 
@@ -80,8 +81,8 @@ RK_INLINE struct rk_watch rk_watch_for(const struct rk_front &front, bool takes_
     watch.tag = (uint32_t)input->dealt + 1;
     watch.expected = watch.tag - is_among(empty);
     watch.slack = is_among(exact) ? 0 : is_among(indices) ? any_older : anything;
-    watch.looked_at = is_among(header) ? unusual : 0;
-    watch.wanted = (watch.looked_at & RK_HEADER_WHOLE) | is_among(shut);
+    watch.looked_at = (uint32_t)rule;
+    watch.wanted = (uint32_t)(rule >> 32) | is_among(shut);
     if (const uint64_t *signal = rk_signal_address()) {
         watch.address = signal;
         watch.expected = rk_block.signals[lane - RK_LANE_CONTROL];

@@ -10,7 +10,7 @@
 
 /* What a worker needs for every chunk of a round. */
 struct rk_worker {
-    struct rk_gpu_shard *place;
+    struct rk_placement *place;
     struct rk_stage *stage;
     char *in, *out;
     rk_envelope *outputs;
@@ -43,7 +43,7 @@ RK_INLINE bool rk_handle_message(const struct rk_worker &worker, struct rk_chunk
     const struct rk_input *input = &rk_block.inputs[chunk.order.input];
     const rk_envelope record = rk_load_envelope(&worker.stage->envelopes[message]);
     const int64_t time = rk_time_of(worker.stage, message, record.mark);
-    const uint32_t stride = Type::has_one_input ? Type::in_size : input->ring.stride;
+    const uint32_t stride = rk_stride_of<Type>(input);
     void *state = Type::is_keyed ? rk_table_state(&worker.geometry, row) : NULL;
     if (Type::is_keyed &&
         RK_UNLIKELY(rk_table_occupy(table, rk_table_row(&worker.geometry, row), has_claimed, time)))
@@ -55,8 +55,21 @@ RK_INLINE bool rk_handle_message(const struct rk_worker &worker, struct rk_chunk
         worker.outputs + message * Type::max_outputs);
     rk_stage_result<Type>(worker, message, ran);
     rk_show_progress(*worker.block, 1);
-    chunk.is_sparse |= !rk_goes_direct(worker.direct, record.mark, ran.result, ran.output);
+    chunk.is_sparse |= rk_indirect_bits(worker.direct, record.mark, ran.result, ran.output);
     return ran.forgets && rk_table_give_up(table, row);
+}
+
+/* Each lane pads the messages that it will handle. */
+RK_INLINE void rk_pad_chunk(const struct rk_chunk &chunk, uint32_t stride)
+{
+    if (RK_LIKELY(rk_all(chunk.fetched.shortest == stride)))
+        return;
+#pragma unroll 1
+    for (uint32_t at = rk_lane(); rk_only(at < chunk.count); at += RK_WARP)
+        if (!(chunk.stage->envelopes[at].mark & RK_MARK_KIND))
+            rk_pad_message(chunk.fetched.in + at * stride, chunk.stage->envelopes[at].length,
+                           stride);
+    rk_rejoin();
 }
 
 /* The loops around a type's message handlers. */
@@ -90,15 +103,19 @@ RK_INLINE void rk_handle_keyed_chunk(const struct rk_worker &worker, struct rk_c
             }
         } while (rk_any(waits));
         chunk.forgetters |= (uint64_t)rk_ballot(retires) << first;
+        chunk.is_sparse |= retires;
     }
     rk_note_changed_rows(&worker.place->shard.table, worker.stage, chunk.count, chunk.skipped);
+    if (RK_UNLIKELY(rk_uniform(rk_shard_evicts(&worker.place->shard))))
+        rk_stamp_rows(&worker.place->shard, worker.stage, chunk.count, chunk.skipped,
+                      chunk.order.offset);
 }
 
 /* The loop around a type's hooks. Each row comes once in a sweep, so it needs no tickets. */
 template <class Type>
 RK_INLINE void rk_handle_hooks(const struct rk_worker &worker, struct rk_chunk &chunk)
 {
-    struct rk_shard *shard = &worker.place->shard;
+    struct rk_shard_view *shard = &worker.place->shard;
     struct rk_stage *stage = worker.stage;
     const bool has_row = Type::is_keyed && rk_block.round.kind == RK_ROUND_SWEEP;
 #pragma unroll 1
@@ -182,7 +199,7 @@ RK_INLINE void rk_place_outputs(const struct rk_worker &worker, const struct rk_
                                       chunk.order.piece % RK_PIECES };
     RK_AWAIT_PLACING(placing_awaited, chunk);
     const uint32_t oddities = chunk.is_sparse | chunk.fetched.traced | worker.block->result.halted;
-    if (RK_UNLIKELY(rk_any((oddities | chunk.forgetters) != 0 | chunk.count < 2))) {
+    if (RK_UNLIKELY(rk_any(oddities != 0 | chunk.count < 2))) {
         batch.input = &rk_block.inputs[chunk.order.input];
         const struct rk_tally tally = rk_route_chunk(chunk, batch, timing);
         if (rk_first_lane()) {
@@ -250,6 +267,8 @@ RK_INLINE void rk_work_on_chunk(const struct rk_launch &launch, const struct rk_
         Module::visit(worker.type, [&](auto type) {
             using Type = decltype(type);
             chunk.is_sparse |= Type::max_outputs != 1 || Type::out_size > RK_WHOLE_SLOT_BYTES;
+            if constexpr (Type::is_lane && Type::zeroes_in)
+                rk_pad_chunk(chunk, rk_stride_of<Type>(&rk_block.inputs[chunk.order.input]));
             if constexpr (Type::is_lane && Type::is_keyed)
                 rk_handle_keyed_chunk<Type>(worker, chunk);
             else if constexpr (Type::is_lane)
@@ -263,7 +282,7 @@ RK_INLINE void rk_work_on_chunk(const struct rk_launch &launch, const struct rk_
     rk_place_outputs(worker, chunk, began, timing);
 }
 
-RK_INLINE struct rk_worker rk_worker_of(struct rk_gpu_shard *place, uint32_t rank)
+RK_INLINE struct rk_worker rk_worker_of(struct rk_placement *place, uint32_t rank)
 {
     struct rk_worker worker = { place,
                                 rk_pinned(rk_stage_of(rank)),

@@ -8,34 +8,91 @@ enum {
     PREAMBLE_SAMPLES = 16,
     FRAME_SAMPLES = PREAMBLE_SAMPLES + 2 * 8 * FRAME_BYTES,
     EXTENDED_SQUITTER = 17, /* the downlink format, a frame's first five bits */
+    OPENING_SAMPLES = 1 << 18,
+    LOUD_POWER = 64 * 64, /* half of the full amplitude */
 };
 
-/* Squared, which is exact and compares the same. */
-RK_TEAM_ACTOR(magnitude, rk_none, rk_none, iq_chunk, power_chunk)
+/* Element `n` of I, Q, I, Q and so on, on the scale of 8 bits. Some programs write floats up to 1
+ * and others up to 32,768, and the smaller ones decode just as well. */
+RK_FUNCTION float level(const iq_chunk *chunk, int format, int n)
 {
-    const int samples = (int)(rk_length() / 2);
-    RK_FOR(n, samples) {
-        const int i = in->iq[2 * n] - 127, q = in->iq[2 * n + 1] - 127;
-        out->power[n] = (uint16_t)(i * i + q * q);
+    switch (format) {
+    case FORMAT_U8:
+        return (float)(chunk->u8[n] - 127);
+    case FORMAT_S8:
+        return chunk->s8[n];
+    case FORMAT_S16:
+        return chunk->s16[n] / 256.0f;
+    default:
+        return chunk->f32[n] / 256.0f;
     }
-    rk_set_length(0, samples * sizeof(uint16_t));
-    return 1;
 }
+
+RK_FUNCTION bool starts_wav(const uint8_t *bytes)
+{
+    return bytes[8] == 'W' && bytes[9] == 'A' && bytes[10] == 'V' && bytes[11] == 'E';
+}
+
+/* Even a frame is silent half of the time, but samples read in the wrong format are mostly loud.
+ * Only the start of the stream is judged, so that later interference never stops a receiver. */
+typedef struct opening {
+    int32_t samples, loud;
+} opening;
+
+RK_FUNCTION bool is_mostly_loud(opening start)
+{
+    return 4 * start.loud > 3 * start.samples;
+}
+
+/* Squared, which is exact for 8 bits and compares the same. */
+RK_TEAM_ACTOR(magnitude, radio_setup, opening, iq_chunk, power_chunk)
+{
+    const int format = params->format, samples = (int)rk_length() / params->sample_bytes;
+    const opening before = *state;
+    if (before.samples == 0 && rk_length() >= 12 && starts_wav(in->u8))
+        return IS_WAV;
+
+    RK_FOR(n, samples) {
+        const float i = level(in, format, 2 * n), q = level(in, format, 2 * n + 1);
+        out->power[n] = i * i + q * q;
+    }
+    rk_set_length(0, samples * sizeof(float));
+    if (before.samples >= OPENING_SAMPLES)
+        return 1;
+
+    int loud = 0;
+    RK_FOR_SUM(n, samples, loud)
+        loud += !(out->power[n] < LOUD_POWER);
+    const opening now = { before.samples + samples, before.loud + loud };
+    RK_ONCE
+    {
+        *state = now;
+    }
+    return now.samples >= OPENING_SAMPLES && is_mostly_loud(now) ? IS_OTHER_FORMAT : 1;
+}
+
+/* This judges a short input. Some frames survive the wrong format, and must not pass for all. */
+RK_ON_END(magnitude)
+{
+    return is_mostly_loud(*state) ? IS_OTHER_FORMAT : 0;
+}
+
+RK_TRAITS(magnitude, .writes_whole_outputs = true, .reads_only_length = true);
 
 /* The stream's last samples, at which a frame may have begun that is not complete yet. */
 typedef struct unsearched {
-    uint16_t power[FRAME_SAMPLES - 1];
-    uint16_t count;
+    float power[FRAME_SAMPLES - 1];
+    int32_t count;
 } unsearched;
 
 typedef struct search_line {
-    uint16_t power[FRAME_SAMPLES - 1 + CHUNK_SAMPLES];
+    float power[FRAME_SAMPLES - 1 + CHUNK_SAMPLES];
 } search_line;
 
 /* A bit takes two samples, and is 1 if the pulse is in the first. */
-RK_FUNCTION int slice_bits(const uint16_t *start, int first, int count)
+RK_FUNCTION int slice_bits(const float *start, int first, int count)
 {
-    const uint16_t *pair = start + PREAMBLE_SAMPLES + 2 * first;
+    const float *pair = start + PREAMBLE_SAMPLES + 2 * first;
     int bits = 0;
     for (int i = 0; i < count; i++)
         bits = bits << 1 | (pair[2 * i] > pair[2 * i + 1]);
@@ -43,7 +100,7 @@ RK_FUNCTION int slice_bits(const uint16_t *start, int first, int count)
 }
 
 /* The preamble has pulses at samples 0, 2, 7 and 9. */
-RK_FUNCTION bool starts_squitter(const uint16_t *m)
+RK_FUNCTION bool starts_squitter(const float *m)
 {
     return m[0] > m[1] && m[1] < m[2] && m[2] > m[3] && m[7] > m[8] && m[8] < m[9] &&
            slice_bits(m, 0, 5) == EXTENDED_SQUITTER;
@@ -51,8 +108,8 @@ RK_FUNCTION bool starts_squitter(const uint16_t *m)
 
 RK_TEAM_ACTOR(demodulate, rk_none, unsearched, power_chunk, squitter)
 {
-    uint16_t *line = rk_scratch(search_line)->power;
-    const int held = state->count, fresh = (int)(rk_length() / sizeof(uint16_t));
+    float *line = rk_scratch(search_line)->power;
+    const int held = state->count, fresh = (int)(rk_length() / sizeof(float));
     const int starts = held + fresh < FRAME_SAMPLES ? 0 : held + fresh - FRAME_SAMPLES + 1;
     const int left = held + fresh - starts;
 
@@ -71,13 +128,14 @@ RK_TEAM_ACTOR(demodulate, rk_none, unsearched, power_chunk, squitter)
         state->power[n] = line[starts + n];
     RK_ONCE
     {
-        state->count = (uint16_t)left;
+        state->count = left;
     }
     return found;
 }
 
 /* Two neighbouring samples cannot both start a preamble, so no signal overflows this. */
-RK_TRAITS(demodulate, .max_outputs = CHUNK_SAMPLES / 2, .scratch = sizeof(search_line));
+RK_TRAITS(demodulate, .max_outputs = CHUNK_SAMPLES / 2, .scratch = sizeof(search_line),
+          .writes_whole_outputs = true, .reads_only_length = true);
 
 /* From here on the key is the aircraft's address. */
 RK_LANE_ACTOR(check_crc, rk_none, rk_none, squitter, squitter)

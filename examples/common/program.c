@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -11,6 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "text.h"
 
 static const char *usage_text;
 
@@ -70,6 +73,9 @@ static void on_alarm(int number)
 void program_begin(const char *usage)
 {
     usage_text = usage;
+    /* A message is printed piece by piece, but should leave in one write. */
+    if (setvbuf(stderr, NULL, _IOLBF, 0) != 0)
+        fail("cannot buffer standard error");
     handle_signal(SIGALRM, on_alarm);
     handle_signal(SIGINT, request_stop);
     handle_signal(SIGTERM, request_stop);
@@ -140,8 +146,10 @@ void stop_if_requested(void)
 
 __attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments)
 {
+    char message[2 * PATH_MAX];
+    vsnprintf(message, sizeof message, format, arguments);
     fprintf(stderr, "%s: ", program_invocation_short_name);
-    vfprintf(stderr, format, arguments);
+    print_text(stderr, message, strlen(message), false);
     fputc('\n', stderr);
 }
 
@@ -172,6 +180,8 @@ void fail_usage(const char *format, ...)
     say(format, arguments);
     va_end(arguments);
     fprintf(stderr, "Try '%s --help'.\n", program_invocation_short_name);
+    remove_unfinished_file();
+    (void)close_runtime();
     exit(2);
 }
 

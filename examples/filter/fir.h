@@ -57,6 +57,7 @@ RK_TEAM_ACTOR(fir, fir_taps, fir_history, fir_frame, fir_frame)
     return 1;
 }
 
-RK_TRAITS(fir, .scratch = sizeof(fir_line));
+RK_TRAITS(fir, .scratch = sizeof(fir_line), .writes_whole_outputs = true,
+          .reads_only_length = true);
 
 #endif

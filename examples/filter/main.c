@@ -1,6 +1,5 @@
 /* rk-filter: runs each channel of a sound file through the FIR actor. */
 #include <errno.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +8,8 @@
 
 #include "program.h"
 #include "pump.h"
+#include "sound_input.h"
+#include "speakers.h"
 #include "taps.h"
 #include "wav_output.h"
 
@@ -17,7 +18,7 @@ extern const rk_module filter_actors;
 static const char usage[] =
     "usage: rk-filter IN OUT.wav (--taps FILE | --lowpass HZ) [--name NAME] [--linger SECONDS]\n"
     "Filters each channel of a sound file, and writes float WAV. IN may be - for standard input.\n"
-    "  --taps FILE       up to 1024 taps, one a line\n"
+    "  --taps FILE       up to 1024 taps, in one column or one row\n"
     "  --lowpass HZ      a 127-tap Hamming-windowed sinc of unit gain\n"
     "  --name NAME       the runtime's name in `rkctl status`\n"
     "  --linger SECONDS  keep the runtime open for this long after OUT is complete\n";
@@ -74,15 +75,12 @@ static arguments parse_arguments(int argc, char **argv)
     return args;
 }
 
-static void choose_taps(const arguments *args, int rate, fir_taps *taps)
+static void choose_lowpass(const arguments *args, int rate, fir_taps *taps)
 {
-    if (args->taps)
-        read_taps(args->taps, taps);
-    else if (args->lowpass_hz > 0 && args->lowpass_hz < rate / 2.0)
-        design_lowpass(args->lowpass_hz / rate, taps);
-    else
+    if (args->lowpass_hz <= 0 || args->lowpass_hz >= rate / 2.0)
         fail_usage("--lowpass must be above 0 and below %.10g Hz, the Nyquist frequency of %s",
                    rate / 2.0, args->in);
+    design_lowpass(args->lowpass_hz / rate, taps);
 }
 
 static float *allocate_block(size_t channels)
@@ -104,26 +102,20 @@ static void write_reply(void *context, const void *result, const rk_envelope *en
         wav_output_write(&sink->output, sink->block, (sf_count_t)length);
 }
 
-static void send_file(pump *stream, const char *path, SNDFILE *file, const SF_INFO *info)
+/* The key is the channel's place in the output. */
+static void send_file(pump *stream, sound_input *input, const speakers *layout)
 {
-    const size_t channels = (size_t)info->channels;
+    const size_t channels = (size_t)input->info.channels;
     float *block = allocate_block(channels);
-    sf_count_t total = 0, length;
-    do {
-        length = sf_readf_float(file, block, FIR_FRAME);
-        total += length;
-        if (sf_error(file))
-            fail("cannot read %s past frame %" PRId64 ": %s", path, total, sf_strerror(file));
-        for (size_t channel = 0; channel < channels && length > 0; channel++) {
+    for (sf_count_t length; (length = sound_input_read(input, block, FIR_FRAME)) > 0;) {
+        for (size_t channel = 0; channel < channels; channel++) {
             fir_frame frame;
             for (sf_count_t i = 0; i < length; i++)
-                frame.x[i] = block[i * channels + channel];
+                frame.x[i] = block[i * channels + layout->source[channel]];
             pump_send(stream, channel, &frame, length * sizeof(float));
         }
-    } while (length > 0);
+    }
     free(block);
-    if (info->seekable && info->frames != SF_COUNT_MAX && total < info->frames)
-        note("%s ends after %" PRId64 " of its %" PRId64 " frames", path, total, info->frames);
 }
 
 static void linger(double seconds)
@@ -139,17 +131,24 @@ int main(int argc, char **argv)
     program_begin(usage);
     const arguments args = parse_arguments(argc, argv);
 
-    SF_INFO info = { 0 };
-    SNDFILE *input = sf_open(args.in, SFM_READ, &info);
-    if (!input)
-        fail("cannot read %s: %s", args.in, sf_strerror(NULL));
+    /* A pipe may take hours to end, so whatever else can fail comes before it is read. */
     fir_taps taps = { 0 };
-    choose_taps(&args, info.samplerate, &taps);
-
-    interleaver sink = { .channels = info.channels, .block = allocate_block(info.channels) };
-    wav_output_open(&sink.output, args.out, &info);
-
+    if (args.taps)
+        read_taps(args.taps, &taps);
+    interleaver sink;
+    wav_output_open(&sink.output, args.out);
     rk_runtime *runtime = program_open(&filter_actors, args.name);
+
+    sound_input input;
+    speakers layout;
+    sound_input_open(&input, args.in);
+    find_speakers(input.file, &input.info, &layout);
+    if (!args.taps)
+        choose_lowpass(&args, input.info.samplerate, &taps);
+    sink.channels = input.info.channels;
+    sink.block = allocate_block(sink.channels);
+    wav_output_begin(&sink.output, &input.info, &layout);
+
     const rk_actor_opts opts = {
         .size = sizeof opts, .params = &taps, .params_size = sizeof taps, .keys = sink.channels
     };
@@ -162,10 +161,9 @@ int main(int argc, char **argv)
     pump_open(&stream, fir, fir);
     must(rk_start(runtime));
 
-    send_file(&stream, args.in, input, &info);
+    send_file(&stream, &input, &layout);
+    sound_input_close(&input);
     pump_finish(&stream);
-    if (sf_close(input) != 0)
-        fail("cannot close %s", args.in);
     wav_output_commit(&sink.output);
     free(sink.block);
 

@@ -4,7 +4,7 @@
 
 #include "fir_types.h"
 
-/* One tap a line. Blank lines are passed over. */
+/* Reads one row or one column of numbers. Blank lines and comments are passed over. */
 void read_taps(const char *path, fir_taps *taps);
 
 /* A Hamming-windowed sinc of unit gain. `cutoff` is a fraction of the sample rate. */

@@ -41,8 +41,9 @@ static void open_temporary(wav_output *output, mode_t mode)
         cannot_write(output, strerror(errno));
 }
 
-static void open_descriptor(wav_output *output)
+void wav_output_open(wav_output *output, const char *path)
 {
+    *output = (wav_output){ .path = path };
     struct stat existing;
     if (stat(output->path, &existing) != 0) {
         if (errno != ENOENT || !*output->path)
@@ -60,17 +61,15 @@ static void open_descriptor(wav_output *output)
     }
 }
 
-void wav_output_open(wav_output *output, const char *path, const SF_INFO *source)
+void wav_output_begin(wav_output *output, const SF_INFO *source, speakers *layout)
 {
-    *output = (wav_output){ .path = path };
-    open_descriptor(output);
-
     /* RF64 is WAV with 64-bit sizes. A stream of unknown length claims to be huge, and then
      * libsndfile goes back to WAV if it turns out to fit. */
     const bool fits = (uint64_t)source->frames <= WAV_MAX_DATA / sizeof(float) / source->channels;
+    const int wav = layout->named ? SF_FORMAT_WAVEX : SF_FORMAT_WAV;
     SF_INFO info = { .samplerate = source->samplerate,
                      .channels = source->channels,
-                     .format = (fits ? SF_FORMAT_WAV : SF_FORMAT_RF64) | SF_FORMAT_FLOAT };
+                     .format = (fits ? wav : SF_FORMAT_RF64) | SF_FORMAT_FLOAT };
     output->file = sf_open_fd(output->fd, SFM_WRITE, &info, SF_FALSE);
     if (!output->file)
         cannot_write(output, sf_strerror(NULL));
@@ -78,6 +77,9 @@ void wav_output_open(wav_output *output, const char *path, const SF_INFO *source
         sf_command(output->file, SFC_SET_ADD_PEAK_CHUNK, NULL, SF_FALSE);
     else
         sf_command(output->file, SFC_RF64_AUTO_DOWNGRADE, NULL, SF_TRUE);
+    if (layout->named && !sf_command(output->file, SFC_SET_CHANNEL_MAP_INFO, layout->names,
+                                     source->channels * (int)sizeof(int)))
+        cannot_write(output, "libsndfile refuses the input's speaker layout");
 }
 
 void wav_output_write(wav_output *output, const float *interleaved, sf_count_t frames)

@@ -5,6 +5,8 @@
 #include <limits.h>
 #include <sndfile.h>
 
+#include "speakers.h"
+
 typedef struct wav_output {
     const char *path;
     char target[PATH_MAX];    /* where `path` leads, through any links */
@@ -13,8 +15,10 @@ typedef struct wav_output {
     SNDFILE *file;
 } wav_output;
 
+void wav_output_open(wav_output *output, const char *path);
+
 /* The file gets the rate and channels of `source`, and room for its frames. */
-void wav_output_open(wav_output *output, const char *path, const SF_INFO *source);
+void wav_output_begin(wav_output *output, const SF_INFO *source, speakers *layout);
 
 void wav_output_write(wav_output *output, const float *interleaved, sf_count_t frames);
 

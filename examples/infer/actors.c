@@ -91,6 +91,7 @@ RK_ON_ATTACH(lstm)
 }
 
 RK_TRAITS(lstm, .blocks = TILES, .scratch = sizeof(lstm_work), .local = sizeof(weight_tile[TILES]),
-          .gpu_local = sizeof(weight_tile[TILES]), .gpu_local_parts = TILES);
+          .gpu_local = sizeof(weight_tile[TILES]), .gpu_local_parts = TILES,
+          .writes_whole_outputs = true);
 
 RK_MODULE(infer_actors, lstm);

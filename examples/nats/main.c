@@ -40,8 +40,7 @@ int main(int argc, char **argv)
     rk_runtime *runtime = program_open(&total_actors, NULL);
     rk_actor *totals;
     rk_nats *worker;
-    must(rk_spawn(runtime, "totals",
-                  &(rk_actor_opts){ .size = sizeof(rk_actor_opts), .keys = 4096 }, &totals));
+    must(rk_spawn(runtime, "totals", NULL, &totals));
     must(rk_nats_open(runtime, totals, totals, &opts, &worker));
     int status = rk_nats_run(worker);
     must(rk_nats_close(worker));

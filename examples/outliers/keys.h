@@ -7,12 +7,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MAX_KEYS = 1000000 };
+enum { MAX_KEYS = 1000000, MAX_KEYS_MIB = 256 };
 
-/* False if the key is new and MAX_KEYS are known already. */
+/* False if the key is new and would pass MAX_KEYS, or MAX_KEYS_MIB of text. */
 bool key_number(const char *text, size_t length, uint64_t *number);
 
-/* Prints the key as a CSV field. */
+/* Prints the key as a CSV field that a spreadsheet or a terminal takes for text. */
 void print_key(uint64_t number);
 
 #endif

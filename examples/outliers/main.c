@@ -1,5 +1,6 @@
 /* rk-outliers: prints the rows of a CSV stream whose value is unusual for their key. */
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "keys.h"
@@ -12,13 +13,15 @@ extern const rk_module outlier_actors;
 
 static const char usage[] =
     "usage: rk-outliers FILE.csv --key COL --value COL [--sigma 4] [--warmup 10] [--delimiter C]\n"
+    "                   [--skip N]\n"
     "Prints the rows whose value is far from the mean of their key's earlier rows.\n"
     "FILE may be - for standard input.\n"
     "  --key COL      the header's name for the column that groups the rows\n"
     "  --value COL    the header's name for the column of numbers\n"
     "  --sigma X      print rows more than X sample deviations from the mean\n"
     "  --warmup N     judge a key once it has N earlier rows\n"
-    "  --delimiter C  the input's separator: one character, or 'tab'\n";
+    "  --delimiter C  the input's separator: one character, or 'tab'\n"
+    "  --skip N       pass over N lines, such as a title, before the header\n";
 
 static unsigned char delimiter_option(const char *text)
 {
@@ -38,6 +41,7 @@ static const char *parse_arguments(int argc, char **argv, table *input, threshol
                                              { "sigma", required_argument, NULL, 's' },
                                              { "warmup", required_argument, NULL, 'w' },
                                              { "delimiter", required_argument, NULL, 'd' },
+                                             { "skip", required_argument, NULL, 'n' },
                                              { "help", no_argument, NULL, 'h' },
                                              { 0 } };
     for (int option; (option = next_option(argc, argv, options)) != -1;) {
@@ -49,6 +53,8 @@ static const char *parse_arguments(int argc, char **argv, table *input, threshol
             limits->sigma = number_option("--sigma", optarg);
         else if (option == 'w')
             limits->warmup = count_option("--warmup", optarg);
+        else if (option == 'n')
+            input->title_lines = count_option("--skip", optarg);
         else
             input->delimiter = delimiter_option(optarg);
     }
@@ -70,11 +76,13 @@ static void send_row(table *input, double value)
 {
     const reading message = { .row = input->row, .value = value };
     uint64_t key;
-    if (key_number(input->key.text, input->key.length, &key))
+    if (fabs(value) > MAX_VALUE)
+        table_reject(input, "%g is past the limit of %g either side of zero", value, MAX_VALUE);
+    else if (key_number(input->key.text, input->key.length, &key))
         pump_send(input->context, key, &message, sizeof message);
     else
-        table_reject(input, "more than %d different keys in column '%s'", MAX_KEYS,
-                     input->key.name);
+        table_reject(input, "more than %d different keys, or %d MiB of them, in column '%s'",
+                     MAX_KEYS, MAX_KEYS_MIB, input->key.name);
 }
 
 static void print_outlier(void *context, const void *result, const rk_envelope *envelope)
@@ -130,7 +138,7 @@ int main(int argc, char **argv)
     read_table(&input, &stream, fd, path);
     pump_finish(&stream); /* also after a bad row: the outliers before it stand */
     if (input.skipped > 0)
-        note("skipped %" PRIu64 " row%s with an empty value", input.skipped,
+        note("skipped %" PRIu64 " row%s with an empty or missing value", input.skipped,
              input.skipped == 1 ? "" : "s");
     if (input.error[0])
         fail("%s: %s", path, input.error);

@@ -4,6 +4,9 @@
 
 #include <stdint.h>
 
+/* The difference between two values must fit a double. */
+#define MAX_VALUE 1e300
+
 typedef struct thresholds {
     double sigma;
     uint64_t warmup;

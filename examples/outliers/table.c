@@ -3,12 +3,13 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
+#include <strings.h>
 
 #include "program.h"
 
-#define HEADER_HINT                                                                           \
-    "the first line must name the columns exactly, and a separator other than a comma needs " \
-    "--delimiter ';' or --delimiter tab"
+#define HEADER_HINT                                                                            \
+    "the header must name the columns exactly, lines above it need --skip N, and a separator " \
+    "other than a comma needs --delimiter ';' or --delimiter tab"
 
 void table_reject(table *self, const char *format, ...)
 {
@@ -73,6 +74,18 @@ static void end_header(table *self)
         self->on_header(self);
 }
 
+/* These are what spreadsheets, databases, R, Python and C write where there is no number. */
+static bool is_missing(const column *field)
+{
+    static const char *const words[] = {
+        "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "\\N"
+    };
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (field->length == strlen(words[i]) && strcasecmp(field->text, words[i]) == 0)
+            return true;
+    return strspn(field->text, " \t") == field->length;
+}
+
 static void end_data_row(table *self)
 {
     const column *field = &self->value;
@@ -81,7 +94,7 @@ static void end_data_row(table *self)
     if (self->fields != self->header_fields)
         table_reject(self, "%zu field%s, but the header has %zu", self->fields,
                      self->fields == 1 ? "" : "s", self->header_fields);
-    else if (strspn(field->text, " \t") == field->length)
+    else if (is_missing(field))
         self->skipped++;
     else if (parse_number(field->text, field->length, &value))
         self->on_row(self, value);
@@ -96,7 +109,8 @@ static void on_row_end(int terminator, void *context)
 {
     (void)terminator;
     table *self = context;
-    if (self->error[0])
+    self->row_bytes = 0;
+    if (self->error[0] || self->fields == 0) /* a blank line has no fields */
         return;
     if (self->row == 0)
         end_header(self);
@@ -108,13 +122,14 @@ static void on_row_end(int terminator, void *context)
 
 void table_begin(table *self)
 {
-    if (csv_init(&self->parser, CSV_STRICT | CSV_STRICT_FINI | CSV_APPEND_NULL) != 0)
+    if (csv_init(&self->parser, CSV_STRICT | CSV_STRICT_FINI | CSV_APPEND_NULL | CSV_REPALL_NL) !=
+        0)
         fail("cannot set up the CSV parser");
     csv_set_delim(&self->parser, self->delimiter);
     csv_set_blk_size(&self->parser, 65536); /* a long field grows in these steps */
 }
 
-void table_feed(table *self, const char *bytes, size_t length)
+static void parse(table *self, const char *bytes, size_t length)
 {
     if (csv_parse(&self->parser, bytes, length, on_field, on_row_end, self) == length)
         return;
@@ -127,12 +142,39 @@ void table_feed(table *self, const char *bytes, size_t length)
         table_reject(self, "%s", csv_strerror(csv_error(&self->parser)));
 }
 
+/* Takes a piece of one line, and the CR or LF that ends it, if that has arrived. */
+static void feed_line(table *self, const char *bytes, size_t length, bool ends)
+{
+    const bool ends_crlf = self->after_cr && bytes[0] == '\n';
+    self->after_cr = ends && bytes[length] == '\r';
+    if (self->row_bytes + length > MAX_ROW_BYTES) {
+        table_reject(self, "longer than %d bytes; is a closing quote missing?", MAX_ROW_BYTES);
+        return;
+    }
+    self->row_bytes += length + ends;
+    if (self->title_lines == 0) {
+        parse(self, bytes, length + ends);
+    } else if (ends) { /* A title need not be valid CSV, so the parser never sees it. */
+        self->title_lines -= !ends_crlf;
+        self->row_bytes = 0;
+    }
+}
+
+void table_feed(table *self, const char *bytes, size_t length)
+{
+    for (size_t start = 0, end; start < length && !self->error[0]; start = end + 1) {
+        for (end = start; end < length && bytes[end] != '\r' && bytes[end] != '\n';)
+            end++;
+        feed_line(self, bytes + start, end - start, end < length);
+    }
+}
+
 void table_end(table *self)
 {
     if (!self->error[0] && csv_fini(&self->parser, on_field, on_row_end, self) != 0)
         table_reject(self, "the quote that opens field %zu is never closed", self->fields + 1);
     if (self->row == 0)
-        table_reject(self, "missing, for the input is empty");
+        table_reject(self, "missing, for the input is empty, or --skip passes over all of it");
     csv_free(&self->parser);
     free(self->key.text);
     free(self->value.text);

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { MAX_ROW_BYTES = 1 << 20 };
+
 typedef struct column {
     const char *name;
     size_t position; /* counts from 1; 0 until the header has it */
@@ -19,16 +21,19 @@ struct table {
     /* The caller sets these, and the columns' names. */
     column key, value;
     unsigned char delimiter;
+    uint64_t title_lines; /* still to be passed over, before the header */
     void (*on_header)(table *self);
     void (*on_row)(table *self, double value);
     void *context;
 
     uint64_t row;     /* the one being read: 0 is the header, and data rows count from 1 */
-    uint64_t skipped; /* rows with an empty value */
+    uint64_t skipped; /* rows whose value is missing */
     char error[768];  /* what is wrong with the input, or ""; no row is passed on after it */
 
     struct csv_parser parser;
     size_t fields, header_fields;
+    size_t row_bytes;
+    bool after_cr;
     char header[200]; /* the first of its names, for error messages */
 };
 

@@ -49,7 +49,11 @@ typedef struct rk_none {
  *   gpu_local_parts  makes gpu_local the whole team's, in this many equal parts. Each block holds
  *                    ceil(parts / blocks) of them, and rk picks the fewest blocks, from
  *                    `least_blocks` to `blocks`, that have room for that on the GPU at hand.
- *   state_version    the meaning of the state's bytes; default 0 */
+ *   state_version    the meaning of the state's bytes; default 0
+ * Each call finds `out` zeroed, and `in` zeroed beyond rk_length(). Large types can save that time
+ * with a promise; if it is broken, bytes of earlier messages show through:
+ *   writes_whole_outputs  true: handlers write every byte of each output, up to its length
+ *   reads_only_length     true: they use no byte of `in` beyond rk_length() */
 #define RK_TRAITS(name, ...) RK_IMPL_TRAITS(name, __VA_ARGS__)
 
 /* A handler for input port 1, 2 or 3, over the same state. A body follows. */
@@ -69,8 +73,9 @@ typedef struct rk_none {
 #define RK_ON_END(name) RK_IMPL_HOOK(name, end)
 
 /* Fill and release rk_local() from `params`, and return 0 or a negative code. Attach runs before a
- * shard's first message, after new params and at each kernel launch; while it has failed, messages
- * fail with its code. Detach runs on SIMD workers only: on-chip memory needs no release. */
+ * shard's first message, after new params, after its table has grown and at each kernel launch;
+ * while it has failed, messages fail with its code. Detach runs on SIMD workers only: on-chip
+ * memory needs no release. */
 #define RK_ON_ATTACH(name) RK_IMPL_HOOK(name, attach)
 #define RK_ON_DETACH(name) RK_IMPL_HOOK(name, detach)
 
@@ -79,7 +84,7 @@ typedef struct rk_none {
 #define rk_key() (rk_call_->key + 0)
 #define rk_port() (rk_call_->port + 0)
 #define rk_time() (rk_call_->time + 0)     /* the sender's or the tick's; 0 if there is none */
-#define rk_length() (rk_call_->length + 0) /* bytes of `in` that were sent; the rest is garbage */
+#define rk_length() (rk_call_->length + 0) /* bytes of `in` that were sent; the rest is zero */
 
 /* Memory seen as a `Type *`: the team's for this call, uninitialised; what attach filled; and the
  * program's own, by a constant index that RK_BUFFERS has declared. */

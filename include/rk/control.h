@@ -1,4 +1,4 @@
-/* Steering a runtime from another process of the same user, as rkctl does.
+/* Controlling a runtime from another process of the same user, as rkctl does.
  *
  * Each call has the runtime of that name make rk_pause(), rk_resume(), rk_move() or rk_profile(),
  * and returns that call's result and error sentence. rk_close() lifts a pause made so. Besides:

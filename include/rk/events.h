@@ -12,10 +12,14 @@ typedef enum rk_event_kind {
     RK_EVENT_RESTART,  /* an actor was restarted by its error policy */
     RK_EVENT_STALL,    /* an actor's work has waited for 2 s with nothing moving */
     RK_EVENT_MOVE,     /* an actor went to the other back end */
-    RK_EVENT_FAILURE   /* an actor has failed */
+    RK_EVENT_FAILURE,  /* an actor has failed */
+    RK_EVENT_LOSS,     /* messages have failed or were lost; again when their count has doubled */
+    RK_EVENT_STREAM,   /* a source or a sink has failed */
+    RK_EVENT_PEER,     /* a listener has lost a peer, or cannot take another */
+    RK_EVENT_CLIENT    /* a process with an attached handle has died, or was cut off */
 } rk_event_kind;
 
-/* "fallback", "restart", "stall", "move", "failure" or "unknown". */
+/* The kind in lower case, as "fallback"; or "unknown". */
 RK_API const char *rk_event_kind_name(rk_event_kind kind);
 
 typedef struct rk_event {

@@ -1,6 +1,7 @@
 /* Actors and the connections between them. Any thread may make these calls, before or after
- * rk_start(). A change to a running graph holds every actor between two batches for a moment,
- * and gives -ETIMEDOUT if a handler does not return by the runtime's deadline. */
+ * rk_start(). A change to a running graph stops the back ends that it touches for a moment,
+ * and gives -ETIMEDOUT if a handler does not return by the runtime's deadline. An rk_interrupt()
+ * that comes while it waits ends it with -ECANCELED, and an earlier one does not. */
 #ifndef RK_GRAPH_H
 #define RK_GRAPH_H
 
@@ -9,12 +10,14 @@
 #include "supervision.h"
 
 #define RK_MAX_ACTORS 4096
+#define RK_STOPPED_KEPT 64 /* see rk_stop() */
 #define RK_MAX_SHARDS 64
-#define RK_MAX_KEYS (UINT64_C(1) << 30) /* in one shard */
+#define RK_MAX_KEYS (UINT64_C(1) << 30)          /* in one shard */
+#define RK_GROWN_STATE_BYTES (UINT64_C(1) << 30) /* see rk_actor_opts.keys */
 
 /* How messages are spread over an actor's shards. */
 typedef enum rk_spread {
-    RK_SPREAD_DEFAULT, /* by hash if the actor has state, or else evenly */
+    RK_SPREAD_DEFAULT, /* by hash, which keeps each key's order */
     RK_SPREAD_HASH,    /* by a hash of the key */
     RK_SPREAD_MODULO,  /* by key modulo shards */
     RK_SPREAD_EVENLY,  /* in turn, whatever the key; stateless actors only */
@@ -24,11 +27,11 @@ typedef enum rk_spread {
     RK_SPREAD_ORDERED
 } rk_spread;
 
-/* What becomes of a message with a new key when the table is full. */
+/* What becomes of a message with a new key when the table is full, and may not grow. */
 typedef enum rk_table_policy {
     RK_TABLE_REFUSE, /* it fails, and receivers get -ENOSPC with its key in its place */
     RK_TABLE_DROP,   /* it is counted as dropped */
-    RK_TABLE_EVICT   /* another key expires to make room; the table's rows take turns */
+    RK_TABLE_EVICT   /* an idle key expires to make room */
 } rk_table_policy;
 
 typedef struct rk_actor_opts {
@@ -36,7 +39,9 @@ typedef struct rk_actor_opts {
     const char *name;   /* unique in the runtime; default TYPE, then TYPE-2 and so on */
     const void *params; /* copied; default zeros */
     size_t params_size; /* must be the size of the type's params */
-    uint64_t keys;      /* capacity of the state table; default 1024, or what fits in 16 MiB */
+    /* The most keys that the state table holds; their memory is taken at once. By default it starts
+     * small and grows, until its keys and states would take more than RK_GROWN_STATE_BYTES. */
+    uint64_t keys;
     rk_backend backend; /* default: the runtime's. RK_BACKEND=simd overrides it. */
     uint32_t shards;    /* blocks or workers that share the messages; default 1 */
     rk_spread spread;
@@ -60,7 +65,7 @@ typedef struct rk_actor_opts {
     uint64_t blocks;
 } rk_actor_opts;
 
-/* The handle lasts until rk_close().
+/* The handle is safe to use until rk_close().
  * -ENOENT: the module has no such type. -EEXIST: the name is taken. -ENODEV: the back end asked for
  * is not there. -E2BIG: it needs more blocks or on-chip memory than the device has. */
 RK_API int rk_spawn(rk_runtime *runtime, const char *type, const rk_actor_opts *opts,
@@ -86,11 +91,14 @@ RK_API int rk_pause(rk_actor *actor);
 RK_API int rk_resume(rk_actor *actor);
 
 /* Waits until the actor has handled everything sent so far to it and to the actors upstream, and
- * its statistics say so. Somebody must keep reading its outputs. */
+ * its statistics say so. Somebody must keep reading its outputs.
+ * -ENOMSG: they have, but lost messages that no call has told of; see rk_error_policy. */
 RK_API int rk_drain(rk_actor *actor, int64_t timeout_ns);
 
 /* Ends the actor's stream now: what is queued counts as dropped (rk_drain() first to lose nothing),
- * its end handler runs, readers see the end, senders get -EPIPE and the name is free again. */
+ * its end handler runs, readers see the end, senders get -EPIPE and the name is free again.
+ * Its state and statistics last until its senders and receivers are closed and RK_STOPPED_KEPT more
+ * actors have been stopped. An rk_spawn() may then free it, and its handle gives -EPIPE. */
 RK_API int rk_stop(rk_actor *actor);
 
 /* Replaces the params for every message not yet handled. For an exact point of the stream, call

@@ -25,18 +25,21 @@ typedef struct rk_journal_opts {
 } rk_journal_opts;
 
 /* Records all that the sender sends from now on, at the end of the file, which is made if need be.
- * A torn last record is logged and cut off. Once a write has failed, as with -ENOSPC, every send
+ * A torn end is logged and cut off. Once a write has failed, as with -ENOSPC, every send
  * fails with that code until the journal is closed.
  * -EEXIST: the file has entries that this sender has not come to; replay them first. -EBUSY: the
- * sender has a journal, or the file a writer. Other errors are as for a replay. */
+ * sender has a journal, or the file a writer. -ECANCELED: rk_interrupt() was called. Other errors
+ * are as for a replay. */
 RK_API int rk_journal_open(rk_sender *sender, const char *path, const rk_journal_opts *opts,
                            rk_journal **journal);
 
-/* Waits until everything sent before the call is on the disk. Any thread may call it. */
+/* Waits until everything sent before the call is on the disk. Any thread may call it.
+ * After -EAGAIN, -ETIMEDOUT or -ECANCELED the sync goes on. */
 RK_API int rk_journal_sync(rk_journal *journal, int64_t timeout_ns);
 
-/* Syncs, within the runtime's deadline, and frees the handle whatever the result. The sender goes
- * on unrecorded; it and its runtime may also have been closed already. Accepts NULL. */
+/* Syncs, within the runtime's deadline and even after rk_interrupt(), and frees the handle whatever
+ * the result. The sender goes on unrecorded. It and its runtime may also have been closed already:
+ * rk_close() syncs a journal and lets go of its file, but leaves the handle. Accepts NULL. */
 RK_API int rk_journal_close(rk_journal *journal);
 
 enum { RK_REPLAY_ALL = 1 /* sends every entry, whatever its number and the sender's position */ };
@@ -49,12 +52,13 @@ typedef struct rk_replay_opts {
 
 /* Prepares to send the entries that follow the sender's position, up to the file's present end.
  * -ENOENT: there is no such file. -EBADMSG: it is no journal, or damaged. -EPROTOTYPE: it holds
- * another type of message. -EPROTONOSUPPORT: a later release wrote it in a later format. */
+ * another type of message. -EPROTONOSUPPORT: a later release wrote it in a later format.
+ * -EOPNOTSUPP: the sender is attached to another process. */
 RK_API int rk_replay_open(rk_sender *sender, const char *path, const rk_replay_opts *opts,
                           rk_replay **replay);
 
 /* Sends entries, and returns 0 after the last; the sender stays open. It drops none, even with
- * RK_DROP_WHEN_FULL. After -EAGAIN or -ETIMEDOUT, call it again. A torn last record is logged and
+ * RK_DROP_WHEN_FULL. After -EAGAIN or -ETIMEDOUT, call it again. A torn end is logged and
  * shows in the progress. These come after every earlier entry was sent:
  *   -EBADMSG  the file is damaged, at the offset that the error and the progress give
  *   -ERANGE   entries are missing between the sender's position and the next */
@@ -64,7 +68,7 @@ typedef struct rk_replay_progress {
     size_t size;
     uint64_t sent, skipped; /* entries */
     uint64_t offset;        /* of the first byte of the file that was neither */
-    uint64_t torn_bytes;    /* from there on, once the replay has met a torn last record */
+    uint64_t torn_bytes;    /* from there on, once the replay has met a torn end */
     int64_t due_ns;         /* by rk_now_ns(), while it waits to keep its pace; or else 0 */
 } rk_replay_progress;
 

@@ -1,6 +1,6 @@
 /* Reading an actor's outputs. A receiver belongs to one thread at a time. Each receiver gets its
  * own copy of every output made while it is open, and holds the actor back if it falls behind.
- * Outputs that nothing reads are discarded. */
+ * A port's first reader also gets a ring's worth of those from before; see docs/pipelines.md. */
 #ifndef RK_RECEIVER_H
 #define RK_RECEIVER_H
 
@@ -56,8 +56,7 @@ typedef struct rk_burst {
 /* Lends between 1 and `most` outputs in place, until rk_release(). Results are as for rk_recv(). */
 RK_API int rk_peek(rk_receiver *receiver, size_t most, rk_burst *burst, int64_t timeout_ns);
 
-/* Describes one message of the peeked burst, or, with index 0, what -ENOSPC or -ENOMSG stood for.
- */
+/* Describes one peeked message, or, with index 0, what -ENOSPC or -ENOMSG stood for. */
 RK_API int rk_peek_info(const rk_receiver *receiver, size_t index, rk_info *info);
 
 /* Consumes the first `count` peeked messages; the rest will be seen again. */

@@ -2,6 +2,7 @@
 #ifndef RK_RK_H
 #define RK_RK_H
 
+#include "attach.h"
 #include "base.h"
 #include "control.h"
 #include "events.h"

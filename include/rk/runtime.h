@@ -6,6 +6,7 @@
 #include "events.h"
 #include "supervision.h"
 
+#define RK_MAX_RUNTIMES 4096 /* that one process has open */
 #define RK_MAX_WORKERS 1024
 
 /* rk_open() refuses a module whose types go past these. */
@@ -16,9 +17,9 @@
 /* When the kernel is on the GPU. While it is, the program's own cuMemFree, module loads and
  * device syncs wait for it. */
 typedef enum rk_residency {
-    RK_LEASED,      /* leaves when idle, and at the end of each lease */
-    RK_RESIDENT,    /* never leaves: the lowest jitter */
-    RK_EVENT_DRIVEN /* launched when work waits, and leaves once that is done */
+    RK_LEASED,      /* exits when idle, and at the end of each lease */
+    RK_RESIDENT,    /* exits only for changes: the lowest jitter */
+    RK_EVENT_DRIVEN /* launched when work waits, and exits once that is done */
 } rk_residency;
 
 typedef enum rk_log_level { RK_LOG_ERROR, RK_LOG_WARNING, RK_LOG_INFO } rk_log_level;
@@ -26,7 +27,8 @@ typedef enum rk_log_level { RK_LOG_ERROR, RK_LOG_WARNING, RK_LOG_INFO } rk_log_l
 /* May be called from any thread, and must not call into the runtime. */
 typedef void rk_log_fn(void *context, rk_log_level level, const char *sentence);
 
-/* Opens no control socket, so rkctl can only watch. RK_CONTROL=off sets it too. */
+/* Opens no control socket, so rkctl can only watch, and no process can attach. RK_CONTROL=off sets
+ * it too. */
 #define RK_NO_CONTROL UINT64_C(1)
 
 typedef struct rk_runtime_opts {
@@ -40,8 +42,8 @@ typedef struct rk_runtime_opts {
     const char *isa;        /* "sse2", "avx2", "avx512" or "neon"; RK_ISA overrides it */
     int64_t spin_ns;        /* before a worker or waiter sleeps; default 50 us; may be RK_FOREVER */
     int64_t lease_ns;       /* default 100 ms */
-    int64_t idle_ns;        /* before a leased kernel leaves for lack of work; default 10 ms */
-    int64_t deadline_ns;    /* for rk_close and for changes to a running graph; default 10 s */
+    int64_t idle_ns;        /* before a leased kernel exits for lack of work; default 10 ms */
+    int64_t deadline_ns;    /* of running time, for rk_close and for changes; default 10 s */
     rk_log_fn *log;
     void *log_context;
     rk_recovery recovery; /* RK_RECOVERY=failover|stop|fresh overrides it */
@@ -70,7 +72,9 @@ RK_API int rk_open(const rk_module *module, const rk_runtime_opts *opts, rk_runt
 /* Lets handlers run. What was sent before waits in the rings. */
 RK_API int rk_start(rk_runtime *runtime);
 
-/* Makes every wait, now and later, return -ECANCELED. Safe in a signal handler. */
+/* Makes every wait, now and later, return -ECANCELED. Later changes to the graph and snapshots
+ * still work, and another call of this ends one that waits. It does not reach handles in other
+ * processes. Safe in a signal handler. */
 RK_API void rk_interrupt(rk_runtime *runtime);
 
 /* 1 once rk_interrupt() has been called, or else 0: a way out for the program's own waits. */
@@ -80,8 +84,9 @@ RK_API int rk_is_interrupted(const rk_runtime *runtime);
  * frees the runtime and all its handles. An actor that the program has paused handles nothing more;
  * one paused through rkctl is resumed. No other thread may still be using the handles:
  * rk_interrupt() and join first. Accepts NULL. Sinks write the rest of their outputs unless it was
- * interrupted, and a source's or a sink's error that no call has returned becomes the result.
- * -EIO: an actor had failed; all is freed.
+ * interrupted, and a source's or a sink's error that no call has returned becomes the result. So
+ * does that of an open journal, which is synced first. -EIO: an actor had failed. -ENOMSG: messages
+ * were lost, and no call has told of them; see rk_error_policy. After both, all is freed.
  * -ETIMEDOUT: the deadline passed; what a stuck handler or event callback can reach is then left
  * allocated. -EDEADLK: the event callback made this call, which then does nothing. */
 RK_API int rk_close(rk_runtime *runtime);

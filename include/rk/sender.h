@@ -30,7 +30,8 @@ typedef struct rk_sender_opts {
 RK_API int rk_sender_open(rk_actor *actor, const rk_sender_opts *opts, rk_sender **sender);
 
 /* Frees the handle and never waits for room. When the last thing that feeds an actor has closed or
- * ended, the actor handles what is queued and its stream ends. Accepts NULL. */
+ * ended, the actor handles what is queued and its stream ends. Accepts NULL.
+ * A sender from rk_sender_attach() differs; see rk/attach.h. */
 RK_API int rk_sender_close(rk_sender *sender);
 
 /* Copies a message of up to the size of the port's type; zero bytes are a message too.
@@ -65,6 +66,10 @@ RK_API int rk_send_params(rk_sender *sender, const void *params, size_t size, in
 
 /* Ticks every shard of the actor at this point of this sender's stream, with `time` as the time. */
 RK_API int rk_send_tick(rk_sender *sender, int64_t time, int64_t timeout_ns);
+
+/* Waits until the actor has taken all that this sender has sent. Unlike rk_drain() it also
+ * works on a sender from rk_sender_attach(), and it does not report messages that failed. */
+RK_API int rk_sender_drain(rk_sender *sender, int64_t timeout_ns);
 
 /* A descriptor for poll or epoll, owned by the sender. After a call has returned -EAGAIN it turns
  * readable when the call is worth trying again. */

@@ -28,12 +28,14 @@ typedef struct rk_position {
     uint64_t ended;
 } rk_position;
 
-/* Holds every actor between two batches while it copies their state, their queues and unread
+/* Stops every actor between two batches while it copies their state, their queues and unread
  * outputs. Other threads may go on sending and receiving.
- * -EIO: an actor has failed. -ETIMEDOUT: as for a change of the graph. */
+ * -EIO: an actor has failed, or a source or a sink that is still open. -ETIMEDOUT: as for a change
+ * of the graph. -EPROTO: another process has damaged its ring; try again once it is cut off. */
 RK_API int rk_snapshot_take(rk_runtime *runtime, rk_snapshot **snapshot);
 
-/* Replaces the file at `path` atomically, and returns once it is on disk. The `note` is the
+/* Replaces the file at `path` atomically, and returns once it is on disk, behind what its sinks
+ * had written to their files. The `note` is the
  * program's own, such as the offset of its input at the snapshot's position, and may be NULL.
  * After an error the old file stands, unless the error says that only its folder is not synced.
  * -ENOENT: there is no such folder. -ENOSPC: the disk is full. -EBUSY: another save to the same
@@ -47,9 +49,10 @@ RK_API int rk_snapshot_load(const char *path, rk_snapshot **snapshot);
 
 /* Puts a runtime into the snapshot's state. Call it once, before rk_start() and before any send,
  * when the same actors, connections, senders and receivers are there and no thread is using them.
- * These change nothing:
+ * Sources and sinks of files then go on from their positions in the snapshot. These change nothing:
  *   -EPROTOTYPE  an actor has another type, state version, or size of state, params or message
  *   -EINVAL      the graph differs, or a table or a receiver's ring is too small
+ *   -ESTALE      a source's or a sink's file no longer fits its position
  *   -EBUSY       it is too late
  *   -EBADMSG     the snapshot contradicts itself
  * After any other error, close the runtime. */

@@ -61,8 +61,10 @@ typedef struct rk_actor_stats {
     uint64_t dropped_ring_full; /* by its senders, or by its sources and their sockets */
     uint64_t dropped_table_full, dropped_expired;
     uint64_t dropped_at_stop; /* they were queued when it was stopped */
-    uint64_t dropped_other;   /* lost with a GPU without failover, or dropped before a restore */
-    uint64_t busy_ns;         /* that its shards have spent on batches, added up */
+    /* Lost with a GPU without failover, or dropped before a restore. Also the outputs that a port's
+     * first reader came too late for; each of those counts as offered too. */
+    uint64_t dropped_other;
+    uint64_t busy_ns;  /* that its shards have spent on batches, added up */
     double busy;       /* the share of the last second that its busiest shard did, from 0 to 1 */
     uint64_t profiled; /* 1 while the tile profiler is on */
     /* Of block.messages_processed, those that took the GPU kernel's fast path. */
@@ -88,6 +90,7 @@ typedef struct rk_runtime_stats {
     uint32_t ready;              /* these two as in rk_health */
     char reason[RK_TEXT_SIZE];
     uint32_t links, spans; /* how many a stats file has */
+    uint64_t actors_freed; /* stopped ones, whose indices later actors have taken */
 } rk_runtime_stats;
 
 #define RK_NO_ACTOR UINT32_MAX
@@ -101,6 +104,7 @@ typedef struct rk_link_stats {
     uint64_t messages;       /* put into it so far */
     uint64_t depth, capacity;
     double rate; /* messages a second, over the last second */
+    int64_t pid; /* of the process that attached the sender or the receiver; or 0 */
 } rk_link_stats;
 
 #define RK_HISTOGRAM_BOUNDS 25
@@ -151,9 +155,10 @@ RK_API int rk_get_kernel_stats(rk_runtime *runtime, rk_kernel_stats *stats);
 typedef struct rk_health {
     size_t size;
     rk_state state;
-    /* 1 if it has started, no actor is stalled or has failed, and these figures are under 2 s old.
-     * A runtime that goes on without its GPU is ready, and a failed actor counts only until
-     * another is spawned under its name. */
+    /* 1 if it has started, no actor is stalled, no actor, source or sink has failed, and these
+     * figures are under 2 s old. A runtime that goes on without its GPU is ready, and a failed
+     * actor counts only until another is spawned under its name. A source or a sink counts until it
+     * is closed. */
     uint32_t ready;
     int64_t collected_ns;
     char reason[RK_TEXT_SIZE]; /* why it is not ready, or else why it is degraded, or "" */

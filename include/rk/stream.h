@@ -16,6 +16,8 @@
 #include "receiver.h"
 #include "sender.h"
 
+#define RK_MAX_PEERS 1024 /* that a listener reads at once; more wait their turn */
+
 typedef struct rk_source rk_source;
 typedef struct rk_sink rk_sink;
 
@@ -34,10 +36,13 @@ enum {
     RK_STREAM_LITTLE_PREFIX = 1, /* the prefix is little-endian, not in network order */
     RK_STREAM_NO_URING = 2,      /* ordinary calls only, for a sandbox that kills on io_uring */
     RK_SOURCE_BIG_KEY = 4,       /* the key field is big-endian, not little-endian */
-    /* When a peer has gone, cleanly or not, the listener takes the next and the stream goes on. */
+    /* The listener reads from every peer that connects, and goes on when they have gone. */
     RK_SOURCE_KEEP_LISTENING = 8,
-    RK_SINK_APPEND = 16, /* keeps what the file holds */
-    RK_SINK_SYNC = 32    /* the sink succeeds only once the file is on the disk */
+    RK_SINK_APPEND = 16,   /* keeps what the file holds */
+    RK_SINK_SYNC = 32,     /* the sink succeeds only once the file and its name are on the disk */
+    RK_SINK_OPTIONAL = 64, /* if it fails, its actor goes on without it, and does not fail too */
+    /* The file is not the snapshot's, so rk_restore() leaves its position alone. */
+    RK_STREAM_NO_RESUME = 128
 };
 
 typedef struct rk_source_opts {
@@ -66,7 +71,8 @@ typedef struct rk_sink_opts {
 
 /* These open, connect or bind now, and read and write once the runtime is started. A source is one
  * of the actor's senders, and closes as one when its input ends or fails. The errors are those of
- * open(2), connect(2) and bind(2), and -EINVAL for a bad address or option. */
+ * open(2), connect(2) and bind(2), -EINVAL for a bad address or option, and -EBUSY for a file that
+ * something else is writing. */
 RK_API int rk_source_open(rk_actor *actor, const char *address, const rk_source_opts *opts,
                           rk_source **source);
 RK_API int rk_sink_open(rk_actor *actor, const char *address, const rk_sink_opts *opts,
@@ -78,14 +84,16 @@ RK_API int rk_source_open_fd(rk_actor *actor, int fd, const rk_source_opts *opts
                              rk_source **source);
 RK_API int rk_sink_open_fd(rk_actor *actor, int fd, const rk_sink_opts *opts, rk_sink **sink);
 
-/* Lend the handle until rk_start(), as for rk_snapshot_sent(). Do not close it. -EBUSY: too late.
- */
+/* These lend the handle until rk_start(), as for rk_snapshot_sent(). Do not close it.
+ * -EBUSY: it is too late. */
 RK_API int rk_source_sender(rk_source *source, rk_sender **sender);
 RK_API int rk_sink_receiver(rk_sink *sink, rk_receiver **receiver);
 
 /* Waits until every source and sink has ended, or one has failed, and returns the first error that
  * no call has returned yet. When the last source to end has failed, the sinks first get until the
- * runtime's deadline to write what came before. */
+ * runtime's deadline to write what came before.
+ * -ENOMSG: all have ended well, but messages were lost that no call has told of; see
+ * rk_error_policy. */
 RK_API int rk_streams_wait(rk_runtime *runtime, int64_t timeout_ns);
 
 /* Waits until the input has ended and all of it is queued. An error comes after every message

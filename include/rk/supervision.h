@@ -29,11 +29,16 @@ RK_API int rk_get_recovery_stats(rk_runtime *runtime, rk_recovery_stats *stats);
 #define RK_MAX_RESTARTS 64
 #define RK_MAX_DEAD_LETTERS (1 << 20)
 
-/* What follows when a handler returns an error. Its message becomes a dead letter in any case. */
+/* What follows when a handler returns an error. Its message becomes a dead letter in any case.
+ *
+ * Dead letters, completions and a receiver's -ENOSPC tell the program of failed messages. If none
+ * of them has, the next rk_drain(), rk_streams_wait() or rk_close() does its work and then gives
+ * -ENOMSG, with the count and the cause. The same goes for datagrams that a source has lost. */
 typedef enum rk_error_policy {
     RK_ERROR_SKIP,    /* the next message */
     RK_ERROR_RESTART, /* after a back-off, its shard goes on with an empty table, attached anew */
-    RK_ERROR_STOP     /* the actor fails */
+    RK_ERROR_STOP,    /* the actor fails */
+    RK_ERROR_IGNORE   /* as RK_ERROR_SKIP, but with no -ENOMSG from those calls, and no event */
 } rk_error_policy;
 
 /* A message that failed, expired or found its table full. */

@@ -19,7 +19,8 @@
  * and of a sender that has nothing to send. A sender needs room in every shard of its actor.
  *
  * The handles must be this thread's, and may be of several runtimes. It spins for the longest of
- * their `spin_ns`, and needs no descriptor. -EINVAL: there is no handle. */
+ * their `spin_ns`, and needs descriptors only if one of them is attached to another process.
+ * -EINVAL: there is no handle. */
 RK_API int rk_wait_any(rk_sender *const *senders, size_t sender_count,
                        rk_receiver *const *receivers, size_t receiver_count, int64_t timeout_ns);
 

@@ -25,6 +25,11 @@ static inline int rk_fail_plainly(int status, const char *literal)
     return status;
 }
 
+static inline int rk_fail_as_interrupted(void)
+{
+    return rk_fail_plainly(-ECANCELED, "the wait was ended by rk_interrupt()");
+}
+
 /* Records the sentence with ": " and errno's text after it, and keeps errno. */
 void rk_set_system_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -45,7 +45,7 @@ int rk_fork_hook_add(struct rk_fork_hook *hook, int (*make)(void *context))
     if (status)
         return status;
     pthread_mutex_lock(&lock);
-    status = make(hook->context);
+    status = make ? make(hook->context) : 0;
     if (!status) {
         hook->next = hooks;
         hooks = hook;

@@ -25,8 +25,8 @@ struct rk_fork_hook {
     struct rk_fork_hook *next;
 };
 
-/* Runs `make` and, if that succeeds, adds the hook, with no fork in between. It calls
- * rk_fork_watch(). */
+/* Runs `make`, unless it is NULL, and if that succeeds adds the hook, with no fork in between. It
+ * calls rk_fork_watch(). */
 int rk_fork_hook_add(struct rk_fork_hook *hook, int (*make)(void *context));
 
 /* No fork happens between these two, so a descriptor and a hook's record of it change as one. */

@@ -82,7 +82,7 @@ uint32_t rk_usable_cpus(void)
     return rk_machine_probe(NULL, &machine) ? 1 : machine.usable;
 }
 
-/* Unasked, no worker is tied to one CPU: two programs would pick the same one. */
+/* By default no worker is pinned to one CPU, as two programs would pick the same one. */
 bool rk_machine_worker_cpus(const struct rk_machine *machine, uint32_t index, cpu_set_t *cpus)
 {
     if (machine->pinned) {

@@ -13,15 +13,10 @@ const char *rk_version(void)
     return VERSION(RK_VERSION_MAJOR, RK_VERSION_MINOR, RK_VERSION_PATCH);
 }
 
-const char *rk_backend_name(rk_backend backend)
-{
-    static const char *const names[] = { "auto", "cuda", "simd" };
-    return NAME_IN(names, backend);
-}
-
 const char *rk_event_kind_name(rk_event_kind kind)
 {
-    static const char *const names[] = { "fallback", "restart", "stall", "move", "failure" };
+    static const char *const names[] = { "fallback", "restart", "stall", "move",  "failure",
+                                         "loss",     "stream",  "peer",  "client" };
     return NAME_IN(names, kind);
 }
 

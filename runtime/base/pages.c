@@ -49,7 +49,8 @@ int rk_pages_map(size_t bytes, int numa_node, void **pages)
     char *mapped = map_aligned(bytes);
     if (mapped == MAP_FAILED)
         return rk_fail_errno("cannot map %zu bytes; ask for fewer keys or smaller rings", bytes);
-    /* After a fork, copy-on-write would part our page from the one that the GPU has pinned. */
+    /* After a fork, copy-on-write would leave us with another page than the one that the GPU has
+     * pinned. */
     int status = rk_pages_bequeath(mapped, bytes, false);
     if (status) {
         rk_pages_unmap(mapped, bytes);

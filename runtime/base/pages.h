@@ -10,10 +10,10 @@ enum { RK_ANY_NODE = -1 };
 
 int rk_pages_map(size_t bytes, int numa_node, void **pages);
 
-/* Accepts NULL. */
 /* Forked children get none of these pages, except while `inherited`; never for pinned ones. */
 int rk_pages_bequeath(void *pages, size_t bytes, bool inherited);
 
+/* Accepts NULL. */
 void rk_pages_unmap(void *pages, size_t bytes);
 
 /* Zeroed, and on cache lines of its own; free() it. Sets the error when it returns NULL. */

@@ -32,7 +32,7 @@ bool rk_file_text(const char *path, const char *key, char *text, size_t capacity
     return value;
 }
 
-/* Whole, as strtod() would go by the program's locale. */
+/* It reads only the integer part, as strtod() would go by the program's locale. */
 double rk_file_field_number(const char *path, const char *key)
 {
     char text[32], *end;

@@ -38,7 +38,7 @@ int rk_thread_start(pthread_t *thread, const char *name, const cpu_set_t *cpus,
         errno = code;
         return rk_fail_errno("cannot start the thread %s", name);
     }
-    (void)pthread_setname_np(*thread, name); /* only for the eye */
+    (void)pthread_setname_np(*thread, name); /* the name is only for display */
     return 0;
 }
 

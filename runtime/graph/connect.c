@@ -1,5 +1,8 @@
-/* Which links may be made, and rk_connect(). */
 #include "graph/connect.h"
+
+#include "graph/change.h"
+#include "graph/roster.h"
+#include "graph/spares.h"
 
 /* `visit` keeps a graph of diamonds from being walked once for each path. */
 static bool reaches(rk_actor *from, const rk_actor *to, uint64_t visit)
@@ -26,6 +29,8 @@ static void end_feed_of(rk_actor *actor)
 {
     if (--actor->feeds_open == 0 && actor->runtime->started)
         rk_actor_begin_end(actor);
+    else if (rk_actor_is_held_in_vain(actor))
+        rk_waiter_wake(&actor->runtime->wakes_supervisor);
 }
 
 void rk_actor_begin_end(rk_actor *actor)
@@ -33,6 +38,7 @@ void rk_actor_begin_end(rk_actor *actor)
     if (actor->ending)
         return;
     actor->ending = true;
+    rk_spares_end(actor);
     for (const struct rk_link *link = actor->readers; link; link = link->next_reader)
         if (link->attached && link->spec.to)
             end_feed_of(link->spec.to);
@@ -43,23 +49,64 @@ void rk_link_end(const struct rk_link *link)
     end_feed_of(link->spec.to);
 }
 
-static int check_port(const rk_actor *actor, const struct rk_value_type *ports, uint32_t port,
-                      const char *side)
+void rk_actor_hold_open(rk_actor *actor)
 {
-    if (port < RK_MAX_PORTS && ports[port].name)
+    if (actor->is_held_open)
+        return;
+    actor->is_held_open = actor->runtime->has_held_actors = true;
+    actor->feeds_open++;
+    for (uint32_t at = 0; at < actor->spreader.shards; at++)
+        actor->shards[at].view.open_inputs++;
+}
+
+bool rk_actor_is_held_in_vain(const rk_actor *actor)
+{
+    return actor->is_held_open && !actor->client_senders &&
+           (actor->runtime->is_closing || (actor->feeds_ever && actor->feeds_open == 1));
+}
+
+/* A shard ends only at a record, so this adds a link that carries nothing but the end of the
+ * stream. */
+int rk_actor_release_hold(rk_actor *actor)
+{
+    struct rk_link *last;
+    for (const struct rk_link *link = actor->feeds; link; link = link->next_feed)
+        if (link->attached && link->client && !link->client->is_damaged &&
+            !rk_link_is_read_out(link))
+            return -EAGAIN; /* a failover has rewound it */
+    int status = rk_link_open(&(struct rk_link_spec){ .to = actor, .capacity = 1 }, &last);
+    if (status)
+        return status;
+    actor->is_held_open = false;
+    last->is_spare = last->is_given_up = true; /* so statistics leave it out */
+    for (uint32_t at = 0; at < actor->spreader.shards; at++)
+        actor->shards[at].view.open_inputs--;
+    rk_link_send_end(last);
+    rk_link_end(last);
+    return 0;
+}
+
+int rk_check_port(const rk_actor *actor, bool is_output, uint32_t port)
+{
+    if (port < RK_MAX_PORTS && (is_output ? actor->type->out : actor->type->in)[port].name)
         return 0;
-    return rk_fail(-EINVAL, "actor '%s' has no %s port %u", actor->name, side, port);
+    return rk_fail(-EINVAL, "actor '%s' has no %s port %u", actor->name,
+                   is_output ? "output" : "input", port);
 }
 
 static int check_consumer(const struct rk_link_spec *spec)
 {
     const rk_actor *to = spec->to;
-    int status = check_port(to, to->type->in, spec->to_port, "input");
+    int status = rk_check_port(to, false, spec->to_port);
     if (status)
         return status;
     if (to->ending)
         return rk_fail(-EPIPE,
                        "the stream of actor '%s' has ended; keep a sender open to add more later",
+                       to->name);
+    if (to->spreader.pick == RK_PICK_IN_ORDER && spec->is_for_client)
+        return rk_fail(-EINVAL,
+                       "actor '%s' keeps its stream's order, so no other process may feed it",
                        to->name);
     if (to->spreader.pick == RK_PICK_IN_ORDER &&
         (to->feeds_ever || (spec->from && spec->from->spreader.shards > 1)))
@@ -73,7 +120,12 @@ static int check_consumer(const struct rk_link_spec *spec)
 static int check_producer(const struct rk_link_spec *spec)
 {
     const rk_actor *from = spec->from;
-    int status = check_port(from, from->type->out, spec->from_port, "output");
+    int status = rk_check_port(from, true, spec->from_port);
+    if (!status && from->spreader.pick == RK_PICK_IN_ORDER && spec->is_for_client)
+        return rk_fail(-EINVAL,
+                       "actor '%s' keeps its stream's order, so no other process may read it; "
+                       "connect it to an actor of one shard, and attach to that",
+                       from->name);
     if (!status && from->spreader.pick == RK_PICK_IN_ORDER && from->feeds_ever &&
         from->runtime->started)
         return rk_fail(-EBUSY,
@@ -110,43 +162,63 @@ static int check_edge(const struct rk_link_spec *spec)
     return 0;
 }
 
-int rk_link_add(const struct rk_link_spec *spec, struct rk_link **link)
+int rk_link_check(const struct rk_link_spec *spec)
 {
     int status = spec->to ? check_consumer(spec) : 0;
     if (!status && spec->from)
         status = check_producer(spec);
-    if (!status && spec->from && spec->to)
-        status = check_edge(spec);
-    if (!status)
-        status = rk_link_open(spec, link);
-    if (!status && spec->to) {
-        spec->to->feeds_ever++;
-        spec->to->feeds_open++;
+    return status || !spec->from || !spec->to ? status : check_edge(spec);
+}
+
+void rk_link_count_feed(const struct rk_link *link)
+{
+    rk_actor *to = link->spec.to;
+    if (rk_link_is_untrusted(link)) {
+        rk_actor_hold_open(to);
+        to->client_senders++;
+    } else if (to) {
+        to->feeds_ever++;
+        to->feeds_open++;
     }
+}
+
+static int connect_actors(const struct rk_link_spec *spec)
+{
+    struct rk_link *link;
+    int status =
+        rk_change_quiesce(spec->from->runtime, rk_engine_of(spec->from) | rk_engine_of(spec->to));
+    if (!status)
+        status = rk_link_check(spec);
+    if (!status)
+        status = rk_link_open(spec, &link);
+    if (!status)
+        rk_link_count_feed(link);
     return status;
 }
 
-int rk_connect(rk_actor *from, rk_actor *to, const rk_connect_opts *given)
+int rk_connect(rk_actor *from_handle, rk_actor *to_handle, const rk_connect_opts *given)
 {
+    RK_PINNED rk_actor *from = NULL;
+    RK_PINNED rk_actor *to = NULL;
     rk_connect_opts opts;
-    struct rk_link *link;
     int status = rk_read_options(&opts, sizeof opts, given, "rk_connect_opts");
+    if (!status)
+        status = rk_actor_pin(from_handle, &from);
+    if (!status)
+        status = rk_actor_pin(to_handle, &to);
     if (status)
         return status;
-    if (!from || !to)
-        return rk_fail(-EINVAL, "rk_connect() needs two actors, and one is NULL");
     if (from->runtime != to->runtime)
         return rk_fail(-EXDEV, "actors '%s' and '%s' are in different runtimes", from->name,
                        to->name);
-    status = rk_graph_begin_change(from->runtime);
+    status = rk_change_begin(from->runtime);
     if (status)
         return status;
-    status = rk_link_add(&(struct rk_link_spec){ .from = from,
-                                                 .to = to,
-                                                 .from_port = opts.from_port,
-                                                 .to_port = opts.to_port,
-                                                 .capacity = opts.capacity },
-                         &link);
-    rk_graph_end_change(from->runtime);
+    status = connect_actors(&(struct rk_link_spec){ .from = from,
+                                                    .to = to,
+                                                    .from_port = opts.from_port,
+                                                    .to_port = opts.to_port,
+                                                    .capacity = opts.capacity });
+    rk_change_end(from->runtime);
     return status;
 }

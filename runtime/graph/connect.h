@@ -1,20 +1,31 @@
+/* Which links may be made, and when an actor's stream ends. All of it needs the lock. */
 #ifndef RK_GRAPH_CONNECT_H
 #define RK_GRAPH_CONNECT_H
 
 #include "graph/link.h"
 
-/* With the engines held: rk_link_open(), if the graph's rules allow it. */
-int rk_link_add(const struct rk_link_spec *spec, struct rk_link **link);
+int rk_check_port(const rk_actor *actor, bool is_output, uint32_t port);
+int rk_link_check(const struct rk_link_spec *spec);
 
-/* The rest needs only the lock. */
+/* Whether `from` is `to`, or its outputs lead there. */
+bool rk_actor_reaches(rk_actor *from, const rk_actor *to);
 
-/* Notes that a sender has sent the end of its stream. */
+/* A new link keeps its consumer's stream from ending, until the second is called. A client's link
+ * holds the actor open instead, and so needs its engine quiesced unless it is held already. */
+void rk_link_count_feed(const struct rk_link *link);
 void rk_link_end(const struct rk_link *link);
 
-/* Notes that nothing more will feed the actor, here and downstream. */
+/* Nothing more will feed the actor. */
 void rk_actor_begin_end(rk_actor *actor);
 
-/* Whether outputs of `from` lead to `to`, or they are the same. */
-bool rk_actor_reaches(rk_actor *from, const rk_actor *to);
+/* Senders of other processes come and go, and none of them ends the actor's stream. But the stream
+ * must not end under them, so from the first on, the actor's shards expect one more end. They get
+ * it once no such sender is left, and either the program's own feeds have ended or the runtime
+ * closes.
+ *
+ * The first and the last need the actor's engine quiesced. */
+void rk_actor_hold_open(rk_actor *actor);
+bool rk_actor_is_held_in_vain(const rk_actor *actor);
+int rk_actor_release_hold(rk_actor *actor);
 
 #endif

@@ -39,10 +39,10 @@ void rk_events_free(rk_runtime *runtime)
 static rk_log_level level_of(const rk_runtime *runtime, rk_event_kind kind)
 {
     if (kind == RK_EVENT_FALLBACK) /* a machine without a GPU is no fault */
-        return runtime->cuda ? RK_LOG_ERROR : RK_LOG_INFO;
-    return kind == RK_EVENT_FAILURE ? RK_LOG_ERROR
-           : kind == RK_EVENT_MOVE  ? RK_LOG_INFO
-                                    : RK_LOG_WARNING;
+        return rk_engines_device(&runtime->engines) ? RK_LOG_ERROR : RK_LOG_INFO;
+    return kind == RK_EVENT_FAILURE || kind == RK_EVENT_STREAM ? RK_LOG_ERROR
+           : kind == RK_EVENT_MOVE                             ? RK_LOG_INFO
+                                                               : RK_LOG_WARNING;
 }
 
 static int64_t unix_now_ns(void)
@@ -66,7 +66,7 @@ void rk_graph_event(rk_runtime *runtime, rk_event_kind kind, const rk_actor *act
                                              .time_ns = rk_now_ns(),
                                              .unix_ns = unix_now_ns(),
                                              .kind = kind },
-                                  .actor = (rk_actor *)actor };
+                                  .actor = actor ? actor->handle : NULL };
     memcpy(kept.event.text, sentence, strnlen(sentence, sizeof kept.event.text - 1));
     if (actor)
         memcpy(kept.event.actor, actor->name, sizeof kept.event.actor);
@@ -75,7 +75,7 @@ void rk_graph_event(rk_runtime *runtime, rk_event_kind kind, const rk_actor *act
     pthread_mutex_unlock(&events->lock);
 
     rk_graph_log(runtime, level_of(runtime, kind), "%s", sentence);
-    rk_waiter_wake(&runtime->supervisor);
+    rk_waiter_wake(&runtime->wakes_supervisor);
 }
 
 size_t rk_events_latest(const rk_runtime *runtime, rk_event latest[RK_EVENTS_KEPT])
@@ -89,9 +89,7 @@ size_t rk_events_latest(const rk_runtime *runtime, rk_event latest[RK_EVENTS_KEP
 
 int rk_get_event(rk_runtime *runtime, uint64_t after, rk_event *given)
 {
-    if (!runtime)
-        return rk_fail(-EINVAL, "the handle is NULL");
-    int status = rk_check_process(runtime->generation);
+    int status = rk_graph_check(runtime);
     if (status)
         return status;
     struct rk_events *events = &runtime->events;
@@ -164,8 +162,8 @@ int rk_events_start(rk_runtime *runtime)
 
 static bool finishes_within(struct rk_events *events, int64_t timeout_ns)
 {
-    int64_t deadline = rk_deadline(timeout_ns);
-    while (!events->finished && rk_cond_wait(&events->changed, &events->lock, deadline))
+    struct rk_patience patience = rk_patience_of(timeout_ns);
+    while (!events->finished && rk_patience_wait(patience, &events->changed, &events->lock))
         ;
     return events->finished;
 }

@@ -1,135 +1,51 @@
-/* Locking the graph, and holding its engines. */
+
 #include "graph/graph.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "graph/link.h"
+#include "engine/kinds.h"
+#include "graph/change.h"
 
-#define START_PATIENCE_NS (2 * RK_SECOND)
+/* Even a call with a timeout of 0 gets this long for the lock and the engines. Without that it
+ * would fail whenever the supervisor was at work, or a kernel had to exit. */
+#define LEAST_PATIENCE_NS (200 * RK_MS)
+
+int rk_graph_check(const rk_runtime *runtime)
+{
+    return runtime ? rk_check_process(runtime->generation) : rk_fail(-EINVAL, "the handle is NULL");
+}
 
 int rk_graph_lock(rk_runtime *runtime)
 {
-    if (!runtime)
-        return rk_fail(-EINVAL, "the handle is NULL");
-    int status = rk_check_process(runtime->generation);
+    int status = rk_graph_check(runtime);
     if (!status)
         pthread_mutex_lock(&runtime->lock);
     return status;
 }
 
+int rk_graph_lock_within(rk_runtime *runtime, struct rk_patience patience)
+{
+    return rk_patience_lock(patience, &runtime->lock) ? 0 : rk_change_refuse_to_wait(patience);
+}
+
 void rk_graph_unlock(rk_runtime *runtime)
+{
+    runtime->revision++;
+    rk_graph_unlock_unchanged(runtime);
+}
+
+void rk_graph_unlock_unchanged(rk_runtime *runtime)
 {
     pthread_mutex_unlock(&runtime->lock);
 }
 
-int rk_graph_hold_for_good(rk_runtime *runtime, int64_t deadline)
+struct rk_patience rk_graph_patience(const rk_runtime *runtime, int64_t timeout_ns)
 {
-    int on_gpu = runtime->cuda ? runtime->cuda->ops->hold(runtime->cuda, deadline) : 0;
-    int on_cpu = runtime->simd->ops->hold(runtime->simd, deadline);
-    if (!on_cpu && !runtime->taken_over && rk_graph_gpu_loss(runtime)) {
-        on_gpu = 0; /* a lost GPU is held, even if the deadline came first */
-        rk_graph_take_over(runtime);
-    }
-    return on_cpu ? on_cpu : on_gpu;
-}
-
-int rk_graph_hold(rk_runtime *runtime, int64_t deadline)
-{
-    int status = rk_graph_hold_for_good(runtime, deadline);
-    if (status)
-        rk_graph_release(runtime);
-    return status;
-}
-
-void rk_graph_release(rk_runtime *runtime)
-{
-    runtime->simd->ops->release(runtime->simd);
-    if (runtime->cuda)
-        runtime->cuda->ops->release(runtime->cuda);
-}
-
-int rk_graph_begin_change(rk_runtime *runtime)
-{
-    int status = rk_graph_lock(runtime);
-    if (status)
-        return status;
-    status = rk_graph_hold(runtime, rk_deadline(runtime->setup.opts.deadline_ns));
-    if (status)
-        rk_graph_unlock(runtime);
-    else
-        rk_links_reclaim(runtime);
-    return status;
-}
-
-void rk_graph_end_change(rk_runtime *runtime)
-{
-    rk_graph_release(runtime);
-    rk_graph_unlock(runtime);
-}
-
-const char *rk_graph_gpu_loss(const rk_runtime *runtime)
-{
-    /* Pairs with the release in rk_pilot_lose_gpu(). */
-    return runtime->cuda && rk_load_acquire(&runtime->cuda->lost) ? runtime->cuda->loss : NULL;
-}
-
-static int way_out(const rk_actor *actor, int64_t waited_ns, bool awaits_end)
-{
-    const rk_runtime *runtime = actor->runtime;
-    if (rk_load_relaxed(&runtime->interrupted)) /* the flags publish nothing else */
-        return rk_fail_plainly(-ECANCELED, "the wait was ended by rk_interrupt()");
-    const rk_actor *failed = rk_load_acquire(&actor->cut_off); /* pairs with rk_actor_fail() */
-    if (failed && !(awaits_end && rk_load_relaxed(&actor->ends_by_itself)))
-        return rk_actor_refuse_as_failed(failed);
-    if (waited_ns > START_PATIENCE_NS && !rk_load_relaxed(&runtime->started))
-        return rk_fail(-ENOTCONN, "actor '%s' cannot run until rk_start() is called", actor->name);
-    return 0;
-}
-
-int rk_graph_way_out(const rk_actor *actor, int64_t waited_ns)
-{
-    return way_out(actor, waited_ns, false);
-}
-
-int rk_graph_reader_way_out(const rk_actor *actor, int64_t waited_ns)
-{
-    return way_out(actor, waited_ns, true);
-}
-
-int rk_graph_map(rk_runtime *runtime, size_t bytes, bool for_gpu, struct rk_memory *memory)
-{
-    if (for_gpu && runtime->cuda && !rk_graph_gpu_loss(runtime)) {
-        int status = runtime->cuda->ops->allocate(runtime->cuda, bytes, true, memory);
-        if (!status || !rk_graph_gpu_loss(runtime))
-            return status;
-    }
-    return runtime->simd->ops->allocate(runtime->simd, bytes, true, memory);
-}
-
-void rk_graph_free(rk_runtime *runtime, struct rk_memory *memory)
-{
-    struct rk_engine *engine = memory->of_gpu ? runtime->cuda : runtime->simd;
-    engine->ops->deallocate(engine, memory);
-    *memory = (struct rk_memory){ 0 };
-}
-
-int rk_get_recovery_stats(rk_runtime *runtime, rk_recovery_stats *given)
-{
-    int status = rk_graph_lock(runtime);
-    if (status)
-        return status;
-    const struct rk_engine *gpu = runtime->cuda;
-    rk_recovery_stats stats = runtime->failover;
-    rk_graph_unlock(runtime);
-    stats.size = sizeof stats;
-    if (gpu) { /* all of these are only counted */
-        stats.checkpoints = rk_load_relaxed(&gpu->checkpoints);
-        stats.bytes_saved = rk_load_relaxed(&gpu->bytes_saved) +
-                            rk_load_relaxed(&gpu->choices.whole) * sizeof(uint64_t[2]);
-    }
-    return rk_write_result(given, &stats, sizeof stats, "rk_recovery_stats");
+    struct rk_patience patience = rk_patience_of(RK_MAX(timeout_ns, LEAST_PATIENCE_NS));
+    patience.interrupts = &runtime->interrupts;
+    return patience;
 }
 
 void rk_graph_log(const rk_runtime *runtime, rk_log_level level, const char *format, ...)
@@ -144,32 +60,52 @@ void rk_graph_log(const rk_runtime *runtime, rk_log_level level, const char *for
     runtime->setup.opts.log(runtime->setup.opts.log_context, level, sentence);
 }
 
-int rk_gpu_suspend(rk_runtime *runtime, int64_t timeout_ns)
+int rk_actor_allocate(const rk_actor *actor, size_t bytes, struct rk_memory *memory)
 {
-    int status = rk_graph_lock(runtime);
-    if (status)
-        return status;
-    if (runtime->cuda)
-        status = runtime->cuda->ops->hold(runtime->cuda, rk_deadline(timeout_ns));
-    if (status)
-        runtime->cuda->ops->release(runtime->cuda);
-    runtime->gpu_suspensions += !status;
-    rk_graph_unlock(runtime);
-    return status;
+    return rk_engines_allocate(&actor->runtime->engines, bytes,
+                               rk_actor_is_on_device(actor) ? RK_FOR_DEVICE : RK_FOR_DEVICE_LATER,
+                               memory);
 }
 
-int rk_gpu_resume(rk_runtime *runtime)
+int rk_actor_find_engine(const rk_actor *actor, rk_backend wanted, struct rk_engine **found)
 {
-    int status = rk_graph_lock(runtime);
+    const struct rk_engines *engines = &actor->runtime->engines;
+    bool fits_device = true, fits_host = true;
+    for (size_t at = 0; at < actor->buffer_count; at++) {
+        fits_device = fits_device && actor->buffers[at].device;
+        fits_host = fits_host && actor->buffers[at].host;
+    }
+    struct rk_engine *engine =
+        fits_device ? rk_engines_preferred(engines) : rk_engines_host(engines);
+    int status = wanted ? rk_engines_find(engines, wanted, actor->name, &engine) : 0;
     if (status)
         return status;
-    if (runtime->gpu_suspensions) {
-        runtime->gpu_suspensions--;
-        if (runtime->cuda)
-            runtime->cuda->ops->release(runtime->cuda);
-    } else {
-        status = rk_fail(-EINVAL, "rk_gpu_resume() has no rk_gpu_suspend() to match");
+    if (rk_engine_is_device(engine) ? !fits_device : !fits_host)
+        return rk_fail(-ENODEV,
+                       "actor '%s' is to run on the back end %s, and one of its buffers has no %s",
+                       actor->name, rk_backend_name(engine->backend),
+                       rk_engine_is_device(engine) ? "device address" : "host copy");
+    *found = engine;
+    return 0;
+}
+
+int rk_check_params(const char *actor, const struct rk_value_type *type, const void *params,
+                    size_t size)
+{
+    if (!params)
+        return rk_fail(-EINVAL, "the params for actor '%s' are NULL", actor);
+    if (size != type->size)
+        return rk_fail(-EINVAL, "actor '%s' takes params of type %s, which has %llu bytes, not %zu",
+                       actor, type->name, (unsigned long long)type->size, size);
+    return 0;
+}
+
+uint64_t rk_actor_count_settled(const rk_actor *actor)
+{
+    uint64_t count = 0;
+    for (uint32_t at = 0; at < actor->spreader.shards; at++) {
+        const struct rk_meter *meter = &actor->shards[at].view.meter;
+        count += meter->processed + meter->dropped + meter->failed;
     }
-    rk_graph_unlock(runtime);
-    return status;
+    return count;
 }

@@ -1,214 +1,176 @@
-/* A runtime's actors. `lock` guards everything here that is not marked otherwise; what an engine
- * can reach changes only while the engines are held as well. */
+/* A runtime and its actors. `lock` guards everything here that is not marked otherwise. What an
+ * engine can reach changes only while that engine is quiesced as well.
+ *
+ * Each layer above keeps its state behind a pointer, which the graph never follows. */
 #ifndef RK_GRAPH_GRAPH_H
 #define RK_GRAPH_GRAPH_H
 
+#include "base/fork.h"
+#include "engine/engines.h"
+#include "graph/events.h"
 #include <pthread.h>
 #include <rk/rk.h>
 
-#include "backend/backend.h"
-#include "base/fork.h"
-#include "graph/events.h"
-#include "io/streams.h"
-#include "telemetry/histogram.h"
-#include "telemetry/rate.h"
-#include "telemetry/window.h"
-
 struct rk_link;
-
-/* A node, with the memory that the graph gave it. */
-struct rk_member {
-    struct rk_node *node;
-    struct rk_node *retired; /* its SIMD node, while it is on the GPU */
-    struct rk_memory report; /* and the dead letters */
-    struct rk_memory memory; /* params, buffer addresses, then the table */
-    struct rk_memory image;  /* of that, on the GPU; see struct rk_image */
-    size_t table_offset;
-    struct rk_letters letters; /* the reader's end */
-    int64_t restart_at;        /* of a halted shard; -1: never */
-    uint32_t key_capacity;
-    rk_telemetry block; /* the last whole one */
-    uint64_t most_fast; /* the highest RK_REPORT_FAST that was read */
-    struct {
-        uint64_t busy_ns, operations, bytes;
-    } seen; /* by the actor's window */
-    struct rk_span_reader span_reader;
-};
-
-struct rk_policy {
-    rk_error_policy on_error;
-    uint32_t max_restarts;
-    int64_t window_ns, backoff_ns;
-    uint64_t bookings;
-    int64_t booked[RK_MAX_RESTARTS]; /* the times of the latest */
-};
-
-/* What the supervisor remembers of an actor between looks. */
-struct rk_history {
-    struct rk_rate_window processed;
-    double rate;
-    uint64_t progress;
-    int64_t still_since, longest_stall_ns;
-    rk_actor_state state;
-    rk_latency processing, latency;
-    struct rk_tally tallies[2]; /* by rk_measure */
-    uint32_t logged_error;
-    bool stall_reported;
-};
 
 struct rk_actor {
     rk_runtime *runtime;
     struct rk_engine *engine;
+    rk_engine_set pinners; /* the devices that have, or will have to give, some of its memory */
     const struct rk_type *type;
     char name[RK_NAME_SIZE];
-    uint32_t id;
-    uint32_t blocks; /* of each shard on the GPU; 0 until the GPU has chosen, if it may */
-    struct rk_spreader spreader;
-    struct rk_link *feeds, *readers;
-    uint32_t feeds_ever, feeds_open; /* the timer is neither */
-    bool paused, stopped, profiled, was_profiled;
-    bool paused_from_outside; /* and not by the program as well */
-    bool ending;              /* nothing more will feed it, though messages may still be queued */
-    /* Waits read these two without the lock. */
-    const rk_actor *cut_off; /* a failed actor that it is, or is joined to */
-    bool ends_by_itself;     /* all the same, so its receivers get every output first */
-    struct rk_policy policy;
-    uint32_t next_box;
-    rk_buffer_binding buffers[RK_MAX_BUFFERS];
-    size_t buffer_count;
-    size_t first_player;      /* during a takeover */
-    char cause[RK_TEXT_SIZE]; /* why it has failed, or "" */
-    uint64_t restarts;
-    uint64_t dropped_other;    /* see rk_actor_stats */
-    uint64_t dropped_restored; /* what past_dropped started at */
-    uint64_t visit;
+    uint32_t id;      /* its index, which a later actor gets once it is freed */
+    rk_actor *handle; /* what the program knows it by; see roster.h */
+    uint32_t pins;    /* these two under the roster's lock */
+    bool is_withdrawn;
     int64_t spawned_at;
 
-    rk_sender *timer;
-    int64_t tick_ns, next_tick;
+    uint32_t blocks; /* of each shard on a device; 0 until the engine has chosen, if it may */
+    struct rk_spreader spreader;
+    rk_error_policy on_error;
+    bool drops_when_full, profiled;
+    rk_buffer_binding buffers[RK_MAX_BUFFERS];
+    size_t buffer_count;
 
-    /* Of links that are gone. */
-    uint64_t past_offered, past_dropped;
-    struct rk_histogram *past_latency;
+    struct rk_link *feeds, *readers;
+    uint32_t feeds_ever, feeds_open; /* neither counts the timer */
+    struct rk_link *timer;           /* NULL without one, and once the actor is stopped */
+    int64_t tick_ns, next_tick;      /* RK_FOREVER without a timer */
     struct rk_identity *past_senders;
+    void *sender_names, *receiver_names; /* trees of identities, for tsearch() */
     uint64_t senders_ever, receivers_ever;
+    struct rk_link *spares; /* see spares.h */
+    uint32_t spare_count, late_senders, late_receivers;
+    bool has_closed_links; /* see reclaim.h */
+    int64_t tidy_at;       /* when the supervisor frees those and the spares; or 0 */
+    bool tidying_is_urgent;
+    bool is_held_open;       /* for senders of other processes; it counts among `feeds_open` */
+    uint32_t client_senders; /* those that its shards still read */
+    uint64_t visit;          /* marks it during a walk of the graph */
 
-    struct rk_history history;
-    struct rk_last_second window;
-    struct rk_member members[];
+    bool paused, stopped;
+    bool paused_from_outside; /* and not by the program as well */
+    bool ending;              /* nothing more will feed it, though messages may still be queued */
+    char cause[RK_TEXT_SIZE]; /* why it has failed, or "" */
+    /* Waits read these two without the lock. */
+    const rk_actor *cut_off; /* a failed actor that it is, or is joined to */
+    bool ends_by_itself;     /* its stream ends all the same, so receivers get every output first */
+
+    /* Counts that no shard and no open link has. */
+    uint64_t past_offered, past_dropped; /* of links that are gone */
+    uint64_t dropped_outside; /* the part of past_dropped that no sender of this process dropped */
+    uint64_t dropped_other;   /* see rk_actor_stats */
+    uint64_t missed_outputs;  /* that a port's first reader came too late for */
+
+    struct rk_losses *losses;
+    struct rk_histogram *past_latency; /* of receivers that have closed, or NULL */
+    struct rk_actor_recovery *recovery;
+    struct rk_actor_history *history;
+
+    struct rk_shard shards[];
 };
 
 struct rk_runtime {
     unsigned generation;
-    bool interrupted, started; /* waits read these without the lock */
+    uint64_t interrupts; /* waits read these two without the lock */
+    bool started;
     struct rk_engine_setup setup;
-    struct rk_engine *simd, *cuda; /* the second may be NULL */
-    bool taken_over;               /* the GPU is lost, and that has been dealt with */
-    rk_recovery_stats failover;
-    bool forced_to_simd, restored;
+    struct rk_engines engines;
+    bool is_forced_to_host; /* by the environment, whatever actors ask for */
+    bool restored;
+    bool has_snapshot;      /* it was restored from one, or one was taken of it */
     rk_runtime_stats about; /* the parts that never change */
     int64_t opened_at;
 
-    pthread_mutex_t lock;
-    rk_actor *actors[RK_MAX_ACTORS]; /* an entry never changes once set */
-    uint32_t actor_count;
-    uint64_t visits;
-    uint32_t gpu_suspensions;
-    uint32_t last_origin;
-    uint16_t origin_users[RK_MAX_ORIGIN + 1];
-
-    struct rk_stats_file *stats_file;
-    rk_actor_stats *published; /* the supervisor's, with room for every actor */
-    struct rk_events events;
-    struct rk_span_log spans;
-    struct rk_streams streams;
-    struct rk_control *control;
+    /* Taken before `lock`, by a thread that waits for engines to quiesce. So a slow handler delays
+     * other changes, and not the supervisor or whoever only looks at the graph. */
+    pthread_mutex_t changing;
     struct {
-        pthread_mutex_t lock; /* held only to copy these */
-        rk_runtime_stats stats;
-        bool work_waits;
-    } health;
-    struct rk_fork_hook fork_hook;
-    struct rk_waiter supervisor;
-    pthread_t supervisor_thread;
-    bool supervised, closing;
-    bool has_stuck_thread; /* which may still read `setup`, so the runtime is never freed */
+        struct rk_patience patience;
+        rk_engine_set quiesced;
+        bool has_lock;
+    } change; /* the one under way, which `changing` guards */
+    pthread_mutex_t lock;
+    struct {
+        pthread_mutex_t lock; /* taken last, and held only to pin an actor or to change `actors` */
+        uint32_t place;       /* among the runtimes of the process */
+    } roster;
+    rk_actor *actors[RK_MAX_ACTORS];
+    uint32_t actor_count;
+    uint64_t actors_freed;
+    uint64_t visits;
+    uint64_t revision; /* rises whenever a holder of `lock` may have changed an actor or a link */
+    uint32_t suspensions; /* of the devices; atomic, and without the lock */
+    uint32_t last_origin;
+    uint16_t origin_users[RK_MAX_ORIGIN + 1];   /* links */
+    uint16_t origin_readers[RK_MAX_ORIGIN + 1]; /* open receivers of this process */
+    int64_t tidy_at;                            /* no actor's is earlier; or 0 */
+    struct {
+        int64_t paused_until, pause_ns;
+    } chores[RK_MOST_ENGINES]; /* see rk_graph_quiesce_for_chores() */
+    bool has_held_actors;      /* or has had */
+    bool is_closing;
+    struct rk_events events;
+    struct rk_waiter wakes_supervisor;
+
+    /* Called with all engines quiesced, the first time that a change finds one of them lost. */
+    void (*take_over)(rk_runtime *runtime, struct rk_engine *lost);
+
+    struct rk_untold *untold;
+    struct rk_recovery_state *recovery;
+    struct rk_streams *streams;
+    struct rk_clients *clients;
+    struct rk_stats_state *stats;
+    struct rk_supervisor *supervisor;
 };
 
-/* Takes the lock. Fails for NULL and in a forked child. */
+/* Fails for NULL and in a forked child. */
+int rk_graph_check(const rk_runtime *runtime);
+
+/* The first makes that check too. */
 int rk_graph_lock(rk_runtime *runtime);
+int rk_graph_lock_within(rk_runtime *runtime, struct rk_patience patience);
 void rk_graph_unlock(rk_runtime *runtime);
+void rk_graph_unlock_unchanged(rk_runtime *runtime); /* for a caller that has only read */
 
-/* With the lock: holds every engine between two batches. If the GPU is lost, its actors are on SIMD
- * workers by then. */
-int rk_graph_hold(rk_runtime *runtime, int64_t deadline);
-void rk_graph_release(rk_runtime *runtime);
-
-/* The same, but after a timeout the engines stay held: they stop if their handlers ever return. */
-int rk_graph_hold_for_good(rk_runtime *runtime, int64_t deadline);
-
-/* Both steps at once, with the runtime's deadline; it also frees what closed senders have left. */
-int rk_graph_begin_change(rk_runtime *runtime);
-void rk_graph_end_change(rk_runtime *runtime);
-
-static inline rk_runtime *rk_runtime_of(const rk_actor *actor)
-{
-    return actor ? actor->runtime : NULL;
-}
-
-static inline bool rk_actor_is_on_gpu(const rk_actor *actor)
-{
-    return actor && actor->engine->backend == RK_BACKEND_CUDA;
-}
-
-/* With the engines held: zeroed host memory, which the GPU can address too if it is `for_gpu` and
- * that is not lost. */
-int rk_graph_map(rk_runtime *runtime, size_t bytes, bool for_gpu, struct rk_memory *memory);
-void rk_graph_free(rk_runtime *runtime, struct rk_memory *memory);
-
-/* With the lock: deals with a lost GPU and with halted shards. Returns when it is next due. */
-int64_t rk_graph_tend(rk_runtime *runtime);
-
-/* With the engines held. */
-void rk_graph_take_over(rk_runtime *runtime);
-void rk_actor_fail(rk_actor *actor, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void rk_actor_rebind_links(const rk_actor *actor);
-
-/* With the lock. */
-int rk_actor_find_engine(const rk_actor *actor, rk_backend wanted, struct rk_engine **engine);
-void rk_actor_wake_handles(const rk_actor *actor);
-
-/* -EIO with the cause: the first only if it is cut off. They need no lock. */
-int rk_actor_check_cut_off(const rk_actor *actor);
-int rk_actor_refuse_as_failed(const rk_actor *actor);
-
-/* Why the GPU is lost, or NULL. It needs no lock. */
-const char *rk_graph_gpu_loss(const rk_runtime *runtime);
-
-/* Whether a wait on the actor must end: 0, -ECANCELED, -EIO or -ENOTCONN. It needs no lock. */
-int rk_graph_way_out(const rk_actor *actor, int64_t waited_ns);
-
-/* The same for a wait for its outputs. */
-int rk_graph_reader_way_out(const rk_actor *actor, int64_t waited_ns);
+/* For a call with a timeout. It ends at any interrupt, past or to come. */
+struct rk_patience rk_graph_patience(const rk_runtime *runtime, int64_t timeout_ns);
 
 void rk_graph_log(const rk_runtime *runtime, rk_log_level level, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* With the lock, which it drops while it waits. Unlike rk_drain() it outlasts an interrupt. */
-int rk_graph_settle(rk_runtime *runtime, int64_t deadline);
+/* False for NULL, which stands for a sender or a receiver. */
+static inline bool rk_actor_is_on_device(const rk_actor *actor)
+{
+    return actor && rk_engine_is_device(actor->engine);
+}
 
-/* With the engines held. */
-int rk_actor_add_members(rk_actor *actor, const rk_actor_opts *opts);
-int rk_actor_stop(rk_actor *actor);
-void rk_actor_lift_outside_pause(rk_actor *actor);
-void rk_actor_free(rk_actor *actor);
+/* Zeroed host memory that the actor's handlers can address, wherever it runs now. Before it moves,
+ * the memory has to be exposed to the new engine. */
+int rk_actor_allocate(const rk_actor *actor, size_t bytes, struct rk_memory *memory);
 
-/* The actor's table as it would lie at `base`. */
-struct rk_table rk_member_table_at(const struct rk_member *member, char *base);
+static inline bool rk_actor_halts_at_errors(const rk_actor *actor)
+{
+    return actor->on_error == RK_ERROR_RESTART || actor->on_error == RK_ERROR_STOP;
+}
 
-/* Like rk_pause(), but the program does not know of it, so rk_close() lifts it. */
-int rk_actor_pause_from_outside(rk_actor *actor);
+/* For drops that no shard and no sender has counted. They count as offered too, so that the actor's
+ * counts still add up. */
+static inline void rk_actor_count_outside_drops(rk_actor *actor, uint64_t count)
+{
+    actor->past_offered += count;
+    actor->past_dropped += count;
+    actor->dropped_outside += count;
+    actor->dropped_other += count;
+}
 
-int rk_check_params(const rk_actor *actor, const void *params, size_t size);
+/* With the lock: the engine of that kind, if the actor can run there. */
+int rk_actor_find_engine(const rk_actor *actor, rk_backend wanted, struct rk_engine **found);
+
+int rk_check_params(const char *actor, const struct rk_value_type *type, const void *params,
+                    size_t size);
+
+/* With its engine quiesced: the messages that its shards have processed, dropped or failed on. */
+uint64_t rk_actor_count_settled(const rk_actor *actor);
 
 #endif

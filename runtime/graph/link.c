@@ -1,22 +1,26 @@
 #include "graph/link.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/pages.h"
+#include "graph/backlog.h"
 #include "graph/rings.h"
+#include "ring/backup.h"
+#include "ring/handover.h"
 
 static int make_ring(struct rk_link *link, uint32_t index, struct rk_ring_shape shape)
 {
     struct rk_ring *ring = &link->rings[index];
-    int status = rk_ring_make(rk_link_runtime(&link->spec), shape, NULL, ring);
+    int status = rk_backlog_make_ring(link, index, shape);
     if (status)
         return status;
-    rk_bell_init(&ring->filled, NULL, NULL);
-    rk_bell_init(&ring->drained, NULL, NULL);
-    rk_link_hang_bells(link, index);
-    if (shape.medium == RK_RING_TO_GPU)
-        rk_ring_hand_to(ring, rk_actor_is_on_gpu(link->spec.to), RK_FIRST_POSITION);
+    if (rk_ring_has_seals(shape) &&
+        rk_backup_make(ring, link->mailbox.host, link->spec.to->type->params.size))
+        return rk_fail(-ENOMEM, "out of memory for the backup of a client's ring");
+    ring->link = link;
+    rk_link_set_notifiers(link, index);
+    if (shape.medium == RK_RING_TO_DEVICE)
+        rk_ring_hand_to(ring, rk_actor_is_on_device(link->spec.to), RK_FIRST_POSITION);
     return 0;
 }
 
@@ -45,20 +49,34 @@ struct rk_input rk_link_input(struct rk_link *link, uint32_t producer, uint32_t 
 {
     const struct rk_link_spec *spec = &link->spec;
     const struct rk_ring *ring = &link->rings[producer * link->consumers + consumer];
+    const bool is_untrusted = rk_link_is_untrusted(link);
     int step = producer + 1 < link->producers ? 1 : -(int)producer;
-    return (struct rk_input){ .ring = rk_link_consumer_view(link, ring),
-                              .next = RK_FIRST_POSITION,
-                              .index = RK_FIRST_POSITION,
-                              .run_end = RK_FIRST_POSITION,
-                              .extras = RK_HAS(RK_EXTRA_SENT),
-                              .turn_step = (int16_t)(is_ordered(spec->from) ? step : 0),
-                              .port = (uint8_t)spec->to_port,
-                              .waits_turn = is_ordered(spec->from) && producer > 0 };
+    return (struct rk_input){
+        .ring = rk_link_consumer_view(link, ring),
+        .next = RK_FIRST_POSITION,
+        .index = RK_FIRST_POSITION,
+        .run_end = RK_FIRST_POSITION,
+        .expected = RK_HAS(RK_EXTRA_SENT) | (is_untrusted ? RK_EXPECT_ANYTHING : 0),
+        .mailbox = rk_actor_is_on_device(spec->to) ? link->mailbox.native : link->mailbox.host,
+        .is_untrusted = is_untrusted,
+        .origin = spec->origin,
+        .turn_step = (int16_t)(is_ordered(spec->from) ? step : 0),
+        .port = (uint8_t)spec->to_port,
+        .waits_turn = is_ordered(spec->from) && producer > 0
+    };
+}
+
+/* An array has room for the least power of two that is no less than its count. */
+static size_t room_for(size_t count)
+{
+    return count <= 1 ? count : (size_t)2 << (63 - __builtin_clzll(count - 1));
 }
 
 static void *grown(void *array, size_t count, size_t more, size_t each, int *status)
 {
-    void *larger = *status ? NULL : rk_alloc_lines((count + more) * each);
+    if (*status || count + more <= room_for(count))
+        return array;
+    void *larger = rk_alloc_lines(room_for(count + more) * each);
     if (!larger) {
         *status = -ENOMEM;
         return array;
@@ -69,20 +87,41 @@ static void *grown(void *array, size_t count, size_t more, size_t each, int *sta
     return larger;
 }
 
+static void enlist(struct rk_link *link)
+{
+    rk_actor *from = link->spec.from, *to = link->spec.to;
+    if (from && (link->next_reader = from->readers))
+        link->next_reader->reader_place = &link->next_reader;
+    if (from)
+        *(link->reader_place = &from->readers) = link;
+    if (to && (link->next_feed = to->feeds))
+        link->next_feed->feed_place = &link->next_feed;
+    if (to)
+        *(link->feed_place = &to->feeds) = link;
+}
+
+static void delist(const struct rk_link *link)
+{
+    if (link->spec.from && (*link->reader_place = link->next_reader))
+        link->next_reader->reader_place = link->reader_place;
+    if (link->spec.to && (*link->feed_place = link->next_feed))
+        link->next_feed->feed_place = link->feed_place;
+}
+
 /* All the room comes first, so that a failure changes nothing. */
 static int attach(struct rk_link *link)
 {
     rk_actor *from = link->spec.from, *to = link->spec.to;
     int status = 0;
     for (uint32_t at = 0; from && at < link->producers; at++) {
-        struct rk_node *node = from->members[at].node;
-        node->routes = grown(node->routes, node->shard.route_count, link->consumers,
-                             sizeof *node->routes, &status);
+        struct rk_shard *shard = &from->shards[at];
+        shard->routes = grown(shard->routes, shard->view.route_count, link->consumers,
+                              sizeof *shard->routes, &status);
     }
     for (uint32_t at = 0; to && at < link->consumers; at++) {
-        struct rk_node *node = to->members[at].node;
-        node->inputs = grown(node->inputs, node->shard.input_count, link->producers,
-                             sizeof *node->inputs, &status);
+        struct rk_shard *shard = &to->shards[at];
+        shard->inputs = grown(shard->inputs, shard->view.input_count, link->producers,
+                              sizeof *shard->inputs, &status);
     }
     if (status)
         return status;
@@ -90,23 +129,16 @@ static int attach(struct rk_link *link)
     for (uint32_t producer = 0; producer < link->producers; producer++)
         for (uint32_t consumer = 0; consumer < link->consumers; consumer++) {
             if (from) {
-                struct rk_node *node = from->members[producer].node;
-                node->routes[node->shard.route_count++] = rk_link_route(link, producer, consumer);
+                struct rk_shard *shard = &from->shards[producer];
+                shard->routes[shard->view.route_count++] = rk_link_route(link, producer, consumer);
             }
             if (to) {
-                struct rk_node *node = to->members[consumer].node;
-                node->inputs[node->shard.input_count++] = rk_link_input(link, producer, consumer);
-                node->shard.open_inputs += !link->spec.is_timer;
+                struct rk_shard *shard = &to->shards[consumer];
+                shard->inputs[shard->view.input_count++] = rk_link_input(link, producer, consumer);
+                shard->view.open_inputs += rk_link_brings_end(link);
             }
         }
-    if (from) {
-        link->next_reader = from->readers;
-        from->readers = link;
-    }
-    if (to) {
-        link->next_feed = to->feeds;
-        to->feeds = link;
-    }
+    enlist(link);
     link->attached = true;
     return 0;
 }
@@ -116,13 +148,13 @@ static void free_link(struct rk_link *link)
     rk_runtime *runtime = rk_link_runtime(&link->spec);
     rk_identity_retire(link);
     for (uint32_t at = 0; at < rk_link_ring_count(link); at++)
-        rk_ring_free(runtime, &link->rings[at]);
-    rk_graph_free(runtime, &link->mailbox);
-    if (link->waiter.fd >= 0)
-        (void)close(link->waiter.fd); /* an eventfd has nothing to lose */
+        rk_ring_free(&link->rings[at]);
+    rk_memory_free(&link->mailbox);
+    rk_client_free(link->client);
+    rk_waiter_close_fd(&link->waiter);
     runtime->origin_users[link->spec.origin]--;
-    free(link->latency);
-    free(link->arrivals);
+    free(link->reception);
+    free(link->flow);
     free(link);
 }
 
@@ -131,6 +163,8 @@ int rk_link_open(const struct rk_link_spec *spec, struct rk_link **opened)
     rk_runtime *runtime = rk_link_runtime(spec);
     struct rk_ring_shape shape;
     int status = rk_ring_choose_shape(spec, &shape);
+    if (!status && spec->to && runtime->started)
+        status = rk_backlogs_provide(spec->to);
     if (status)
         return status;
     uint32_t producers = spec->from ? spec->from->spreader.shards : 1;
@@ -146,68 +180,96 @@ int rk_link_open(const struct rk_link_spec *spec, struct rk_link **opened)
     rk_waiter_init(&link->waiter, NULL);
     runtime->origin_users[spec->origin]++;
 
-    if (!spec->to && (!(link->latency = rk_alloc_lines(sizeof *link->latency)) ||
-                      !(link->arrivals = rk_alloc_lines(sizeof *link->arrivals))))
-        status = -ENOMEM;
+    if (spec->is_for_client)
+        status = rk_client_make(link, shape);
     for (uint32_t at = 0; !status && at < rk_link_ring_count(link); at++)
         status = make_ring(link, at, shape);
     if (!status)
         status = attach(link);
-    if (status)
+    if (status) {
         free_link(link);
-    else
-        *opened = link;
-    return status;
-}
-
-static bool has_ring(const struct rk_link *link, const struct rk_ring_view *ring)
-{
-    return (uintptr_t)ring->owner - (uintptr_t)link->rings <
-           rk_link_ring_count(link) * sizeof *link->rings;
+        return status;
+    }
+    rk_backlogs_hand_over(link);
+    *opened = link;
+    return 0;
 }
 
 int rk_link_add_mailbox(struct rk_link *link)
 {
-    const rk_actor *to = link->spec.to;
-    size_t bytes = RK_ROUND_UP(RK_MAX(to->type->params.size, 1), 16);
-    int status = rk_graph_map(to->runtime, bytes, true, &link->mailbox);
-    for (uint32_t shard = 0; !status && shard < link->consumers; shard++) {
-        struct rk_node *node = to->members[shard].node;
-        for (uint32_t at = 0; at < node->shard.input_count; at++)
-            if (has_ring(link, &node->inputs[at].ring))
-                node->inputs[at].mailbox =
-                    rk_actor_is_on_gpu(to) ? link->mailbox.native : link->mailbox.host;
-    }
+    rk_actor *to = link->spec.to;
+    int status = rk_actor_allocate(to, rk_mailbox_bytes(to->type), &link->mailbox);
+    for (uint32_t at = 0; !status && link->attached && at < link->consumers; at++)
+        rk_link_find_input(link, at)->mailbox =
+            rk_actor_is_on_device(to) ? link->mailbox.native : link->mailbox.host;
     return status;
+}
+
+int rk_link_expose(struct rk_link *link, struct rk_engine *engine)
+{
+    if (link->client)
+        return rk_client_expose(link, engine);
+    int status = rk_memory_expose(&link->mailbox, engine);
+    for (uint32_t at = 0; !status && at < rk_link_ring_count(link); at++)
+        status = rk_memory_expose(&link->rings[at].shared, engine);
+    return status;
+}
+
+static bool is_attached(const struct rk_ring_view *ring)
+{
+    return ((const struct rk_link *)ring->owner->link)->attached;
+}
+
+void rk_actor_drop_detached_rings(rk_actor *actor)
+{
+    for (struct rk_shard *shard = actor->shards; shard < actor->shards + actor->spreader.shards;
+         shard++) {
+        uint32_t routes = 0, inputs = 0;
+        for (uint32_t at = 0; at < shard->view.route_count; at++)
+            if (is_attached(&shard->routes[at].ring))
+                shard->routes[routes++] = shard->routes[at];
+        for (uint32_t at = 0; at < shard->view.input_count; at++)
+            if (is_attached(&shard->inputs[at].ring))
+                shard->inputs[inputs++] = shard->inputs[at];
+        shard->view.route_count = routes;
+        shard->view.input_count = inputs;
+    }
+}
+
+void rk_link_mark_detached(struct rk_link *link)
+{
+    link->attached = false;
+    rk_link_actor(&link->spec)->has_closed_links = true;
 }
 
 void rk_link_detach(struct rk_link *link)
 {
-    for (uint32_t shard = 0; link->attached && link->spec.from && shard < link->producers;
-         shard++) {
-        struct rk_node *node = link->spec.from->members[shard].node;
-        uint32_t kept = 0;
-        for (uint32_t at = 0; at < node->shard.route_count; at++)
-            if (!has_ring(link, &node->routes[at].ring))
-                node->routes[kept++] = node->routes[at];
-        node->shard.route_count = kept;
-    }
-    for (uint32_t shard = 0; link->attached && link->spec.to && shard < link->consumers; shard++) {
-        struct rk_node *node = link->spec.to->members[shard].node;
-        uint32_t kept = 0;
-        for (uint32_t at = 0; at < node->shard.input_count; at++)
-            if (!has_ring(link, &node->inputs[at].ring))
-                node->inputs[kept++] = node->inputs[at];
-        node->shard.input_count = kept;
-    }
-    link->attached = false;
+    if (!link->attached)
+        return;
+    rk_link_mark_detached(link);
+    if (link->spec.from)
+        rk_actor_drop_detached_rings(link->spec.from);
+    if (link->spec.to)
+        rk_actor_drop_detached_rings(link->spec.to);
+}
+
+uint64_t rk_link_index(const struct rk_link *link, uint32_t at)
+{
+    const struct rk_ring *ring = &link->rings[at];
+    const uint64_t index = rk_ring_index(ring);
+    if (!rk_link_is_untrusted(link))
+        return index;
+    if (!link->client->is_open || rk_ring_is_damaged(ring))
+        return link->client->positions[at];
+    const uint64_t consumed = rk_ring_consumed(ring);
+    return index - consumed <= ring->host.mask ? index : consumed;
 }
 
 uint64_t rk_link_messages(const struct rk_link *link)
 {
     uint64_t messages = 0;
     for (uint32_t at = 0; at < rk_link_ring_count(link); at++) {
-        uint64_t records = rk_ring_index(&link->rings[at]) - RK_FIRST_POSITION;
+        uint64_t records = rk_link_index(link, at) - RK_FIRST_POSITION;
         uint64_t controls = rk_load_relaxed(link->rings[at].host.controls); /* only counted */
         messages += records - RK_MIN(controls, records);
     }
@@ -222,46 +284,86 @@ uint64_t rk_link_offered(const struct rk_link *link)
 
 void rk_link_close(struct rk_link *link)
 {
-    rk_actor *from = link->spec.from, *to = link->spec.to;
+    rk_actor *to = link->spec.to;
     rk_link_detach(link);
-    if (link->handle || link->pins)
+    if (rk_link_is_in_use(link))
         return;
-    if (from) {
-        struct rk_link **place = &from->readers;
-        while (*place != link)
-            place = &(*place)->next_reader;
-        *place = link->next_reader;
-    }
+    delist(link);
     if (to) {
-        struct rk_link **place = &to->feeds;
-        while (*place != link)
-            place = &(*place)->next_feed;
-        *place = link->next_feed;
         to->past_offered += rk_link_offered(link);
         to->past_dropped += link->dropped;
-    } else if (from && from->past_latency) {
-        rk_histogram_add(from->past_latency, link->latency);
-    } else if (from) {
-        from->past_latency = link->latency;
-        link->latency = NULL;
     }
     free_link(link);
 }
 
-static bool is_read_out(const struct rk_link *link)
+bool rk_link_is_read_out(const struct rk_link *link)
 {
     for (uint32_t at = 0; at < rk_link_ring_count(link); at++)
-        if (rk_ring_consumed(&link->rings[at]) != rk_ring_index(&link->rings[at]))
+        if ((int64_t)(rk_link_index(link, at) - rk_ring_consumed(&link->rings[at])) > 0)
             return false;
     return true;
 }
 
-void rk_links_reclaim(rk_runtime *runtime)
+void rk_link_alert(struct rk_link *link)
 {
-    for (uint32_t id = 0; id < runtime->actor_count; id++)
-        for (struct rk_link *link = runtime->actors[id]->feeds, *next; link; link = next) {
-            next = link->next_feed;
-            if (!link->handle && (!link->attached || (!link->spec.from && is_read_out(link))))
-                rk_link_close(link);
-        }
+    /* Pairs with the acquire in rk_sender_check(). */
+    rk_store_release(&link->attention, link->attention + RK_LINK_ALERT);
+    if (link->client)
+        rk_client_post_notice(link);
+}
+
+void rk_link_refuse(struct rk_link *link, uint32_t why)
+{
+    rk_store_release(&link->attention, link->attention | why); /* as in rk_link_alert() */
+    if (link->client)
+        rk_client_post_notice(link);
+    rk_waiter_wake(&link->waiter);
+}
+
+static void wake_handle(struct rk_link *link)
+{
+    if (!rk_link_is_open(link))
+        return;
+    rk_link_alert(link);
+    rk_waiter_wake(&link->waiter);
+}
+
+void rk_actor_wake_handles(const rk_actor *actor)
+{
+    for (struct rk_link *link = actor->feeds; link; link = link->next_feed)
+        wake_handle(link);
+    for (struct rk_link *link = actor->readers; link; link = link->next_reader)
+        wake_handle(link);
+}
+
+/* The producer's end of a ring, as its last user left it. */
+static struct rk_route route_as_left(struct rk_link *link, uint32_t consumer)
+{
+    struct rk_route route = rk_link_route(link, 0, consumer);
+    route.tail = rk_ring_index(&link->rings[consumer]);
+    route.consumed = rk_ring_credit(&route.ring);
+    route.controls = *route.ring.controls;
+    return route;
+}
+
+bool rk_link_send_control(struct rk_link *link, rk_envelope record)
+{
+    for (uint32_t at = 0; record.mark != RK_RECORD_END && at < link->consumers; at++) {
+        const struct rk_route route = route_as_left(link, at);
+        if (!rk_room(&route.ring, route.tail, route.consumed))
+            return false;
+    }
+    for (uint32_t at = 0; at < link->consumers; at++) {
+        struct rk_route route = route_as_left(link, at);
+        rk_ring_append(&route, record, NULL);
+        rk_ring_publish(&route, 1);
+    }
+    return true;
+}
+
+void rk_link_send_end(struct rk_link *link)
+{
+    if (link->attached && !link->has_end)
+        link->has_end = rk_link_send_control(link, (rk_envelope){ .mark = RK_RECORD_END });
+    link->spec.to->has_closed_links = true;
 }

@@ -3,9 +3,11 @@
 #include <stdlib.h>
 
 #include "base/pages.h"
-#include "graph/sender.h"
+#include "ring/backup.h"
+#include "ring/handover.h"
 
 enum { USUAL_SLOTS = 1024, FEWEST_SLOTS = 4, USUAL_RING_BYTES = 1 << 20 };
+enum { CLIENT_SPARE_MESSAGES = 64 };
 
 int rk_ring_choose_shape(const struct rk_link_spec *spec, struct rk_ring_shape *shape)
 {
@@ -24,15 +26,29 @@ int rk_ring_choose_shape(const struct rk_link_spec *spec, struct rk_ring_shape *
                        (unsigned long long)capacity, (unsigned long long)least,
                        (unsigned long long)RK_MAX_CAPACITY);
 
-    bool has_gpu = runtime->cuda && !runtime->taken_over;
-    enum rk_medium medium = (rk_actor_is_on_gpu(from) || (has_gpu && !to) ? RK_RING_FROM_GPU : 0) |
-                            (rk_actor_is_on_gpu(to) || (has_gpu && !from) ? RK_RING_TO_GPU : 0);
-    *shape = (struct rk_ring_shape){ .medium = medium,
-                                     .capacity = (uint32_t)capacity,
-                                     .stride = (uint32_t)stride,
-                                     .copies_newest = (medium & RK_RING_TO_GPU) ||
-                                                      (medium == RK_RING_FROM_GPU && !to) };
-    if (to && medium == RK_RING_TO_GPU && runtime->setup.opts.recovery == RK_RECOVERY_FAILOVER)
+    /* A shard takes a message only while each of its rings has room for the outputs. So a receiver
+     * with `replies_to` that has used up its capacity must still have room, or the others would
+     * wait. */
+    if (!to && spec->origin)
+        capacity =
+            RK_MIN(capacity + RK_MIN(CLIENT_SPARE_MESSAGES * least, slots - 1), RK_MAX_CAPACITY);
+
+    const struct rk_engine *device = rk_engines_device(&runtime->engines);
+    bool has_device = device && !device->taken_over;
+    enum rk_medium medium =
+        (rk_actor_is_on_device(from) || (has_device && !to) ? RK_RING_FROM_DEVICE : 0) |
+        (rk_actor_is_on_device(to) || (has_device && !from) ? RK_RING_TO_DEVICE : 0);
+    *shape = (struct rk_ring_shape){
+        .medium = medium,
+        .capacity = (uint32_t)capacity,
+        .stride = (uint32_t)stride,
+        .has_inline_record = (medium & RK_RING_TO_DEVICE) || (medium == RK_RING_FROM_DEVICE && !to),
+        .sharing = !spec->is_for_client ? RK_RING_PRIVATE
+                   : to                 ? RK_RING_CLIENT_PRODUCES
+                                        : RK_RING_CLIENT_CONSUMES,
+        .is_pinned_later = !rk_actor_is_on_device(from) && !rk_actor_is_on_device(to)
+    };
+    if (to && medium == RK_RING_TO_DEVICE && runtime->setup.opts.recovery == RK_RECOVERY_FAILOVER)
         shape->retaining_slots =
             rk_ring_retaining_slots(*shape, to->spreader.shards, runtime->setup.opts.retention);
     return 0;
@@ -48,25 +64,25 @@ static void fill(const struct rk_ring_view *view, const struct rk_ring_contents 
 static int make_on_device(rk_runtime *runtime, struct rk_ring_shape shape,
                           const struct rk_ring_contents *contents, struct rk_ring *ring)
 {
-    struct rk_engine *gpu = runtime->cuda;
+    struct rk_engine *device = rk_engines_device(&runtime->engines);
     bool keeps = runtime->setup.opts.recovery == RK_RECOVERY_FAILOVER;
-    size_t bytes = rk_ring_bytes(shape), head = sizeof(struct rk_ring_head);
-    int status = gpu->ops->allocate(gpu, keeps ? bytes : head, true, &ring->shared);
+    size_t bytes = rk_ring_bytes(shape), head = rk_ring_head_bytes(shape);
+    int status = device->ops->allocate(device, keeps ? bytes : head, true, &ring->shared);
     if (!status)
-        status = gpu->ops->allocate(gpu, bytes, false, &ring->on_device);
-    if (!status && !(ring->kept = calloc(1, bytes)))
+        status = device->ops->allocate(device, bytes, false, &ring->on_device);
+    if (!status && !(ring->host_mirror = calloc(1, bytes)))
         status = rk_fail(-ENOMEM, "out of memory for a ring of %zu bytes", bytes);
     if (status)
         return status;
     rk_ring_lay_out(ring, shape);
     rk_ring_set_positions(&ring->host, contents->consumed, contents->tail, contents->controls);
-    struct rk_ring_view kept = rk_ring_view_at(ring, ring->kept);
+    struct rk_ring_view kept = rk_ring_view_at(ring, ring->host_mirror);
     fill(&kept, contents);
-    status = gpu->ops->upload(gpu, ring->on_device.native, ring->kept,
-                              contents->next == contents->tail ? head : bytes);
+    status = device->ops->upload(device, ring->on_device.native, ring->host_mirror,
+                                 contents->next == contents->tail ? head : bytes);
     if (!keeps) {
-        free(ring->kept);
-        ring->kept = NULL;
+        free(ring->host_mirror);
+        ring->host_mirror = NULL;
     }
     return status;
 }
@@ -77,10 +93,14 @@ int rk_ring_make(rk_runtime *runtime, struct rk_ring_shape shape,
     static const struct rk_ring_contents nothing = { NULL, RK_FIRST_POSITION, RK_FIRST_POSITION,
                                                      RK_FIRST_POSITION, 0 };
     contents = contents ? contents : &nothing;
-    if (shape.medium == RK_RING_ON_GPU)
+    if (shape.medium == RK_RING_ON_DEVICE)
         return make_on_device(runtime, shape, contents, ring);
-    int status =
-        rk_graph_map(runtime, rk_ring_bytes(shape), shape.medium != RK_RING_ON_CPU, &ring->shared);
+    const enum rk_memory_use use = shape.medium == RK_RING_ON_HOST ? RK_FOR_HOST
+                                   : shape.is_pinned_later         ? RK_FOR_DEVICE_LATER
+                                                                   : RK_FOR_DEVICE;
+    int status = ring->shared.bytes ? 0
+                                    : rk_engines_allocate(&runtime->engines, rk_ring_bytes(shape),
+                                                          use, &ring->shared);
     if (status)
         return status;
     rk_ring_lay_out(ring, shape);
@@ -88,31 +108,33 @@ int rk_ring_make(rk_runtime *runtime, struct rk_ring_shape shape,
     return 0;
 }
 
-void rk_ring_free(rk_runtime *runtime, struct rk_ring *ring)
+void rk_ring_free(struct rk_ring *ring)
 {
-    rk_graph_free(runtime, &ring->shared);
-    rk_graph_free(runtime, &ring->on_device);
-    rk_graph_free(runtime, &ring->replaced);
-    free(ring->kept);
-    ring->kept = NULL;
+    rk_memory_free(&ring->shared);
+    rk_memory_free(&ring->on_device);
+    rk_memory_free(&ring->replaced);
+    rk_backup_free(ring->backup);
+    ring->backup = NULL;
+    free(ring->host_mirror);
+    ring->host_mirror = NULL;
 }
 
 struct rk_ring_view rk_link_producer_view(const struct rk_link *link, const struct rk_ring *ring)
 {
-    if (rk_actor_is_on_gpu(link->spec.from))
-        return ring->device;
+    if (rk_actor_is_on_device(link->spec.from))
+        return rk_ring_device_view(ring);
     struct rk_ring_view view = ring->host;
-    view.copies_newest = rk_actor_is_on_gpu(link->spec.to);
+    view.has_inline_record = rk_actor_is_on_device(link->spec.to);
     return view;
 }
 
 struct rk_ring_view rk_link_consumer_view(const struct rk_link *link, const struct rk_ring *ring)
 {
-    if (rk_actor_is_on_gpu(link->spec.to))
-        return ring->device;
+    if (rk_actor_is_on_device(link->spec.to))
+        return rk_ring_device_view(ring);
     struct rk_ring_view view = ring->host;
-    if (link->spec.to && !rk_actor_is_on_gpu(link->spec.from))
-        view.medium = RK_RING_ON_CPU;
+    if (link->spec.to && !rk_actor_is_on_device(link->spec.from))
+        view.medium = RK_RING_ON_HOST;
     return view;
 }
 
@@ -120,7 +142,7 @@ struct rk_route *rk_link_find_route(const struct rk_link *link, uint32_t ring)
 {
     if (!link->spec.from)
         return NULL;
-    struct rk_route *route = link->spec.from->members[ring / link->consumers].node->routes;
+    struct rk_route *route = link->spec.from->shards[ring / link->consumers].routes;
     while (route->ring.owner != &link->rings[ring])
         route++;
     return route;
@@ -130,47 +152,56 @@ struct rk_input *rk_link_find_input(const struct rk_link *link, uint32_t ring)
 {
     if (!link->spec.to)
         return NULL;
-    struct rk_input *input = link->spec.to->members[ring % link->consumers].node->inputs;
+    struct rk_input *input = link->spec.to->shards[ring % link->consumers].inputs;
     while (input->ring.owner != &link->rings[ring])
         input++;
     return input;
 }
 
-uint64_t rk_input_credit(const struct rk_shard *shard, const struct rk_input *input)
+uint64_t rk_input_credit(const struct rk_shard_view *view, const struct rk_input *input)
 {
-    return input->next - (shard->sweep && input->next != RK_FIRST_POSITION);
+    return input->next - (view->sweep && input->next != RK_FIRST_POSITION);
 }
 
-void rk_link_hang_bells(struct rk_link *link, uint32_t ring)
+/* `sleeper` waits on the notifier, and `other` is at the ring's other end. NULL is the handle. */
+static void set_notifier(struct rk_link *link, struct rk_ring *ring, enum rk_ring_event event,
+                         const struct rk_shard *sleeper, const rk_actor *other)
+{
+    const struct rk_notifier_targets wanted = { sleeper ? sleeper->executor->waiter : &link->waiter,
+                                                other ? other->engine->watcher : NULL };
+    rk_notifier_retarget(rk_ring_notifier(&ring->host, event), &ring->targets[event], wanted);
+}
+
+void rk_link_set_notifiers(struct rk_link *link, uint32_t ring)
 {
     const rk_actor *from = link->spec.from, *to = link->spec.to;
-    rk_bell_rehang(&link->rings[ring].filled,
-                   to ? to->members[ring % link->consumers].node->waiter : &link->waiter,
-                   from ? from->engine->relay : NULL);
-    rk_bell_rehang(&link->rings[ring].drained,
-                   from ? from->members[ring / link->consumers].node->waiter : &link->waiter,
-                   to ? to->engine->relay : NULL);
+    set_notifier(link, &link->rings[ring], RK_RING_FILLED,
+                 to ? &to->shards[ring % link->consumers] : NULL, from);
+    set_notifier(link, &link->rings[ring], RK_RING_DRAINED,
+                 from ? &from->shards[ring / link->consumers] : NULL, to);
 }
 
 static void rebind_input(const struct rk_link *link, uint32_t at, struct rk_input *input)
 {
     struct rk_ring *ring = input->ring.owner;
-    const struct rk_shard *shard = &link->spec.to->members[at % link->consumers].node->shard;
-    bool on_gpu = rk_actor_is_on_gpu(link->spec.to);
+    const struct rk_shard_view *view = &link->spec.to->shards[at % link->consumers].view;
+    bool on_device = rk_actor_is_on_device(link->spec.to);
     input->ring = rk_link_consumer_view(link, ring);
     input->index = input->next;
-    input->mailbox = on_gpu ? link->mailbox.native : link->mailbox.host;
-    if (ring->shape.medium == RK_RING_TO_GPU)
-        rk_ring_hand_to(ring, on_gpu, rk_input_credit(shard, input));
+    input->mailbox = on_device ? link->mailbox.native : link->mailbox.host;
+    if (input->expected & RK_EXPECT_NOTHING) /* found by another engine, or in a replay */
+        rk_ring_credits_of(&ring->host)->host_found_damage = input->waits_turn = true;
+    if (ring->shape.medium == RK_RING_TO_DEVICE)
+        rk_ring_hand_to(ring, on_device, rk_input_credit(view, input));
 }
 
 static void rebind_route(const struct rk_link *link, struct rk_route *route)
 {
     const struct rk_ring *ring = route->ring.owner;
     route->ring = rk_link_producer_view(link, ring);
-    route->consumed = rk_ring_consumed(ring);
-    if (ring->shape.copies_newest && !route->ring.copies_newest)
-        rk_ring_void_copy(&ring->host, route->tail);
+    route->consumed = rk_ring_at_most(rk_ring_consumed(ring), route->tail);
+    if (ring->shape.has_inline_record && !route->ring.has_inline_record)
+        rk_ring_void_inline(&ring->host, route->tail);
 }
 
 static void rebind(struct rk_link *link)
@@ -180,13 +211,12 @@ static void rebind(struct rk_link *link)
             rebind_input(link, at, rk_link_find_input(link, at));
         if (link->spec.from)
             rebind_route(link, rk_link_find_route(link, at));
-        rk_link_hang_bells(link, at);
+        rk_link_set_notifiers(link, at);
     }
-    if (!link->spec.from && link->handle)
-        rk_sender_resample(link->handle); /* it then sees whether a kernel reads its copies */
+    if (!link->spec.from)
+        rk_link_alert(link); /* its sender then sees whether a kernel reads inline records */
 }
 
-/* After the actor has changed engines, and its rings to other actors have changed with it. */
 void rk_actor_rebind_links(const rk_actor *actor)
 {
     for (struct rk_link *link = actor->feeds; link; link = link->next_feed)

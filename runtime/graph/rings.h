@@ -1,12 +1,12 @@
 /* The rings of a link: their shape and memory, which follow where its actors run. All of it needs
- * the engines held. */
+ * their engines quiesced. */
 #ifndef RK_GRAPH_RINGS_H
 #define RK_GRAPH_RINGS_H
 
 #include "graph/link.h"
 
 /* A ring that has a handle at one end never changes, but for a failover: the handle's thread is
- * never held. So in a runtime with a GPU it is fit for that, wherever its actor runs. */
+ * never quiesced. So in a runtime with a GPU it is fit for that, wherever its actor runs. */
 int rk_ring_choose_shape(const struct rk_link_spec *spec, struct rk_ring_shape *shape);
 
 /* What a ring starts with. */
@@ -15,10 +15,11 @@ struct rk_ring_contents {
     uint64_t consumed, next, tail, controls;
 };
 
-/* `ring` is zeroed, and `contents` may be NULL. After a failure it is still to be freed. */
+/* `ring` is zeroed, but for `shared` if that is given. `contents` may be NULL. After a failure it
+ * is still to be freed. */
 int rk_ring_make(rk_runtime *runtime, struct rk_ring_shape shape,
                  const struct rk_ring_contents *contents, struct rk_ring *ring);
-void rk_ring_free(rk_runtime *runtime, struct rk_ring *ring);
+void rk_ring_free(struct rk_ring *ring);
 
 /* The addresses that each end uses. */
 struct rk_ring_view rk_link_producer_view(const struct rk_link *link, const struct rk_ring *ring);
@@ -28,9 +29,12 @@ struct rk_ring_view rk_link_consumer_view(const struct rk_link *link, const stru
 struct rk_route *rk_link_find_route(const struct rk_link *link, uint32_t ring);
 struct rk_input *rk_link_find_input(const struct rk_link *link, uint32_t ring);
 
-/* What a held consumer has given back: a sweep holds back the record that began it. */
-uint64_t rk_input_credit(const struct rk_shard *shard, const struct rk_input *input);
+/* What a quiesced consumer has given back: a sweep holds back the record that began it. */
+uint64_t rk_input_credit(const struct rk_shard_view *view, const struct rk_input *input);
 
-void rk_link_hang_bells(struct rk_link *link, uint32_t ring);
+void rk_link_set_notifiers(struct rk_link *link, uint32_t ring);
+
+/* After the actor has changed engines, and its rings to other actors have changed with it. */
+void rk_actor_rebind_links(const rk_actor *actor);
 
 #endif

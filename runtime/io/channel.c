@@ -100,20 +100,27 @@ static void silence(struct rk_channel *channel, uint64_t alarm)
     (void)eventfd_read(channel->alarms[alarm], &count); /* it may be silent already */
 }
 
-int rk_channel_await(struct rk_channel *channel, int fd, short events, int timeout_ms)
+int rk_channel_poll(struct rk_channel *channel, struct pollfd *watched, size_t count,
+                    int timeout_ms)
 {
-    struct pollfd watched[] = { [RK_KICK] = { channel->alarms[RK_KICK], POLLIN },
-                                [RK_HANDLE] = { channel->alarms[RK_HANDLE], POLLIN },
-                                [RK_ALARMS] = { fd, events } };
-    if (poll(watched, RK_ALARMS + 1, timeout_ms) < 0 && errno != EINTR)
+    for (int alarm = 0; alarm < RK_ALARMS; alarm++)
+        watched[alarm] = (struct pollfd){ channel->alarms[alarm], POLLIN };
+    int ready = poll(watched, count, timeout_ms);
+    if (ready < 0 && errno != EINTR)
         return rk_fail_errno("cannot poll");
-    int status = watched[RK_ALARMS].revents ? 0 : -EAGAIN;
+    int status = ready > 0 ? 0 : -EAGAIN;
     for (int alarm = 0; alarm < RK_ALARMS; alarm++)
         if (watched[alarm].revents) {
             silence(channel, alarm);
             status = -EAGAIN;
         }
     return status;
+}
+
+int rk_channel_await(struct rk_channel *channel, int fd, short events, int timeout_ms)
+{
+    struct pollfd watched[] = { [RK_ALARMS] = { fd, events } };
+    return rk_channel_poll(channel, watched, RK_ALARMS + 1, timeout_ms);
 }
 
 bool rk_channel_complete(struct rk_channel *channel, const struct io_uring_cqe *completion)

@@ -5,6 +5,7 @@
 #define RK_IO_CHANNEL_H
 
 #include <liburing.h>
+#include <poll.h>
 
 #include "io/endpoint.h"
 
@@ -40,6 +41,11 @@ void rk_channel_kick(const struct rk_channel *channel);
 
 /* 0 if `fd`, which may be -1, is ready. -EAGAIN also stands for the timeout. */
 int rk_channel_await(struct rk_channel *channel, int fd, short events, int timeout_ms);
+
+/* The same for `count` entries, of which it fills in the first RK_ALARMS. The caller looks at the
+ * rest, also after -EAGAIN. */
+int rk_channel_poll(struct rk_channel *channel, struct pollfd *watched, size_t count,
+                    int timeout_ms);
 
 /* Waits for an alarm alone. */
 static inline int rk_channel_rest(struct rk_channel *channel, int timeout_ms)

@@ -86,11 +86,16 @@ uint64_t rk_framer_key(const struct rk_framer *framer, const char *message)
                : framer->key;
 }
 
+uint64_t rk_framer_prefixed_length(const struct rk_framer *framer, const char *bytes)
+{
+    return read_number(bytes, framer->prefix_size, !framer->little_prefix);
+}
+
 /* The length of the message that the bytes start with. They hold its prefix, if it has one. */
 static uint64_t front_length(const struct rk_framer *framer, const char *bytes, size_t length)
 {
     if (framer->kind == RK_FRAME_PREFIXED)
-        return read_number(bytes, framer->prefix_size, !framer->little_prefix);
+        return rk_framer_prefixed_length(framer, bytes);
     if (framer->kind == RK_FRAME_FIXED || length < framer->record_size)
         return framer->record_size;
     return RK_MIN(length, framer->stride) / framer->record_size * framer->record_size;
@@ -112,6 +117,14 @@ int rk_framer_look(const struct rk_framer *framer, const char *bytes, size_t len
                        "a length prefix says %" PRIu64 " bytes, and a record needs at least %u",
                        wanted, framer->min_length);
     return wanted <= length - framer->prefix_size;
+}
+
+uint64_t rk_framer_count(const struct rk_framer *framer, const char *bytes, size_t length)
+{
+    uint64_t count = 0;
+    for (size_t used = 0; rk_framer_look(framer, bytes + used, length - used) > 0; count++)
+        used += framer->prefix_size + front_length(framer, bytes + used, length - used);
+    return count;
 }
 
 size_t rk_framer_cut(const struct rk_framer *framer, const char *bytes, size_t length,

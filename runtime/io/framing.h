@@ -34,6 +34,9 @@ bool rk_framer_is_plain(const struct rk_framer *framer);
 /* 1 if the bytes start with a whole record, 0 if more must come, or else an error. */
 int rk_framer_look(const struct rk_framer *framer, const char *bytes, size_t length);
 
+/* How many whole records the bytes start with. */
+uint64_t rk_framer_count(const struct rk_framer *framer, const char *bytes, size_t length);
+
 /* Fills the batch up to the first record that is not whole or not valid, and returns the bytes
  * that it used. They may be the batch's own if rk_framer_is_in_place(). */
 size_t rk_framer_cut(const struct rk_framer *framer, const char *bytes, size_t length,
@@ -41,6 +44,9 @@ size_t rk_framer_cut(const struct rk_framer *framer, const char *bytes, size_t l
 
 /* For the bytes that are left when the input ends: an error unless there are none. */
 int rk_framer_end(const struct rk_framer *framer, const char *bytes, size_t length);
+
+/* What the prefix at the start of the bytes says. */
+uint64_t rk_framer_prefixed_length(const struct rk_framer *framer, const char *bytes);
 
 uint64_t rk_framer_key(const struct rk_framer *framer, const char *message);
 

@@ -7,6 +7,8 @@
 
 #include "base/clock.h"
 #include "base/pages.h"
+#include "endpoint/drain.h"
+#include "endpoint/receiver.h"
 #include "io/socket.h"
 #include "io/stream.h"
 
@@ -173,11 +175,17 @@ static int await_reader(rk_sink *sink)
 static int write_stream(rk_sink *sink)
 {
     rk_burst burst = { 0 };
+    rk_returned_set_heard(sink->receiver->handle.link, false);
     int status = await_reader(sink);
     while (!status && !(status = peek(sink, &burst))) {
+        uint64_t before = sink->stream.counts.bytes;
         status = sink->headers ? write_datagrams(sink, &burst) : write_records(sink, &burst);
-        if (!status)
-            status = rk_release(sink->receiver, burst.count);
+        uint64_t bytes = sink->stream.counts.bytes - before;
+        if (status || (status = rk_file_advance_of_sink(&sink->stream, &bytes)))
+            break;
+        rk_file_begin_step(&sink->stream.file);
+        status = rk_release(sink->receiver, burst.count);
+        rk_file_end_step(&sink->stream.file, bytes);
     }
     return status == -ENODATA ? 0 : status;
 }
@@ -186,20 +194,30 @@ static int run(struct rk_stream *stream)
 {
     rk_sink *sink = (rk_sink *)stream;
     const struct rk_endpoint *endpoint = &stream->endpoint;
-    /* Only now, so that a program that fails before it starts leaves the file as it was. */
-    if (endpoint->is_regular && !endpoint->is_given && !endpoint->appends &&
-        ftruncate(endpoint->fd, 0))
-        return rk_fail_errno("cannot empty it");
     int status = write_stream(sink);
+    stream->has_written_all = !status;
     if (!status && endpoint->is_tcp && endpoint->fd >= 0)
         status = await_delivery(sink);
-    if (!status && (stream->flags & RK_SINK_SYNC) && endpoint->is_regular &&
-        fdatasync(endpoint->fd))
-        status = rk_fail_errno("cannot sync");
-    if (!status && stream->counts.refused)
-        status = rk_fail(-EOVERFLOW, "%" PRIu64 " refused, for %s", stream->counts.refused,
-                         sink->refusal);
-    return status;
+    if (!status)
+        status = rk_file_sync(stream);
+    if (status || !stream->counts.refused)
+        return status;
+    rk_returned_set_heard(sink->receiver->handle.link, true);
+    return rk_fail(-EOVERFLOW, "%" PRIu64 " refused, for %s", stream->counts.refused,
+                   sink->refusal);
+}
+
+static int open_receiver(struct rk_stream *stream, const void *opts)
+{
+    rk_sink *sink = (rk_sink *)stream;
+    int status = rk_receiver_open(stream->actor->handle, opts, &sink->receiver);
+    if (status)
+        return status;
+    stream->handle = sink->receiver;
+    sink->receiver->is_for_sink = true;
+    sink->last_outputs =
+        (sink->receiver->inputs->ring.capacity + UINT64_C(1)) * sink->receiver->input_count;
+    return 0;
 }
 
 static int close_receiver(void *receiver)
@@ -216,7 +234,8 @@ static void free_sink(struct rk_stream *stream)
     free(sink);
 }
 
-static const struct rk_stream_ops sink_ops = { "sink", run, close_receiver, free_sink };
+static const struct rk_stream_ops sink_ops = { "sink", open_receiver, run, close_receiver,
+                                               free_sink };
 
 static int allocate(rk_sink *sink)
 {
@@ -233,11 +252,11 @@ static int allocate(rk_sink *sink)
     return sink->buffer ? 0 : -ENOMEM;
 }
 
-static int start(rk_sink *sink, const struct rk_address *address, rk_receiver_opts *receiving)
+static int start(rk_sink *sink, rk_actor *handle, const struct rk_address *address,
+                 rk_receiver_opts *receiving)
 {
     struct rk_stream *stream = &sink->stream;
-    rk_actor *actor = stream->actor;
-    int status = rk_stream_open(stream, address, receiving->port, receiving->spin_ns);
+    int status = rk_stream_open(stream, handle, address, receiving->port, receiving->spin_ns);
     if (!status && rk_stream_shares_file(stream))
         status =
             rk_fail(-EINVAL, "%s is the file that a source reads; choose another", stream->name);
@@ -247,27 +266,17 @@ static int start(rk_sink *sink, const struct rk_address *address, rk_receiver_op
         return status;
     receiving->size = sizeof *receiving;
     if (!receiving->capacity)
-        receiving->capacity = rk_stream_capacity(stream, actor->type->traits.max_outputs);
-    sink->last_outputs = (receiving->capacity + 1) * actor->spreader.shards;
-    status = rk_receiver_open(actor, receiving, &sink->receiver);
-    if (status)
-        return status;
-    status = rk_receiver_fd(sink->receiver, &stream->channel.alarms[RK_HANDLE]);
-    if (!status)
-        return rk_stream_start(stream, sink->receiver);
-    (void)rk_receiver_close(sink->receiver); /* the first failure is the one to report */
-    return status;
+        receiving->capacity = rk_stream_capacity(stream, stream->actor->type->traits.max_outputs);
+    return rk_stream_start(stream, receiving);
 }
 
 static int open_sink(rk_actor *actor, const struct rk_address *address, const rk_sink_opts *given,
                      rk_sink **opened)
 {
-    const uint32_t flags =
-        RK_STREAM_LITTLE_PREFIX | RK_STREAM_NO_URING | RK_SINK_APPEND | RK_SINK_SYNC;
+    const uint32_t flags = RK_STREAM_LITTLE_PREFIX | RK_STREAM_NO_URING | RK_STREAM_NO_RESUME |
+                           RK_SINK_APPEND | RK_SINK_SYNC | RK_SINK_OPTIONAL;
     rk_sink_opts opts;
     rk_receiver_opts receiving;
-    if (!actor)
-        return rk_fail(-EINVAL, "the actor is NULL");
     int status = rk_read_options(&opts, sizeof opts, given, "rk_sink_opts");
     if (!status)
         status = rk_read_options(&receiving, sizeof receiving, opts.receiver, "rk_receiver_opts");
@@ -280,13 +289,12 @@ static int open_sink(rk_actor *actor, const struct rk_address *address, const rk
         return -ENOMEM;
     sink->stream =
         (struct rk_stream){ .ops = &sink_ops,
-                            .actor = actor,
                             .flags = opts.flags,
                             .endpoint = { .writes = true, .appends = opts.flags & RK_SINK_APPEND },
                             .framer = { .kind = opts.framing,
                                         .record_size = opts.record_size,
                                         .prefix_size = opts.prefix_size } };
-    status = start(sink, address, &receiving);
+    status = start(sink, actor, address, &receiving);
     if (status)
         rk_stream_free(&sink->stream);
     else
@@ -325,13 +333,14 @@ int rk_sink_close(rk_sink *sink)
     if (status || !sink)
         return status;
     rk_actor *actor = sink->stream.actor;
-    int64_t patience_ns = actor->runtime->setup.opts.deadline_ns,
-            deadline = rk_deadline(patience_ns);
+    int64_t patience_ns = actor->runtime->setup.opts.deadline_ns;
+    struct rk_patience patience = rk_patience_of(patience_ns);
     char undrained[RK_STREAM_SENTENCE_SIZE] = "";
-    if (rk_load_relaxed(&actor->runtime->started) && !rk_stream_await_end(&sink->stream, 0) &&
-        (status = rk_drain(actor, patience_ns)))
+    if (rk_load_relaxed(&actor->runtime->started) &&
+        !rk_stream_await_end(&sink->stream, rk_patience_of(0)) &&
+        (status = rk_actor_drain(actor, patience_ns, false)))
         snprintf(undrained, sizeof undrained, "%s", rk_last_error());
-    int closed = rk_stream_close(&sink->stream, RK_MAX(deadline, rk_deadline(LAST_WRITE_NS)));
+    int closed = rk_stream_close(&sink->stream, rk_patience_at_least(patience, LAST_WRITE_NS));
     return closed || !status ? closed : rk_fail(status, "%s", undrained);
 }
 

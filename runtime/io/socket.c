@@ -11,9 +11,11 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "graph/abort.h"
 #include "graph/graph.h"
 
-enum { USUAL_DATAGRAM_BUFFER = 4 << 20, BACKLOG = 16, CONNECT_SLICE_MS = 50 };
+enum { USUAL_DATAGRAM_BUFFER = 4 << 20, BACKLOG = RK_MAX_PEERS };
+enum { QUIET_SECONDS = 15, PROBE_SECONDS = 5, PROBES = 3 };
 
 static int set_option(int fd, int level, int option, int value)
 {
@@ -25,10 +27,14 @@ static int get_option(int fd, int option, int *value)
     return getsockopt(fd, SOL_SOCKET, option, value, &(socklen_t){ sizeof *value });
 }
 
-/* A lone message never waits for more, and a peer that has vanished is noticed in the end. */
+/* A lone message never waits for more. A silent peer whose machine has vanished is noticed within
+ * half a minute, where the system's default takes over two hours. */
 static int tune_connection(int fd)
 {
     return set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1) ||
+           set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, QUIET_SECONDS) ||
+           set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, PROBE_SECONDS) ||
+           set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, PROBES) ||
            set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
 }
 
@@ -43,17 +49,17 @@ static bool has_error(int fd)
 }
 
 static int connect_to(int fd, const struct addrinfo *peer, const char *name, const rk_actor *actor,
-                      int64_t deadline)
+                      struct rk_patience patience)
 {
     if (connect(fd, peer->ai_addr, peer->ai_addrlen) && errno != EINPROGRESS)
         return rk_fail_errno("cannot connect to %.300s", name);
     for (struct pollfd watched = { fd, POLLOUT }; !watched.revents;) {
-        int status = rk_graph_way_out(actor, 0);
+        int status = rk_actor_abort_reason(actor, 0);
         if (status)
             return status;
-        if (rk_now_ns() >= deadline)
+        if (rk_patience_check(patience))
             return rk_fail(-ETIMEDOUT, "%.300s did not answer by the runtime's deadline", name);
-        if (poll(&watched, 1, CONNECT_SLICE_MS) < 0 && errno != EINTR)
+        if (poll(&watched, 1, RK_PATIENCE_SLICE_MS) < 0 && errno != EINTR)
             return rk_fail_errno("cannot wait for %.300s", name);
     }
     return has_error(fd) ? rk_fail_errno("cannot connect to %.300s", name) : 0;
@@ -88,7 +94,7 @@ static bool binds(const struct rk_endpoint *endpoint, const struct rk_address *a
 }
 
 static int open_at(struct rk_endpoint *endpoint, const struct rk_address *address,
-                   const struct addrinfo *place, const rk_actor *actor, int64_t deadline)
+                   const struct addrinfo *place, const rk_actor *actor, struct rk_patience patience)
 {
     int fd = endpoint->fd =
         socket(place->ai_family, place->ai_socktype | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -97,7 +103,7 @@ static int open_at(struct rk_endpoint *endpoint, const struct rk_address *addres
     if (address->transport == RK_BY_UDP && !endpoint->writes && !endpoint->socket_buffer)
         endpoint->socket_buffer = USUAL_DATAGRAM_BUFFER;
     return binds(endpoint, address) ? bind_to(fd, place, address->name)
-                                    : connect_to(fd, place, address->name, actor, deadline);
+                                    : connect_to(fd, place, address->name, actor, patience);
 }
 
 int rk_socket_open(struct rk_endpoint *endpoint, const struct rk_address *address,
@@ -115,9 +121,9 @@ int rk_socket_open(struct rk_endpoint *endpoint, const struct rk_address *addres
     if (status)
         return rk_fail(-EHOSTUNREACH, "cannot find the host '%s': %s", address->host,
                        gai_strerror(status));
-    int64_t deadline = rk_deadline(actor->runtime->setup.opts.deadline_ns);
+    struct rk_patience patience = rk_patience_of(actor->runtime->setup.opts.deadline_ns);
     for (const struct addrinfo *place = places; place; place = place->ai_next) {
-        status = open_at(endpoint, address, place, actor, deadline);
+        status = open_at(endpoint, address, place, actor, patience);
         if (!status || status == -EADDRINUSE) /* another address would hide the clash */
             break;
         (void)rk_endpoint_close_peer(endpoint); /* nothing was written */

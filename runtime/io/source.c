@@ -6,30 +6,14 @@
 
 #include "base/clock.h"
 #include "base/pages.h"
-#include "graph/handle.h"
+#include "endpoint/sender.h"
 #include "io/datagrams.h"
 #include "io/socket.h"
-#include "io/stream.h"
+#include "io/source.h"
 
 enum { LOSS_PERIOD_MS = 100, MOST_IN_BATCH = 8192, FEW_DATAGRAMS = 64 };
 
-struct rk_source {
-    struct rk_stream stream;
-    rk_sender *sender;
-    size_t most; /* messages in a batch */
-    uint64_t *keys;
-    uint32_t *lengths;
-    char *buffer; /* what was read and is not yet in the ring */
-    size_t buffer_size, held;
-    bool peer_failed; /* the error is the input's, not the actor's */
-
-    struct rk_datagrams *datagrams;
-    uint32_t drops; /* the kernel's count, when it was last asked */
-    int64_t drops_due;
-};
-
-/* Datagrams that never reach the actor also count as its dropped messages, where rkctl shows them.
- */
+/* Datagrams that never reach the actor also count as its dropped messages, so rkctl shows them. */
 static int count_losses(rk_source *source, bool now)
 {
     rk_stream_stats *counts = &source->stream.counts;
@@ -42,6 +26,11 @@ static int count_losses(rk_source *source, bool now)
     rk_stream_count(&counts->lost, drops - source->drops);
     rk_store_relaxed(&((struct rk_handle *)source->sender)->link->dropped, /* only counted */
                      counts->lost + counts->too_long + counts->too_short);
+    uint64_t losses =
+        counts->lost + counts->too_long + (source->skips_short ? 0 : counts->too_short);
+    __atomic_add_fetch(&source->stream.actor->losses->datagrams, losses - source->losses,
+                       __ATOMIC_RELAXED); /* likewise */
+    source->losses = losses;
     source->drops = drops;
     source->drops_due = rk_deadline(LOSS_PERIOD_MS * RK_MS / 2);
     return 0;
@@ -69,7 +58,9 @@ static int reserve(rk_source *source, enum rk_order last, struct rk_intake *batc
 
 static int commit(rk_source *source, const struct rk_intake *batch, size_t bytes)
 {
+    rk_file_begin_step(&source->stream.file);
     int status = rk_commit(source->sender, batch->count, batch->keys, batch->lengths);
+    rk_file_end_step(&source->stream.file, status ? 0 : bytes);
     if (!status) {
         rk_stream_count(&source->stream.counts.messages, batch->count);
         rk_stream_count(&source->stream.counts.bytes, bytes);
@@ -77,8 +68,7 @@ static int commit(rk_source *source, const struct rk_intake *batch, size_t bytes
     return status;
 }
 
-/* For a source that waits without a reservation: whether to go on, and whether the actor does. */
-static int check(rk_source *source)
+int rk_source_check(rk_source *source)
 {
     void *messages;
     size_t room;
@@ -88,18 +78,17 @@ static int check(rk_source *source)
     return status == -EAGAIN ? 0 : status ? status : rk_commit(source->sender, 0, NULL, NULL);
 }
 
-static int blame_peer(rk_source *source, int status)
+static int blame_input(rk_source *source, int status)
 {
-    source->peer_failed = status < 0;
+    source->input_failed = status < 0;
     return status;
 }
 
-/* `result` is that of the read that brought no bytes. */
-static int end_input(rk_source *source, ssize_t result)
+int rk_source_end_input(rk_source *source, ssize_t result)
 {
-    return blame_peer(source,
-                      result ? (int)result
-                             : rk_framer_end(&source->stream.framer, source->buffer, source->held));
+    return blame_input(
+        source,
+        result ? (int)result : rk_framer_end(&source->stream.framer, source->buffer, source->held));
 }
 
 /* Only the start of a record that a read has cut passes through the buffer. */
@@ -125,11 +114,24 @@ static int read_in_place(rk_source *source)
         memcpy(source->buffer, batch.messages + used, source->held);
         status = commit(source, &batch, used);
         if (status || (got <= 0 && got != -EAGAIN))
-            return status ? status : end_input(source, got);
+            return status ? status : rk_source_end_input(source, got);
     }
 }
 
-static int send_buffer(rk_source *source)
+/* A file can be read again. What came from a pipe or a socket is gone with the source. */
+static int abandon(rk_source *source, const char *rest, int status)
+{
+    struct rk_stream *stream = &source->stream;
+    if (stream->endpoint.is_on_disk || (status != RK_OBEYED && status != -ECANCELED))
+        return status; /* any other status reaches the program as the source's own failure */
+    uint64_t records = rk_framer_count(&stream->framer, rest, source->held);
+    /* Relaxed, as both are only counted. */
+    rk_store_relaxed(&((struct rk_handle *)source->sender)->link->dropped, records);
+    __atomic_add_fetch(&stream->actor->losses->records, records, __ATOMIC_RELAXED);
+    return status;
+}
+
+int rk_source_send_buffer(rk_source *source)
 {
     const struct rk_framer *framer = &source->stream.framer;
     const char *rest = source->buffer;
@@ -138,7 +140,7 @@ static int send_buffer(rk_source *source)
         struct rk_intake batch;
         int status = reserve(source, RK_ABANDON, &batch);
         if (status)
-            return status;
+            return abandon(source, rest, status);
         size_t used = rk_framer_cut(framer, rest, source->held, &batch);
         status = commit(source, &batch, used);
         if (status)
@@ -148,23 +150,23 @@ static int send_buffer(rk_source *source)
     }
     if (rest != source->buffer)
         memmove(source->buffer, rest, source->held);
-    return blame_peer(source, found);
+    return blame_input(source, found);
 }
 
 static int read_through_buffer(rk_source *source)
 {
     struct rk_stream *stream = &source->stream;
     int status = 0;
-    while (!status && !(status = check(source))) {
+    while (!status && !(status = rk_source_check(source))) {
         ssize_t got =
             rk_channel_transfer(&stream->channel, &stream->endpoint, source->buffer + source->held,
                                 source->buffer_size - source->held);
         if (got == -EAGAIN)
             continue;
         if (got <= 0)
-            return end_input(source, got);
+            return rk_source_end_input(source, got);
         source->held += (size_t)got;
-        status = send_buffer(source);
+        status = rk_source_send_buffer(source);
     }
     return status;
 }
@@ -220,10 +222,20 @@ static int await_input(rk_source *source)
     int status = -EAGAIN;
     /* A named pipe that no writer has opened yet would read as one that has ended. */
     bool awaits_writer = stream->endpoint.is_pipe && !stream->endpoint.is_given;
-    while (status == -EAGAIN && !(status = check(source)))
+    while (status == -EAGAIN && !(status = rk_source_check(source)))
         status = awaits_writer ? rk_channel_await(&stream->channel, stream->endpoint.fd, POLLIN, -1)
                                : rk_stream_await_peer(stream);
     return status;
+}
+
+/* A source whose sender had ended before a snapshot has nothing to do, unless there is more. */
+static bool has_read_all(const rk_source *source)
+{
+    const struct rk_stream *stream = &source->stream;
+    char next;
+    return stream->file.is_restored && stream->endpoint.is_on_disk &&
+           (rk_load_relaxed(source->sender->attention) & RK_LINK_ENDED) && /* a mere flag */
+           pread(stream->endpoint.fd, &next, 1, (off_t)stream->file.offset) == 0;
 }
 
 static int run(struct rk_stream *stream)
@@ -231,22 +243,24 @@ static int run(struct rk_stream *stream)
     rk_source *source = (rk_source *)stream;
     if (source->datagrams)
         return read_datagrams(source);
-    for (;;) {
-        source->held = 0;
-        source->peer_failed = false;
-        int status = await_input(source);
-        if (!status)
-            status = rk_framer_is_in_place(&stream->framer) ? read_in_place(source)
-                                                            : read_through_buffer(source);
-        if (!(stream->flags & RK_SOURCE_KEEP_LISTENING) || (status && !source->peer_failed))
-            return status;
-        if (status) {
-            rk_graph_log(stream->actor->runtime, RK_LOG_WARNING, "source %s lost a peer: %s",
-                         stream->name, rk_last_error());
-            rk_stream_count(&stream->counts.failed_peers, 1);
-        }
-        (void)rk_endpoint_close_peer(&stream->endpoint); /* only a writer's can fail */
-    }
+    if (stream->flags & RK_SOURCE_KEEP_LISTENING)
+        return rk_source_serve_peers(source);
+    if (has_read_all(source))
+        return 0;
+    int status = await_input(source);
+    if (status)
+        return status;
+    return rk_framer_is_in_place(&stream->framer) ? read_in_place(source)
+                                                  : read_through_buffer(source);
+}
+
+static int open_sender(struct rk_stream *stream, const void *opts)
+{
+    rk_source *source = (rk_source *)stream;
+    int status = rk_sender_open(stream->actor->handle, opts, &source->sender);
+    if (!status)
+        stream->handle = source->sender;
+    return status;
 }
 
 static int close_sender(void *sender)
@@ -264,7 +278,8 @@ static void free_source(struct rk_stream *stream)
     free(source);
 }
 
-static const struct rk_stream_ops source_ops = { "source", run, close_sender, free_source };
+static const struct rk_stream_ops source_ops = { "source", open_sender, run, close_sender,
+                                                 free_source };
 
 /* A batch takes a quarter of the ring at most, so that the actor works while the next is read. */
 static int allocate(rk_source *source, uint64_t capacity)
@@ -284,17 +299,19 @@ static int allocate(rk_source *source, uint64_t capacity)
         int status = rk_socket_drops(source->stream.endpoint.fd, &source->drops);
         return status ? status : rk_datagrams_open(&source->stream.channel, &source->datagrams);
     }
-    source->buffer_size = (size_t)framer->prefix_size + framer->stride +
-                          (rk_framer_is_in_place(framer) ? 0 : RK_TRANSFER_BYTES);
+    bool in_place =
+        rk_framer_is_in_place(framer) && !(source->stream.flags & RK_SOURCE_KEEP_LISTENING);
+    source->buffer_size =
+        (size_t)framer->prefix_size + framer->stride + (in_place ? 0 : RK_TRANSFER_BYTES);
     source->buffer = rk_alloc_lines(source->buffer_size);
     return source->buffer ? 0 : -ENOMEM;
 }
 
-/* The sender comes last, because closing it again would end the actor's stream. */
-static int start(rk_source *source, const struct rk_address *address, rk_sender_opts *sending)
+static int start(rk_source *source, rk_actor *handle, const struct rk_address *address,
+                 rk_sender_opts *sending)
 {
     struct rk_stream *stream = &source->stream;
-    int status = rk_stream_open(stream, address, sending->port, sending->spin_ns);
+    int status = rk_stream_open(stream, handle, address, sending->port, sending->spin_ns);
     if (status)
         return status;
     if ((stream->flags & RK_SOURCE_KEEP_LISTENING) && stream->endpoint.listener < 0)
@@ -305,26 +322,16 @@ static int start(rk_source *source, const struct rk_address *address, rk_sender_
     sending->size = sizeof *sending;
     sending->capacity = sending->capacity ? sending->capacity : rk_stream_capacity(stream, 1);
     status = allocate(source, sending->capacity);
-    if (!status)
-        status = rk_sender_open(stream->actor, sending, &source->sender);
-    if (status)
-        return status;
-    status = rk_sender_fd(source->sender, &stream->channel.alarms[RK_HANDLE]);
-    if (!status)
-        return rk_stream_start(stream, source->sender);
-    (void)rk_sender_close(source->sender); /* the first failure is the one to report */
-    return status;
+    return status ? status : rk_stream_start(stream, sending);
 }
 
 static int open_source(rk_actor *actor, const struct rk_address *address,
                        const rk_source_opts *given, rk_source **opened)
 {
-    const uint32_t flags =
-        RK_STREAM_LITTLE_PREFIX | RK_STREAM_NO_URING | RK_SOURCE_BIG_KEY | RK_SOURCE_KEEP_LISTENING;
+    const uint32_t flags = RK_STREAM_LITTLE_PREFIX | RK_STREAM_NO_URING | RK_STREAM_NO_RESUME |
+                           RK_SOURCE_BIG_KEY | RK_SOURCE_KEEP_LISTENING;
     rk_source_opts opts;
     rk_sender_opts sending;
-    if (!actor)
-        return rk_fail(-EINVAL, "the actor is NULL");
     int status = rk_read_options(&opts, sizeof opts, given, "rk_source_opts");
     if (!status)
         status = rk_read_options(&sending, sizeof sending, opts.sender, "rk_sender_opts");
@@ -336,7 +343,6 @@ static int open_source(rk_actor *actor, const struct rk_address *address,
     if (!source)
         return -ENOMEM;
     source->stream = (struct rk_stream){ .ops = &source_ops,
-                                         .actor = actor,
                                          .flags = opts.flags,
                                          .endpoint.socket_buffer = opts.socket_buffer,
                                          .framer = { .kind = opts.framing,
@@ -347,7 +353,8 @@ static int open_source(rk_actor *actor, const struct rk_address *address,
                                                      .key_size = opts.key_size,
                                                      .key = opts.key,
                                                      .big_key = opts.flags & RK_SOURCE_BIG_KEY } };
-    status = start(source, address, &sending);
+    source->skips_short = opts.min_length;
+    status = start(source, actor, address, &sending);
     if (status)
         rk_stream_free(&source->stream);
     else
@@ -394,7 +401,7 @@ int rk_source_close(rk_source *source)
         return status;
     rk_stream_order(&source->stream, RK_ABANDON);
     return rk_stream_close(&source->stream,
-                           rk_deadline(source->stream.actor->runtime->setup.opts.deadline_ns));
+                           rk_patience_of(source->stream.actor->runtime->setup.opts.deadline_ns));
 }
 
 int rk_get_source_stats(rk_source *source, rk_stream_stats *stats)

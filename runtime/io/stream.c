@@ -3,9 +3,13 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "endpoint/handle.h"
+#include "graph/abort.h"
+#include "graph/roster.h"
 
 enum { MOST_SLOTS = 1 << 14, FEWEST_SLOTS = 8, RING_BYTES = 1 << 20, PIPE_RETRY_MS = 10 };
 
@@ -15,17 +19,17 @@ enum { MOST_SLOTS = 1 << 14, FEWEST_SLOTS = 8, RING_BYTES = 1 << 20, PIPE_RETRY_
 /* How long a thread gets to notice RK_ABANDON. */
 #define LAST_CHANCE_NS RK_SECOND
 
-int rk_stream_open(struct rk_stream *stream, const struct rk_address *address, uint32_t port,
-                   int64_t spin_ns)
+int rk_stream_open(struct rk_stream *stream, rk_actor *handle, const struct rk_address *address,
+                   uint32_t port, int64_t spin_ns)
 {
-    const rk_actor *actor = stream->actor;
     struct rk_endpoint *endpoint = &stream->endpoint;
-    const struct rk_value_type *ports = endpoint->writes ? actor->type->out : actor->type->in;
-    endpoint->fd = endpoint->listener = -1;
-    stream->generation = actor->runtime->generation;
-    int status = rk_check_process(stream->generation);
+    endpoint->fd = endpoint->listener = stream->file.fd = -1;
+    int status = rk_actor_pin(handle, &stream->actor);
     if (status)
         return status;
+    const rk_actor *actor = stream->actor;
+    const struct rk_value_type *ports = endpoint->writes ? actor->type->out : actor->type->in;
+    stream->generation = actor->runtime->generation;
     if (port >= RK_MAX_PORTS || !ports[port].name || !ports[port].size)
         return rk_fail(-EINVAL, "actor '%s' has no %s port %u", actor->name,
                        endpoint->writes ? "output" : "input", port);
@@ -49,6 +53,8 @@ int rk_stream_open(struct rk_stream *stream, const struct rk_address *address, u
         status = rk_endpoint_open(endpoint, &named, actor);
     if (!status && given)
         status = rk_framer_settle(&stream->framer, endpoint->is_datagram);
+    if (!status)
+        status = rk_file_open(stream, &named);
     return status ? status
                   : rk_channel_open(&stream->channel, actor->runtime,
                                     !(stream->flags & RK_STREAM_NO_URING));
@@ -56,7 +62,7 @@ int rk_stream_open(struct rk_stream *stream, const struct rk_address *address, u
 
 bool rk_stream_shares_file(const struct rk_stream *stream)
 {
-    struct rk_streams *streams = &stream->actor->runtime->streams;
+    struct rk_streams *streams = stream->actor->runtime->streams;
     const struct rk_endpoint *own = &stream->endpoint;
     bool shares = false;
     pthread_mutex_lock(&streams->lock);
@@ -105,11 +111,45 @@ static int await_start(struct rk_stream *stream)
     }
 }
 
+/* A source's link goes once it is read out, and a later snapshot still needs its position. */
+static void close_handle(struct rk_stream *stream)
+{
+    rk_runtime *runtime = stream->actor->runtime;
+    struct rk_file_position position;
+    uint32_t steps = rk_file_read_position(&stream->file, &position);
+    (void)rk_file_confirm_position(&stream->file, steps, &position); /* no step is under way */
+    pthread_mutex_lock(&runtime->lock);
+    ((struct rk_handle *)stream->handle)->link->identity->file = position;
+    stream->link = NULL;
+    pthread_mutex_unlock(&runtime->lock);
+    (void)stream->ops->close_handle(stream->handle); /* it fails only in a forked child */
+    pthread_mutex_lock(&runtime->streams->lock);
+    stream->handle = NULL;
+    stream->keeps_handle = false;
+    pthread_mutex_unlock(&runtime->streams->lock);
+}
+
+/* A snapshot must still have a sink that has written everything. After an interrupt it must also
+ * have the unwritten outputs, and a source's stream must not look as if it had ended. */
+static bool is_kept_for_snapshots(const struct rk_stream *stream)
+{
+    bool has_read_all =
+        stream->endpoint.writes && (!stream->status || stream->status == -EOVERFLOW);
+    return !stream->actor->runtime->streams->closing &&
+           (has_read_all || stream->status == -ECANCELED);
+}
+
 static void *work(void *argument)
 {
     struct rk_stream *stream = argument;
-    rk_runtime *runtime = stream->actor->runtime;
+    struct rk_streams *streams = stream->actor->runtime->streams;
+    while (sem_wait(&stream->opened) && errno == EINTR)
+        continue;
+    if (!stream->handle)
+        return NULL;
     int status = await_start(stream);
+    if (!status)
+        status = rk_file_start(stream);
     if (!status) {
         rk_channel_enter(&stream->channel, &stream->endpoint);
         status = stream->ops->run(stream);
@@ -120,35 +160,53 @@ static void *work(void *argument)
     int closed = rk_endpoint_close(&stream->endpoint);
     if (status >= 0 && (status = closed))
         describe_failure(stream);
-    if (status && status != -ECANCELED)
-        rk_graph_log(runtime, RK_LOG_ERROR, "%s", stream->sentence);
-    /* A receiver that a stuck handler keeps from closing is left to rk_close(). */
-    (void)stream->ops->close_handle(stream->handle);
+    rk_file_unlock(&stream->file);
+    rk_stream_note_result(stream, status);
 
-    pthread_mutex_lock(&runtime->streams.lock);
-    stream->handle = NULL;
-    stream->status = status;
+    pthread_mutex_lock(&streams->lock);
+    if (!(stream->keeps_handle = is_kept_for_snapshots(stream))) {
+        pthread_mutex_unlock(&streams->lock);
+        close_handle(stream);
+        pthread_mutex_lock(&streams->lock);
+    }
     stream->ended = true;
-    stream->ended_at = rk_now_ns();
-    pthread_cond_broadcast(&runtime->streams.ended);
-    pthread_mutex_unlock(&runtime->streams.lock);
+    pthread_cond_broadcast(&streams->ended);
+    pthread_mutex_unlock(&streams->lock);
     return NULL;
 }
 
-int rk_stream_start(struct rk_stream *stream, void *handle)
+/* The handle comes last, and nothing can fail after it. Closing a sender again would end the
+ * actor's stream, and closing a receiver would discard the port's backlog. */
+static int start_thread_and_open_handle(struct rk_stream *stream, const void *opts)
 {
-    struct rk_streams *streams = &stream->actor->runtime->streams;
-    stream->handle = handle;
-    pthread_mutex_lock(&streams->lock);
+    struct rk_streams *streams = stream->actor->runtime->streams;
+    if (sem_init(&stream->opened, 0, 0))
+        return rk_fail_errno("cannot make a semaphore");
     int status = rk_thread_start(&stream->thread, stream->endpoint.writes ? "rk-sink" : "rk-source",
                                  NULL, work, stream);
+    if (status)
+        return status;
+    status = stream->ops->open_handle(stream, opts);
+    pthread_mutex_lock(&streams->lock);
     if (!status) {
+        rk_handle_adopt_fd(stream->handle, stream->channel.alarms[RK_HANDLE]);
+        stream->link = ((const struct rk_handle *)stream->handle)->link;
         stream->next = streams->first;
         streams->first = stream;
     }
+    (void)sem_post(&stream->opened); /* it fails only if the count overflows */
     pthread_mutex_unlock(&streams->lock);
     if (status)
-        (void)stream->ops->close_handle(handle); /* the first failure is the one to report */
+        pthread_join(stream->thread, NULL);
+    return status;
+}
+
+int rk_stream_start(struct rk_stream *stream, const void *opts)
+{
+    int *fd = &stream->channel.alarms[RK_HANDLE];
+    int status = rk_handle_make_fd(stream->actor, fd);
+    if (!status && (status = start_thread_and_open_handle(stream, opts)))
+        (void)close(*fd); /* an eventfd has nothing to lose */
     return status;
 }
 
@@ -156,15 +214,16 @@ void rk_stream_free(struct rk_stream *stream)
 {
     rk_channel_close(&stream->channel);
     (void)rk_endpoint_close(&stream->endpoint); /* still open only if nothing was written */
+    rk_file_close(&stream->file);
+    rk_actor_unpin(&stream->actor);
     stream->ops->free(stream);
 }
 
 int rk_stream_check(const struct rk_stream *stream, enum rk_order last)
 {
     /* After an actor's failure a sink still has outputs to write; rk_peek() tells it the rest. */
-    bool may_end =
-        !stream->endpoint.writes || rk_load_relaxed(&stream->actor->runtime->interrupted);
-    int status = may_end ? rk_graph_way_out(stream->actor, 0) : 0;
+    bool may_end = !stream->endpoint.writes || rk_is_interrupted(stream->actor->runtime);
+    int status = may_end ? rk_actor_abort_reason(stream->actor, 0) : 0;
     if (status)
         return status;
     return rk_load_acquire(&stream->order) >= last ? RK_OBEYED : 0; /* see rk_stream_order() */
@@ -177,8 +236,7 @@ int rk_stream_await_peer(struct rk_stream *stream)
         int status = rk_endpoint_take_peer(endpoint);
         if (status != -EAGAIN) {
             rk_stream_count(&stream->counts.peers, !status && endpoint->listener >= 0);
-            if (!(stream->flags & RK_SOURCE_KEEP_LISTENING))
-                rk_endpoint_stop_listening(endpoint);
+            rk_endpoint_stop_listening(endpoint);
             return status;
         }
         status = rk_stream_check(stream, RK_FINISH);
@@ -201,29 +259,31 @@ void rk_stream_order(struct rk_stream *stream, enum rk_order order)
     rk_channel_kick(&stream->channel);
 }
 
-bool rk_stream_await_end(struct rk_stream *stream, int64_t deadline)
+bool rk_stream_await_end(struct rk_stream *stream, struct rk_patience patience)
 {
-    struct rk_streams *streams = &stream->actor->runtime->streams;
+    struct rk_streams *streams = stream->actor->runtime->streams;
     pthread_mutex_lock(&streams->lock);
-    while (!stream->ended && rk_cond_wait(&streams->ended, &streams->lock, deadline))
+    while (!stream->ended && rk_patience_wait(patience, &streams->ended, &streams->lock))
         continue;
     bool ended = stream->ended;
     pthread_mutex_unlock(&streams->lock);
     return ended;
 }
 
-bool rk_stream_end(struct rk_stream *stream, int64_t deadline)
+bool rk_stream_end(struct rk_stream *stream, struct rk_patience patience)
 {
     rk_stream_order(stream, RK_FINISH);
-    if (rk_stream_await_end(stream, deadline))
+    if (rk_stream_await_end(stream, patience))
         return true;
     rk_stream_order(stream, RK_ABANDON);
-    return rk_stream_await_end(stream, rk_deadline(LAST_CHANCE_NS));
+    return rk_stream_await_end(stream, rk_patience_of(LAST_CHANCE_NS));
 }
 
 void rk_stream_remove(struct rk_stream *stream)
 {
-    struct rk_streams *streams = &stream->actor->runtime->streams;
+    struct rk_streams *streams = stream->actor->runtime->streams;
+    if (stream->keeps_handle)
+        close_handle(stream);
     pthread_mutex_lock(&streams->lock);
     struct rk_stream **place = &streams->first;
     while (*place != stream)
@@ -248,18 +308,18 @@ int rk_stream_wait(struct rk_stream *stream, int64_t timeout_ns)
         return status;
     rk_runtime *runtime = stream->actor->runtime;
     int64_t began = rk_now_ns();
-    pthread_mutex_lock(&runtime->streams.lock);
+    pthread_mutex_lock(&runtime->streams->lock);
     while (!status && !stream->ended)
         status = rk_streams_sleep(stream, began, timeout_ns);
     if (!status)
         status = rk_stream_report(stream);
-    pthread_mutex_unlock(&runtime->streams.lock);
+    pthread_mutex_unlock(&runtime->streams->lock);
     return status;
 }
 
-int rk_stream_close(struct rk_stream *stream, int64_t deadline)
+int rk_stream_close(struct rk_stream *stream, struct rk_patience patience)
 {
-    if (!rk_stream_end(stream, deadline)) /* it stays on the list, for rk_close() */
+    if (!rk_stream_end(stream, patience)) /* it stays on the list, for rk_close() */
         return rk_fail(-ETIMEDOUT, "%s %s is stuck in a system call", stream->ops->kind,
                        stream->name);
     int status = rk_stream_wait(stream, 0);

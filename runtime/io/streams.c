@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "graph/abort.h"
 #include "io/stream.h"
 
 /* An interrupt ends the threads, and so the wait; this is for a thread that is stuck. */
@@ -12,9 +13,9 @@
 
 int rk_streams_sleep(const struct rk_stream *awaited, int64_t began, int64_t timeout_ns)
 {
-    struct rk_streams *streams = &awaited->actor->runtime->streams;
+    struct rk_streams *streams = awaited->actor->runtime->streams;
     int64_t now = rk_now_ns();
-    int status = rk_graph_way_out(awaited->actor, now - began);
+    int status = rk_actor_abort_reason(awaited->actor, now - began);
     if (status && status != -EIO) /* a failed actor's streams end by themselves */
         return status;
     if (now - began >= timeout_ns)
@@ -29,6 +30,7 @@ struct survey {
     struct rk_stream *failed; /* the first to fail, of those that the program has not heard of */
     struct rk_stream *running;
     bool source_runs, cancelled;
+    bool is_failing; /* one has failed and not yet ended, and may be the cause of `failed` */
 };
 
 static struct survey survey(const struct rk_streams *streams)
@@ -38,6 +40,7 @@ static struct survey survey(const struct rk_streams *streams)
         if (!stream->ended) {
             found.running = stream;
             found.source_runs |= !stream->endpoint.writes;
+            found.is_failing |= stream->has_failed;
         } else if (stream->status == -ECANCELED) {
             found.cancelled = true;
         } else if (stream->status && !stream->reported &&
@@ -54,68 +57,105 @@ static bool sinks_get_time(const rk_runtime *runtime, const struct survey *found
            rk_now_ns() - found->failed->ended_at < runtime->setup.opts.deadline_ns;
 }
 
+/* The streams have ended whatever becomes of this, and rk_close() tells what it does not. */
+static int tell_losses(rk_runtime *runtime, int64_t timeout_ns)
+{
+    if (rk_graph_lock_within(runtime, rk_graph_patience(runtime, timeout_ns)))
+        return 0;
+    int status = rk_losses_tell(runtime, NULL);
+    rk_graph_unlock(runtime);
+    return status;
+}
+
 int rk_streams_wait(rk_runtime *runtime, int64_t timeout_ns)
 {
-    int status =
-        runtime ? rk_check_process(runtime->generation) : rk_fail(-EINVAL, "the handle is NULL");
+    int status = rk_graph_check(runtime);
     if (status)
         return status;
-    pthread_mutex_lock(&runtime->streams.lock);
-    for (int64_t began = rk_now_ns(); !status;) {
-        struct survey found = survey(&runtime->streams);
-        if (found.failed && !sinks_get_time(runtime, &found))
+    int64_t began = rk_now_ns();
+    pthread_mutex_lock(&runtime->streams->lock);
+    while (!status) {
+        struct survey found = survey(runtime->streams);
+        if (found.failed && !found.is_failing && !sinks_get_time(runtime, &found))
             status = rk_stream_report(found.failed);
         else if (found.cancelled)
-            status = rk_fail_plainly(-ECANCELED, "the wait was ended by rk_interrupt()");
+            status = rk_fail_as_interrupted();
         else if (found.running)
             status = rk_streams_sleep(found.running, began, timeout_ns);
         else
             break;
     }
-    pthread_mutex_unlock(&runtime->streams.lock);
-    return status;
+    pthread_mutex_unlock(&runtime->streams->lock);
+    return status ? status
+                  : tell_losses(runtime, timeout_ns > 0 ? timeout_ns - (rk_now_ns() - began) : 0);
 }
 
 void rk_streams_start(rk_runtime *runtime)
 {
-    pthread_mutex_lock(&runtime->streams.lock);
-    for (struct rk_stream *stream = runtime->streams.first; stream; stream = stream->next)
+    pthread_mutex_lock(&runtime->streams->lock);
+    for (struct rk_stream *stream = runtime->streams->first; stream; stream = stream->next)
         rk_channel_kick(&stream->channel);
-    pthread_mutex_unlock(&runtime->streams.lock);
+    pthread_mutex_unlock(&runtime->streams->lock);
 }
 
 bool rk_streams_own(rk_runtime *runtime, const void *handle)
 {
-    pthread_mutex_lock(&runtime->streams.lock);
-    const struct rk_stream *stream = runtime->streams.first;
+    pthread_mutex_lock(&runtime->streams->lock);
+    const struct rk_stream *stream = runtime->streams->first;
     while (stream && stream->handle != handle)
         stream = stream->next;
-    pthread_mutex_unlock(&runtime->streams.lock);
+    pthread_mutex_unlock(&runtime->streams->lock);
+    return stream;
+}
+
+bool rk_streams_are_closing(rk_runtime *runtime)
+{
+    pthread_mutex_lock(&runtime->streams->lock);
+    bool closing = runtime->streams->closing;
+    pthread_mutex_unlock(&runtime->streams->lock);
+    return closing;
+}
+
+struct rk_stream *rk_streams_find(rk_runtime *runtime, const struct rk_link *link)
+{
+    pthread_mutex_lock(&runtime->streams->lock);
+    struct rk_stream *stream = runtime->streams->first;
+    while (stream && stream->link != link)
+        stream = stream->next;
+    pthread_mutex_unlock(&runtime->streams->lock);
     return stream;
 }
 
 /* From here on only rk_close() changes the list, so it may be walked without the lock. */
 
 /* The sinks are kicked too: the supervisor may stop before it has told them of an interrupt. */
-void rk_streams_end_sources(rk_runtime *runtime, int64_t deadline)
+void rk_streams_end_sources(rk_runtime *runtime, struct rk_patience patience)
 {
-    for (struct rk_stream *stream = runtime->streams.first; stream; stream = stream->next)
+    pthread_mutex_lock(&runtime->streams->lock);
+    runtime->streams->closing = true;
+    for (struct rk_stream *stream = runtime->streams->first; stream; stream = stream->next)
+        if (stream->keeps_handle) { /* rk_close() closes it like one of the program's */
+            stream->keeps_handle = false;
+            stream->handle = NULL;
+        }
+    pthread_mutex_unlock(&runtime->streams->lock);
+    for (struct rk_stream *stream = runtime->streams->first; stream; stream = stream->next)
         rk_stream_order(stream, stream->endpoint.writes ? RK_RUN : RK_ABANDON);
-    for (struct rk_stream *stream = runtime->streams.first; stream; stream = stream->next)
+    for (struct rk_stream *stream = runtime->streams->first; stream; stream = stream->next)
         if (!stream->endpoint.writes)
-            (void)rk_stream_await_end(stream, deadline); /* rk_streams_close() looks again */
+            (void)rk_stream_await_end(stream, patience); /* rk_streams_close() looks again */
 }
 
-int rk_streams_close(rk_runtime *runtime, int64_t deadline, bool *stuck)
+int rk_streams_close(rk_runtime *runtime, struct rk_patience patience, bool *stuck)
 {
-    struct rk_streams *streams = &runtime->streams;
+    struct rk_streams *streams = runtime->streams;
     for (struct rk_stream *stream = streams->first; stream; stream = stream->next)
         rk_stream_order(stream, RK_FINISH);
     for (struct rk_stream *stream = streams->first; stream; stream = stream->next)
-        if (!rk_stream_await_end(stream, deadline))
+        if (!rk_stream_await_end(stream, patience))
             rk_stream_order(stream, RK_ABANDON);
     for (struct rk_stream *stream = streams->first; stream; stream = stream->next)
-        if (!rk_stream_end(stream, deadline)) {
+        if (!rk_stream_end(stream, patience)) {
             *stuck = true;
             return rk_fail(-ETIMEDOUT, "%s %s is stuck in a system call", stream->ops->kind,
                            stream->name);

@@ -6,11 +6,14 @@
 #include <rk/base.h>
 #include <stdbool.h>
 
+#include "base/patience.h"
+
 /* Zeroed, it is ready. The graph's lock may be held while this one is taken, never the reverse. */
 struct rk_streams {
     pthread_mutex_t lock;
     pthread_cond_t ended;
     struct rk_stream *first;
+    bool closing;
 };
 
 /* For rk_start(). */
@@ -20,10 +23,19 @@ void rk_streams_start(rk_runtime *runtime);
  * the actors have settled, lets the sinks write the rest, and frees both kinds. It returns an error
  * that the program has not seen, and sets `*stuck` if a thread is left that may use the runtime.
  * If that is set already, it frees nothing. */
-void rk_streams_end_sources(rk_runtime *runtime, int64_t deadline);
-int rk_streams_close(rk_runtime *runtime, int64_t deadline, bool *stuck);
+void rk_streams_end_sources(rk_runtime *runtime, struct rk_patience patience);
+int rk_streams_close(rk_runtime *runtime, struct rk_patience patience, bool *stuck);
 
 /* Whether a source or a sink will close this sender or receiver itself. */
 bool rk_streams_own(rk_runtime *runtime, const void *handle);
+
+bool rk_streams_are_closing(rk_runtime *runtime);
+
+/* The stream with this link, or NULL. It needs the graph's lock, which keeps the result alive. */
+struct rk_link;
+struct rk_stream *rk_streams_find(rk_runtime *runtime, const struct rk_link *link);
+
+/* Whether one has failed, and has not been closed since. */
+bool rk_streams_find_failure(rk_runtime *runtime, char *sentence, size_t capacity);
 
 #endif

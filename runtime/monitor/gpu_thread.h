@@ -1,4 +1,4 @@
-/* The thread that makes every call of NVML, so that a driver that hangs takes only it along. One
+/* The thread that makes every call of NVML, so that a driver that hangs blocks no other thread. One
  * thread at a time uses a handle. */
 #ifndef RK_MONITOR_GPU_THREAD_H
 #define RK_MONITOR_GPU_THREAD_H
@@ -10,9 +10,9 @@ struct rk_gpu_thread;
 /* Waits until the driver has started, or failed to, or until `deadline`. */
 int rk_gpu_thread_start(int64_t deadline, struct rk_gpu_thread **started);
 
-/* Asks for samples, and waits a moment. Those of a slow driver come a call late, unless they are
- * older than `max_age_ns` by then. One that has not started, or is stuck, is trouble: -ETIMEDOUT.
- */
+/* Asks for samples, and waits a moment. A slow driver's samples come with the next call, unless
+ * they are older than `max_age_ns` by then. A driver that has not started, or is stuck, sets the
+ * readings' `trouble` to -ETIMEDOUT. */
 void rk_gpu_thread_read(struct rk_gpu_thread *gpus, int64_t max_age_ns,
                         struct rk_gpu_readings *readings);
 

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/fork.h"
 #include "base/thread.h"
+#include "engine/kinds.h"
 #include "monitor/cpu.h"
 #include "monitor/gpu_thread.h"
 #include "monitor/history.h"
@@ -47,7 +48,7 @@ static int read_options(const rk_monitor_opts *given, rk_monitor_opts *opts)
         return status;
     if ((unsigned)opts->preset >= sizeof presets / sizeof *presets)
         return rk_fail(-EINVAL, "%d is no rk_monitor_preset", (int)opts->preset);
-    if ((unsigned)opts->backend > RK_BACKEND_SIMD)
+    if (!rk_backend_is_known(opts->backend))
         return rk_fail(-EINVAL, "%d is no rk_backend", (int)opts->backend);
     if (opts->poll_ns && (opts->poll_ns < SHORTEST_POLL_NS || opts->poll_ns > LONGEST_POLL_NS))
         return rk_fail(-EINVAL, "rk_monitor_opts.poll_ns is %lld; give it from 1 ms to 1 hour",
@@ -62,7 +63,7 @@ static int read_options(const rk_monitor_opts *given, rk_monitor_opts *opts)
     if (!opts->history)
         opts->history = presets[opts->preset].history;
     if (!opts->deadline_ns)
-        opts->deadline_ns = (opts->backend == RK_BACKEND_CUDA ? 30 : 2) * RK_SECOND;
+        opts->deadline_ns = (rk_backend_is_device(opts->backend) ? 30 : 2) * RK_SECOND;
     return 0;
 }
 
@@ -119,12 +120,12 @@ static int start(rk_monitor *monitor)
     const rk_monitor_opts *opts = &monitor->opts;
     struct rk_device_identity identity;
     int status = 0;
-    if (opts->backend != RK_BACKEND_CUDA) {
+    if (!rk_backend_is_device(opts->backend)) {
         monitor->cpu = rk_cpu_probe_open("", &identity);
         if (!monitor->cpu || !add_device(monitor, &identity))
             return rk_fail(-ENOMEM, "out of memory for the CPU's history");
     }
-    if (opts->backend != RK_BACKEND_SIMD)
+    if (opts->backend == RK_BACKEND_AUTO || rk_backend_is_device(opts->backend))
         status = rk_gpu_thread_start(rk_deadline(opts->deadline_ns), &monitor->gpu_thread);
     if (status)
         return status;

@@ -1,6 +1,4 @@
-/* Readings of NVIDIA's GPUs. Any of these calls may block for ever, so only gpu_thread.c makes
- * them.
- */
+/* Readings of NVIDIA's GPUs. These calls may block for ever, so only gpu_thread.c makes them. */
 #ifndef RK_MONITOR_NVML_H
 #define RK_MONITOR_NVML_H
 

@@ -1,75 +1,37 @@
-/* A ring's memory, and what a host thread does at either end of it. */
+/* A ring with one producer and one consumer, and what a host thread does at either end of it. The
+ * hot path uses only a view, and so only the ring's own mapping. */
 #ifndef RK_RING_RING_H
 #define RK_RING_RING_H
 
-#include "device/doorbell.h"
-#include "device/shard.h"
-#include "ring/bell.h"
+#include "base/memory.h"
+#include "device/input.h"
+#include "device/route.h"
+#include "ring/layout.h"
 
-/* Memory as the host and a back end address it. */
-struct rk_memory {
-    void *host; /* NULL for device memory */
-    void *native;
-    size_t bytes;
-    bool of_gpu; /* that engine's to free */
-};
-
-struct rk_ring_shape {
-    enum rk_medium medium;
-    uint32_t capacity, stride;
-    bool copies_newest;
-    /* Slots beyond the capacity keep records for a replay. 0: none do, and there are just enough.
-     */
-    uint32_t retaining_slots;
-};
-
-/* What has become of a ring that a kernel wrote. */
-enum rk_ring_fate {
-    RK_RING_LIVE,
-    RK_RING_FROZEN,  /* the GPU is lost: nothing more that it writes may be believed */
-    RK_RING_REPLACED /* `host` is a new ring, with the same positions up to `replaced_at` */
-};
-
+/* What one process knows of a ring beside its mapping. */
 struct rk_ring {
-    alignas(128) struct rk_bell filled; /* the consumer's */
-    struct rk_bell drained;             /* the producer's */
-    uint32_t fate;
-    /* While a kernel consumes, its word. The host's own then says which slots may be reused. */
-    const uint64_t *kernel_consumed;
-    uint64_t wanted_released; /* the producer will wait for the host's word to get here */
-    uint64_t replaced_at;
+    struct rk_notifier_targets targets[RK_RING_EVENTS];
     struct rk_ring_shape shape;
-    struct rk_ring_view host, device;
-    /* All of it. For a ring in device memory only its head or, with failover, its twin. */
+    struct rk_ring_view host;
+
+    /* The mapping. A ring in device memory has only its head here, or else a twin for the device to
+     * copy unread records into. */
     struct rk_memory shared;
     struct rk_memory on_device;
-    struct rk_memory replaced; /* a receiver may still have a pointer into it */
-    char *kept;                /* a ring in device memory as of the last checkpoint, or NULL */
-    bool producer_saves;
-    void *consumer; /* while a kernel is planned: the back end's node that reads it, or NULL */
+    char *host_mirror;         /* the host's own copy of a ring in device memory, or NULL */
+    struct rk_backup *backup;  /* in the runtime, if the ring has seals; or NULL */
+    struct rk_memory replaced; /* the consumer may still have a pointer into it */
+    char *successor;           /* in a client: where a ring that replaces this one will lie */
+    void *link;                /* what the ring is a part of */
+    void *producer, *consumer; /* for an engine to note who is at each end */
 };
 
-/* The start of a ring's memory. What each side writes lies in pages of its own. */
-struct rk_ring_head {
-    alignas(4096) uint64_t kernel_consumed;
-    alignas(128) uint64_t consumed;
-    alignas(4096) uint64_t doorbell[RK_DOORBELL_ALL_WORDS];
-};
-
-/* At least one slot stays free, for the end of the stream. */
-uint32_t rk_ring_least_slots(uint32_t capacity);
-
-/* For each of a sender's `rings`. `retention` is that of rk_runtime_opts, where 0 is the default.
- */
-uint32_t rk_ring_retaining_slots(struct rk_ring_shape shape, uint32_t rings, uint64_t retention);
-
-size_t rk_ring_bytes(struct rk_ring_shape shape);
-
-/* Fills in the views, once `shared` and `on_device` are allocated and zeroed. */
+/* Makes an empty ring in `shared`, which is zeroed. */
 void rk_ring_lay_out(struct rk_ring *ring, struct rk_ring_shape shape);
 
-/* A host's view of a copy of the ring at `base`. */
+/* The host's view of a copy of the ring at `base`, and a device's view of the ring itself. */
 struct rk_ring_view rk_ring_view_at(const struct rk_ring *ring, char *base);
+struct rk_ring_view rk_ring_device_view(const struct rk_ring *ring);
 
 /* For a ring that nobody uses yet. */
 void rk_ring_set_positions(const struct rk_ring_view *ring, uint64_t consumed, uint64_t index,
@@ -79,48 +41,79 @@ void rk_ring_set_positions(const struct rk_ring_view *ring, uint64_t consumed, u
 void rk_ring_copy_records(const struct rk_ring_view *to, const struct rk_ring_view *from,
                           uint64_t first, uint64_t end);
 
+/* For a ring without runs: where the stamped records end, from `first` on. */
+uint64_t rk_ring_find_end(const struct rk_ring_view *ring, uint64_t first);
+
+/* How many of the records from `first` to `end` are no messages. */
+uint32_t rk_ring_count_controls(const struct rk_ring_view *ring, uint64_t first, uint64_t end);
+
 /* Positions as a third thread sees them. */
 static inline uint64_t rk_ring_index(const struct rk_ring *ring)
 {
     return rk_load_acquire(ring->host.doorbell); /* pairs with rk_ring_publish() */
 }
 
+static inline bool rk_ring_device_consumes(const struct rk_ring_view *ring)
+{
+    /* Pairs with the release in rk_ring_hand_to(). */
+    return rk_load_acquire(&rk_ring_credits_of(ring)->device_consumes);
+}
+
 static inline uint64_t rk_ring_consumed(const struct rk_ring *ring)
 {
-    const uint64_t *word = ring->kernel_consumed ? ring->kernel_consumed : ring->host.consumed;
+    const struct rk_ring_credits *credits = rk_ring_credits_of(&ring->host);
+    const uint64_t *word =
+        rk_ring_device_consumes(&ring->host) ? &credits->of_device : &credits->consumed;
     return rk_load_acquire(word); /* pairs with rk_ring_give_back() */
 }
 
-/* With its consumer held: that has taken all below `consumed`, and from now on is or is not a
- * kernel. The producer may be at work. */
-void rk_ring_hand_to(struct rk_ring *ring, bool kernel, uint64_t consumed);
+static inline bool rk_ring_is_damaged(const struct rk_ring *ring)
+{
+    const struct rk_ring_credits *credits = rk_ring_credits_of(&ring->host);
+    return rk_load_relaxed(&credits->device_found_damage) || /* see rk_report_damage() */
+           rk_load_relaxed(&credits->host_found_damage);
+}
 
-/* For a lost kernel's input: the producer stops believing its word. Returns a position that is no
- * less than any that it did believe. */
-uint64_t rk_ring_disown_kernel(struct rk_ring *ring);
+/* A consumer that is another process may write any position, and one that has closed writes a
+ * position far ahead. So a producer believes none beyond its own. */
+static inline uint64_t rk_ring_at_most(uint64_t consumed, uint64_t tail)
+{
+    return (int64_t)(consumed - tail) > 0 ? tail : consumed;
+}
 
-/* A checkpoint covers the records below `position`, so the producer may write over them. */
+/* For a ring that retains records: the producer may write over those below `position`. */
 void rk_ring_release_slots(struct rk_ring *ring, uint64_t position);
 
-/* From now on, whatever a receiver takes from the ring lies below the index that is read next, or
- * is a copy whose choices are in the log. */
-static inline void rk_ring_freeze(struct rk_ring *ring)
+/* ---- Sleeping and waking; see notifier.h. Only these follow a view's `owner`. ---- */
+
+static inline struct rk_notifier *rk_ring_notifier(const struct rk_ring_view *ring,
+                                                   enum rk_ring_event event)
 {
-    (void)__atomic_exchange_n(&ring->fate, RK_RING_FROZEN, __ATOMIC_SEQ_CST); /* rk_ring_fate() */
+    return &rk_ring_head_of(ring)->notifiers[event];
 }
 
-/* A receiver calls it after reading the index or the copy, and believes those only if it is live.
- * Pairs with rk_ring_freeze() and rk_ring_replace(). */
-static inline enum rk_ring_fate rk_ring_fate(const struct rk_ring *ring)
+static inline bool rk_ring_arm(const struct rk_ring_view *ring, enum rk_ring_event event,
+                               uint64_t seen)
 {
-    return rk_load_acquire(&ring->fate);
+    return rk_notifier_arm(rk_ring_notifier(ring, event), &ring->owner->targets[event], seen);
 }
 
-/* Gives `ring` the memory of `made`, which gets what is to be freed. */
-void rk_ring_swap(struct rk_ring *ring, struct rk_ring *made);
+static inline void rk_ring_fire(const struct rk_ring_view *ring, enum rk_ring_event event)
+{
+    rk_notifier_fire(rk_ring_notifier(ring, event), &ring->owner->targets[event]);
+}
 
-/* The same for a frozen ring whose receiver is at work. */
-void rk_ring_replace(struct rk_ring *ring, struct rk_ring *made);
+static inline void rk_ring_notify(const struct rk_ring_view *ring, enum rk_ring_event event)
+{
+    if (RK_UNLIKELY(rk_notifier_is_due(rk_ring_notifier(ring, event))))
+        rk_ring_fire(ring, event);
+}
+
+static inline bool rk_ring_watch(const struct rk_ring_view *ring, enum rk_ring_event event,
+                                 uint64_t position)
+{
+    return rk_notifier_watch(rk_ring_notifier(ring, event), &ring->owner->targets[event], position);
+}
 
 /* A call of memcpy would cost more than the rest of a small message's journey. */
 static inline void rk_copy_message(void *to, const void *from, size_t bytes)
@@ -140,15 +133,13 @@ static inline void rk_copy_message(void *to, const void *from, size_t bytes)
 
 /* ---- The producer. ---- */
 
-uint64_t rk_ring_kernel_credit(const struct rk_ring_view *ring, const uint64_t *kernel_consumed);
+uint64_t rk_ring_device_credit(const struct rk_ring_view *ring);
 
 /* The position from which the ring's capacity counts. */
 static inline uint64_t rk_ring_credit(const struct rk_ring_view *ring)
 {
-    /* Pairs with the release in rk_ring_hand_to(). */
-    const uint64_t *kernel_consumed = rk_load_acquire(&ring->owner->kernel_consumed);
-    if (RK_UNLIKELY(kernel_consumed))
-        return rk_ring_kernel_credit(ring, kernel_consumed);
+    if (RK_UNLIKELY(rk_ring_device_consumes(ring)))
+        return rk_ring_device_credit(ring);
     return rk_load_acquire(ring->consumed); /* pairs with the release in rk_ring_give_back() */
 }
 
@@ -158,7 +149,7 @@ static inline uint32_t rk_ring_room(struct rk_route *route, uint32_t wanted)
     uint32_t room = rk_room(&route->ring, route->tail, route->consumed);
     if (RK_LIKELY(room >= wanted))
         return room;
-    route->consumed = rk_ring_credit(&route->ring);
+    route->consumed = rk_ring_at_most(rk_ring_credit(&route->ring), route->tail);
     return rk_room(&route->ring, route->tail, route->consumed);
 }
 
@@ -204,12 +195,14 @@ static inline void rk_renew_envelope(rk_envelope *slot, rk_envelope record)
 
 static inline uint32_t rk_longest_run(const struct rk_ring_view *ring)
 {
-    return ring->medium == RK_RING_ON_CPU ? RK_LONGEST_RUN : 1;
+    return ring->medium == RK_RING_ON_HOST ? RK_LONGEST_RUN : 1;
 }
 
-static inline uint32_t rk_run_stamp(const struct rk_ring_view *ring, uint64_t first, uint32_t count)
+static inline uint32_t rk_run_stamp(const struct rk_ring_view *ring, uint64_t first, uint32_t count,
+                                    bool may_be_short)
 {
-    return rk_lap_stamp(ring, first) | (count - 1) << RK_MARK_RUN_SHIFT;
+    return rk_lap_stamp(ring, first) | (count - 1) << RK_MARK_RUN_SHIFT |
+           (may_be_short && count > 1 ? RK_MARK_RUN_HAS_SHORT : 0);
 }
 
 /* Appends a record whose payload is in place. `extras` holds those that its mark names. */
@@ -229,10 +222,11 @@ static inline void rk_ring_append(struct rk_route *route, rk_envelope record,
              record.mark | rk_lap_stamp(ring, position));
 }
 
-void rk_ring_copy_newest(const struct rk_route *route, uint32_t count);
+void rk_ring_write_inline(const struct rk_route *route, uint32_t count);
 
-/* For a producer that writes no more copies, so that the last one's tags cannot come round. */
-static inline void rk_ring_void_copy(const struct rk_ring_view *ring, uint64_t tail)
+/* For a producer that writes no more inline records. Otherwise the last one's tags would match
+ * again once positions wrap. */
+static inline void rk_ring_void_inline(const struct rk_ring_view *ring, uint64_t tail)
 {
     rk_store_relaxed(ring->doorbell + RK_DOORBELL_HEADER, rk_doorbell_word(tail - 1, 0));
 }
@@ -240,10 +234,10 @@ static inline void rk_ring_void_copy(const struct rk_ring_view *ring, uint64_t t
 /* Announces the `count` records just appended. */
 static inline void rk_ring_publish(const struct rk_route *route, uint32_t count)
 {
-    if (route->ring.copies_newest)
-        rk_ring_copy_newest(route, count);
+    if (route->ring.has_inline_record)
+        rk_ring_write_inline(route, count);
     rk_store_release(route->ring.doorbell, route->tail); /* pairs with rk_poll() */
-    rk_bell_ring(&route->ring.owner->filled);
+    rk_ring_notify(&route->ring, RK_RING_FILLED);
 }
 
 /* ---- The consumer. ---- */
@@ -252,7 +246,7 @@ static inline void rk_ring_publish(const struct rk_route *route, uint32_t count)
 static inline uint32_t rk_ring_visible(struct rk_input *input)
 {
     uint32_t in_a_row = rk_slots_to_wrap(&input->ring, input->next);
-    if (RK_LIKELY(input->ring.medium == RK_RING_ON_CPU))
+    if (RK_LIKELY(input->ring.medium == RK_RING_ON_HOST))
         return in_a_row;
     if (!rk_records_between(input->next, input->index))
         input->index = rk_load_acquire(input->ring.doorbell); /* pairs with rk_announce() */
@@ -264,6 +258,20 @@ static inline uint32_t rk_ring_mark(const rk_envelope *slot)
     return rk_load_acquire(&slot->mark); /* pairs with rk_stamp() */
 }
 
+/* For a ring without runs. */
+static inline bool rk_ring_has_stamp(const struct rk_ring_view *ring, uint64_t position)
+{
+    return (rk_ring_mark(ring->envelopes + rk_slot(ring, position)) & RK_MARK_LAP) ==
+           rk_lap_stamp(ring, position);
+}
+
+/* For a slot that a client may be writing over: each field is read just once. */
+static inline rk_envelope rk_ring_copy_envelope(const rk_envelope *slot)
+{
+    const uint32_t mark = rk_ring_mark(slot); /* which acquires the others */
+    return (rk_envelope){ rk_load_relaxed(&slot->key), rk_load_relaxed(&slot->length), mark };
+}
+
 /* Reads the mark of the record `ahead` of the next, which lies in `slot`. Returns how many records
  * from there on are sure to have that mark, which is 0 if it has not come. Ask in order. */
 static inline uint32_t rk_ring_alike(struct rk_input *input, const rk_envelope *slot,
@@ -273,7 +281,7 @@ static inline uint32_t rk_ring_alike(struct rk_input *input, const rk_envelope *
     *mark = rk_ring_mark(slot);
     if ((*mark & RK_MARK_LAP) != rk_lap_stamp(&input->ring, position))
         return (int64_t)(input->run_end - position) > 0;
-    uint32_t followers = *mark >> RK_MARK_RUN_SHIFT;
+    uint32_t followers = *mark >> RK_MARK_RUN_SHIFT & (RK_LONGEST_RUN - 1);
     if (followers)
         input->run_end = position + 1 + followers;
     return 1 + followers;
@@ -293,15 +301,22 @@ static inline const rk_envelope *rk_ring_front(struct rk_input *input)
     return rk_ring_alike(input, slot, 0, &mark) ? slot : NULL;
 }
 
-/* Reads the doorbell's copy into `data`, if it is the next record. If its header has
- * RK_HEADER_CHOICES, data[RK_DOORBELL_INDEX] is their count. */
-bool rk_ring_read_copy(const struct rk_input *input, uint32_t data[RK_INLINE_MOST_WORDS]);
+/* Reads the inline record into `data`, if it is the next record. If its header has
+ * RK_HEADER_NAMES_LOG, data[RK_DOORBELL_INDEX] is their count. */
+bool rk_ring_read_inline(const struct rk_input *input, uint32_t data[RK_INLINE_MOST_WORDS]);
+
+/* Call it after reading the index or the inline record, and believe those only if it is live. Pairs
+ * with rk_ring_freeze() and rk_ring_replace(). */
+static inline enum rk_ring_state rk_ring_state(const struct rk_ring_view *ring)
+{
+    return rk_load_acquire(&rk_ring_head_of(ring)->state);
+}
 
 /* Pairs with the acquire in rk_ring_room() or rk_refresh_room(): we have done with these slots. */
 static inline void rk_ring_give_back(const struct rk_input *input)
 {
     rk_store_release(input->ring.consumed, input->next);
-    rk_bell_ring(&input->ring.owner->drained);
+    rk_ring_notify(&input->ring, RK_RING_DRAINED);
 }
 
 #endif

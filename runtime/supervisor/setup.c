@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/pages.h"
+#include "engine/kinds.h"
 
 static int check_value(const struct rk_type *type, const struct rk_value_type *value)
 {
@@ -128,10 +129,10 @@ static int read_recovery(rk_runtime_opts *opts)
 
 static int read_environment(rk_runtime *runtime)
 {
-    static const char *const backends[] = { "auto", "cuda", "simd" };
+    const char *const backends[] = { rk_backend_name(0), rk_backend_name(1), rk_backend_name(2) };
     rk_runtime_opts *opts = &runtime->setup.opts;
     unsigned backend = opts->backend, residency = opts->residency;
-    if (backend > RK_BACKEND_SIMD || residency > RK_EVENT_DRIVEN)
+    if (!rk_backend_is_known(backend) || residency > RK_EVENT_DRIVEN)
         return rk_fail(-EINVAL, "rk_runtime_opts has an unknown backend or residency");
     int status = read_choice("RK_BACKEND", backends, &backend);
     if (!status)
@@ -139,7 +140,8 @@ static int read_environment(rk_runtime *runtime)
     opts->backend = backend;
     opts->residency = residency;
     opts->isa = variable("RK_ISA") ? variable("RK_ISA") : opts->isa;
-    runtime->forced_to_simd = variable("RK_BACKEND") && backend == RK_BACKEND_SIMD;
+    runtime->is_forced_to_host =
+        variable("RK_BACKEND") && backend != RK_BACKEND_AUTO && !rk_backend_is_device(backend);
     return status ? status : read_recovery(opts);
 }
 
@@ -199,7 +201,7 @@ static int fill_defaults(struct rk_engine_setup *setup)
 int rk_setup_read(rk_runtime *runtime, const rk_module *module, const rk_runtime_opts *opts)
 {
     struct rk_engine_setup *setup = &runtime->setup;
-    setup->supervisor = &runtime->supervisor;
+    setup->supervisor = &runtime->wakes_supervisor;
     int status = rk_read_options(&setup->opts, sizeof setup->opts, opts, "rk_runtime_opts");
     if (!status)
         status = read_module(setup, module);

@@ -20,7 +20,7 @@ Test(figures, offered_is_processed_plus_dropped_plus_failed_plus_queued)
     MUST(rk_sender_close(stale));
     sleep_ns(2 * MILLISECOND);
     MUST(rk_resume(rig.actor));
-    MUST(rk_drain(rig.actor, PATIENCE));
+    MUST_FAIL(rk_drain(rig.actor, PATIENCE), -ENOMSG, "2 messages failed");
     MUST(rk_pause(rig.actor));
     send_numbers(rig.sender, 5, 11);
     expect_numbers(rig.receiver, 0, 2);
@@ -127,7 +127,7 @@ Test(figures, bytes_are_counted_only_where_they_cross_the_bus)
     send_numbers(rig.sender, 3, 40);
     MUST(try_number(rig.sender, FAILING_NUMBER, PATIENCE));
     expect_numbers(rig.receiver, 3, 40);
-    MUST(rk_drain(rig.actor, PATIENCE));
+    MUST_FAIL(rk_drain(rig.actor, PATIENCE), -ENOMSG, "1 message failed");
     rk_actor_stats stats = actor_stats(rig.actor);
     finish_rig(&rig);
     bool on_gpu = stats.backend == RK_BACKEND_CUDA;
@@ -142,7 +142,7 @@ Test(figures, bytes_are_counted_only_where_they_cross_the_bus)
 
 static uint64_t fast_at_rest(rk_actor *actor)
 {
-    MUST(rk_drain(actor, PATIENCE));
+    drain_despite_failures(actor);
     rk_actor_stats stats = actor_stats(actor);
     cr_assert_leq(stats.messages_fast, stats.block.messages_processed);
     return stats.messages_fast;

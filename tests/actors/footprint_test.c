@@ -103,6 +103,17 @@ static uint64_t stream(const struct rig *rig, uint64_t number, int rounds)
     return number;
 }
 
+/* The supervisor allocates for each link once, when it first publishes that. */
+static bool links_are_published(const struct rig *rig)
+{
+    rk_stats *file;
+    rk_link_stats second = { .size = sizeof second };
+    MUST(rk_stats_read(runtime_stats(rig->runtime).name, &file));
+    const int status = rk_stats_link(file, 1, &second);
+    rk_stats_free(file);
+    return !status;
+}
+
 /* The simulated GPU is slow. */
 static int many_rounds(void)
 {
@@ -119,6 +130,7 @@ Test(footprint, nothing_is_allocated_for_a_message_or_a_launch)
     uint64_t before = __atomic_load_n(&allocations, __ATOMIC_RELAXED);
     struct rig rig = open_rig(&number_module, "recount",
                               &(struct rig_opts){ .runtime.lease_ns = 5 * MILLISECOND });
+    WAIT_UNTIL(links_are_published(&rig));
     uint64_t next = stream(&rig, 0, 1), warm = __atomic_load_n(&allocations, __ATOMIC_RELAXED);
     stream(&rig, next, many_rounds());
     MUST_EQUAL(__atomic_load_n(&allocations, __ATOMIC_RELAXED) - warm, 0);

@@ -139,7 +139,7 @@ static void receive_some(struct stream *stream, int64_t timeout_ns)
 static void run_stream(bool is_keyed, uint64_t capacity, uint32_t messages)
 {
     struct rig_opts opts = { .runtime.backend = RK_BACKEND_SIMD,
-                             .actor.keys = KEYS,
+                             .actor = { .keys = KEYS, .on_error = RK_ERROR_IGNORE },
                              .sender.capacity = capacity,
                              .receiver.capacity = capacity };
     struct stream *stream = calloc(1, sizeof *stream);
@@ -201,6 +201,7 @@ Test(runs, go_on_after_a_restart_in_their_middle)
     commit_run(rig.sender, RUN / 2);
     expect_indices(rig.receiver, 0, RUN / 2);
     expect_indices(rig.receiver, RUN / 2 + 1, RUN);
+    MUST_FAIL(rk_drain(rig.actor, PATIENCE), -ENOMSG, "1 message failed");
     MUST_EQUAL(finish_rig(&rig).restarts, 1);
 }
 

@@ -69,7 +69,7 @@ static rk_actor_stats play(const char *type, uint64_t keys, const struct pace *p
         script_play(&script, &rig, *pace);
     else
         script_play_as_one_batch(&script, &rig);
-    MUST(rk_drain(rig.actor, PATIENCE));
+    drain_despite_failures(rig.actor);
     MUST_EQUAL(actor_stats(rig.actor).keys, live_keys());
     rk_actor_stats stats = finish_rig(&rig);
     MUST_EQUAL(stats.block.messages_processed, model.processed);

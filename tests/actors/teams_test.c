@@ -80,7 +80,8 @@ Test(teams, loops_emit_in_index_order)
 
 Test(teams, a_loop_may_emit_the_most_outputs_but_not_one_more)
 {
-    struct rig rig = open_rig(&team_module, "sift", NULL);
+    struct rig rig =
+        open_rig(&team_module, "sift", &(struct rig_opts){ .actor.on_error = RK_ERROR_IGNORE });
     script_send(&script, 0, &(series){ MOST_EMITTED + 1 }, sizeof(series));
     script_send(&script, 0, &(series){ MOST_EMITTED }, sizeof(series));
     sift(&(series){ MOST_EMITTED });

@@ -8,7 +8,8 @@ set(programs rk-filter rk-outliers rk-adsb rk-infer)
 
 # Small generated inputs.
 rk_add_test(examples-small BOTH_BACKENDS TIMEOUT 300 LABELS once
-    SOURCES ${helpers} fast_share.c filter_test.c outliers_test.c adsb_test.c infer_test.c
+    SOURCES ${helpers} fast_share.c filter_test.c sound_input_test.c outliers_test.c adsb_test.c
+        infer_test.c
     LIBRARIES ${libraries} PkgConfig::JANSSON DEPENDS ${programs} rkctl)
 
 if(TEST examples-small.cuda)

@@ -154,6 +154,99 @@ Test(adsb, leaves_out_damaged_foreign_and_cut_frames)
     cr_expect_str_eq(receive(""), transmitted);
 }
 
+/* The 16-bit signal is so weak that its upper bytes alone would not show it. */
+static void write_samples_as(const char *name)
+{
+    FILE *file = fopen("in.bin", "w");
+    cr_assert(file);
+    for (size_t n = 0; n < 2 * samples; n++) {
+        const int level = air[n / 2][n % 2] - 128;
+        if (strcmp(name, "s8") == 0)
+            fputc(level, file);
+        else if (strcmp(name, "s16") == 0)
+            fwrite(&(int16_t){ (int16_t)level }, 2, 1, file);
+        else
+            fwrite(&(float){ (float)level / 128 }, 4, 1, file);
+    }
+    cr_assert(!ferror(file) && fclose(file) == 0);
+}
+
+Test(adsb, finds_frames_in_the_format_that_is_named_and_fails_in_another)
+{
+    const char *names[] = { "s8", "s16", "f32" };
+    for (int i = 0; i < 12; i++)
+        transmit(random_frame());
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        write_samples_as(names[i]);
+        cr_expect_str_eq(run_ok(format("rk-adsb in.bin --format %s", names[i])).out, transmitted);
+        expect_failure("rk-adsb in.bin", 1, "must be raw u8");
+    }
+    expect_failure("rk-adsb in.bin --format s24", 2, "'s24'");
+}
+
+/* Signed samples of -1 and 0, read as unsigned, are both loud and still make a valid frame. */
+Test(adsb, frames_that_survive_the_wrong_format_are_no_success)
+{
+    transmit(random_frame());
+    for (size_t n = 0; n < samples; n++)
+        air[n][0] = air[n][1] = air[n][0] == 0 || air[n][0] == 255 ? 255 : 0;
+    write_bytes("in.bin", air, 2 * samples);
+    expect_failure("rk-adsb in.bin", 1, "the format is wrong");
+}
+
+Test(adsb, samples_at_another_rate_are_a_failure)
+{
+    transmit(random_frame());
+    uint8_t faster[FRAME_SAMPLES * 6 / 5][2];
+    for (size_t n = 0; n < sizeof faster / sizeof *faster; n++)
+        memcpy(faster[n], air[n * 5 / 6], 2);
+    write_bytes("in.bin", faster, sizeof faster);
+    expect_failure("rk-adsb in.bin", 1, "found no frame in 576 bytes");
+}
+
+Test(adsb, a_wav_file_is_refused_though_it_holds_frames)
+{
+    add_noise_until(22);
+    memcpy(air, "RIFF\0\0\0\0WAVE", 12);
+    transmit(random_frame());
+    write_bytes("in.bin", air, 2 * samples);
+    expect_failure("rk-adsb in.bin", 1, "is a WAV file");
+}
+
+Test(adsb, a_live_feed_says_that_it_has_found_nothing_and_goes_on)
+{
+    child running = start("rk-adsb -");
+    await_note(&running, "no frame yet: the input must be raw u8");
+    transmit(random_frame());
+    feed(&running, air, 2 * samples);
+    const outcome result = finish(&running);
+    cr_expect(result.status == 0, "%s", result.err);
+    cr_expect_str_eq(result.out, transmitted);
+}
+
+enum { OPENING_BYTES = 1 << 19 };
+
+Test(adsb, a_live_feed_of_signed_samples_is_refused_while_it_is_open)
+{
+    const child running = start("rk-adsb -");
+    feed(&running, keep(calloc(OPENING_BYTES, 1)), OPENING_BYTES);
+    const outcome result = await_exit(&running);
+    expect_failed(&result, 1, "the format is wrong");
+}
+
+Test(adsb, loud_interference_after_the_start_is_no_failure)
+{
+    char *bytes = keep(calloc(5, OPENING_BYTES));
+    memset(bytes, 127, OPENING_BYTES);
+    transmit(random_frame());
+    child running = start("rk-adsb -");
+    feed(&running, bytes, 5 * OPENING_BYTES);
+    feed(&running, air, 2 * samples);
+    const outcome result = finish(&running);
+    cr_expect(result.status == 0, "%s", result.err);
+    cr_expect_str_eq(result.out, transmitted);
+}
+
 Test(adsb, an_empty_file_holds_no_frames)
 {
     cr_expect_str_empty(receive(""));
@@ -177,12 +270,11 @@ Test(adsb, prints_each_frame_once_its_last_byte_is_in_however_the_pipe_cuts_it)
     }
     feed(&running, air, 1); /* half a sample at the end */
     const outcome result = finish(&running);
-    expect_failed(&result, 0, "ends inside a sample");
+    expect_failed(&result, 1, "ends inside a sample");
     cr_expect_str_eq(result.out, transmitted);
 }
 
-/* Sends the samples from `first` on, cut at random, and waits for their frames. */
-static int send_by_tcp(const child *running, size_t first)
+static int connect_to(const child *running)
 {
     await_note(running, "\n");
     const char *said = strstr(read_file(running->err_path, NULL), "listening on port ");
@@ -191,6 +283,13 @@ static int send_by_tcp(const child *running, size_t first)
     const struct sockaddr_in place = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) } };
     const int peer = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     cr_assert(connect(peer, (const struct sockaddr *)&place, sizeof place) == 0);
+    return peer;
+}
+
+/* Sends the samples from `first` on, cut at random, and waits for their frames. */
+static int send_by_tcp(const child *running, size_t first)
+{
+    const int peer = connect_to(running);
     for (size_t sent = 2 * first, piece; sent < 2 * samples; sent += piece) {
         piece = 1 + (size_t)(random_unit() * 300);
         piece = piece < 2 * samples - sent ? piece : 2 * samples - sent;
@@ -234,6 +333,32 @@ Test(adsb, keeps_listening_until_ctrl_c)
     }
     cr_assert(kill(running.pid, SIGINT) == 0);
     cr_expect(await_exit(&running).status == -SIGINT);
+}
+
+Test(adsb, two_peers_that_send_at_once_both_get_all_their_frames)
+{
+    enum { FRAMES_EACH = 4, PIECE = FRAME_SAMPLES / 3 };
+    const child running = start("rk-adsb --listen 0 --keep-listening");
+    transmit(random_frame());
+    const int peers[] = { send_by_tcp(&running, 0), connect_to(&running) };
+    const size_t first = samples, each = FRAMES_EACH * FRAME_SAMPLES;
+    for (int i = 0; i < 2 * FRAMES_EACH; i++)
+        transmit(random_frame());
+    /* The pauses would let a source that reads its peers in turns mix the pieces of a frame. */
+    for (size_t sent = 0; sent < each; sent += PIECE) {
+        for (size_t i = 0; i < 2; i++)
+            cr_assert(write(peers[i], air + first + i * each + sent, 2 * PIECE) == 2 * PIECE);
+        usleep(5000);
+    }
+    /* One more frame marks the end, so that lost frames are a failure and not a long wait. */
+    const char *wanted = transmitted;
+    transmitted = "";
+    transmit(random_frame());
+    cr_assert(write(peers[1], air + first + 2 * each, 2 * FRAME_SAMPLES) == 2 * FRAME_SAMPLES);
+    cr_assert(close(peers[0]) == 0 && close(peers[1]) == 0);
+    await_output(&running, transmitted);
+    cr_assert(kill(running.pid, SIGINT) == 0);
+    cr_expect_str_eq(await_exit(&running).out, format("%s%s", wanted, transmitted));
 }
 
 Test(adsb, tracks_each_aircraft_apart)

@@ -8,6 +8,18 @@
 /* Allows for 1024 float additions. It is relative for samples beyond full scale. */
 static const double tolerance = 1e-5;
 
+void write_noise(const char *path, int file_format, int channels, int frames)
+{
+    SF_INFO info = { .samplerate = NOISE_RATE, .channels = channels, .format = file_format };
+    double *samples = keep(calloc((size_t)frames * channels + 1, sizeof *samples));
+    for (int i = 0; i < frames * channels; i++)
+        samples[i] = 1.8 * random_unit() - 0.9;
+    SNDFILE *file = sf_open(path, SFM_WRITE, &info);
+    cr_assert(file, "%s", sf_strerror(NULL));
+    cr_assert(sf_writef_double(file, samples, frames) == frames);
+    cr_assert(sf_close(file) == 0);
+}
+
 sound read_sound(const char *path)
 {
     sound read = { 0 };

@@ -14,6 +14,9 @@ typedef struct filter {
     double h[1024];
 } filter;
 
+enum { NOISE_RATE = 8000 };
+
+void write_noise(const char *path, int file_format, int channels, int frames);
 sound read_sound(const char *path);
 
 /* Seeded taps of about unit power, also written to `path`. */

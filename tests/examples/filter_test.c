@@ -12,19 +12,7 @@
 
 EXAMPLE_SUITE(filter);
 
-enum { RATE = 8000, PCM_WAV = SF_FORMAT_WAV | SF_FORMAT_PCM_16 };
-
-static void write_noise(const char *path, int file_format, int channels, int frames)
-{
-    SF_INFO info = { .samplerate = RATE, .channels = channels, .format = file_format };
-    double *samples = keep(calloc((size_t)frames * channels + 1, sizeof *samples));
-    for (int i = 0; i < frames * channels; i++)
-        samples[i] = 1.8 * random_unit() - 0.9;
-    SNDFILE *file = sf_open(path, SFM_WRITE, &info);
-    cr_assert(file, "%s", sf_strerror(NULL));
-    cr_assert(sf_writef_double(file, samples, frames) == frames);
-    cr_assert(sf_close(file) == 0);
-}
+enum { PCM_WAV = SF_FORMAT_WAV | SF_FORMAT_PCM_16 };
 
 static double check_noise(int file_format, int channels, int frames, int tap_count)
 {
@@ -83,7 +71,7 @@ Test(filter, lowpass_is_a_windowed_sinc_of_unit_gain)
 {
     write_noise("in", PCM_WAV, 2, 1500);
     run_ok("rk-filter in out.wav --lowpass 1234.5");
-    const filter taps = lowpass_filter(1234.5, RATE);
+    const filter taps = lowpass_filter(1234.5, NOISE_RATE);
     expect_filtered("in", "out.wav", &taps);
 }
 
@@ -96,9 +84,59 @@ Test(filter, reads_taps_as_windows_saves_them_and_does_not_clip)
     expect_filtered("in", "out.wav", &(filter){ 3, { 4, -0.25, 0.5 } });
 }
 
+Test(filter, reads_taps_as_a_row_or_a_column_with_comments)
+{
+    const char *forms[] = { "# name: h\n# rows: 3\n 4\n -0.25\n 1\n\n\n",
+                            "4, -0.25, 1\n",
+                            "4,-0.25,1,,",
+                            "4;-.25;1",
+                            "\"4\",\"-0.25\",\"1\"",
+                            "4\t-0.25  1 # a note",
+                            "4,\r#\r-0.25,\r1\r" };
+    write_noise("in", PCM_WAV, 1, 200);
+    for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
+        write_text("taps", forms[i]);
+        run_ok("rk-filter in out.wav --taps taps");
+        expect_filtered("in", "out.wav", &(filter){ 3, { 4, -0.25, 1 } });
+    }
+}
+
+Test(filter, taps_that_could_mean_two_things_are_refused)
+{
+    const char *bad[][2] = {
+        { "0,5", "line 1: '0,5' may be one tap or two" },
+        { "-2,5E-01;1", "line 1: '-2,5E-01' may be one tap or two" },
+        { "0,25, 0,5", "line 1: '0,25,' may be one tap or two" },
+        { " ;0.5", "has an empty field" },
+        { "\"1,234.5\"", "is not a tap" },
+        { "0.5,,0.5", "line 1: '0.5,,0.5' has an empty field" },
+        { "0,0.5\r\n1,0.5\r\n", "line 2: this makes a table" },
+        { "# name: b\n1\n# name: a\n1\n", "line 3: '# name: a' starts a second variable" },
+        { "# base, limit, increment\n1 5 1\n", "a range" },
+    };
+    write_noise("in", PCM_WAV, 1, 10);
+    for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
+        write_text("taps", bad[i][0]);
+        expect_failure("rk-filter in out.wav --taps taps", 1, bad[i][1]);
+    }
+}
+
+Test(filter, a_file_of_taps_is_text_of_a_mebibyte_at_most)
+{
+    write_noise("in", PCM_WAV, 1, 10);
+    write_text("taps", format("%*d", 1 << 20, 1));
+    run_ok("rk-filter in out.wav --taps taps");
+    write_text("taps", format("%*d\n", 1 << 20, 1));
+    expect_failure("rk-filter in out.wav --taps taps", 1, "longer than the 1048576 bytes");
+    write_bytes("taps", "1\n2\0\n3\n", 7);
+    expect_failure("rk-filter in out.wav --taps taps", 1, "a zero byte");
+}
+
 Test(filter, a_bad_tap_names_its_line)
 {
-    const char *bad[] = { "nan", "-inf", "1e39", "0,5", "0.5 0.5", "half", "0x10", "#DIV/0!" };
+    const char *bad[] = {
+        "nan", "-inf", "1e39", "0,5", "0.5 0.5", "half", "0x10", "#DIV/0!", "#N/A"
+    };
     write_noise("in", PCM_WAV, 1, 10);
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
         write_text("taps", format("1\n\n%s\n2\n", bad[i]));
@@ -151,16 +189,6 @@ Test(filter, replaces_the_file_behind_a_link_and_keeps_its_mode)
     cr_expect(read_sound("target").info.frames == 10);
 }
 
-Test(filter, a_cut_wav_is_filtered_as_far_as_it_goes)
-{
-    write_noise("in", PCM_WAV, 2, 2000);
-    cr_assert(truncate("in", 44 + 4 * 1200 + 3) == 0);
-    const filter taps = random_filter("taps", 4);
-    run_ok("rk-filter in out.wav --taps taps");
-    expect_filtered("in", "out.wav", &taps);
-    cr_expect(read_sound("out.wav").info.frames == 1200);
-}
-
 Test(filter, unreadable_input_leaves_the_old_output)
 {
     write_text("out.wav", "precious");
@@ -178,17 +206,17 @@ Test(filter, a_write_that_fails_midway_leaves_the_old_output)
 {
     write_text("out.wav", "precious");
     write_text("taps", "1\n");
-    write_noise("in", PCM_WAV, 1, 8000);
+    write_noise("in", PCM_WAV, 1, 4000);
     size_t length;
     const char *bytes = read_file("in", &length);
 
-    /* The limit would also hit the runtime's shared memory, so it is set once samples are read. */
+    /* The limit would also hit the runtime's shared memory, so it is set once samples are read. It
+     * leaves room for the copy of the input, but not for the output, which is twice as long. */
     child running = start("rk-filter - out.wav --taps taps");
-    feed(&running, bytes, 4000);
+    feed(&running, bytes, length);
     await_input_read(&running);
     const struct rlimit limit = { 10000, 10000 };
     cr_assert(prlimit(running.pid, RLIMIT_FSIZE, &limit, NULL) == 0);
-    feed(&running, bytes + 4000, length - 4000);
     const outcome result = finish(&running);
     expect_failed(&result, 1, "cannot write out.wav");
     expect_old_output_kept(3);
@@ -201,25 +229,6 @@ Test(filter, an_output_that_cannot_be_made_is_named)
     expect_failure("rk-filter in absent/out.wav --lowpass 100", 1, "absent/out.wav: No such file");
     expect_failure("rk-filter in . --lowpass 100", 1, "Is a directory");
     expect_failure("rk-filter in pipe --lowpass 100", 1, "a pipe does not allow");
-}
-
-Test(filter, a_stream_that_claims_over_4_gib_keeps_its_true_length)
-{
-    write_noise("in", PCM_WAV, 1, 1500);
-    const filter taps = random_filter("taps", 4);
-    size_t length;
-    char *bytes = read_file("in", &length);
-    bytes[7] = bytes[43] = (char)0xF0; /* the top bytes of the RIFF and data sizes */
-    child running = start("rk-filter - out.wav --taps taps");
-    feed(&running, bytes, length);
-    cr_assert(finish(&running).status == 0);
-
-    run_ok("rk-filter in plain.wav --taps taps");
-    expect_filtered("in", "plain.wav", &taps);
-    const sound streamed = read_sound("out.wav");
-    cr_assert(streamed.info.frames == 1500);
-    cr_expect(strncmp(read_file("out.wav", NULL), "RIFF", 4) == 0);
-    cr_expect_arr_eq(streamed.samples, read_sound("plain.wav").samples, 1500 * sizeof(double));
 }
 
 Test(filter, ctrl_c_on_a_silent_pipe_leaves_the_old_output)

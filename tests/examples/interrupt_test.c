@@ -1,10 +1,12 @@
 /* Ctrl-C ends each example within 2 s, though its rings are full and nobody reads its output. */
 #include <fcntl.h>
+#include <glob.h>
 #include <poll.h>
 #include <rk/rk.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "harness.h"
@@ -86,20 +88,34 @@ Test(interrupt, outliers)
     expect_prompt_end(&running, "rk-outliers");
 }
 
+static bool has_written_samples(void)
+{
+    glob_t found;
+    struct stat file;
+    const bool written = glob(".rk-filter-*", 0, NULL, &found) == 0 &&
+                         stat(found.gl_pathv[0], &file) == 0 && file.st_size > PIECE;
+    globfree(&found);
+    return written;
+}
+
 Test(interrupt, filter)
 {
     /* Sun audio of no stated length: 16 bits, 8,000 Hz, one channel. */
     static const char header[] = ".snd\0\0\0\x18\xff\xff\xff\xff\0\0\0\3\0\0\x1f\x40\0\0\0\1";
-    static const char silence[PIECE];
     const char *taps = "";
     for (int tap = 0; tap < 1024; tap++)
         taps = format("%s0.5\n", taps);
     write_text("taps", taps);
-    const child running = start("rk-filter - out.wav --taps taps");
-    feed(&running, header, sizeof header - 1);
-    feed_until_full(&running, silence, sizeof silence);
+    write_bytes("in.au", header, sizeof header - 1);
+    cr_assert(truncate("in.au", INT64_C(1) << 32) == 0);
+    const child running = start("rk-filter in.au out.wav --taps taps");
+    for (int naps = 0; !has_written_samples(); naps++) {
+        cr_assert(naps < 60000, "it wrote no samples");
+        assert_running(&running);
+        usleep(1000);
+    }
     expect_prompt_end(&running, "rk-filter");
-    cr_expect(count_files() == 1);
+    cr_expect(count_files() == 2);
 }
 
 /* It has one step under way at most, so only its output can fill. */

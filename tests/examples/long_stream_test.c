@@ -22,3 +22,18 @@ Test(long_stream, outliers_takes_a_million_keys_and_no_more)
                                  "1000003,1,12,2,1,10\n"
                                  "1000006,1000000,-9,3,2,-6\n");
 }
+
+Test(long_stream, outliers_takes_256_mib_of_keys_and_no_more)
+{
+    enum { KEY_BYTES = 1 << 19, KEYS = 512 };
+    char *row = format("%0*d,1\n", KEY_BYTES, 0);
+    child running = start("rk-outliers - --key k --value v");
+    feed(&running, "k,v\n", 4);
+    for (int key = 0; key < KEYS; key++) {
+        memcpy(row, format("%03d", key), 3);
+        feed(&running, row, KEY_BYTES + 3);
+    }
+    feed(&running, "x,1\n", 4);
+    const outcome result = finish(&running);
+    expect_failed(&result, 1, "row 513: more than 1000000 different keys, or 256 MiB");
+}

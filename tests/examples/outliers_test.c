@@ -139,11 +139,93 @@ Test(outliers, empty_values_count_as_rows_and_blank_lines_do_not)
     cr_expect(strstr(result.err, "skipped 3 rows"), "%s", result.err);
 }
 
+Test(outliers, missing_values_are_skipped_and_counted)
+{
+    const outcome result = expect_output("k,v\na,1\na,NaN\na,2\na,n/a\na,NA\na,#N/A\na,NULL\n"
+                                         "a,-nan\na,None\na,\\N\na,3\na,12\n",
+                                         "", HEADER "12,a,12,2,1,10\n");
+    cr_expect(strstr(result.err, "skipped 8 rows"), "%s", result.err);
+}
+
+Test(outliers, passes_over_title_lines_however_they_end)
+{
+    expect_output("5\" pipes, by day\n\n" FOUR_ROWS, " --skip 1", THEIR_OUTLIER);
+    expect_output("\xEF\xBB\xBFTitle\r\n\r\n,\r\n" FOUR_ROWS, " --skip 3", THEIR_OUTLIER);
+    expect_output("Title\rk,v\r" FOUR_ROWS, " --skip 2", THEIR_OUTLIER);
+    expect_refused("Title\n" FOUR_ROWS, "--skip N", "");
+    const outcome result = run_on(FOUR_ROWS, " --skip 9");
+    expect_failed(&result, 1, "--skip passes over all of it");
+}
+
+Test(outliers, matches_the_rule_for_huge_and_tiny_values)
+{
+    expect_output("k,v\na,1e200\na,2e200\na,3e200\na,12e200\n", "",
+                  HEADER "4,a,1.2e+201,2e+200,1e+200,10\n");
+    expect_output("k,v\na,1e-200\na,2e-200\na,3e-200\na,12e-200\n", "",
+                  HEADER "4,a,1.2e-199,2e-200,1e-200,10\n");
+    /* Next to 1e200 the first three are as good as zeros, and after it the key is still judged. */
+    expect_output("k,v\na,1\na,2\na,3\na,1e200\na,-1e300\n", "",
+                  HEADER "4,a,1e+200,2,1,1e+200\n5,a,-1e+300,2.5e+199,5e+199,-2e+100\n");
+}
+
+Test(outliers, keys_stay_text_in_spreadsheets_and_terminals)
+{
+    const char *keys[][2] = {
+        { "=1+1", "'=1+1" },
+        { "'=1+1", "''=1+1" },
+        { "@SUM(A1)", "'@SUM(A1)" },
+        { "-2+3", "'-2+3" },
+        { "\" +A1\"", "\"' +A1\"" },
+        { "-2.5", "-2.5" },
+        { "'tis", "'tis" },
+        { "\x1B[2J", "\\x1B[2J" },
+        { "\\x1B[2J", "\\x5Cx1B[2J" },
+        { "C:\\dir", "C:\\dir" },
+        { "\"a\rb\"", "\"a\\x0Db\"" },
+        { "\xC2\x9BH", "\\xC2\\x9BH" },
+        { "\x9BH", "\\x9BH" },
+        { "\x7F\xC2\x80\xC2\x9F\xC2\xA0", "\\x7F\\xC2\\x80\\xC2\\x9F\xC2\xA0" },
+        { "\xE2\x82\xAC\xF0\x9F\x98\x80", "\xE2\x82\xAC\xF0\x9F\x98\x80" },
+        { "\xE2\x9BH\xC0\x9B\xF0\x9B", "\xE2\\x9BH\xC0\\x9B\xF0\\x9B" },
+        { "\xC5\x9B caf\xE9", "\xC5\x9B caf\xE9" },
+    };
+    const char *csv = "k,v\n", *wanted = HEADER;
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
+        const char *key = keys[i][0];
+        csv = format("%s%s,1\n%s,2\n%s,3\n%s,12\n", csv, key, key, key, key);
+        wanted = format("%s%zu,%s,12,2,1,10\n", wanted, 4 * i + 4, keys[i][1]);
+    }
+    expect_output(csv, "", wanted);
+}
+
+Test(outliers, messages_show_escape_codes_as_text)
+{
+    expect_refused("k,v\na,\x1B[2J\n", "'\\x1B[2J' in column", HEADER);
+    expect_refused("k,\x1B]0;v\a\n", "'\\x1B]0;v\\x07'", "");
+}
+
+Test(outliers, a_row_may_have_a_mebibyte_and_is_refused_as_it_passes_that)
+{
+    enum { LIMIT = 1 << 20 };
+    expect_output(format(FOUR_ROWS "\r\n%0*d,1\r\n", LIMIT - 2, 0), "", THEIR_OUTLIER);
+
+    /* The input stays open, and the row has many lines. */
+    char *endless = memset(keep(malloc(LIMIT + 1)), '\n', LIMIT + 1);
+    endless[0] = '"';
+    endless[LIMIT] = 'x';
+    const child running = start("rk-outliers - " COLUMNS);
+    feed(&running, FOUR_ROWS, strlen(FOUR_ROWS));
+    feed(&running, endless, LIMIT + 1);
+    const outcome result = await_exit(&running);
+    expect_failed(&result, 1, "row 5: longer than 1048576 bytes");
+}
+
 Test(outliers, a_bad_row_is_named_after_the_outliers_before_it)
 {
     const char *bad[][2] = {
         { "a,12abc", "row 5: '12abc'" },
-        { "a,nan", "row 5: 'nan'" },
+        { "a,nano", "row 5: 'nano'" },
+        { "a,-2e300", "row 5: -2e+300 is past the limit of 1e+300" },
         { "a,inf", "row 5: 'inf'" },
         { "a,1e999", "row 5: '1e999'" },
         { "a,\"1,5\"", "row 5: '1,5'" },

@@ -44,7 +44,7 @@ Test(metrics_live, drops_are_split_by_cause)
     MUST(send_number(patient, 0, 0));
     for (uint64_t key = 0; key < 4 + 3; key++)
         MUST(send_number(patient, key, 1));
-    MUST(rk_drain(rig.actor, PATIENCE));
+    MUST_FAIL(rk_drain(rig.actor, PATIENCE), -ENOMSG, "1 message failed");
     MUST(rk_pause(rig.actor));
     for (int at = 0; at < 2; at++)
         MUST(send_number(patient, 0, 1));

@@ -13,13 +13,13 @@ target_include_directories(failover-cases PRIVATE
     "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/runtime" "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(failover-cases PRIVATE rk::rk_static PkgConfig::CRITERION)
 rk_add_test(failover CUDA_ONLY INTERNAL TIMEOUT 300 LABELS once
-    SOURCES buffers_test.c moves_test.c silence_test.c ../gpu/program.c
+    SOURCES buffers_test.c ends_test.c moves_test.c silence_test.c tables_test.c ../gpu/program.c
     LIBRARIES failover-cases failover-line)
 rk_add_test(failover-costs SOURCES costs_test.c LIBRARIES failover-line CUDA_ONLY INTERNAL
     LABELS long once)
 
 add_executable(failover-seeds
-    seeded/main.c seeded/ordeal.c seeded/plan.c seeded/run.c seeded/traffic.c seeded/verdict.c)
+    seeded/main.c seeded/fault_injector.c seeded/plan.c seeded/run.c seeded/traffic.c seeded/oracle.c)
 set_target_properties(failover-seeds PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 target_include_directories(failover-seeds PRIVATE "${PROJECT_SOURCE_DIR}/tests")

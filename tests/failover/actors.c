@@ -86,6 +86,14 @@ RK_LANE_ACTOR(look_up, rk_none, rk_none, uint32_t, uint32_t)
     return 1;
 }
 
+/* Counts in the program's memory, many pages into it. */
+RK_BUFFERS(count_in_buffer, 1);
+RK_LANE_ACTOR(count_in_buffer, rk_none, rk_none, uint32_t, uint32_t)
+{
+    *out = ++rk_buffer(uint32_t, 0)[*in];
+    return 1;
+}
+
 RK_LANE_ACTOR(sum, rk_none, uint64_t, uint64_t, uint64_t)
 {
     *out = *state += *in;
@@ -98,4 +106,4 @@ RK_LANE_ACTOR(bulky_sum, rk_none, ledger, uint64_t, uint64_t)
     return 1;
 }
 
-RK_MODULE(failover_actors, fold, team_fold, pass, look_up, sum, bulky_sum);
+RK_MODULE(failover_actors, fold, team_fold, pass, look_up, count_in_buffer, sum, bulky_sum);

@@ -1,6 +1,8 @@
 /* Actors that use the program's own device memory, when the GPU goes or they move. */
+#include <sys/mman.h>
+
+#include "endpoint/receiver.h"
 #include "gpu/program.h"
-#include "graph/receiver.h"
 #include "line.h"
 
 /* The two copies differ, so a result tells which of them was used. */
@@ -109,4 +111,38 @@ Test(buffers, without_a_host_copy_end_the_stream_of_an_ended_actor_only_once)
     receive(receiver, &found, sizeof found);
     MUST_FAIL(rk_recv(receiver, &found, sizeof found, NULL, PATIENCE), -EIO, "host copy");
     MUST_EQUAL(rk_close(other.runtime), -EIO);
+}
+
+/* After a trap, a forked child tries the waiting messages first. */
+Test(buffers, see_each_message_once_whatever_a_fork_does_with_their_pages)
+{
+    enum { BYTES = 1 << 20, COUNTER = BYTES / sizeof(uint32_t) - 1, BEFORE = 40, MESSAGES = 5 };
+    const int advices[] = { MADV_NORMAL, MADV_DONTFORK, MADV_WIPEONFORK };
+    require_simulator();
+    use_cuda(0);
+    struct rig rig = { .runtime = open_runtime(&failover_actors, NULL) }, rigs[COUNT_OF(advices)];
+    for (size_t at = 0; at < COUNT_OF(advices); at++) {
+        uint32_t *words = mmap(NULL, BYTES, PROT_READ | PROT_WRITE,
+                               MAP_ANONYMOUS | (at ? MAP_PRIVATE : MAP_SHARED), -1, 0);
+        cr_assert(words != MAP_FAILED && !madvise(words, BYTES, advices[at]));
+        words[COUNTER] = BEFORE;
+        rk_buffer_binding binding = { .host = words };
+        MUST_CU(cuMemAlloc(&binding.device, BYTES));
+        rig.actor = spawn_actor(rig.runtime, "count_in_buffer",
+                                &(rk_actor_opts){ .buffers = &binding, .buffer_count = 1 });
+        rig.sender = open_sender(rig.actor, NULL);
+        rig.receiver = open_receiver(rig.actor, NULL);
+        for (int left = MESSAGES; left; left--)
+            MUST(rk_send(rig.sender, 0, &(uint32_t){ COUNTER }, sizeof(uint32_t), 0));
+        rigs[at] = rig;
+    }
+    strike(GPUSIM_ILLEGAL);
+    MUST(rk_start(rig.runtime));
+    for (size_t at = 0; at < COUNT_OF(advices); at++)
+        for (uint32_t count = BEFORE + 1, got; count <= BEFORE + MESSAGES; count++) {
+            receive(rigs[at].receiver, &got, sizeof got);
+            MUST_EQUAL(got, count);
+        }
+    MUST_EQUAL(runtime_stats(rig.runtime).state, RK_DEGRADED);
+    MUST(rk_close(rig.runtime));
 }

@@ -114,7 +114,7 @@ void finish_line(struct line *line)
     MUST(rk_sender_close(line->sender));
     expect_all(line);
     MUST_EQUAL(try_note(line, PATIENCE), -ENODATA);
-    MUST(rk_drain(line->actors[line->stages - 1], PATIENCE));
+    drain_despite_failures(line->actors[line->stages - 1]);
     uint64_t offered = line->sent;
     for (int stage = 0; stage < line->stages; stage++) {
         rk_actor_stats stats = actor_stats(line->actors[stage]);

@@ -1,10 +1,10 @@
 /* Moments that are too short to be met by chance. A ring is put back to each by hand. */
-#include "graph/receiver.h"
-#include "graph/sender.h"
+#include "endpoint/receiver.h"
+#include "endpoint/sender.h"
 #include "line.h"
 
-/* A reply's copy has overtaken its index, and its entry in the log of choices. */
-Test(moments, a_copy_is_not_taken_before_its_choices_have_arrived)
+/* A reply's copy has overtaken its index, and its entry in the replay log. */
+Test(moments, a_copy_is_not_taken_before_its_log_entries_have_arrived)
 {
     require_simulator();
     struct line line = open_line(&(struct line_opts){ .runtime.residency = RK_RESIDENT });
@@ -17,13 +17,13 @@ Test(moments, a_copy_is_not_taken_before_its_choices_have_arrived)
     WAIT_UNTIL(rk_load_acquire(index) == receiver->inputs->next + 1);
     SIMULATOR(gpusim_pause)();
 
-    const struct rk_choice_log *log = receiver->choices;
-    static uint64_t nothing_yet[2 * RK_CHOICE_LOG_ENTRIES];
-    receiver->choices = &(struct rk_choice_log){ .words = nothing_yet };
-    receiver->choices_seen = 0;
+    const struct rk_replay_log *log = receiver->replay_log;
+    static struct rk_replay_pages nothing_yet;
+    receiver->replay_log = &(struct rk_replay_log){ &nothing_yet };
+    receiver->log_length_seen = 0;
     rk_store_relaxed(index, receiver->inputs->next);
     MUST_EQUAL(try_note(&line, 0), -EAGAIN);
-    receiver->choices = log;
+    receiver->replay_log = log;
     expect_all(&line);
 
     rk_store_relaxed(index, receiver->inputs->next);

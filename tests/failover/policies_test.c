@@ -92,6 +92,7 @@ Test(restart, shows_in_the_state_and_holds_nobody_else_up)
     MUST_EQUAL(try_note(&line, 0), -EAGAIN);
     MUST(rk_stop(line.actors[0]));
     MUST_EQUAL(try_note(&line, PATIENCE), -ENODATA);
+    expect_letter(line.actors[0], 0, -EDOM);
     close_line(&other);
 }
 
@@ -200,7 +201,7 @@ Test(dead_letters, hold_the_message_with_its_labels)
     note sent = { 1, 2, 3, FAIL }, got;
     expect_no_letter(line.actors[0]);
     MUST(rk_send_with(line.sender, &opts, &sent, sizeof sent, PATIENCE));
-    MUST(rk_drain(line.actors[0], PATIENCE));
+    MUST_FAIL(rk_drain(line.actors[0], PATIENCE), -ENOMSG, "1 message failed");
     MUST_EQUAL(rk_take_dead_letter(line.actors[0], &got, sizeof got - 1, &letter), -EMSGSIZE);
     MUST_EQUAL(letter.length, sizeof sent);
     MUST(rk_take_dead_letter(line.actors[0], &got, sizeof got, &letter));
@@ -217,7 +218,7 @@ Test(dead_letters, are_bounded_and_count_those_that_found_no_room)
     struct line line = open_line(&(struct line_opts){ .actor.dead_letters = KEPT });
     for (int count = 0; count < KEPT + MISSED; count++)
         send_deed(&line, FAIL);
-    MUST(rk_drain(line.actors[0], PATIENCE));
+    MUST_FAIL(rk_drain(line.actors[0], PATIENCE), -ENOMSG, "11 messages failed");
     for (uint64_t number = 0; number < KEPT; number++)
         MUST_EQUAL(expect_letter(line.actors[0], number, -EDOM), 0);
     expect_no_letter(line.actors[0]);

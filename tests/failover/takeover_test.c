@@ -223,7 +223,7 @@ Test(takeover, makes_each_dead_letter_and_restart_once)
     strike(GPUSIM_ECC);
     await_loss(line.runtime);
     echo_notes(&line, 2);
-    MUST(rk_drain(line.actors[0], PATIENCE));
+    MUST_FAIL(rk_drain(line.actors[0], PATIENCE), -ENOMSG, "1 message failed");
     expect_letter(line.actors[0], first + 3, -EDOM);
     expect_no_letter(line.actors[0]);
     close_taken_over(&line);

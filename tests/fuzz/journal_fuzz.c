@@ -7,7 +7,7 @@
 
 #include "base/checksum.h"
 #include "base/disk.h"
-#include "journal/scan.h"
+#include "persist/journal/scan.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : abort())
 
@@ -22,6 +22,14 @@ static void seal(uint8_t *bytes, size_t size)
         rk_record_seal(bytes + at, at);
 }
 
+static int next_record(struct rk_scan *scan, struct rk_entry *entry)
+{
+    int status = -EAGAIN;
+    while (status == -EAGAIN)
+        status = rk_scan_next(scan, entry);
+    return status;
+}
+
 /* Returns where the whole records end. `within` becomes the same for those that end by `limit`. */
 static uint64_t scan_all(const uint8_t *bytes, size_t size, size_t limit, uint64_t *within)
 {
@@ -31,7 +39,7 @@ static uint64_t scan_all(const uint8_t *bytes, size_t size, size_t limit, uint64
     REQUIRE(fd >= 0 && !rk_disk_write(fd, bytes, size, 0));
     int status = rk_scan_begin(&scan, fd);
     *within = scan.offset <= limit ? scan.offset : 0;
-    while (status >= 0 && (status = rk_scan_next(&scan, &entry)) > 0) {
+    while (status >= 0 && (status = next_record(&scan, &entry)) > 0) {
         REQUIRE(scan.offset <= size && entry.length <= scan.offset);
         REQUIRE(!memcmp(entry.bytes, bytes + scan.offset - entry.length, entry.length));
         REQUIRE(entry.kind != RK_ENTRY_MESSAGE || entry.length <= scan.message_size);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/checksum.h"
-#include "snapshot/file.h"
+#include "persist/snapshot/file.h"
 #include "snapshot/pipeline.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : abort())

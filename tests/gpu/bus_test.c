@@ -7,6 +7,9 @@
  *   a hop between two actors            nothing more
  *   a burst through a fused chain       1 fence more, for the sender's credit
  *
+ * Each case runs twice with one budget: on the runtime's own handles, and on attached ones, whose
+ * rings are shared memory and whose records the kernel checks.
+ *
  * With IDLE_ACTORS defined, that many others stand beside the busy ones. */
 #include "bus.h"
 #include "device/wire.h"
@@ -28,8 +31,49 @@ struct traffic {
     int hops;
     size_t count, words;
     uint64_t tag;
-    bool has_idle_receiver;
+    bool has_idle_receiver, takes_only_replies, is_attached;
 };
+
+static rk_sender *attach_sender(rk_runtime *runtime, rk_actor *actor)
+{
+    const rk_runtime_stats host = runtime_stats(runtime);
+    const rk_actor_stats target = actor_stats(actor);
+    rk_port_type type = { .size = sizeof type };
+    rk_sender *sender;
+    MUST(rk_input_type(host.name, target.name, 0, &type, PATIENCE));
+    MUST(rk_sender_attach(host.name, target.name, type.name, type.bytes, NULL, &sender, PATIENCE));
+    return sender;
+}
+
+static rk_receiver *attach_receiver(rk_runtime *runtime, rk_actor *actor,
+                                    const rk_receiver_opts *opts)
+{
+    const rk_runtime_stats host = runtime_stats(runtime);
+    const rk_actor_stats target = actor_stats(actor);
+    rk_port_type type = { .size = sizeof type };
+    rk_receiver *receiver;
+    MUST(rk_output_type(host.name, target.name, 0, &type, PATIENCE));
+    MUST(rk_receiver_attach(host.name, target.name, type.name, type.bytes, opts, &receiver,
+                            PATIENCE));
+    return receiver;
+}
+
+/* Attaching waits for the start. */
+static void open_ends_and_start(struct rig *rig, rk_actor *first, const struct traffic *traffic)
+{
+    const bool attaches = traffic->is_attached;
+    if (attaches)
+        MUST(rk_start(rig->runtime));
+    rig->sender = attaches ? attach_sender(rig->runtime, first) : open_sender(first, NULL);
+    rk_receiver_opts opts = { .size = sizeof opts,
+                              .replies_to = traffic->takes_only_replies ? rig->sender : NULL };
+    rig->receiver = attaches ? attach_receiver(rig->runtime, rig->actor, &opts)
+                             : open_receiver(rig->actor, &opts);
+    if (traffic->has_idle_receiver)
+        open_receiver(rig->actor, NULL);
+    if (!attaches)
+        MUST(rk_start(rig->runtime));
+}
 
 static struct rig open_chain(const struct traffic *traffic)
 {
@@ -39,17 +83,13 @@ static struct rig open_chain(const struct traffic *traffic)
     struct rig rig = { .runtime = open_runtime(&bus_module, &opts) };
     for (int idle = IDLE_ACTORS; idle > 0; idle--)
         open_sender(spawn_actor(rig.runtime, "lane", NULL), &(rk_sender_opts){ .capacity = 3 });
-    rig.actor = spawn_actor(rig.runtime, traffic->type, NULL);
-    rig.sender = open_sender(rig.actor, NULL);
+    rk_actor *first = rig.actor = spawn_actor(rig.runtime, traffic->type, NULL);
     for (int hop = 0; hop < traffic->hops; hop++) {
         rk_actor *from = rig.actor;
         rig.actor = spawn_actor(rig.runtime, traffic->type, NULL);
         MUST(rk_connect(from, rig.actor, NULL));
     }
-    rig.receiver = open_receiver(rig.actor, NULL);
-    if (traffic->has_idle_receiver)
-        open_receiver(rig.actor, NULL);
-    MUST(rk_start(rig.runtime));
+    open_ends_and_start(&rig, first, traffic);
     return rig;
 }
 
@@ -116,28 +156,42 @@ static struct gpusim_cost trace(const struct rig *rig, const struct traffic *tra
 }
 
 /* The first traces find a new key, or an extra that the kernel does not yet fetch unasked. */
-static void check_cost(struct traffic traffic, uint32_t host_reads, uint32_t system_fences)
+static void check_traces(struct traffic traffic, uint32_t host_reads, uint32_t system_fences)
 {
     struct rig rig = open_chain(&traffic);
     for (int count = 0; count < UNANSWERED; count++) /* so that no credit looks like a position */
         MUST(rk_send(rig.sender, 0, NULL, 0, PATIENCE));
     await_quiet(&rig);
     const bool can_tear = traffic.words == WIDE_WORDS;
-    int exact = 0;
+    int torn = 0;
     for (uint32_t round = 0; round < WARM_UP + TRACES; round++) {
-        const struct gpusim_cost cost = trace(&rig, &traffic, round);
-        if (round < WARM_UP)
-            continue;
-        /* A trace keeps one path, and now and then that of a poll beside the reply's. */
-        cr_expect(cost.system_fences <= system_fences &&
-                      cost.host_reads + cost.system_fences <= host_reads + system_fences + can_tear,
-                  "trace %u with %d hops costs %u host reads and %u system fences", round,
-                  traffic.hops, cost.host_reads, cost.system_fences);
-        exact += cost.host_reads == host_reads && cost.system_fences == system_fences;
+        struct gpusim_cost cost = trace(&rig, &traffic, round);
+        if (can_tear && cost.host_reads == host_reads + 1) {
+            cost.host_reads--;
+            torn += round >= WARM_UP;
+        }
+        if (round >= WARM_UP)
+            cr_expect(
+                cost.host_reads == host_reads && cost.system_fences == system_fences,
+                "trace %u with %d hops and %s handles costs %u host reads and %u system fences",
+                round, traffic.hops, traffic.is_attached ? "attached" : "own", cost.host_reads,
+                cost.system_fences);
     }
-    cr_expect_gt(exact, can_tear ? 0 : TRACES / 2);
+    cr_expect_lt(torn, TRACES);
     SIMULATOR(gpusim_trace_end)();
+    if (traffic.is_attached) {
+        MUST(rk_receiver_close(rig.receiver));
+        MUST(rk_sender_close(rig.sender));
+    }
     MUST(rk_close(rig.runtime));
+}
+
+static void check_cost(struct traffic traffic, uint32_t host_reads, uint32_t system_fences)
+{
+    check_traces(traffic, host_reads, system_fences);
+    traffic.is_attached = true;
+    if (IDLE_ACTORS == 0) /* a crowd takes long to set up, and is no different for these */
+        check_traces(traffic, host_reads, system_fences);
 }
 
 static void check_with_and_without_a_hop(struct traffic traffic, uint32_t host_reads,
@@ -173,6 +227,13 @@ Test(bus, a_lone_message_to_two_receivers)
 {
     check_cost(
         (struct traffic){ "lane", .count = 1, .words = SMALL_WORDS, .has_idle_receiver = true }, 1,
+        0);
+}
+
+Test(bus, a_lone_message_to_a_receiver_of_replies)
+{
+    check_cost(
+        (struct traffic){ "lane", .count = 1, .words = SMALL_WORDS, .takes_only_replies = true }, 1,
         0);
 }
 

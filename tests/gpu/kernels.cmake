@@ -35,3 +35,13 @@ endforeach()
 set_tests_properties(kernels.planted.stale_load PROPERTIES PASS_REGULAR_EXPRESSION "a .nc load")
 set_tests_properties(kernels.planted.spill PROPERTIES
     PASS_REGULAR_EXPRESSION "sm_80: a kernel spills")
+
+# With RK_WERROR, check_kernels leaves the spills of shipped modules to the build's own flags.
+if(RK_WERROR)
+    rk_append_spill_flags(spill_flags)
+    add_test(NAME kernels.planted.built_spill COMMAND "${RK_NVCC}" --cubin -arch=sm_80 ${spill_flags}
+        -Dspill "-I${PROJECT_SOURCE_DIR}/include" -o spill.cubin
+        "${CMAKE_CURRENT_SOURCE_DIR}/planted_kernels.cu")
+    set_tests_properties(kernels.planted.built_spill PROPERTIES LABELS kernels
+        PASS_REGULAR_EXPRESSION "error *: Registers are spilled")
+endif()

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "backend/cuda/driver.h"
+#include "engine/cuda/driver.h"
 #include "support/numbers.h"
 
 /* A lease or idle time that no passing test waits for, and that still ends a kernel. */

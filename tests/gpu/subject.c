@@ -1,5 +1,6 @@
 /* A program that forks, or exits in the middle of things: gpu-subject fork|exit NAME.
  * It ends with status 0 if all went as it should. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <rk/rk.h>
 #include <stdbool.h>
@@ -74,17 +75,29 @@ static void be_the_child(const struct stream *parents)
     exit(0); /* with the parent's exit handlers */
 }
 
+/* The simulated GPU's threads allocate all the time. If one held a lock of AddressSanitizer's
+ * allocator at the fork, the child would wait for it for ever. */
+static void call_simulator(const char *name)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    void (*function)(void) = driver ? (void (*)(void))dlsym(driver, name) : NULL;
+    if (function)
+        function();
+}
+
 static void outlive_a_child(struct stream *stream, const char *name)
 {
     rk_runtime_stats stats = { .size = sizeof stats };
     rk_stats *file;
     int status;
+    call_simulator("gpusim_pause");
     pid_t child = fork();
     CHECK(child >= 0);
     if (!child) {
         alarm(PATIENCE / 1000000000);
         be_the_child(stream);
     }
+    call_simulator("gpusim_resume");
     echo(stream, 5);
     CHECK(waitpid(child, &status, 0) == child && status == 0);
     echo(stream, 5);

@@ -56,6 +56,11 @@ typedef void gpusim_trace_end_fn(void);
 /* False if no store on the path has held `marker` as an aligned 32-bit word. */
 typedef bool gpusim_trace_path_fn(uint32_t marker, struct gpusim_path *path);
 
+/* The host's loads cannot be seen, so this declares some: it reads every value that the GPU stores
+ * in this mapped memory. A store over such a value is then a data race, unless its thread has
+ * acquired something that the host wrote later. NULL withdraws all that were declared. */
+typedef void gpusim_host_reads_fn(const void *memory, uint64_t bytes);
+
 enum gpusim_fault { GPUSIM_NO_FAULT, GPUSIM_ECC, GPUSIM_ILLEGAL, GPUSIM_HANG, GPUSIM_ZOMBIE };
 
 /* Strikes after that many more busy instructions, in place of any fault that has yet to strike.
@@ -71,6 +76,7 @@ gpusim_resume_fn gpusim_resume;
 gpusim_trace_begin_fn gpusim_trace_begin;
 gpusim_trace_end_fn gpusim_trace_end;
 gpusim_trace_path_fn gpusim_trace_path;
+gpusim_host_reads_fn gpusim_host_reads;
 gpusim_arm_fault_fn gpusim_arm_fault;
 gpusim_wake_zombie_fn gpusim_wake_zombie;
 

@@ -47,7 +47,8 @@ static void spawn_node(struct run *run, int index)
                            .keys = KEY_COUNT,
                            .backend = node->on_cpu ? RK_BACKEND_SIMD : backend_under_test(),
                            .shards = node->shards,
-                           .spread = node->spread };
+                           .spread = node->spread,
+                           .on_error = RK_ERROR_IGNORE };
     RUN_MUST(run, rk_spawn(run->runtime, node->kind->type, &opts, &run->actors[index]));
 }
 

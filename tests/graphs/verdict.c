@@ -107,9 +107,11 @@ static void judge_counts(const struct run *run, int index)
     const struct fate *fate = &run->reference.nodes[index];
     rk_actor_stats stats = { .size = sizeof stats };
     RUN_MUST(run, rk_get_actor_stats(run->actors[index], &stats));
-    if (stats.messages_offered != fate->offered || stats.messages_failed != fate->failed ||
+    const uint64_t missed =
+        stats.dropped_other; /* by a meddling receiver that was a port's first */
+    if (stats.messages_offered != fate->offered + missed || stats.messages_failed != fate->failed ||
         stats.block.messages_processed != fate->offered - fate->failed ||
-        stats.block.messages_dropped || stats.block.input_queue_depth)
+        stats.block.messages_dropped != missed || stats.block.input_queue_depth)
         fail_run(run, "node %d counts %llu processed and %llu failed, not %llu and %llu", index,
                  (unsigned long long)stats.block.messages_processed,
                  (unsigned long long)stats.messages_failed,

@@ -50,7 +50,7 @@ TEST_BOTH_WAYS(datagrams, of_a_wrong_length_are_counted_and_left_out)
     }
     MUST_EQUAL(source_stats(source).too_long, 2);
     MUST_EQUAL(source_stats(source).too_short, 2);
-    MUST(rk_close(line.runtime));
+    MUST_FAIL(rk_close(line.runtime), -ENOMSG, "2 datagrams");
 }
 
 /* qemu-user passes on only the first of the figures. */
@@ -89,7 +89,7 @@ TEST_BOTH_WAYS(datagrams, that_the_kernel_drops_are_counted)
     MUST_EQUAL(received + source_stats(source).lost, COUNT);
     MUST_EQUAL(actor_stats(line.actor).messages_offered, COUNT);
     MUST_EQUAL(actor_stats(line.actor).block.messages_dropped, COUNT - received);
-    MUST(rk_close(line.runtime));
+    MUST_FAIL(rk_close(line.runtime), -ENOMSG, "datagrams did not fit");
 }
 
 TEST_IN_FOLDER(datagrams, a_sink_goes_on_while_nobody_listens)

@@ -37,6 +37,60 @@ TEST_IN_FOLDER(failures, a_prefixed_record_that_is_cut)
     expect_bad_input(opts, good, (bytes){ "\0\0\0\x09zz", 6 }, -EBADMSG, "after 2 of its 9 bytes");
 }
 
+/* Returns the limit as it was. */
+static struct rlimit allow_descriptors(int count)
+{
+    struct rlimit usual;
+    int spare = dup(STDERR_FILENO); /* the lowest that is free */
+    MUST_CALL(close(spare));
+    MUST_CALL(getrlimit(RLIMIT_NOFILE, &usual));
+    MUST_CALL(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ (rlim_t)spare + count, usual.rlim_max }));
+    return usual;
+}
+
+/* One more descriptor is allowed each time, so every step of the opening fails in turn. */
+TEST_IN_FOLDER(failures, a_sink_that_cannot_open_leaves_early_outputs_to_the_next)
+{
+    enum { COUNT = 5 };
+    const bytes input = random_bytes(COUNT * PACKET_BYTES);
+    for (int opened = -EMFILE, allowed = 0; opened == -EMFILE; allowed++) {
+        struct line line = open_line("echo");
+        rk_sender *sender = open_sender(line.actor, NULL);
+        rk_sink *sink;
+        for (size_t at = 0; at < COUNT; at++)
+            MUST(rk_send(sender, 0, input.data + at * PACKET_BYTES, PACKET_BYTES, PATIENCE));
+        MUST(rk_drain(line.actor, PATIENCE));
+        const struct rlimit usual = allow_descriptors(allowed);
+        opened = rk_sink_open(line.actor, "out", NULL, &sink);
+        MUST_CALL(setrlimit(RLIMIT_NOFILE, &usual));
+        cr_assert(opened == -EMFILE || (allowed && !opened), "%s", rk_last_error());
+        if (opened)
+            open_sink(line.actor, "out", (rk_sink_opts){ 0 });
+        MUST(rk_close(line.runtime));
+        expect_file("out", input.data, input.length);
+    }
+}
+
+TEST_IN_FOLDER(failures, a_source_that_cannot_open_does_not_end_the_stream)
+{
+    const bytes input = random_bytes(5 * PACKET_BYTES);
+    write_file("in", input);
+    for (int opened = -EMFILE, allowed = 0; opened == -EMFILE; allowed++) {
+        struct line line = open_line("echo");
+        rk_source *source;
+        open_sink(line.actor, "out", (rk_sink_opts){ 0 });
+        const struct rlimit usual = allow_descriptors(allowed);
+        opened = rk_source_open(line.actor, "in", NULL, &source);
+        MUST_CALL(setrlimit(RLIMIT_NOFILE, &usual));
+        cr_assert(opened == -EMFILE || (allowed && !opened), "%s", rk_last_error());
+        if (opened)
+            open_source(line.actor, "in", (rk_source_opts){ 0 });
+        MUST(rk_streams_wait(line.runtime, PATIENCE));
+        MUST(rk_close(line.runtime));
+        expect_file("out", input.data, input.length);
+    }
+}
+
 TEST_BOTH_WAYS(failures, a_length_prefix_past_the_limit)
 {
     expect_bad_input((rk_source_opts){ .framing = RK_FRAME_PREFIXED, .sender = &short_sender },
@@ -77,8 +131,10 @@ TEST_BOTH_WAYS(failures, a_full_disk)
     struct rlimit usual;
     struct line line = open_line("echo");
     write_file("in", input);
-    rk_sink *full = open_sink(line.actor, "/dev/full", (rk_sink_opts){ 0 });
-    rk_sink *filling = open_sink(line.actor, "out", (rk_sink_opts){ .receiver = &short_receiver });
+    rk_sink *full = open_sink(line.actor, "/dev/full", (rk_sink_opts){ .flags = RK_SINK_OPTIONAL });
+    rk_sink *filling =
+        open_sink(line.actor, "out",
+                  (rk_sink_opts){ .flags = RK_SINK_OPTIONAL, .receiver = &short_receiver });
     MUST_CALL(getrlimit(RLIMIT_FSIZE, &usual));
     MUST_CALL(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 250, usual.rlim_max }));
     rk_source *source = open_source(line.actor, "in", (rk_source_opts){ .sender = &short_sender });
@@ -88,7 +144,8 @@ TEST_BOTH_WAYS(failures, a_full_disk)
     expect_file("out", input.data, 250);
     MUST_FAIL(rk_streams_wait(line.runtime, PATIENCE), -ENOSPC, "No space left on device");
     MUST_EQUAL(sink_stats(full).messages, 0);
-    MUST(rk_source_wait(source, PATIENCE)); /* a sink that has failed holds nothing back */
+    MUST(
+        rk_source_wait(source, PATIENCE)); /* an optional sink that has failed holds nothing back */
     finish_line(&line);
 }
 
@@ -101,8 +158,8 @@ TEST_BOTH_WAYS(failures, a_reader_that_has_gone_raises_no_signal)
     MUST_CALL(socketpair(AF_UNIX, SOCK_STREAM, 0, by_socket));
     MUST_CALL(close(by_pipe[0]));
     MUST_CALL(close(by_socket[0]));
-    open_sink_fd(line.actor, by_pipe[1], (rk_sink_opts){ 0 });
-    open_sink_fd(line.actor, by_socket[1], (rk_sink_opts){ 0 });
+    open_sink_fd(line.actor, by_pipe[1], (rk_sink_opts){ .flags = RK_SINK_OPTIONAL });
+    open_sink_fd(line.actor, by_socket[1], (rk_sink_opts){ .flags = RK_SINK_OPTIONAL });
     open_source(line.actor, "/dev/zero", (rk_source_opts){ .sender = &short_sender });
     MUST_FAIL(rk_streams_wait(line.runtime, PATIENCE), -EPIPE, "Broken pipe");
     MUST_FAIL(rk_streams_wait(line.runtime, PATIENCE), -EPIPE, "Broken pipe");
@@ -136,7 +193,7 @@ TEST_IN_FOLDER(failures, an_output_that_does_not_fit_the_framing)
     open_source(line.actor, "in", (rk_source_opts){ .framing = RK_FRAME_SAMPLES });
     MUST_FAIL(rk_streams_wait(line.runtime, PATIENCE), -EMSGSIZE, "3 bytes, and a record 24");
     expect_file("out", input.data, 2 * PACKET_BYTES);
-    finish_line(&line);
+    MUST_EQUAL(rk_close(line.runtime), -EIO);
 }
 
 TEST_IN_FOLDER(failures, a_full_state_table_is_reported_after_the_other_outputs)
@@ -150,6 +207,44 @@ TEST_IN_FOLDER(failures, a_full_state_table_is_reported_after_the_other_outputs)
     MUST_EQUAL(sink_stats(sink).refused, 1);
     expect_file("out", &(uint64_t){ 2 }, sizeof(uint64_t));
     finish_line(&line);
+}
+
+TEST_IN_FOLDER(failures, refusals_that_an_interrupted_sink_has_read_are_told_at_the_close)
+{
+    struct line line = open_line_with(&io_actors, "tally", NULL, &(rk_actor_opts){ .keys = 1 });
+    rk_sink *sink = open_sink(line.actor, "out", (rk_sink_opts){ 0 });
+    rk_sender *sender = open_sender(line.actor, NULL);
+    for (uint64_t key = 0; key < 4; key++)
+        MUST(rk_send(sender, key, &(packet){ { 1 } }, sizeof(packet), PATIENCE));
+    WAIT_UNTIL(sink_stats(sink).refused == 3);
+    rk_interrupt(line.runtime);
+    MUST_EQUAL(rk_sink_wait(sink, PATIENCE), -ECANCELED);
+    MUST_FAIL(rk_close(line.runtime), -ENOMSG, "3 messages failed");
+}
+
+TEST_IN_FOLDER(failures, records_that_a_closed_source_had_read_from_a_pipe_are_told)
+{
+    enum { COUNT = 100 };
+    struct line line = open_line("echo");
+    const bytes input = prefixed_records(COUNT, PACKET_BYTES, 4, false);
+    int ends[2];
+    char words[64];
+    MUST_CALL(pipe(ends));
+    write_all(ends[1], input.data, input.length);
+    MUST(rk_pause(line.actor));
+    rk_source *source =
+        open_source_fd(line.actor, ends[0],
+                       (rk_source_opts){ .framing = RK_FRAME_PREFIXED, .sender = &short_sender });
+    WAIT_UNTIL(source_stats(source).messages >= short_sender.capacity);
+    MUST(rk_source_close(source));
+    MUST(rk_resume(line.actor));
+    const int drained = rk_drain(line.actor, PATIENCE);
+    cr_assert_eq(drained, -ENOMSG);
+    snprintf(words, sizeof words, "%d records had been read", COUNT - (int)short_sender.capacity);
+    cr_assert(strstr(rk_last_error(), words), "%s", rk_last_error());
+    MUST_EQUAL(actor_stats(line.actor).messages_offered, COUNT);
+    MUST(rk_close(line.runtime));
+    MUST_CALL(close(ends[1]));
 }
 
 static void count_errors(void *count, rk_log_level level, const char *sentence)

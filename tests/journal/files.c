@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/checksum.h"
-#include "journal/format.h"
+#include "persist/journal/format.h"
 #include "snapshot/kit.h"
 
 enum {

@@ -1,52 +1,12 @@
 /* Pace, backpressure, and the ways out of a journal's waits. */
+#include <pthread.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "journal/format.h"
-#include "snapshot/kit.h"
+#include "persist/journal/format.h"
+#include "watched.h"
 
 TestSuite(waits, .init = enter_scratch_folder, .fini = leave_scratch_folder);
-
-static bool disk_hangs;
-static unsigned syncs;
-
-/* Stands in for the C library's. */
-int fdatasync(int fildes)
-{
-    __atomic_fetch_add(&syncs, 1, __ATOMIC_RELAXED);
-    while (__atomic_load_n(&disk_hangs, __ATOMIC_RELAXED))
-        sleep_ns(MILLISECOND);
-    return (int)syscall(SYS_fdatasync, fildes);
-}
-
-static void let_disk_hang(bool hangs)
-{
-    __atomic_store_n(&disk_hangs, hangs, __ATOMIC_RELAXED);
-}
-
-static rk_journal *open_journal(rk_sender *sender, rk_journal_opts opts)
-{
-    rk_journal *journal;
-    opts.size = sizeof opts;
-    MUST(rk_journal_open(sender, "journal", &opts, &journal));
-    return journal;
-}
-
-static rk_replay *open_replay(rk_sender *sender, double speed)
-{
-    rk_replay *replay;
-    MUST(rk_replay_open(sender, "journal", &(rk_replay_opts){ sizeof(rk_replay_opts), 0, speed },
-                        &replay));
-    return replay;
-}
-
-static rk_replay_progress progress_of(const rk_replay *replay)
-{
-    rk_replay_progress progress = { .size = sizeof progress };
-    MUST(rk_get_replay_progress(replay, &progress));
-    return progress;
-}
 
 Test(waits, a_paced_replay_keeps_the_gaps_and_can_be_interrupted)
 {
@@ -86,7 +46,7 @@ Test(waits, a_replay_drops_nothing_and_keeps_each_max_age)
     MUST(rk_send_with(rig.sender, &(rk_send_opts){ sizeof(rk_send_opts), .max_age_ns = 1 }, NULL, 0,
                       0));
     MUST(rk_send(rig.sender, 1, NULL, 0, 0));
-    MUST(rk_close(rig.runtime)); /* before its journal */
+    MUST_FAIL(rk_close(rig.runtime), -ENOMSG, "unhandled"); /* before its journal */
     MUST(rk_journal_close(journal));
 
     struct rig_opts opts = { .sender = { .capacity = 1, .flags = RK_DROP_WHEN_FULL },
@@ -110,12 +70,12 @@ Test(waits, entries_are_written_and_synced_unasked)
     MUST(rk_send(rig.sender, 0, NULL, 0, 0));
     WAIT_UNTIL(!stat("journal", &facts) &&
                facts.st_size == RK_JOURNAL_HEADER_BYTES + 2 * RK_HEAD_BYTES);
-    MUST_EQUAL(__atomic_load_n(&syncs, __ATOMIC_RELAXED), 0);
+    MUST_EQUAL(data_syncs(), 0);
     MUST(rk_journal_close(journal));
-    MUST_EQUAL(syncs, 1);
+    MUST_EQUAL(data_syncs(), 1);
 
     journal = open_journal(rig.sender, (rk_journal_opts){ .sync_ns = MILLISECOND });
-    WAIT_UNTIL(__atomic_load_n(&syncs, __ATOMIC_RELAXED) == 2);
+    WAIT_UNTIL(data_syncs() == 2);
     MUST(rk_journal_close(journal));
     MUST(rk_close(rig.runtime));
 }
@@ -125,7 +85,7 @@ static rk_journal *open_hanging_journal(rk_sender *sender)
     rk_journal *journal = open_journal(sender, (rk_journal_opts){ .buffer_size = 512 });
     let_disk_hang(true);
     MUST_FAIL(rk_journal_sync(journal, MILLISECOND), -ETIMEDOUT, "not on the disk yet");
-    WAIT_UNTIL(__atomic_load_n(&syncs, __ATOMIC_RELAXED));
+    WAIT_UNTIL(data_syncs());
     return journal;
 }
 
@@ -167,7 +127,90 @@ Test(waits, a_disk_that_hangs_keeps_nobody_waiting)
     MUST_EQUAL(actor_stats(rig.actor).block.messages_dropped, 2);
     rk_interrupt(rig.runtime);
     MUST_EQUAL(rk_send_tick(rig.sender, 1, RK_FOREVER), -ECANCELED);
+    MUST_FAIL(rk_journal_sync(journal, PATIENCE), -ECANCELED, "not on the disk yet");
     MUST_FAIL(rk_journal_close(journal), -ETIMEDOUT, "not on the disk yet");
     MUST(rk_send(rig.sender, 0, NULL, 0, 0));
+    MUST_FAIL(rk_close(rig.runtime), -ENOMSG, "unhandled");
+}
+
+static void *interrupt_hanging_sync(void *runtime)
+{
+    while (!hanging_syncs())
+        sleep_ns(MILLISECOND);
+    rk_interrupt(runtime);
+    return NULL;
+}
+
+Test(waits, an_interrupt_ends_an_opening_that_waits_for_the_disk, .timeout = 30)
+{
+    struct rig rig = open_rig(&ledger_module, "relay", NULL);
+    rk_journal *journal;
+    pthread_t other;
+    let_disk_hang(true);
+    MUST(pthread_create(&other, NULL, interrupt_hanging_sync, rig.runtime));
+    MUST_FAIL(rk_journal_open(rig.sender, "journal", NULL, &journal), -ECANCELED, "rk_interrupt");
+    MUST(pthread_join(other, NULL));
+    MUST(rk_close(rig.runtime));
+}
+
+enum { LONG_FILE = 4 << 20 };
+
+/* A header, and then only zeros, in which a reader must search for a sound record. */
+static struct rig open_rig_with_long_damage(void)
+{
+    struct rig rig = open_rig(&ledger_module, "relay", NULL);
+    MUST(rk_journal_close(open_journal(rig.sender, (rk_journal_opts){ 0 })));
+    MUST(truncate("journal", RK_JOURNAL_HEADER_BYTES));
+    MUST(truncate("journal", LONG_FILE));
+    return rig;
+}
+
+Test(waits, a_search_through_damage_keeps_its_timeout_and_goes_on_where_it_was)
+{
+    struct rig rig = open_rig_with_long_damage();
+    rk_replay *replay = open_replay(rig.sender, 0);
+    MUST_FAIL(rk_replay_run(replay, 1), -ETIMEDOUT, "not been read to its end");
+    int status = -EAGAIN;
+    for (int calls = 0; status == -EAGAIN && calls < 100; calls++)
+        status = rk_replay_run(replay, 0);
+    MUST(status);
+    MUST_EQUAL(progress_of(replay).torn_bytes, LONG_FILE - RK_JOURNAL_HEADER_BYTES);
+    rk_replay_close(replay);
+    MUST(rk_close(rig.runtime));
+}
+
+Test(waits, an_interrupt_ends_a_search_through_damage)
+{
+    struct rig rig = open_rig_with_long_damage();
+    rk_replay *replay = open_replay(rig.sender, 0);
+    rk_journal *journal;
+    struct stat facts;
+    rk_interrupt(rig.runtime);
+    MUST_EQUAL(rk_replay_run(replay, 0), -ECANCELED);
+    MUST_EQUAL(rk_replay_run(replay, RK_FOREVER), -ECANCELED);
+    MUST_EQUAL(rk_journal_open(rig.sender, "journal", NULL, &journal), -ECANCELED);
+    cr_assert(!stat("journal", &facts) && facts.st_size == LONG_FILE);
+    rk_replay_close(replay);
+    MUST(rk_close(rig.runtime));
+}
+
+Test(waits, a_replay_keeps_its_timeout_among_a_few_large_entries)
+{
+    enum { ENTRIES = 4, LENGTH = 256 << 10 };
+    static uint8_t bytes[RK_JOURNAL_HEADER_BYTES + ENTRIES * (RK_HEAD_BYTES + LENGTH)];
+    struct rig rig = open_rig(&ledger_module, "relay", NULL);
+    rk_journal_make_header(bytes, "entry", sizeof(entry));
+    for (size_t at = RK_JOURNAL_HEADER_BYTES; at < sizeof bytes; at += RK_HEAD_BYTES + LENGTH) {
+        rk_record_begin(bytes + at, &(struct rk_entry){ RK_ENTRY_PARAMS, LENGTH });
+        rk_record_seal(bytes + at, at);
+        MUST(rk_send(rig.sender, 0, NULL, 0, PATIENCE)); /* so that the replay skips it */
+    }
+    write_file("journal", bytes, sizeof bytes);
+    rk_replay *replay = open_replay(rig.sender, 0);
+    MUST_EQUAL(rk_replay_run(replay, 0), -EAGAIN);
+    MUST_EQUAL(progress_of(replay).skipped, 1);
+    MUST(rk_replay_run(replay, PATIENCE));
+    MUST_EQUAL(progress_of(replay).skipped, ENTRIES);
+    rk_replay_close(replay);
     MUST(rk_close(rig.runtime));
 }

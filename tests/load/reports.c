@@ -104,6 +104,7 @@ struct job {
     int output;
 };
 
+/* The size is small, so that even a sanitizer's build sends many messages. */
 static struct job start_job(const char *duration)
 {
     struct path program = beside_tests("../bin/rkctl");
@@ -112,7 +113,7 @@ static struct job start_job(const char *duration)
     if (job.pid == 0) {
         if (dup2(job.output, STDOUT_FILENO) >= 0)
             execl(program.text, program.text, "load", "--json", "--workload=bandwidth",
-                  "--size=65536", "--threads=1", "--load=light", duration, (char *)NULL);
+                  "--size=4096", "--threads=1", "--load=light", duration, (char *)NULL);
         _exit(127);
     }
     return job;

@@ -1,14 +1,14 @@
 /* The block that a shard publishes, and its log-linear histogram. */
+#include "base/histogram.h"
 #include "graph/graph.h"
 #include "support/numbers.h"
-#include "telemetry/histogram.h"
 
 enum { BLOCK_WORDS = RK_REPORT_CHECKSUM + 1 };
 
 /* The words of a block arrive in any order, so a reader may see any mix of two. */
 Test(blocks, no_mix_of_two_passes_for_a_whole_one)
 {
-    struct rk_shard shard = { .meter.min_ns = UINT64_MAX };
+    struct rk_shard_view shard = { .meter.min_ns = UINT64_MAX };
     uint64_t blocks[2][RK_REPORT_WORDS], random = test_seed();
     rk_shard_compose_report(&shard, 0, 0, blocks[0]);
     for (int round = 1; round < 2000; round++) {
@@ -38,7 +38,7 @@ Test(blocks, the_last_whole_one_stands_while_the_next_is_torn)
     MUST(rk_pause(rig.actor));
     MUST_EQUAL(actor_stats(rig.actor).block.messages_processed, 3);
 
-    uint64_t *words = ((struct rk_report *)rig.actor->members->report.host)->words;
+    uint64_t *words = ((struct rk_report *)rig.runtime->actors[0]->shards->report.host)->words;
     rk_store_relaxed(&words[RK_REPORT_PROCESSED], 1000);
     MUST_EQUAL(actor_stats(rig.actor).block.messages_processed, 3);
     rk_store_relaxed(&words[RK_REPORT_CHECKSUM], rk_block_checksum(words));

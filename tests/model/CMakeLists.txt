@@ -25,14 +25,14 @@ add_model(ring on_gpu no_index_release no_index_acquire no_credit_release no_cre
 add_model(ring on_cpu no_stamp_acquire head_before_followers follower_keeps_stamp
     follower_keeps_key run_end_forgotten)
 
-add_model(handle futex no_barrier bell_before_index no_second_look reset_after_look futex_unchecked)
+add_model(handle futex no_barrier notifier_before_index no_second_look reset_after_look futex_unchecked)
 add_model(handle no_membarrier never_strikes)
 add_model(handle descriptor drained_after_look)
 add_model(worker two_nodes no_barrier no_second_look parent_before_push next_after_reset)
-add_model(relay receiver_sleeps relay_not_told no_wake_at_launch no_pass_at_landing
-    relay_only_disarms no_second_look)
+add_model(watcher receiver_sleeps watcher_not_told no_wake_at_launch no_pass_at_landing
+    watcher_only_disarms no_second_look)
 
-add_model(launch leased no_second_look no_bell_for_room positions_not_read_back no_first_turn
+add_model(launch leased no_second_look no_notifier_for_room positions_not_read_back no_first_turn
     hold_does_not_wait release_does_not_wake holds_starve idle_count_not_undone no_launch_to_save
     hold_without_checkpoint hold_does_not_wake one_save_trusted)
 add_model(launch resident hold_before_launch_missed leaving_not_shared leaving_not_numbered)
@@ -40,7 +40,7 @@ add_model(launch resident hold_before_launch_missed leaving_not_shared leaving_n
 add_model(checkpoint device_edge no_retention released_when_asked never_released
     credit_not_switched consumer_saves_first unread_not_saved receipt_before_save
     commit_without_all next_epoch_before_copy replay_from_saves commit_after_loss consumer_rewound)
-add_model(takeover one_slot no_log log_not_awaited index_not_fenced fate_ignored fate_before_look
+add_model(takeover one_slot no_log log_not_awaited index_not_fenced state_ignored state_before_look
     log_before_freeze input_before_index room_before_index stamps_ignored last_choice_dropped
     unread_not_copied old_ring_reused position_not_kept no_credit_to_new_ring)
 add_model(takeover two_slots no_log old_ring_reused)

@@ -130,7 +130,7 @@ inline copy_shard(to, from)
     to.slot[0] = from.slot[0]; to.slot[1] = from.slot[1]
 }
 
-/* rk_plan_save(), rk_save() and commit_node(). An unchanged shard keeps its last save. */
+/* rk_plan_save(), rk_save() and commit_shard(). An unchanged shard keeps its last save. */
 inline save()
 {
     for (each : 0 .. LAST) {

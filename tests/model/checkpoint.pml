@@ -1,5 +1,5 @@
-/* Checkpoints, and going on from the last one: device/gpu/save.cuh, backend/cuda/checkpoints.c and
- * rk_ring_kernel_credit().
+/* Checkpoints, and going on from the last one: device/gpu/save.cuh, engine/cuda/checkpoints.c and
+ * rk_ring_device_credit().
  *
  * A sender feeds shard 0, and that feeds shard 1 through device memory. Each adds its input to its
  * state and emits the sum, so one message that is lost, doubled or misplaced spoils every later
@@ -20,7 +20,7 @@ mtype = { nothing, no_retention, released_when_asked, never_released, credit_not
 
 /* Shard 0's `next` is also its tail. `unread` is its part of the edge, from `credit` on. */
 typedef shards { byte next[2], sum[2], credit, unread[EDGE_SLOTS] };
-shards gpu, saved, image; /* workers go on in the image */
+shards gpu, saved, image; /* `image` is the host mirror, from which workers go on */
 
 byte slot[SLOTS], index, released;
 #define kernel_consumed gpu.next[0]
@@ -53,7 +53,7 @@ inline copy_shard(to, from, shard)
     to.sum[shard] = from.sum[shard]
 }
 
-/* rk_save_unread(), and rk_ring_copy_records() in commit_node(). */
+/* rk_save_unread(), and rk_ring_copy_records() in commit_shard(). */
 inline copy_unread(to, from)
 {
     to.credit = from.credit;
@@ -103,7 +103,7 @@ inline commit()
 }
 
 /* It asks and commits under the engine's lock, which the loss needs too. */
-active proctype relay()
+active proctype watcher()
 {
     byte at;
 end_asking:

@@ -1,9 +1,9 @@
-/* A sender or receiver waits for a CPU thread, as in runtime/graph/handle.c: in a futex, in a futex
+/* A sender or receiver waits for a CPU thread, as in runtime/endpoint/handle.c: in a futex, in a futex
  * where membarrier is denied, or in poll() on its descriptor. No wake-up is lost. */
 
 #define RINGS 1
 #define WAITERS 1
-#include "bell.pml"
+#include "notifier.pml"
 
 mtype = { futex, no_membarrier, descriptor };
 
@@ -30,7 +30,7 @@ inline arm()
     waiter_reset(0);
     exchange(armed[0], true);
     if
-    :: !before && VARIANT != no_membarrier -> bell_barrier()
+    :: !before && VARIANT != no_membarrier -> notifier_barrier()
     :: else
     fi
 }

@@ -1,5 +1,5 @@
-/* The log of choices where a hop between blocks has no fence: device/gpu/choices.cuh, and
- * follow_script() in runtime/graph/failover/replay.c.
+/* The replay log where a hop between blocks has no fence: device/gpu/replay_log.cuh, and
+ * follow_log() in runtime/recovery/failover/replay.c.
  *
  * The producer merges two senders, and gives each output both to the host and to the consumer in
  * another block. That merges them with a third sender, and answers the host. A shard's state is the
@@ -83,7 +83,7 @@ end:
     od
 }
 
-/* write_script() and follow_script(): the last entry that has arrived, up to this step. */
+/* take_shard_log() and follow_log(): the last entry that has arrived, up to this step. */
 inline follow_script(at)
 {
     replay[at].choice = 0;

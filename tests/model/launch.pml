@@ -1,13 +1,13 @@
-/* Leaving and launching again: runtime/backend/cuda/pilot.c and device/gpu/schedule.cuh.
+/* Exiting and launching again: runtime/engine/cuda/driver_thread.c and device/gpu/schedule.cuh.
  *
  * A sender feeds block 0, that feeds block 1 through device memory, and that a receiver. Another
- * thread holds the engine at any time. Every message is handled once, every launch for waiting work
- * does some, and nobody waits for ever. While the engine is held no block runs, and every shard is
- * as it was saved; a launch that only saves sees to that. Bells act at once here, as handle.pml
- * shows that they may be taken to; what is under the lock is one step. */
+ * thread quiesces the engine at any time. Every message is handled once, every launch for waiting
+ * work does some, and nobody waits for ever. While the engine is quiesced no block runs, and every
+ * shard is as it was saved; a launch that only saves sees to that. Notifiers act at once here, as
+ * handle.pml shows that they may be taken to; what is under the lock is one step. */
 
 mtype = { leased, resident };
-mtype = { nothing, no_second_look, no_bell_for_room, positions_not_read_back, no_first_turn,
+mtype = { nothing, no_second_look, no_notifier_for_room, positions_not_read_back, no_first_turn,
           hold_does_not_wait, hold_before_launch_missed, release_does_not_wake, holds_starve,
           leaving_not_shared, leaving_not_numbered, idle_count_not_undone, no_launch_to_save,
           hold_without_checkpoint, hold_does_not_wake, one_save_trusted };
@@ -18,12 +18,12 @@ mtype = { nothing, no_second_look, no_bell_for_room, positions_not_read_back, no
 
 /* Ring r feeds block r, and holds one message. */
 byte index[BLOCKS + 1], consumed[BLOCKS + 1];
-byte planned[BLOCKS], read_back[BLOCKS]; /* each block's position, in the plan and in its node */
-bool input_bell, room_bell, woken;
+byte planned[BLOCKS], read_back[BLOCKS]; /* each block's position, in the plan and in its shard */
+bool input_notifier, room_notifier, woken;
 
 byte holds = 0;
-bool owns_nodes, flying, told_to_leave, is_held, pilot_had_turn = true;
-bool unsaved, only_saves; /* the first is !nodes_are_saved */
+bool owns_shards, flying, told_to_leave, is_held, driver_thread_had_turn = true;
+bool unsaved, only_saves; /* the first is !shards_are_saved */
 
 /* The grid's. A launch's number is only ever compared with that of the last one to end. */
 bool running[BLOCKS], changed[BLOCKS], leaving, moved;
@@ -32,9 +32,9 @@ byte idle_blocks;
 #define CAN_MOVE(block, next) (index[block] > next && consumed[block + 1] == next)
 #define WORK_WAITS (CAN_MOVE(0, read_back[0]) || CAN_MOVE(1, read_back[1]))
 
-inline ring(bell)
+inline ring(notifier)
 {
-    d_step { woken = woken || bell; bell = false }
+    d_step { woken = woken || notifier; notifier = false }
 }
 
 inline set_idle(wanted)
@@ -104,7 +104,7 @@ end_polling:
 
 inline fly()
 {
-    d_step { input_bell = input_bell && only_saves; room_bell = room_bell && only_saves };
+    d_step { input_notifier = input_notifier && only_saves; room_notifier = room_notifier && only_saves };
     d_step {
         flying = true;
         unsaved = true;
@@ -138,34 +138,34 @@ inline settle_turn()
 {
     only_saves = !busy && holds && unsaved && BUG != no_launch_to_save;
     busy = busy || only_saves;
-    pilot_had_turn = pilot_had_turn || owns_nodes && !busy;
-    owns_nodes = busy
+    driver_thread_had_turn = driver_thread_had_turn || owns_shards && !busy;
+    owns_shards = busy
 }
 
-active proctype pilot()
+active proctype driver_thread()
 {
     bool busy;
     do
     :: if
         :: d_step {
-            !holds || owns_nodes ->
+            !holds || owns_shards ->
             woken = false;
-            owns_nodes = true;
+            owns_shards = true;
             busy = VARIANT == resident && !holds
            };
             busy = busy || WORK_WAITS;
             if
             :: busy
             :: else ->
-                input_bell = true;
-                room_bell = consumed[BLOCKS] != read_back[BLOCKS - 1] && BUG != no_bell_for_room;
+                input_notifier = true;
+                room_notifier = consumed[BLOCKS] != read_back[BLOCKS - 1] && BUG != no_notifier_for_room;
                 busy = WORK_WAITS && BUG != no_second_look
             fi;
             d_step { settle_turn() }
-        :: d_step { holds && !owns_nodes -> woken = false; busy = false; settle_turn() }
+        :: d_step { holds && !owns_shards -> woken = false; busy = false; settle_turn() }
         fi;
         if
-        :: busy -> fly(); d_step { owns_nodes = false; pilot_had_turn = true }
+        :: busy -> fly(); d_step { owns_shards = false; driver_thread_had_turn = true }
         :: else
         fi;
 end_asleep:
@@ -184,18 +184,18 @@ active proctype holder()
             woken = woken || flying || unsaved && BUG != hold_does_not_wake
         };
         d_step {
-            !owns_nodes && (!unsaved || BUG == hold_without_checkpoint) ||
+            !owns_shards && (!unsaved || BUG == hold_without_checkpoint) ||
             BUG == hold_does_not_wait ->
             assert(!changed[0] && !changed[1]);
-            assert(pilot_had_turn); /* or one hold after another would starve the actors */
+            assert(driver_thread_had_turn); /* or repeated changes would starve the actors */
             is_held = true
         };
         d_step {
             is_held = false;
             holds--;
-            owns_nodes = owns_nodes || BUG != holds_starve;
+            owns_shards = owns_shards || BUG != holds_starve;
             woken = woken || BUG != release_does_not_wake;
-            pilot_had_turn = BUG == hold_does_not_wait;
+            driver_thread_had_turn = BUG == hold_does_not_wait;
             done++
         }
     :: break
@@ -205,7 +205,7 @@ active proctype holder()
 active proctype sender()
 {
     do
-    :: d_step { index[0] < MESSAGES && consumed[0] == index[0] -> index[0]++ }; ring(input_bell)
+    :: d_step { index[0] < MESSAGES && consumed[0] == index[0] -> index[0]++ }; ring(input_notifier)
     :: index[0] == MESSAGES -> break
     od
 }
@@ -213,7 +213,7 @@ active proctype sender()
 active proctype receiver()
 {
     do
-    :: d_step { index[BLOCKS] > consumed[BLOCKS] -> consumed[BLOCKS]++ }; ring(room_bell)
+    :: d_step { index[BLOCKS] > consumed[BLOCKS] -> consumed[BLOCKS]++ }; ring(room_notifier)
     :: consumed[BLOCKS] == MESSAGES -> break
     od
 }

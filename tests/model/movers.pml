@@ -23,7 +23,7 @@ typedef copy { bool exits, area, input; byte position };
 copy move;
 byte posted, withdrawn, done[MOVERS];
 
-byte awaited[MOVERS] = 1; /* each mover's next job, or 0 once it has exited */
+byte awaited[MOVERS] = 1; /* each mover's next task, or 0 once it has exited */
 
 /* The team's. A staging area has a half for each mover. */
 byte job, launch = 1, staged[2 * MOVERS];

@@ -347,7 +347,7 @@ active proctype producer()
 
 #endif
 
-/* ---- The consumer: rk_poll() and rk_absorb_poll(), or front_from_gpu() on the host. ---- */
+/* ---- The consumer: rk_poll() and rk_absorb_poll(), or front_from_device() on the host. ---- */
 
 #define WAITING (index > next -> index - next : (BUG == index_never_behind && index < next))
 #define COPY_IS_NEXT \

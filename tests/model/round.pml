@@ -23,7 +23,7 @@ mtype = { dense, routed, replied, silent };
 #define CAPACITY (VARIANT == few_notes -> RECORDS : 2)
 
 /* The records, in the order in which the front comes to them. One gives no output, and one stands
- * for all that a chunk is cut at: it steers, or finds the table full. */
+ * for all that a chunk is cut at: it is a control record, or finds the table full. */
 #define RECORDS 6
 #define SILENT 3
 #define OBSTACLE 4

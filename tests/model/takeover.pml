@@ -1,5 +1,5 @@
-/* Handing a receiver over from a lost GPU: rk_log_choice(), front_from_gpu() and
- * runtime/graph/failover/.
+/* Handing a receiver over from a lost GPU: rk_append_log_entry(), front_from_device() and
+ * runtime/recovery/failover/.
  *
  * A shard merges two senders. Its state is the order in which it has taken their messages, one bit
  * for each, and it emits that state. So the receiver has the outputs of some run without a fault if
@@ -9,7 +9,7 @@
  * it may be taken to be. hop.pml has shards with neighbours on the GPU. */
 
 mtype = { one_slot, two_slots }; /* in the receiver's ring */
-mtype = { nothing, no_log, log_not_awaited, index_not_fenced, fate_ignored, fate_before_look,
+mtype = { nothing, no_log, log_not_awaited, index_not_fenced, state_ignored, state_before_look,
           log_before_freeze, input_before_index, room_before_index, stamps_ignored,
           last_choice_dropped, unread_not_copied, old_ring_reused, position_not_kept,
           no_credit_to_new_ring };
@@ -26,10 +26,10 @@ shard gpu, simd; /* the second is the checkpoint until the replay */
 
 typedef ring { byte slot[2], index, consumed };
 ring rings[2];
-mtype fate = live;
+mtype ring_state = live;
 bool lost;
 
-/* The kernel may take a sender's record once it is stamped, from the doorbell's copy. */
+/* The kernel may take a sender's record once it is stamped, from the inline record. */
 byte stamped[2], sent[2];
 
 /* Each entry changes the choice, so only its step is kept. */
@@ -55,7 +55,7 @@ active proctype senders()
 #define KERNEL_CAN_TAKE(input) \
     (gpu.next[input] < stamped[input] && STEPS(gpu) < rings[OLD].consumed + CAPACITY)
 
-/* rk_log_choice() */
+/* rk_append_log_entry() */
 inline log_choice()
 {
     gpu.choice = 1 - gpu.choice;
@@ -125,16 +125,16 @@ active proctype receiver()
     do
     :: next == MESSAGES -> break
     :: next < MESSAGES && !has_followed ->
-        was_live = BUG == fate_ignored || BUG == fate_before_look && fate == live;
+        was_live = BUG == state_ignored || BUG == state_before_look && ring_state == live;
         if
         :: rings[OLD].index > next
         :: d_step { copy_end == next + 1 && (copy_choices <= arrived || BUG == log_not_awaited) ->
                     copied = copy_value }
-        :: fate == replaced -> was_live = false
+        :: ring_state == replaced -> was_live = false
         fi;
         if
-        :: was_live || fate == live -> deliver()
-        :: !was_live && fate == replaced ->
+        :: was_live || ring_state == live -> deliver()
+        :: !was_live && ring_state == replaced ->
             d_step {
                 has_followed = true;
                 in = NEW;
@@ -170,7 +170,7 @@ active proctype supervisor()
 {
     byte index, consumed, input[2], entries, draft[MESSAGES], at;
     d_step { lost = true; entries = (BUG == log_before_freeze -> arrived : 0) };
-    fate = frozen;
+    ring_state = frozen;
     if
     :: BUG == input_before_index -> read_input(); index = rings[OLD].index;
         consumed = rings[OLD].consumed
@@ -179,7 +179,7 @@ active proctype supervisor()
     :: else -> index = rings[OLD].index; consumed = rings[OLD].consumed; read_input()
     fi;
 
-    d_step { /* rk_replay_scripts(), on drafts that no other thread sees */
+    d_step { /* rk_replay_logs(), on shadow rings that no other thread sees */
         entries = (BUG == log_before_freeze -> entries : arrived);
         at = saved_entries; /* to follow those again would end with the saved choice */
         do
@@ -207,7 +207,7 @@ active proctype supervisor()
         };
         rings[NEW].index = STEPS(simd);
         rings[NEW].consumed = consumed;
-        fate = replaced;
+        ring_state = replaced;
         for (at : 0 .. MESSAGES - 1) {
             draft[at] = 0
         };

@@ -1,10 +1,10 @@
-/* A SIMD worker with two nodes, as in runtime/backend/simd/worker.c. It polls only the hot ones,
- * and a cold one's bell puts its alarm on the worker's list. No message is left waiting. */
+/* A SIMD worker with two shards, as in runtime/engine/cpu/worker.c. It polls only the hot ones, and
+ * a cold one's notifier puts its alarm on the worker's list. No message is left waiting. */
 
 #define RINGS 2
-#define WAITERS 3 /* each node's alarm, and then the worker's own */
+#define WAITERS 3 /* each shard's alarm, and then the worker's own */
 #define WORKER 2
-#include "bell.pml"
+#include "notifier.pml"
 
 mtype = { two_nodes };
 
@@ -66,7 +66,7 @@ inline answer_wake()
     od
 }
 
-/* Either node may have been busy, and so stay hot. */
+/* Either shard may have been busy, and so stay hot. */
 inline cool()
 {
     for (node : 0 .. RINGS - 1) {
@@ -80,7 +80,7 @@ inline cool()
         fi
     }
     if
-    :: needs_barrier -> bell_barrier(); needs_barrier = false
+    :: needs_barrier -> notifier_barrier(); needs_barrier = false
     :: else
     fi;
     for (node : 0 .. RINGS - 1) {

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <rk/actor.h>
 
 typedef struct total {
@@ -24,6 +25,12 @@ RK_LANE_ACTOR(pass, rk_none, rk_none, uint64_t, uint64_t)
     return 1;
 }
 
+RK_LANE_ACTOR(picky, rk_none, rk_none, uint64_t, uint64_t)
+{
+    *out = *in;
+    return *in ? 1 : -EDOM;
+}
+
 RK_LANE_ACTOR(twice, rk_none, rk_none, uint64_t, uint64_t)
 {
     out[0] = out[1] = *in;
@@ -32,4 +39,4 @@ RK_LANE_ACTOR(twice, rk_none, rk_none, uint64_t, uint64_t)
 
 RK_TRAITS(twice, .max_outputs = 2);
 
-RK_MODULE(nats_actors, totals, pass, twice);
+RK_MODULE(nats_actors, totals, pass, picky, twice);

@@ -42,7 +42,7 @@ Test(processes, two_workers_match_one_through_a_kill_and_a_server_restart)
     start_server();
     publish_inputs(3 * STEP, INPUTS, 2);
 
-    replace_stream(stream_config("ALONE", "alone"));
+    replace_stream("ALONE", "alone", "");
     run_ok(format("rk-totals %s in.* alone alone.snapshot --until-caught-up", server.url));
     WAIT_UNTIL(count_stored("OUT") >= INPUTS);
     end_by(&steady, SIGINT);
@@ -70,7 +70,7 @@ Test(processes, ctrl_c_ends_a_busy_worker_whose_server_is_frozen)
     publish_inputs(0, 8000, 1);
     child worker = start_worker(0, "snapshot", "--snapshot-ms 1000");
     WAIT_UNTIL(count_stored("OUT") > 0);
-    cr_assert_eq(kill(server.pid, SIGSTOP), 0);
+    stop_process(server.nodes[0].pid);
     int64_t began = rk_now_ns();
     end_by(&worker, SIGINT);
     cr_assert_lt(rk_now_ns() - began, 2 * SECOND);

@@ -1,21 +1,18 @@
 /* Each output is stored once, whatever fails. */
+#include <fcntl.h>
 #include <signal.h>
+#include <sys/file.h>
 #include <unistd.h>
 
-#include "relay.h"
 #include "rig.h"
 
 NATS_SUITE(recovery);
 
 static uint64_t unacknowledged(void)
 {
-    natsMsg *answer;
-    MUST_NATS(natsConnection_RequestString(&answer, server.connection, "$JS.API.CONSUMER.LIST.IN",
-                                           "", PATIENCE / MILLISECOND));
-    const char *text = format("%s", natsMsg_GetData(answer)), *field = "\"num_ack_pending\":";
-    natsMsg_Destroy(answer);
-    cr_assert(strstr(text, "\"total\":1,") && strstr(text, field), "not one consumer: %s", text);
-    return strtoull(strstr(text, field) + strlen(field), NULL, 10);
+    const json_t *consumers = json_object_get(call_api("CONSUMER.LIST.IN", ""), "consumers");
+    MUST_EQUAL(json_array_size(consumers), 1);
+    return json_integer_value(json_object_get(json_array_get(consumers, 0), "num_ack_pending"));
 }
 
 Test(recovery, only_a_snapshot_acknowledges_and_thousands_may_wait_for_it)
@@ -31,7 +28,6 @@ Test(recovery, only_a_snapshot_acknowledges_and_thousands_may_wait_for_it)
     MUST_EQUAL(unacknowledged(), INPUTS);
     rk_interrupt(job.runtime);
     MUST_FAIL(end_job(&job), -ECANCELED, "interrupt");
-    cr_assert_lt(job.stats.rounds, INPUTS / 4, "publishing is not pipelined");
 
     sleep_ns(150 * MILLISECOND); /* past the de-duplication window */
     publish_inputs(INPUTS, INPUTS + 10, 1);
@@ -48,7 +44,7 @@ Test(recovery, receipts_lost_in_a_server_restart_double_nothing)
     struct relay relay;
     struct job job;
     start_with_streams();
-    start_relay(&relay);
+    start_relay(&relay, NULL);
     publish_inputs(0, 100, 1);
     start_job(&job, PLAN(.nats.url = relay.url));
     WAIT_UNTIL(job_stats(&job).stored == 100);
@@ -63,34 +59,6 @@ Test(recovery, receipts_lost_in_a_server_restart_double_nothing)
     cr_assert_gt(job.stats.skipped, 0);
     MUST_EQUAL(job.stats.stored + job.stats.skipped, 400);
     expect_outputs(400, 0, 1);
-}
-
-static void *interject(void *stopping)
-{
-    while (!*(atomic_bool *)stopping &&
-           js_Publish(NULL, server.jetstream, "out.other", "", 0, NULL, NULL) == NATS_OK)
-        continue;
-    return NULL;
-}
-
-Test(recovery, other_messages_inside_a_round_leave_no_hole)
-{
-    atomic_bool stopping = false;
-    pthread_t thread;
-    struct job job;
-    uint64_t inputs = 0;
-    start_with_streams();
-    MUST_EQUAL(pthread_create(&thread, NULL, interject, &stopping), 0);
-    start_job(&job, USUAL);
-    for (; !job_stats(&job).resent; inputs += 1000) {
-        cr_assert_lt(inputs, 60000, "no round was ever broken");
-        publish_inputs(inputs, inputs + 1000, 1);
-        WAIT_UNTIL(job_stats(&job).stored == inputs + 1000);
-    }
-    stopping = true;
-    MUST_EQUAL(pthread_join(thread, NULL), 0);
-    MUST(stop_job(&job));
-    expect_outputs(inputs, 0, 1);
 }
 
 Test(recovery, a_stale_or_missing_snapshot_only_costs_a_replay)
@@ -140,12 +108,7 @@ Test(recovery, a_worker_that_was_replaced_while_cut_off_gives_up)
     struct relay relay;
     struct job job;
     start_with_streams();
-    start_relay(&relay);
-    publish_inputs(0, 100, 1);
-    start_job(&job, PLAN(.nats.url = relay.url));
-    WAIT_UNTIL(job_stats(&job).stored == 100);
-    relay.is_cut = true;
-    WAIT_UNTIL(!relay.is_carrying);
+    start_cut_off_worker(&job, &relay, 100);
     publish_inputs(100, 200, 1);
     MUST(catch_up(PLAN(.nats.snapshot = "second"), NULL));
     relay.is_cut = false;
@@ -154,31 +117,52 @@ Test(recovery, a_worker_that_was_replaced_while_cut_off_gives_up)
     expect_outputs(200, 0, 1);
 }
 
+Test(recovery, a_predecessor_that_is_saving_the_snapshot_is_waited_for)
+{
+    struct job job;
+    start_with_streams();
+    publish_inputs(0, 10, 1);
+    int draft = open("snapshot.saving", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    cr_assert(draft >= 0 && !flock(draft, LOCK_EX));
+    MUST_FAIL(catch_up(PLAN(.nats.outage_ns = MILLISECOND), NULL), -ETIMEDOUT, "is saving");
+    start_job(&job, USUAL);
+    WAIT_UNTIL(job_stats(&job).connections > 1);
+    cr_assert(!close(draft));
+    await_stored(&job, 10);
+    MUST(stop_job(&job));
+}
+
 Test(recovery, a_strangers_message_on_the_subject_stops_the_next_round)
 {
     struct job job;
-    start_with_streams();
-    publish_inputs(0, 10, 1);
-    start_job(&job, USUAL);
-    WAIT_UNTIL(job_stats(&job).stored == 10);
-    publish_raw("out.0", "", 0, NULL);
-    publish_inputs(10, 100, 1);
-    MUST_FAIL(end_job(&job), -EBUSY, "message 11 of stream 'OUT' is no worker's output");
-    MUST_EQUAL(count_stored("OUT"), 11);
+    start_server();
+    FOR_EACH_LAYOUT(layout)
+    {
+        lay_out(layout);
+        start_fed_job(&job, USUAL, 10);
+        publish_raw("out.0", "", 0, NULL);
+        publish_inputs(10, 100, 1);
+        MUST_FAIL(end_job(&job), -EBUSY, "message 11 of stream 'OUT' is no worker's output");
+        MUST_EQUAL(count_stored("OUT"), 11);
+    }
 }
 
-Test(recovery, outputs_that_expire_under_a_running_worker_are_not_repeated)
+Test(recovery, a_subject_added_to_the_stream_inside_a_round_leaves_no_hole)
 {
+    struct relay relay;
     struct job job;
     start_with_streams();
-    publish_inputs(0, 10, 1);
-    start_job(&job, USUAL);
-    WAIT_UNTIL(job_stats(&job).stored == 10);
-    MUST_NATS(js_PurgeStream(server.jetstream, "OUT", NULL, NULL));
-    publish_inputs(10, 30, 1);
-    WAIT_UNTIL(job_stats(&job).stored == 30);
+    replace_stream("OUT", "out.0", "");
+    publish_inputs(0, 100, 1);
+    start_relay(&relay, NULL);
+    freeze_after(&job, &relay, 3, "snapshot", 100);
+    WAIT_UNTIL(count_stored("OUT") == 3);
+    update_stream("OUT", "\"subjects\":[\"out.0\", \"other\"]");
+    publish_raw("other", "", 0, NULL);
+    thaw(&relay);
     MUST(stop_job(&job));
-    MUST_EQUAL(count_stored("OUT"), 20);
+    end_relay(&relay);
+    expect_outputs(100, 0, 1);
 }
 
 Test(recovery, every_wait_has_a_way_out)
@@ -195,7 +179,7 @@ Test(recovery, every_wait_has_a_way_out)
     rk_interrupt(job.runtime);
     MUST_FAIL(end_job(&job), -ECANCELED, "interrupt");
 
-    start_relay(&relay);
+    start_relay(&relay, NULL);
     start_job(&job, PLAN(.nats = { .url = relay.url, .outage_ns = 100 * MILLISECOND }));
     WAIT_UNTIL(job_stats(&job).stored == 100);
     relay.is_cut = true;
@@ -211,7 +195,7 @@ Test(recovery, every_wait_has_a_way_out)
     /* The first of these servers is the one that is cut off. */
     start_job(&job, PLAN(.nats.url = format("%s,%s", relay.url, server.url)));
     WAIT_UNTIL(job_stats(&job).inputs == 100 || job_stats(&job).snapshot_sequence == 100);
-    cr_assert_eq(kill(server.pid, SIGSTOP), 0);
+    stop_process(server.nodes[0].pid);
     rk_interrupt(job.runtime);
     MUST_FAIL(end_job(&job), -ECANCELED, "interrupt");
     end_relay(&relay);

@@ -5,15 +5,34 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "server.h"
-
 enum { LOOK_MS = 5 };
 
-static struct sockaddr_in loopback(int port)
+static void apply_swap(const struct swap *swap, char *bytes, size_t length)
 {
-    return (struct sockaddr_in){ .sin_family = AF_INET,
-                                 .sin_port = htons(port),
-                                 .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+    for (char *at; swap && (at = memmem(bytes, length, swap->from, strlen(swap->from)));)
+        memcpy(at, swap->to, strlen(swap->from));
+}
+
+static bool pass_on(int to, const char *bytes, ssize_t length)
+{
+    return send(to, bytes, length, MSG_NOSIGNAL) == length;
+}
+
+static bool pass_to_server(struct relay *relay, int upstream, const char *bytes, ssize_t length)
+{
+    static const char output[] = "HPUB out.";
+    const char *end = bytes + length, *at = bytes;
+    while (relay->outputs_left >= 0 && (at = memmem(at, end - at, output, strlen(output)))) {
+        if (relay->outputs_left-- == 0) {
+            if (!pass_on(upstream, bytes, at - bytes))
+                return false;
+            bytes = at;
+            for (relay->is_frozen = true; relay->is_frozen && !relay->ending;)
+                sleep_ns(MILLISECOND);
+        }
+        at++;
+    }
+    return pass_on(upstream, bytes, end - bytes);
 }
 
 static void carry(struct relay *relay, int worker, int upstream)
@@ -30,9 +49,11 @@ static void carry(struct relay *relay, int worker, int upstream)
             ssize_t length = read(ends[from].fd, bytes, sizeof bytes);
             if (length <= 0)
                 return;
+            apply_swap(relay->swap, bytes, length);
             if (from && memmem(bytes, length, receipt, strlen(receipt)))
                 losing |= atomic_exchange(&relay->loses_receipts, false);
-            if (!(from && losing) && send(ends[!from].fd, bytes, length, MSG_NOSIGNAL) != length)
+            if (from ? !losing && !pass_on(worker, bytes, length)
+                     : !pass_to_server(relay, upstream, bytes, length))
                 return;
         }
 }
@@ -40,7 +61,9 @@ static void carry(struct relay *relay, int worker, int upstream)
 static void *serve(void *argument)
 {
     struct relay *relay = argument;
-    const struct sockaddr_in address = loopback(relay->server_port);
+    const struct sockaddr_in address = { .sin_family = AF_INET,
+                                         .sin_port = htons(relay->server_port),
+                                         .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
     const int on = 1;
     while (!relay->ending) {
         if (poll(&(struct pollfd){ relay->listener, POLLIN }, 1, LOOK_MS) != 1)
@@ -58,17 +81,20 @@ static void *serve(void *argument)
     return NULL;
 }
 
-void start_relay(struct relay *relay)
+void start_relay(struct relay *relay, const struct node *node)
 {
-    struct sockaddr_in address = loopback(0);
-    socklen_t size = sizeof address;
-    *relay = (struct relay){ .listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0),
-                             .server_port = server.port };
-    cr_assert(!bind(relay->listener, (struct sockaddr *)&address, size) &&
-              !listen(relay->listener, 4) &&
-              !getsockname(relay->listener, (struct sockaddr *)&address, &size));
-    relay->url = format("nats://127.0.0.1:%d", ntohs(address.sin_port));
+    int port;
+    *relay = (struct relay){ .outputs_left = -1,
+                             .listener = bind_loopback(&port),
+                             .server_port = (node ? node : server.nodes)->port };
+    cr_assert(!listen(relay->listener, 4));
+    relay->url = format("nats://127.0.0.1:%d", port);
     MUST_EQUAL(pthread_create(&relay->thread, NULL, serve, relay), 0);
+}
+
+void thaw(struct relay *relay)
+{
+    relay->is_frozen = false;
 }
 
 void end_relay(struct relay *relay)

@@ -33,11 +33,13 @@ static void *run_job(void *argument)
     struct job *job = argument;
     job->status = rk_nats_run(job->worker);
     snprintf(job->error, sizeof job->error, "%s", rk_last_error());
+    job->has_ended = true;
     return NULL;
 }
 
 void launch_job(struct job *job)
 {
+    job->has_ended = false;
     MUST_EQUAL(pthread_create(&job->thread, NULL, run_job, job), 0);
 }
 
@@ -60,7 +62,11 @@ int end_job(struct job *job)
     cr_assert_eq(pthread_timedjoin_np(job->thread, NULL, &deadline), 0, "the worker runs on");
     job->stats = job_stats(job);
     MUST(rk_nats_close(job->worker));
-    MUST(rk_close(job->runtime));
+    /* A run that ends early may leave failed messages that no call has told of. */
+    int closed = rk_close(job->runtime);
+    cr_assert(!closed || (closed == -ENOMSG && job->status && job->status != -ENOMSG),
+              "rk_close gave %d after a run that gave %d: %s", closed, job->status,
+              rk_last_error());
     rk_set_last_error(job->error);
     return job->status;
 }
@@ -69,6 +75,22 @@ int stop_job(struct job *job)
 {
     rk_nats_stop(job->worker);
     return end_job(job);
+}
+
+void freeze_after(struct job *job, struct relay *relay, int outputs, const char *snapshot,
+                  uint64_t inputs)
+{
+    /* A successor then need not wait for an answer to its claim. */
+    static const struct swap hidden_claim = { "SUB _RK.claim.", "SUB _RK.other." };
+    relay->swap = &hidden_claim;
+    relay->outputs_left = outputs;
+    MUST(open_job(
+        job, PLAN(.nats = { .url = relay->url, .snapshot = snapshot, .snapshot_ns = RK_FOREVER })));
+    MUST(rk_pause(job->totals));
+    launch_job(job);
+    WAIT_UNTIL(job_stats(job).inputs == inputs);
+    MUST(rk_resume(job->totals));
+    WAIT_UNTIL(relay->is_frozen);
 }
 
 int catch_up(struct plan plan, rk_nats_stats *stats)
@@ -80,4 +102,45 @@ int catch_up(struct plan plan, rk_nats_stats *stats)
     if (stats)
         *stats = job.stats;
     return status;
+}
+
+void await_stored(struct job *job, uint64_t outputs)
+{
+    WAIT_UNTIL(job->has_ended || job_stats(job).stored + job_stats(job).skipped >= outputs);
+    cr_assert(!job->has_ended, "the worker gave %d: %s", job->status, job->error);
+}
+
+void start_fed_job(struct job *job, struct plan plan, uint64_t inputs)
+{
+    publish_inputs(0, inputs, 1);
+    start_job(job, plan);
+    await_stored(job, inputs);
+}
+
+void start_cut_off_worker(struct job *job, struct relay *relay, uint64_t inputs)
+{
+    start_relay(relay, NULL);
+    start_fed_job(job, PLAN(.nats.url = relay->url), inputs);
+    relay->is_cut = true;
+    WAIT_UNTIL(!relay->is_carrying);
+}
+
+void expect_quiet_partition_to_go_on(void)
+{
+    struct job job;
+    publish_inputs(0, 10, 1);
+    start_job(&job, PLAN(.nats.snapshot_ns = 10 * MILLISECOND));
+    publish_raw("in.1", "", 0, NULL);
+    WAIT_UNTIL(job_stats(&job).snapshot_sequence == 11);
+    delete_all("IN");
+    publish_inputs(10, 20, 1);
+    await_stored(&job, 20);
+    MUST(stop_job(&job));
+
+    publish_raw("in.1", "", 0, NULL);
+    MUST(catch_up(USUAL, NULL));
+    delete_all("IN");
+    publish_inputs(20, 30, 1);
+    MUST(catch_up(USUAL, NULL));
+    expect_outputs(30, 0, 1);
 }

@@ -1,7 +1,12 @@
-/* A nats-server of the test's own, on loopback, with its store in the test's folder. */
+/* The test's own nats-server, or cluster of three, on loopback and with stores in the test's
+ * folder.
+ *
+ * It is the system's server, unless RK_TEST_NATS holds the word "current": then it is the one that
+ * tools/dev installs. With the word "cluster" there, three run and streams have three replicas. */
 #ifndef TESTS_NATS_SERVER_H
 #define TESTS_NATS_SERVER_H
 
+#include <jansson.h>
 #include <nats/nats.h>
 
 #include "examples/harness.h"
@@ -15,23 +20,44 @@
                            nats_GetLastError(NULL));                                 \
     } while (0)
 
-extern struct server {
+enum { CLUSTER_SIZE = 3 };
+
+struct node {
     pid_t pid;
-    int port;
-    const char *url;
+    int port, route_port;
+};
+
+extern struct server {
+    /* A test may set these before it starts the server. */
+    bool is_cluster;
+    const char *settings; /* for the jetstream block of its configuration */
+
+    struct node nodes[CLUSTER_SIZE];
+    int node_count;
+    const char *url;            /* of every node */
     natsConnection *connection; /* the test's own */
     jsCtx *jetstream;
 } server;
 
-/* The first time the server picks its port, and later it takes the same one. Skips the test if
- * there is no nats-server. */
+/* Starts the nodes that are not running, each on its old port. Skips the test if the program is not
+ * installed. */
 void start_server(void);
 void kill_server(void);
+void kill_node(struct node *node);
 
-/* Starts it with the streams IN, of in.>, and OUT, of out.>. */
-void start_with_streams(void);
-jsStreamConfig stream_config(const char *name, const char *subject);
-void replace_stream(jsStreamConfig config);
+/* Returns once every thread of that child has stopped, which takes a while on a busy machine. */
+void stop_process(pid_t pid);
+
+bool uses_current_server(void);
+
+/* A socket that is bound to a free port of 127.0.0.1. */
+int bind_loopback(int *port);
+
+/* Calls $JS.API.`subject`. The answer lasts until the next call, and is NULL if none came. */
+json_t *try_api(const char *subject, const char *body);
+
+/* Repeats that until the answer is no error, as a cluster may be between leaders. */
+json_t *call_api(const char *subject, const char *body);
 
 void end_nats_test(void);
 #define NATS_SUITE(name) TestSuite(name, .init = enter_scratch_folder, .fini = end_nats_test)

@@ -34,15 +34,6 @@ void publish_raw(const char *subject, const void *data, int length, const char *
     natsMsg_Destroy(message);
 }
 
-uint64_t count_stored(const char *stream)
-{
-    jsStreamInfo *info;
-    MUST_NATS(js_GetStreamInfo(&info, server.jetstream, stream, NULL, NULL));
-    uint64_t count = info->State.Msgs;
-    jsStreamInfo_Destroy(info);
-    return count;
-}
-
 static uint64_t header_number(natsMsg *message, const char *name)
 {
     const char *text;
@@ -55,16 +46,14 @@ struct stored *read_outputs(const char *stream, const char *subject, size_t *cou
     static int readers;
     const char *name = format("reader-%d", ++readers);
     natsSubscription *subscription;
-    jsConsumerInfo *info;
-    jsConsumerConfig config;
-    MUST_NATS(jsConsumerConfig_Init(&config));
-    config.Durable = config.DeliverSubject = name;
-    config.FilterSubject = subject;
-    config.AckPolicy = js_AckNone;
-    MUST_NATS(js_AddConsumer(&info, server.jetstream, stream, &config, NULL, NULL));
-    *count = info->NumPending;
-    jsConsumerInfo_Destroy(info);
+    *count = count_on_subject(stream, subject);
     MUST_NATS(natsConnection_SubscribeSync(&subscription, server.connection, name));
+    MUST_NATS(natsSubscription_SetPendingLimits(subscription, -1, -1));
+    call_api(
+        format("CONSUMER.DURABLE.CREATE.%s.%s", stream, name),
+        format("{\"stream_name\":\"%s\", \"config\":{\"durable_name\":\"%s\", "
+               "\"deliver_subject\":\"%s\", \"filter_subject\":\"%s\", \"ack_policy\":\"none\"}}",
+               stream, name, name, subject));
 
     struct stored *outputs = keep(calloc(*count + 1, sizeof *outputs));
     for (size_t at = 0; at < *count; at++) {

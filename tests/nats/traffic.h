@@ -2,7 +2,7 @@
 #ifndef TESTS_NATS_TRAFFIC_H
 #define TESTS_NATS_TRAFFIC_H
 
-#include "server.h"
+#include "streams.h"
 
 enum { KEYS = 10 };
 
@@ -14,8 +14,6 @@ struct stored {
  * to the subject in.P, where P is its key modulo `partitions`. */
 void publish_inputs(uint64_t first, uint64_t end, unsigned partitions);
 void publish_raw(const char *subject, const void *data, int length, const char *key);
-
-uint64_t count_stored(const char *stream);
 
 /* All that the stream holds on the subject. */
 struct stored *read_outputs(const char *stream, const char *subject, size_t *count);

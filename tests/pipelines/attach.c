@@ -78,7 +78,7 @@ Test(attach, is_undone_by_one_detach_on_the_cpu_unless_it_failed)
         MUST(rk_send_params(rig.sender, &changes[at], sizeof params, PATIENCE));
     }
     send_numbers(rig.sender, 0, SHARDS, SHARDS);
-    MUST(rk_drain(rig.actor, PATIENCE));
+    MUST_FAIL(rk_drain(rig.actor, PATIENCE), -ENOMSG, "2 messages failed");
     MUST(rk_close(rig.runtime));
     MUST_EQUAL(attaches, 3 * SHARDS);
     MUST_EQUAL(detaches, 3 * SHARDS);

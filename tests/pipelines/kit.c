@@ -62,7 +62,7 @@ void expect_end(rk_receiver *receiver)
 
 void expect_counts(rk_actor *actor, uint64_t processed, uint64_t dropped, uint64_t failed)
 {
-    MUST(rk_drain(actor, PATIENCE));
+    drain_despite_failures(actor);
     rk_actor_stats stats = actor_stats(actor);
     MUST_EQUAL(stats.block.messages_processed, processed);
     MUST_EQUAL(stats.block.messages_dropped, dropped);

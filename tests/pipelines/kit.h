@@ -11,7 +11,7 @@
 
 #include "messages.h"
 
-extern const rk_module flow_actors, port_actors, team_actors, time_actors;
+extern const rk_module byte_actors, flow_actors, port_actors, team_actors, time_actors;
 
 /* For showing that something does not happen. A slow machine can only make such a check pass. */
 #define A_WHILE (20 * MILLISECOND)

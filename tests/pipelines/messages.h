@@ -52,6 +52,14 @@ typedef struct report {
     int64_t time;
 } report;
 
+/* byte_actors.c */
+
+enum { NARROW_BYTES = 32, MIDDLING_BYTES = 101, BULKY_BYTES = 1001, MARK = 0xa5 };
+
+/* What a handler does with the whole of `in`. The last makes the key the output's length. */
+enum { COPY, COPY_IF_MARKED, COPY_AND_TRIM };
+typedef uint32_t handling;
+
 /* team_actors.c */
 
 enum { FRAME_SAMPLES = 832, MOST_PEAKS = 24, TABLE_ENTRIES = 16 };

@@ -81,10 +81,10 @@ Test(shards, by_modulo_group_keys_by_their_remainder)
     }
 }
 
-Test(shards, without_state_share_even_a_single_key_evenly)
+Test(shards, that_are_spread_evenly_share_even_a_single_key)
 {
     for (enum feed feed = 0; feed < FEED_COUNT; feed++) {
-        struct spread spread = observe(feed ? RK_SPREAD_EVENLY : RK_SPREAD_DEFAULT, feed, 1);
+        struct spread spread = observe(RK_SPREAD_EVENLY, feed, 1);
         for (int shard = 0; shard < SHARDS; shard++)
             MUST_EQUAL(spread.loads[shard], COUNT / SHARDS);
     }

@@ -97,7 +97,8 @@ Test(teams, that_emit_too_much_fail_that_message_and_keep_its_state)
 {
     weights params = make_weights(test_seed());
     struct rig rig =
-        open_rig(&team_actors, "wide_survey", &(struct rig_opts){ .actor = { PARAMS(params) } });
+        open_rig(&team_actors, "wide_survey",
+                 &(struct rig_opts){ .actor = { PARAMS(params), .on_error = RK_ERROR_IGNORE } });
     int64_t total = 0;
     cr_assert_gt(check_frame(&rig, &params, &total, 0, 300, 2 * MOST_PEAKS), MOST_PEAKS);
     cr_assert_gt(check_frame(&rig, &params, &total, 0, 10, 1), 0);

@@ -154,3 +154,16 @@ Test(ends, of_teams_flush_more_keys_than_a_ring_holds_down_a_chain)
 {
     check_flush("team_window", 12, 1);
 }
+
+Test(ticks, that_fail_are_told_each_time_also_after_a_failed_message)
+{
+    struct rig rig = open_rig(&time_actors, "grumble", NULL);
+    send_numbers(rig.sender, 0, 2, OWN_KEYS);
+    MUST_FAIL(rk_drain(rig.actor, PATIENCE), -ENOMSG, "2 messages failed");
+    for (int64_t time = 1; time <= 2; time++) {
+        MUST(rk_send_tick(rig.sender, time, PATIENCE));
+        MUST_FAIL(rk_drain(rig.actor, PATIENCE), -ENOMSG, "2 hooks failed, the last with code -34");
+    }
+    expect_counts(rig.actor, 0, 0, 2);
+    MUST(rk_close(rig.runtime));
+}

@@ -86,6 +86,17 @@ RK_ON_END(sign_off)
     return tell(out, BY_END, 0, 0);
 }
 
+/* Its message fails, and so does each later tick of that key. */
+RK_LANE_ACTOR(grumble, rk_none, number, number, report)
+{
+    return -EDOM;
+}
+
+RK_ON_TICK(grumble)
+{
+    return -ERANGE;
+}
+
 /* Passes reports on as numbers, so that a window can feed a window. */
 RK_LANE_ACTOR(sum_of, rk_none, rk_none, report, number)
 {
@@ -93,4 +104,4 @@ RK_LANE_ACTOR(sum_of, rk_none, rk_none, report, number)
     return 1;
 }
 
-RK_MODULE(time_actors, window, team_window, stamp, sign_off, sum_of);
+RK_MODULE(time_actors, window, team_window, stamp, sign_off, grumble, sum_of);

@@ -52,11 +52,11 @@ add_ptx(90 90)
 add_ptx(bare 90 -DKEEPS_NOTHING)
 add_custom_target(planted-ptx DEPENDS "${ptx}.75.ptx" "${ptx}.90.ptx" "${ptx}.bare.ptx")
 
-add_library(planted-parts STATIC chain.c results.c streams.c traffic.c)
+add_library(planted-parts STATIC chain.c results.c reuse.c streams.c traffic.c)
 rk_add_actors(planted-parts actors.c CPU_ONLY)
 target_link_libraries(planted-parts PRIVATE rk::rk_static)
 target_include_directories(planted-parts PRIVATE
-    "${PROJECT_SOURCE_DIR}/tests" "${PROJECT_SOURCE_DIR}/runtime")
+    "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/tests" "${PROJECT_SOURCE_DIR}/runtime")
 add_dependencies(planted-parts gpusim planted-ptx)
 string(APPEND settings
     "SIMULATOR='${PROJECT_BINARY_DIR}/gpusim'\n"

@@ -149,13 +149,13 @@ RK_ON_TICK(small_team)
 
 /* Its outputs are large enough for the whole block to copy them. It has more warps than a lane
  * actor's round has work for. */
-RK_TEAM_ACTOR(team, rk_none, uint32_t, frame, tile)
+RK_TEAM_ACTOR(team, rk_none, uint32_t, frame, panel)
 {
-    DIGEST(TILE_WORDS);
+    DIGEST(PANEL_WORDS);
 }
 RK_TRAITS(team, .max_outputs = MOST_OUTPUTS, .scratch = sizeof(uint32_t[PICKS]), .threads = 288);
 
-RK_TEAM_ACTOR(wide, int32_t, uint32_t, tile, note)
+RK_TEAM_ACTOR(wide, int32_t, uint32_t, panel, note)
 {
     DIGEST(NOTE_WORDS);
 }

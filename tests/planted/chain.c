@@ -4,7 +4,7 @@
 #include <rk/device/base.h>
 #include <unistd.h>
 
-enum { STALE_MESSAGES = 3 };
+enum { STALE_MESSAGES = 3, FEW_LETTERS = 8 };
 
 static rk_actor *spawn(rk_runtime *runtime, const struct stream *stream, uint32_t stage,
                        const rk_buffer_binding *buffer)
@@ -21,10 +21,11 @@ static rk_actor *spawn(rk_runtime *runtime, const struct stream *stream, uint32_
                            .when_full = stream->when_full,
                            .buffers = is_bound ? buffer : NULL,
                            .buffer_count = is_bound,
-                           .on_error = stream->on_error,
+                           .on_error = stream->on_error ? stream->on_error : RK_ERROR_IGNORE,
                            .max_restarts = RK_MAX_RESTARTS,
                            .backoff_ns = 1,
-                           .dead_letters = stream->messages + STALE_MESSAGES };
+                           .dead_letters =
+                               stream->reuse ? FEW_LETTERS : stream->messages + STALE_MESSAGES };
     rk_actor *actor;
     set_up(rk_spawn(runtime, stream->types[stage], &opts, &actor));
     return actor;

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ring/ring.h"
+#include "ring/handover.h"
 #include "verdict.h"
 
 enum { CAPACITY = 3, MESSAGES = 20, MARKER = 1000 };
@@ -130,23 +130,23 @@ static void await_list(void)
         sched_yield();
 }
 
-static void *arm_bell(void *unused)
+static void *arm_notifier(void *unused)
 {
     beside[0] = MARKER;
-    rk_bell_arm(&ring.filled, RK_FIRST_POSITION);
+    rk_ring_arm(&ring.host, RK_RING_FILLED, RK_FIRST_POSITION);
     return unused;
 }
 
-static void strike_once_armed(void)
+static void fire_once_armed(void)
 {
-    while (!rk_load_relaxed(&ring.filled.state))
+    while (!rk_load_relaxed(&rk_ring_notifier(&ring.host, RK_RING_FILLED)->state))
         sched_yield();
-    rk_bell_ring(&ring.filled);
+    rk_ring_notify(&ring.host, RK_RING_FILLED);
 }
 
-static void relay_until_armed(void)
+static void watch_until_armed(void)
 {
-    while (!rk_bell_relay(&ring.filled, rk_load_relaxed(ring.host.doorbell)))
+    while (!rk_ring_watch(&ring.host, RK_RING_FILLED, rk_load_relaxed(ring.host.doorbell)))
         sched_yield();
 }
 
@@ -160,7 +160,7 @@ static void *replace_ring(void *unused)
 
 static void await_replacement(void)
 {
-    while (rk_ring_fate(&ring) != RK_RING_REPLACED)
+    while (rk_ring_state(&input.ring) != RK_RING_REPLACED)
         sched_yield();
 }
 
@@ -171,7 +171,7 @@ static void refuse_torn_copies(void)
     for (int late = RK_DOORBELL_HEADER; late <= RK_DOORBELL_WORDS; late++) {
         for (int word = RK_DOORBELL_HEADER; word < RK_DOORBELL_WORDS; word++)
             ring.host.doorbell[word] = rk_doorbell_word(input.next - (word == late), 1);
-        expect(rk_ring_read_copy(&input, data), late == RK_DOORBELL_WORDS);
+        expect(rk_ring_read_inline(&input, data), late == RK_DOORBELL_WORDS);
     }
     await_child();
 }
@@ -184,20 +184,22 @@ static const struct way {
     struct rk_ring_shape shape;
     bool by_kernel; /* which has a word of its own for credits */
 } ways[] = {
-    { "stamp", send_by_room, by_stamp, .shape = { RK_RING_ON_CPU, CAPACITY } },
-    { "visible", send_by_room, by_visible, .shape = { RK_RING_FROM_GPU, CAPACITY } },
-    { "positions", send_by_consumed, by_index, .shape = { RK_RING_ON_CPU, CAPACITY } },
+    { "stamp", send_by_room, by_stamp, .shape = { RK_RING_ON_HOST, CAPACITY } },
+    { "visible", send_by_room, by_visible, .shape = { RK_RING_FROM_DEVICE, CAPACITY } },
+    { "positions", send_by_consumed, by_index, .shape = { RK_RING_ON_HOST, CAPACITY } },
     /* One at a time, as the next message replaces the copy. */
-    { "copy", send_by_room, by_copy, .shape = { RK_RING_TO_GPU, 1, .copies_newest = true } },
-    { "kernel", send_by_room, by_stamp, .shape = { RK_RING_TO_GPU, CAPACITY }, .by_kernel = true },
+    { "copy", send_by_room, by_copy, .shape = { RK_RING_TO_DEVICE, 1, .has_inline_record = true } },
+    { "kernel", send_by_room, by_stamp, .shape = { RK_RING_TO_DEVICE, CAPACITY },
+      .by_kernel = true },
     { "retained", send_by_room, by_stamp,
-      .shape = { RK_RING_TO_GPU, CAPACITY, .retaining_slots = CAPACITY + 1 }, .by_kernel = true },
+      .shape = { RK_RING_TO_DEVICE, CAPACITY, .retaining_slots = CAPACITY + 1 },
+      .by_kernel = true },
     { "replaced", replace_ring, .await = await_replacement },
     { "child", wake_child, .await = await_child },
     { "parent", wake_child, .await = await_parent },
     { "list", wake_child, .await = await_list },
-    { "strike", arm_bell, .await = strike_once_armed },
-    { "relay", arm_bell, .await = relay_until_armed },
+    { "fire", arm_notifier, .await = fire_once_armed },
+    { "watch", arm_notifier, .await = watch_until_armed },
     { "torn", wake_child, .await = refuse_torn_copies },
 };
 
@@ -206,7 +208,7 @@ static int hand_over(const struct way *way)
     struct rk_ring_shape shape = way->shape;
     shape.stride = sizeof(uint64_t);
     size_t bytes = rk_ring_bytes(shape);
-    void *memory = aligned_alloc(alignof(struct rk_ring_head), bytes);
+    void *memory = aligned_alloc(RK_PART_ALIGNMENT, bytes);
     if (!memory)
         return VERDICT_NOT_RUN;
     ring.shared = (struct rk_memory){ memset(memory, 0, bytes), memory, bytes };
@@ -216,11 +218,11 @@ static int hand_over(const struct way *way)
                                .run_end = RK_FIRST_POSITION };
     if (way->by_kernel) {
         rk_ring_hand_to(&ring, true, RK_FIRST_POSITION);
-        input.ring = ring.device;
+        input.ring = rk_ring_device_view(&ring);
     }
     rk_waiter_init(&parent, NULL);
     rk_waiter_init(&child, &parent);
-    rk_bell_init(&ring.filled, &parent, NULL);
+    ring.targets[RK_RING_FILLED].sleeper = &parent;
 
     pthread_t giver;
     if (pthread_create(&giver, NULL, way->give, NULL))

@@ -14,7 +14,7 @@ enum { ANSWER, FORGET, FAIL, KEEP_SILENT, DEED_BITS = 2 };
 enum {
     NOTE_WORDS = 5,     /* 20 bytes: it fits the doorbell, and most bursts have ragged ends */
     PARCEL_WORDS = 36,  /* it needs a wide doorbell, and more than one load of a warp */
-    TILE_WORDS = 700,   /* few enough for a team to take several in a batch */
+    PANEL_WORDS = 700,  /* few enough for a team to take several in a batch */
     FRAME_WORDS = 4800, /* more than a block fetches in one trip */
     SLAB_WORDS = 16385, /* enough to get movers, and with ragged ends */
     PICKS = 600, /* words of a frame that a team looks at: work for every thread of two blocks */
@@ -31,9 +31,9 @@ typedef struct parcel {
     uint32_t words[PARCEL_WORDS];
 } parcel;
 
-typedef struct tile {
-    uint32_t words[TILE_WORDS];
-} tile;
+typedef struct panel {
+    uint32_t words[PANEL_WORDS];
+} panel;
 
 typedef struct frame {
     uint32_t words[FRAME_WORDS];

@@ -52,9 +52,11 @@ void results_learn(struct results *results, const rk_module *module, const struc
     set_up(rk_open(module, &opts, &runtime));
     struct chain chain = chain_build(runtime, stream, &(rk_buffer_binding){ .host = words }, true);
     set_up(rk_start(runtime));
-    while (chain.sent < stream->messages)
-        if (!chain_send(&chain, stream->messages))
-            set_up(rk_drain(chain.stages[0], PATIENCE_NS));
+    while (chain.sent < stream->messages) {
+        int drained =
+            chain_send(&chain, stream->messages) ? 0 : rk_drain(chain.stages[0], PATIENCE_NS);
+        set_up(drained == -ENOMSG ? 0 : drained); /* the dead letters are taken below */
+    }
     chain_end_stream(&chain);
 
     struct result result;

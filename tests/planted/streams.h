@@ -16,6 +16,9 @@ enum pace {
     UNREAD, /* each comes after a pause, and outputs are read only when the rings are full */
 };
 
+/* What the GPU writes over again and again; see reuse.h. */
+enum reuse { NO_REUSE, REUSES_LETTERS, REUSES_SAVES };
+
 struct stream {
     const char *name;
     const char *types[MOST_STAGES];
@@ -41,7 +44,8 @@ struct stream {
     bool
         arrives_whole; /* no poll sees a part of a send, so lone messages stay on their short way */
     bool fails_over;   /* early on, after a checkpoint */
-    uint32_t repeats;  /* on new actors, for what can go wrong once in a stream */
+    enum reuse reuse;
+    uint32_t repeats; /* on new actors, for what can go wrong once in a stream */
 };
 
 extern const struct stream streams[];

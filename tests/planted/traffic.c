@@ -1,14 +1,14 @@
 /* planted-traffic PTX STREAM sends a stream through that GPU code and checks every result.
  * Without arguments it lists the streams. */
-#include <dlfcn.h>
 #include <rk/device/module.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "backend/cuda/driver.h"
-#include "gpusim/gpusim.h"
+#include "engine/cuda/driver.h"
 #include "results.h"
+#include "reuse.h"
+#include "simulator.h"
 
 enum { LONGEST_PTX = 16 << 20, CHECKPOINT_US = 2000, PAUSE_US = 3000, GLANCE_NS = 1000000 };
 enum { LONGEST_RUN_S = 40 };
@@ -39,17 +39,6 @@ static rk_buffer_binding map_buffer(void)
         cu.cuMemHostGetDevicePointer(&buffer.device, buffer.host, 0))
         give_verdict(VERDICT_NOT_RUN, why);
     return buffer;
-}
-
-#define SIMULATOR(function) ((gpusim_##function##_fn *)find_in_simulator("gpusim_" #function))
-
-static void *find_in_simulator(const char *name)
-{
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW),
-         *function = driver ? dlsym(driver, name) : NULL;
-    if (!function)
-        give_verdict(VERDICT_NOT_RUN, "this needs the simulated GPU");
-    return function;
 }
 
 /* The kernel is idle when it saves, so no later fence covers for the save's own. */
@@ -159,7 +148,9 @@ static rk_runtime *open_gpu(const struct stream *stream, const char *ptx)
                              .residency = stream->is_leased ? RK_EVENT_DRIVEN : RK_RESIDENT,
                              .deadline_ns = PATIENCE_NS,
                              .silence_ns = RK_FOREVER,
-                             .checkpoint_ns = stream->fails_over ? 1000 * CHECKPOINT_US : 0 };
+                             .checkpoint_ns = stream->fails_over || stream->reuse == REUSES_SAVES
+                                                  ? 1000 * CHECKPOINT_US
+                                                  : 0 };
     rk_runtime *runtime;
     const int status = rk_open(&module, &opts, &runtime);
     if (status && strstr(rk_last_error(), "intact")) /* the handshake has caught it */
@@ -172,13 +163,19 @@ static rk_runtime *open_gpu(const struct stream *stream, const char *ptx)
 static void try_stream(const struct stream *stream, const char *ptx)
 {
     static struct results results;
-    results_learn(&results, &planted, stream);
+    if (!stream->reuse)
+        results_learn(&results, &planted, stream);
     const rk_buffer_binding buffer = stream->has_buffer ? map_buffer() : (rk_buffer_binding){ 0 };
     rk_runtime *runtime = open_gpu(stream, ptx);
     for (uint32_t round = 0; round <= stream->repeats; round++) {
         check(rk_gpu_suspend(runtime, PATIENCE_NS)); /* or each step would cost a launch */
         struct chain chain = chain_build(runtime, stream, &buffer, false);
+        declare_host_reads(runtime, &chain);
         set_up(rk_gpu_resume(runtime));
+        if (stream->reuse) {
+            run_reusing(runtime, &chain);
+            continue;
+        }
         results_rewind(&results);
         (stream->counts_fences ? run_counting_fences : run)(&results, &chain);
         chain_end_stream(&chain);

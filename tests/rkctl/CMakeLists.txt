@@ -24,6 +24,12 @@ rk_add_test(rkctl-control INTERNAL
     DEPENDS rkctl rkctl-subject)
 rk_add_actors(rkctl-control "${number_actors}" CPU_ONLY)
 
+rk_add_test(rkctl-transfer INTERNAL
+    SOURCES transfer.c launch.c ${shared_sources}
+    LIBRARIES PkgConfig::JANSSON
+    DEPENDS rkctl rkctl-subject)
+rk_add_actors(rkctl-transfer transfer_actors.c CPU_ONLY)
+
 rk_add_test(rkctl-move INTERNAL CUDA_ONLY LABELS once
     SOURCES move.c ${shared_sources}
     ACTORS "${number_actors}"

@@ -1,16 +1,17 @@
 /* The control socket: rkctl's requests, and callers and owners that misbehave. */
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "control/protocol.h"
 #include "graph/graph.h"
 #include "launch.h"
 #include "program.h"
+#include "stats/stats_folder.h"
+#include "supervisor/control/callers.h"
 #include "support/numbers.h"
-#include "telemetry/stats_folder.h"
 
 static void set_up(void)
 {
@@ -45,12 +46,18 @@ static int dial(void)
     return dial_at(address_of("pipe"));
 }
 
-static struct rk_control_reply exchange(int fd, const void *bytes, size_t size)
+static struct rk_control_reply await_reply(int fd)
 {
     struct rk_control_reply reply;
-    MUST_EQUAL(send(fd, bytes, size, MSG_NOSIGNAL), size);
     MUST_EQUAL(poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, PATIENCE / MILLISECOND), 1);
     MUST_EQUAL(recv(fd, &reply, sizeof reply, 0), sizeof reply);
+    return reply;
+}
+
+static struct rk_control_reply exchange(int fd, const void *bytes, size_t size)
+{
+    MUST_EQUAL(send(fd, bytes, size, MSG_NOSIGNAL), size);
+    struct rk_control_reply reply = await_reply(fd);
     close(fd);
     return reply;
 }
@@ -115,6 +122,31 @@ Test(control, garbage_and_silent_callers_harm_nobody)
 
     echo_numbers(&rig, 0, 5);
     MUST(rk_control_resume("pipe", "recount", PATIENCE));
+    finish_rig(&rig);
+    for (size_t at = 0; at < COUNT_OF(silent); at++)
+        close(silent[at]);
+}
+
+static bool is_hung_up(int fd)
+{
+    return poll(&(struct pollfd){ fd, 0, 0 }, 1, 0) == 1;
+}
+
+/* Callers are let in in order, so once this is refused all before it have been seen. */
+static void await_refusal_of_garbage(void)
+{
+    MUST_EQUAL(exchange(dial(), "?", 1).status, -EPROTO);
+}
+
+Test(control, silent_callers_make_room_for_others)
+{
+    struct rig rig = open_pipe("recount", (rk_runtime_opts){ 0 });
+    int silent[RK_CONTROL_PLACES + 8];
+    for (size_t at = 0; at < COUNT_OF(silent); at++)
+        silent[at] = dial();
+    MUST(rk_control_resume("pipe", "recount", PATIENCE));
+    /* The oldest have gone, and not for having been silent too long. */
+    cr_assert(is_hung_up(silent[8]) && !is_hung_up(silent[10]));
     finish_rig(&rig);
     for (size_t at = 0; at < COUNT_OF(silent); at++)
         close(silent[at]);
@@ -195,6 +227,92 @@ static int count_sockets(void)
         count += stat(path, &status) == 0 && S_ISSOCK(status.st_mode);
     }
     return count;
+}
+
+static int dial_and_ask(const struct rk_control_request *request)
+{
+    int fd = dial();
+    MUST_EQUAL(send(fd, request, sizeof *request, MSG_NOSIGNAL), sizeof *request);
+    return fd;
+}
+
+Test(control, behind_a_long_request_callers_are_heard_and_dead_ones_dropped)
+{
+    struct rig rig = open_pipe("recount", (rk_runtime_opts){ 0 });
+    int before = count_sockets();
+    MUST(rk_graph_lock(rig.runtime));
+    int first = dial_and_ask(&pause_request), dead = dial_and_ask(&pause_request);
+    await_refusal_of_garbage();
+    close(dead);
+    WAIT_UNTIL(count_sockets() == before + 2); /* both ends of the first call */
+    rk_graph_unlock(rig.runtime);
+    MUST_EQUAL(await_reply(first).stage, RK_CONTROL_BEGUN);
+    MUST(await_reply(first).status);
+    close(first);
+    MUST(rk_close(rig.runtime));
+}
+
+static void note_order(void *order, rk_log_level level, const char *sentence)
+{
+    (void)level;
+    if (strstr(sentence, "through the control socket"))
+        ((char *)order)[strlen(order)] = strstr(sentence, "paused") ? 'p' : 'r';
+}
+
+Test(control, a_process_with_many_requests_takes_turns_with_another)
+{
+    int many[RK_CONTROL_PLACES + 8];
+    char order[COUNT_OF(many) + 2] = "";
+    struct rig rig =
+        open_pipe("recount", (rk_runtime_opts){ .log = note_order, .log_context = order });
+    struct rk_control_request resume = pause_request;
+    resume.verb = RK_CONTROL_RESUME;
+    MUST(rk_graph_lock(rig.runtime));
+    for (size_t at = 0; at < COUNT_OF(many); at++) {
+        many[at] = dial();
+        (void)send(many[at], &pause_request, sizeof pause_request, MSG_NOSIGNAL); /* or dismissed */
+    }
+    /* The connection belongs to the process that makes it, whoever uses it afterwards. */
+    struct sockaddr_un address = address_of("pipe");
+    int other = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), how;
+    pid_t child = fork_child();
+    if (child == 0)
+        _exit(connect(other, (const struct sockaddr *)&address, sizeof address) ||
+              send(other, &resume, sizeof resume, MSG_NOSIGNAL) < 0);
+    cr_assert(waitpid(child, &how, 0) == child && !how);
+    int last = dial();
+    WAIT_UNTIL(is_hung_up(last));
+    rk_graph_unlock(rig.runtime);
+
+    MUST_EQUAL(await_reply(other).stage, RK_CONTROL_BEGUN);
+    MUST(rk_close(rig.runtime));
+    cr_assert(!strncmp(order, "pr", 2), "the order was %s", order);
+    for (size_t at = 0; at < COUNT_OF(many); at++)
+        close(many[at]);
+    close(last);
+    close(other);
+}
+
+static void *resume_patiently(void *status)
+{
+    *(int *)status = rk_control_resume("pipe", "recount", PATIENCE);
+    return NULL;
+}
+
+Test(control, a_call_that_finds_no_room_asks_again)
+{
+    struct rig rig = open_pipe("recount", (rk_runtime_opts){ 0 });
+    pthread_t threads[RK_CONTROL_PLACES - 1];
+    int statuses[COUNT_OF(threads)], before = count_sockets();
+    MUST(rk_graph_lock(rig.runtime));
+    for (size_t at = 0; at < COUNT_OF(threads); at++)
+        MUST(pthread_create(&threads[at], NULL, resume_patiently, &statuses[at]));
+    WAIT_UNTIL(count_sockets() == before + 2 * (int)COUNT_OF(threads));
+    MUST_FAIL(rk_control_pause("pipe", "recount", 100 * MILLISECOND), -ETIMEDOUT, "will not act");
+    rk_graph_unlock(rig.runtime);
+    for (size_t at = 0; at < COUNT_OF(threads); at++)
+        cr_assert(!pthread_join(threads[at], NULL) && !statuses[at]);
+    finish_rig(&rig);
 }
 
 Test(control, a_forked_child_holds_none_of_its_sockets)

@@ -57,7 +57,7 @@ static void emit(const struct rig *rig, int count)
 {
     MUST(rk_graph_lock(rig->runtime));
     while (count--)
-        rk_graph_event(rig->runtime, RK_EVENT_RESTART, rig->actor, "%d to go", count);
+        rk_graph_event(rig->runtime, RK_EVENT_RESTART, rig->runtime->actors[0], "%d to go", count);
     rk_graph_unlock(rig->runtime);
 }
 

@@ -21,7 +21,8 @@ static int start(const char *name)
     rk_receiver_opts narrow = { .size = sizeof narrow, .capacity = CAPACITY };
     int status = rk_open(&subject_actors, &opts, &runtime);
     if (status == 0)
-        status = rk_spawn(runtime, "picky", NULL, &actor);
+        status =
+            rk_spawn(runtime, "picky", RK_OPTS(rk_actor_opts, .on_error = RK_ERROR_IGNORE), &actor);
     if (status == 0)
         status = rk_sender_open(actor, NULL, &sender);
     if (status == 0)

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/checksum.h"
-#include "snapshot/file.h"
+#include "persist/snapshot/file.h"
 #include "snapshot/kit.h"
 
 #define FIXTURE beside_tests("fixtures/chain-v1.snapshot").text
@@ -47,10 +47,10 @@ Test(files, a_refusal_says_why)
     MUST_FAIL(load("", 0), -EBADMSG, "'file': it is empty");
     MUST_FAIL(load("key,value\n", 10), -EBADMSG, "not an rk snapshot");
     MUST_FAIL(load(file.bytes, file.size - 1), -EBADMSG, "cut short");
-    file.bytes[8] = 2;
+    file.bytes[8] = 3;
     MUST_FAIL(load(file.bytes, file.size), -EBADMSG, "checksum");
     rk_encode(file.bytes + file.size - 4, rk_checksum(0, file.bytes, file.size - 4), 4);
-    MUST_FAIL(load(file.bytes, file.size), -EPROTONOSUPPORT, "version 2");
+    MUST_FAIL(load(file.bytes, file.size), -EPROTONOSUPPORT, "version 3");
     MUST_FAIL(rk_snapshot_load("absent", &snapshot), -ENOENT, "'absent'");
     MUST_FAIL(rk_snapshot_load(".", &snapshot), -EBADMSG, "not a regular file");
     MUST(mkfifo("pipe", 0600));

@@ -1,5 +1,5 @@
 /* Ended streams, stopped actors, handles that come and go, and clocks. */
-#include "snapshot/image.h"
+#include "persist/snapshot/image.h"
 #include "snapshot/kit.h"
 
 TestSuite(graphs, .init = enter_scratch_folder, .fini = leave_scratch_folder);
@@ -169,7 +169,7 @@ Test(graphs, a_full_table_goes_on_in_a_larger_one)
     struct rig rig = open_rig(&ledger_module, "ledger", &opts);
     for (uint64_t key = 0; key < 3; key++)
         send_value(rig.sender, key, 1);
-    MUST(rk_drain(rig.actor, PATIENCE));
+    MUST_FAIL(rk_drain(rig.actor, PATIENCE), -ENOMSG, "table is full");
     rk_snapshot *snapshot = leave(rig.runtime);
 
     rig = open_rig(&ledger_module, "ledger", &(struct rig_opts){ .unstarted = true });
@@ -287,7 +287,7 @@ Test(graphs, a_shard_in_its_back_off_resumes_as_restarted)
     WAIT_UNTIL(actor_stats(rig.actor).messages_failed);
     MUST(rk_snapshot_take(rig.runtime, &snapshot));
     MUST(rk_pause(rig.actor)); /* or closing would wait for it */
-    MUST(rk_close(rig.runtime));
+    MUST_FAIL(rk_close(rig.runtime), -ENOMSG, "1 message failed");
 
     opts.unstarted = true;
     rig = open_rig(&ledger_module, "ledger", &opts);

@@ -73,7 +73,7 @@ void keep_warning(void *buffer, rk_log_level level, const char *sentence)
         snprintf(buffer, 2 * RK_TEXT_SIZE, "%s", sentence);
 }
 
-static struct outcome finish(struct pipeline *pipeline, uint64_t entries)
+struct outcome finish_pipeline(struct pipeline *pipeline, uint64_t entries)
 {
     struct outcome outcome = { 0 };
     MUST(pipeline_finish(pipeline, entries));
@@ -96,12 +96,12 @@ struct outcome expected_outcome(uint64_t seed, uint64_t entries)
     struct pipeline pipeline;
     MUST(pipeline_build(&pipeline, seed, ALL_ON_SIMD));
     MUST(rk_start(pipeline.runtime));
-    return finish(&pipeline, entries);
+    return finish_pipeline(&pipeline, entries);
 }
 
 void must_finish_as(struct pipeline *pipeline, uint64_t entries, const struct outcome *expected)
 {
-    struct outcome outcome = finish(pipeline, entries);
+    struct outcome outcome = finish_pipeline(pipeline, entries);
     for (uint32_t stage = 0; stage < STAGES; stage++)
         MUST_EQUAL(outcome.digest.messages[stage], expected->digest.messages[stage]);
     cr_assert_arr_eq(&outcome.digest, &expected->digest, sizeof outcome.digest,

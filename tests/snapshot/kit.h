@@ -37,7 +37,8 @@ struct outcome {
 
 struct outcome expected_outcome(uint64_t seed, uint64_t entries);
 
-/* Finishes the pipeline, compares, and closes it. */
+/* Each finishes the pipeline and closes it. */
+struct outcome finish_pipeline(struct pipeline *pipeline, uint64_t entries);
 void must_finish_as(struct pipeline *pipeline, uint64_t entries, const struct outcome *expected);
 
 /* Starts subject.c, and returns once it has saved a snapshot. */

@@ -18,18 +18,19 @@ struct step {
     entry message;
 };
 
-static int add_stage(struct pipeline *pipeline, uint32_t stage, uint32_t on_simd)
+static int add_stage(struct pipeline *pipeline, uint32_t stage, uint32_t flags)
 {
     static const char *const names[STAGES] = { "ledger", "fan", "last" };
     rk_actor_opts opts = { .size = sizeof opts, .name = names[stage] };
     rk_receiver_opts reading = { .size = sizeof reading, .capacity = 3 };
     rk_actor **actor = &pipeline->actors[stage];
-    opts.backend = on_simd >> stage & 1 ? RK_BACKEND_SIMD : RK_BACKEND_AUTO;
+    opts.backend = flags >> stage & 1 ? RK_BACKEND_SIMD : RK_BACKEND_AUTO;
     if (stage == 0) {
         opts.params = &(const terms){ 1 };
         opts.params_size = sizeof(terms);
         opts.shards = pipeline->stages == 1 ? 3 : 1;
-        opts.keys = 7;
+        opts.keys = flags & ROOM_FOR_ALL_KEYS ? KEYS : 7;
+        opts.on_error = RK_ERROR_IGNORE;
         opts.when_full = pipeline->seed & 2 ? RK_TABLE_REFUSE : RK_TABLE_EVICT;
         opts.key_ttl_ns = TTL;
         opts.tick_ns = RK_FOREVER;
@@ -49,13 +50,13 @@ static int add_stage(struct pipeline *pipeline, uint32_t stage, uint32_t on_simd
     return status ? status : rk_receiver_open(*actor, &reading, &pipeline->receivers[stage]);
 }
 
-int pipeline_build(struct pipeline *pipeline, uint64_t seed, uint32_t on_simd)
+int pipeline_build(struct pipeline *pipeline, uint64_t seed, uint32_t flags)
 {
     rk_runtime_opts opts = { .size = sizeof opts, .deadline_ns = PATIENCE_NS };
     *pipeline = (struct pipeline){ .seed = seed, .stages = seed % 2 ? 1 : STAGES };
     int status = rk_open(&ledger_module, &opts, &pipeline->runtime);
     for (uint32_t stage = 0; !status && stage < pipeline->stages; stage++)
-        status = add_stage(pipeline, stage, on_simd);
+        status = add_stage(pipeline, stage, flags);
     return status;
 }
 

@@ -16,6 +16,9 @@ extern const rk_module ledger_module;
 
 enum { STAGES = 3, KEYS = 24 };
 
+/* For `flags`, beside a bit for each stage that must run on SIMD workers. */
+enum { ROOM_FOR_ALL_KEYS = 1 << STAGES };
+
 /* Of all that the receivers have got. It serves as a snapshot's note. */
 struct digest {
     uint64_t messages[STAGES];
@@ -34,8 +37,8 @@ struct pipeline {
     struct digest digest;
 };
 
-/* Each returns 0 or what failed. `on_simd` has a bit for each stage that must run there. */
-int pipeline_build(struct pipeline *pipeline, uint64_t seed, uint32_t on_simd);
+/* Each returns 0 or what failed. */
+int pipeline_build(struct pipeline *pipeline, uint64_t seed, uint32_t flags);
 int pipeline_restore(struct pipeline *pipeline, const rk_snapshot *snapshot);
 int pipeline_save(struct pipeline *pipeline, const char *path);
 

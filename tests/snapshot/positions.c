@@ -1,8 +1,8 @@
 /* Positions are exact while other threads send and receive. */
 #include <pthread.h>
 
-#include "graph/sender.h"
-#include "snapshot/image.h"
+#include "endpoint/sender.h"
+#include "persist/snapshot/image.h"
 #include "snapshot/kit.h"
 
 TestSuite(positions, .init = enter_scratch_folder, .fini = leave_scratch_folder);

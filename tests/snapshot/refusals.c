@@ -1,5 +1,5 @@
 /* A snapshot of something else is refused, and changes nothing. */
-#include "snapshot/image.h"
+#include "persist/snapshot/image.h"
 #include "snapshot/kit.h"
 
 TestSuite(refusals, .init = enter_scratch_folder, .fini = leave_scratch_folder);
@@ -65,7 +65,7 @@ Test(refusals, another_graph)
     struct rig rig = open_rig(&ledger_module, "ledger", &usual);
     MUST(rk_send(rig.sender, 0, NULL, 0, 0));
     MUST_FAIL(rk_restore(rig.runtime, snapshot), -EBUSY, "was sent something");
-    MUST(rk_close(rig.runtime));
+    MUST_FAIL(rk_close(rig.runtime), -ENOMSG, "unhandled");
     rk_snapshot_free(snapshot);
 }
 

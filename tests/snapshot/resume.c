@@ -1,7 +1,7 @@
 /* A stream that is cut and resumed gives what an unbroken one gives. */
 #include <glob.h>
 
-#include "snapshot/image.h"
+#include "persist/snapshot/image.h"
 #include "snapshot/kit.h"
 
 TestSuite(resume, .init = enter_scratch_folder, .fini = leave_scratch_folder);
@@ -43,12 +43,11 @@ static void stir(struct pipeline *pipeline, uint64_t entries, uint64_t *random)
         MUST(pipeline_read(pipeline, stage, random_below(random, 5)));
 }
 
-static void resume_from(struct pipeline *pipeline, const char *path, uint64_t seed,
-                        uint32_t on_simd)
+static void resume_from(struct pipeline *pipeline, const char *path, uint64_t seed, uint32_t flags)
 {
     rk_snapshot *snapshot;
     MUST(rk_snapshot_load(path, &snapshot));
-    MUST(pipeline_build(pipeline, seed, on_simd));
+    MUST(pipeline_build(pipeline, seed, flags));
     MUST(pipeline_restore(pipeline, snapshot));
     for (uint32_t stage = 0; stage < pipeline->stages; stage++)
         MUST_EQUAL(received_in(snapshot, pipeline->receivers[stage]).messages,
@@ -84,7 +83,8 @@ static uint32_t run_with_cuts(uint64_t seed, uint32_t met_before)
         uint32_t cases = cases_in(snapshot);
         if ((cases & ~met) || !random_below(&random, on_gpu ? 40 : 25)) {
             uint64_t sent = pipeline.sent;
-            uint32_t on_simd = random_below(&random, 2) ? (uint32_t)next_random(&random) : 0;
+            uint32_t on_simd =
+                random_below(&random, 2) ? (uint32_t)next_random(&random) & ALL_ON_SIMD : 0;
             MUST(rk_snapshot_save(snapshot, "cut", &pipeline.digest, sizeof pipeline.digest));
             MUST(rk_close(pipeline.runtime));
             resume_from(&pipeline, "cut", seed, on_simd);
@@ -166,16 +166,32 @@ Test(resume, a_process_killed_while_it_saves_leaves_a_snapshot_that_goes_on)
 }
 
 /* Every later release must open these. */
+static uint64_t fingerprint(const struct outcome *outcome)
+{
+    uint64_t words[sizeof *outcome / sizeof(uint64_t)], sum = 0;
+    memcpy(words, outcome, sizeof words);
+    for (size_t at = 0; at < COUNT_OF(words); at++)
+        sum = sum * 1000003 + words[at];
+    return sum;
+}
+
+/* The release that wrote them evicted other keys, so no unbroken run of today has their past. With
+ * room for all keys they go on as they did in that release, which gave these fingerprints. */
 Test(resume, files_of_version_1_go_on)
 {
     const struct path paths[] = { beside_tests("fixtures/chain-v1.snapshot"),
                                   beside_tests("fixtures/shards-v1.snapshot") };
+    const uint64_t released[] = { UINT64_C(0xa6eab7a3519ff580), UINT64_C(0x1a47832711b64644) };
     for (uint64_t seed = 0; seed < COUNT_OF(paths); seed++) {
         struct pipeline pipeline;
-        resume_from(&pipeline, paths[seed].text, seed, 0);
+        resume_from(&pipeline, paths[seed].text, seed, ROOM_FOR_ALL_KEYS);
         cr_assert_gt(pipeline.sent, 60);
-        uint64_t entries = pipeline.sent + 60;
-        struct outcome expected = expected_outcome(seed, entries);
-        must_finish_as(&pipeline, entries, &expected);
+        const struct outcome roomy = finish_pipeline(&pipeline, pipeline.sent + 60);
+        MUST_EQUAL(fingerprint(&roomy), released[seed]);
+
+        resume_from(&pipeline, paths[seed].text, seed, 0);
+        const struct outcome evicting = finish_pipeline(&pipeline, pipeline.sent + 60);
+        MUST_EQUAL(evicting.failed, roomy.failed);
+        MUST_EQUAL(evicting.keys, seed ? roomy.keys : 7); /* three shards hold all that is live */
     }
 }

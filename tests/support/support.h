@@ -86,6 +86,13 @@ static inline rk_actor_stats actor_stats(rk_actor *actor)
     return stats;
 }
 
+/* For a test that makes messages fail, and checks them in a way of its own. */
+static inline void drain_despite_failures(rk_actor *actor)
+{
+    int status = rk_drain(actor, PATIENCE);
+    cr_assert(!status || status == -ENOMSG, "rk_drain gave %d: %s", status, rk_last_error());
+}
+
 /* Failover would let a test of the GPU pass on SIMD workers, and so hide a kernel that crashes. */
 static inline void abort_if_gpu_is_lost(void *context, rk_log_level level, const char *sentence)
 {

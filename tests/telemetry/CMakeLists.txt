@@ -1,6 +1,7 @@
 rk_add_test(telemetry-tests INTERNAL
-    SOURCES arithmetic.c stats_damage.c stats_figures.c stats_fixture.c stats_ownership.c)
+    SOURCES arithmetic.c stats_damage.c stats_figures.c stats_fixture.c stats_kept.c
+        stats_ownership.c)
 
 rk_add_test(telemetry-live INTERNAL BOTH_BACKENDS LABELS once
-    SOURCES live_details.c stats_fixture.c
+    SOURCES live_details.c live_idle.c stats_fixture.c
     ACTORS "${PROJECT_SOURCE_DIR}/tests/support/number_actors.c")

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/checksum.h"
-#include "telemetry/histogram.h"
-#include "telemetry/rate.h"
+#include "stats/rate.h"
+#include "stats/tally.h"
 
 static const rk_telemetry earlier = { 10, 1, 100, 4, 30, 7, 8, 5 };
 static const rk_telemetry later = { 30, 2, 60, 2, 20, 1, 2, 0 };

@@ -1,24 +1,14 @@
 /* What a running graph's stats file says of its links, histograms, drops and kernel. */
 #include <math.h>
 
-#include "stats_fixture.h"
-#include "supervisor/peaks.h"
+#include "graph/graph.h"
+#include "live_file.h"
+#include "stats/peaks.h"
 #include "support/numbers.h"
 
 TestSuite(live_details, .init = stats_folder_make, .fini = stats_folder_remove);
 
 static const rk_runtime_opts named = { .name = "live" };
-
-/* A copy whose figures were collected after this call began. */
-static rk_stats *read_fresh(void)
-{
-    rk_runtime_stats runtime;
-    rk_stats *stats;
-    int64_t asked_at = rk_now_ns();
-    WAIT_UNTIL(read_figures("live", &runtime, NULL) == 0 && runtime.collected_ns > asked_at);
-    MUST(rk_stats_read("live", &stats));
-    return stats;
-}
 
 static rk_link_stats link_in(const rk_stats *stats, uint32_t from, uint32_t to)
 {
@@ -30,7 +20,7 @@ static rk_link_stats link_in(const rk_stats *stats, uint32_t from, uint32_t to)
 
 static rk_link_stats fresh_link(uint32_t from, uint32_t to)
 {
-    rk_stats *stats = read_fresh();
+    rk_stats *stats = read_fresh("live");
     rk_link_stats link = link_in(stats, from, to);
     rk_stats_free(stats);
     return link;
@@ -39,7 +29,7 @@ static rk_link_stats fresh_link(uint32_t from, uint32_t to)
 static rk_histogram_stats fresh_histogram(rk_measure measure)
 {
     rk_histogram_stats histogram = { .size = sizeof histogram };
-    rk_stats *stats = read_fresh();
+    rk_stats *stats = read_fresh("live");
     MUST(rk_stats_histogram(stats, 0, measure, &histogram));
     rk_stats_free(stats);
     return histogram;
@@ -63,7 +53,7 @@ Test(live_details, links_show_what_has_passed_and_what_waits)
     MUST(rk_pause(first));
     send_numbers(sender, 15, 17);
 
-    rk_stats *stats = read_fresh();
+    rk_stats *stats = read_fresh("live");
     rk_runtime_stats about = { .size = sizeof about };
     MUST(rk_stats_runtime(stats, &about));
     MUST_EQUAL(about.links, 3);
@@ -124,7 +114,7 @@ Test(live_details, stages_and_spans_reach_the_file)
         cr_assert_lt(rk_now_ns(), end);
         send_delay(rig.sender, MILLISECOND);
         await_delay(rig.receiver, MILLISECOND);
-        rk_stats *stats = read_fresh();
+        rk_stats *stats = read_fresh("live");
         MUST(rk_stats_pipeline(stats, 0, &pipeline));
         (void)rk_stats_span(stats, 0, &span); /* on a busy machine it may be too old already */
         rk_stats_free(stats);
@@ -145,7 +135,7 @@ Test(live_details, drops_are_told_by_cause)
         (void)try_number(rig.sender, number, 0);
     MUST(rk_stop(rig.actor));
     rk_actor_stats actor = { .size = sizeof actor };
-    rk_stats *stats = read_fresh();
+    rk_stats *stats = read_fresh("live");
     MUST(rk_stats_actor(stats, 0, &actor));
     rk_stats_free(stats);
     MUST_EQUAL(actor.dropped_ring_full, 7);
@@ -163,7 +153,7 @@ static rk_kernel_stats kernel_of(rk_runtime *runtime)
 
 static int read_kernel(rk_kernel_stats *kernel)
 {
-    rk_stats *stats = read_fresh();
+    rk_stats *stats = read_fresh("live");
     int status = rk_stats_kernel(stats, kernel);
     rk_stats_free(stats);
     return status;
@@ -220,9 +210,10 @@ Test(live_details, peaks_are_those_of_the_hardware_that_the_actor_has)
     rk_runtime *runtime = open_runtime(&number_module, &(rk_runtime_opts){ .workers = 2 });
     rk_pipeline_stats one = { .achieved_flops = 1e9 };
     rk_pipeline_stats three = { .achieved_flops = NAN };
-    rk_pipeline_add_peaks(spawn_actor(runtime, "echo", NULL), 1e9, &one);
-    rk_pipeline_add_peaks(spawn_actor(runtime, "echo", &(rk_actor_opts){ .shards = 3 }), NAN,
-                          &three);
+    spawn_actor(runtime, "echo", NULL);
+    spawn_actor(runtime, "echo", &(rk_actor_opts){ .shards = 3 });
+    rk_pipeline_add_peaks(runtime->actors[0], 1e9, &one);
+    rk_pipeline_add_peaks(runtime->actors[1], NAN, &three);
     bool on_gpu = runtime_stats(runtime).backend == RK_BACKEND_CUDA;
     MUST(rk_close(runtime));
     if (isnan(one.theoretical_flops) && !on_gpu)

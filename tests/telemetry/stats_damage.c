@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/checksum.h"
+#include "stats/stats_layout.h"
 #include "stats_fixture.h"
-#include "telemetry/stats_layout.h"
 
 TestSuite(stats_damage, .init = stats_folder_make, .fini = stats_folder_remove);
 

@@ -7,7 +7,7 @@
 
 #include "support/paths.h"
 
-#include "telemetry/stats_file.h"
+#include "stats/stats_file.h"
 
 /* A suite's init and fini. They point RK_STATS_DIR at a new folder, and remove it. */
 void stats_folder_make(void);

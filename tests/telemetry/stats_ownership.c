@@ -9,8 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "stats/stats_folder.h"
 #include "stats_fixture.h"
-#include "telemetry/stats_folder.h"
 
 TestSuite(stats_ownership, .init = stats_folder_make, .fini = stats_folder_remove);
 

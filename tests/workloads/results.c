@@ -1,7 +1,7 @@
 /* Each workload against the reference, at sizes around its tiles. */
 #include <math.h>
 
-#include "backend/cuda/driver.h"
+#include "engine/cuda/driver.h"
 #include "kit.h"
 
 struct shape {

@@ -4,19 +4,21 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 add_library(rk-bench-common OBJECT main.c
     harness/child.c harness/contest.c harness/cpus.c harness/estimates.c harness/fail.c
     harness/flow.c harness/intake.c harness/jobs.c harness/machine.c harness/pages.c
-    harness/report.c harness/rig.c harness/scores.c harness/signal.c harness/sums.c harness/trips.c
-    harness/usage.c
-    cases/chain.c cases/fir.c cases/footprint.c cases/host_side.c cases/idle_actors.c
-    cases/keyed_sum.c cases/keys.c cases/pages.c cases/profiler_off.c cases/round_trip.c
+    harness/process.c harness/report.c harness/rig.c harness/scores.c harness/signal.c
+    harness/sums.c harness/trips.c harness/usage.c
+    cases/chain.c cases/clients.c cases/fir.c cases/footprint.c cases/host_side.c
+    cases/idle_actors.c cases/keyed_sum.c cases/keys.c cases/pages.c cases/processes.c
+    cases/profiler_off.c cases/round_trip.c
     cases/stream_file.c cases/stream_udp.c cases/throughput.c cases/watched.c cases/workloads.c
     cases/gpu_bandwidth.c cases/gpu_break_even.c cases/gpu_checkpoints.c cases/gpu_failover.c
     cases/gpu_from_idle.c cases/gpu_gemm.c cases/gpu_paths.c cases/gpu_probes.c
     cases/gpu_round_trip.c cases/gpu_throughput.c
-    peers/find.c peers/ping_pong.c
+    peers/find.c peers/ping_pong.c peers/roudi.c
     gpu/batches.c gpu/bulk.c gpu/copies.c gpu/device.c gpu/flag.c gpu/launches.c
     gpu/lstm.c gpu/rig.c gpu/round_trips.c gpu/stand_in.c)
 # librk does not export these: the peers load the driver, and the kernel's stand-in lays out rings.
-foreach(source backend/cuda/driver.c base/clock.c ring/bell.c ring/ring.c)
+foreach(source engine/cuda/driver.c base/clock.c ring/handover.c ring/layout.c
+    ring/notifier.c ring/ring.c ring/waiter.c)
     target_sources(rk-bench-common PRIVATE "${PROJECT_SOURCE_DIR}/runtime/${source}")
 endforeach()
 target_include_directories(rk-bench-common PUBLIC

@@ -21,6 +21,8 @@ static struct {
     bool on_gpu, only_if_named, chosen;
 } cases[] = {
     { "round-trip", round_trip_case },
+    { "processes", processes_case },
+    { "clients", clients_case },
     { "throughput", throughput_case },
     { "bursts", bursts_case },
     { "host-side", host_side_case },

@@ -41,6 +41,11 @@ if(RK_SANITIZE)
     add_link_options(${sanitizer_flags})
     list(APPEND RK_ACTOR_FLAGS -O2) # quicker to build than -O3, and still fuses multiplies
 endif()
+if(RK_SANITIZE STREQUAL "thread")
+    add_library(tsan-signals OBJECT "${CMAKE_CURRENT_LIST_DIR}/tsan_signals.c")
+    set(is_program "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>")
+    link_libraries("$<BUILD_INTERFACE:$<${is_program}:$<TARGET_OBJECTS:tsan-signals>>>")
+endif()
 
 set(RK_FATBIN_CACHE "${PROJECT_BINARY_DIR}/fatbins" CACHE PATH "Where compiled GPU code is kept")
 set(RK_NVCC_LAUNCHER "${CMAKE_CURRENT_LIST_DIR}/cached_nvcc" "${RK_FATBIN_CACHE}")

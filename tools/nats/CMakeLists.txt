@@ -4,7 +4,7 @@ if(NOT NATS_FOUND)
     message(STATUS "rk-nats is left out, as libnats 3.4 or later was not found (libnats-dev)")
     return()
 endif()
-pkg_check_modules(NATS_JSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(NATS_JSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(rk_nats SHARED ${sources})

@@ -14,7 +14,7 @@ static int pull(rk_nats *worker)
     struct input *input = &worker->input;
     char subject[SUBJECT_SIZE], reply[SUBJECT_SIZE], body[64];
     size_t batch = input->delivered ? PULL_BYTES / (input->longest + 1) + 1 : FIRST_PULL;
-    input->asked = batch < LARGEST_PULL ? (unsigned)batch : LARGEST_PULL;
+    input->asked = batch < input->largest_pull ? (unsigned)batch : input->largest_pull;
     input->pulled_at = rk_now_ns();
     snprintf(subject, sizeof subject, "$JS.API.CONSUMER.MSG.NEXT.%s.%s", input->stream,
              input->consumer);
@@ -50,38 +50,65 @@ static int check_nothing_deleted(rk_nats *worker, uint64_t sequence)
 static void note_progress(rk_nats *worker)
 {
     worker->input.heard_at = rk_now_ns();
+    worker->input.starved_since = 0;
     if (!worker->output.count)
         worker->failing_since = 0;
 }
 
-/* Moves the position past other partitions' messages, or their expiry would look like a loss. It
- * also notices a server that has gone silent. */
+/* A successor removes our consumer before it publishes. So if that is still there afterwards, the
+ * stream's end lies before every output of the successor's. */
+int input_advance_horizon(rk_nats *worker)
+{
+    struct output *output = &worker->output;
+    struct extent outputs;
+    uint64_t unnoticed = 0; /* an output that a predecessor has stored late */
+    int status = stream_extent(worker, output->stream, &outputs);
+    if (!status && outputs.last > output->horizon)
+        status = stream_next_on(worker, output->stream, worker->opts.output, output->horizon,
+                                &unnoticed);
+    if (!status)
+        status = session_call(worker, json_object(), NULL, "CONSUMER.INFO.%s.%s",
+                              worker->input.stream, worker->input.consumer);
+    if (!status && !unnoticed && outputs.last > output->horizon)
+        output->horizon = outputs.last;
+    return status;
+}
+
+/* Moves the position past other partitions' messages, or their expiry would look like a loss, and
+ * the output's horizon likewise. It also notices a consumer that is gone or sends nothing.
+ *
+ * The consumer cannot say how far that is safe. Current servers do not count what it has passed
+ * over, and it may run on a replica that is behind. So the input stream's end is read first, and
+ * holds if the stream then has nothing more for this partition. */
 static int look_ahead(rk_nats *worker)
 {
     struct input *input = &worker->input;
-    json_t *answer;
-    int status = session_call(worker, json_object(), &answer, "CONSUMER.INFO.%s.%s", input->stream,
-                              input->consumer);
+    struct extent inputs;
+    uint64_t next = 0;
+    int status = input_advance_horizon(worker);
+    status = status ? status : stream_extent(worker, input->stream, &inputs);
+    if (!status && inputs.last > input->position) {
+        status = stream_next_on(worker, input->stream, worker->opts.input, input->position, &next);
+        if (!status && !next)
+            status = check_nothing_deleted(worker, input->position + 1);
+    }
     if (status)
         return status;
-    const json_t *delivered = json_object_get(answer, "delivered");
-    uint64_t count = number_in(delivered, "consumer_seq");
-    uint64_t passed = number_in(delivered, "stream_seq");
-    uint64_t pending = number_in(answer, "num_pending");
-    json_decref(answer);
     input->looked_at = rk_now_ns();
-    if (count != input->delivered)
-        return input->looked_at - input->heard_at < ANSWER_NS
-                   ? 0
-                   : fail(RETRY, "input was lost on the way from the server");
-    note_progress(worker);
-    if (passed > input->position) {
-        status = check_nothing_deleted(worker, input->position + 1);
-        if (status)
-            return status;
-        input->position = passed;
+    input->caught_up = !next;
+    if (next) {
+        input->starved_since = input->starved_since ? input->starved_since : input->looked_at;
+        if (input->looked_at - input->starved_since < ANSWER_NS)
+            return 0;
+        worker->failing_since =
+            worker->failing_since ? worker->failing_since : input->starved_since;
+        return fail(RETRY,
+                    "the server does not deliver message %" PRIu64 " of stream '%s'; check that "
+                    "the worker may publish on $JS.API.CONSUMER.MSG.NEXT.>",
+                    next, input->stream);
     }
-    input->caught_up = !pending;
+    note_progress(worker);
+    input->position = inputs.last > input->position ? inputs.last : input->position;
     return 0;
 }
 
@@ -113,6 +140,7 @@ static int hold(struct input *input, natsMsg *message)
     input->held[input->held_count++] =
         (struct delivery){ message, facts[STREAM_SEQUENCE], facts[STORED_AT] };
     input->delivered++;
+    input->caught_up = false;
     input->asked -= input->asked > 0;
     return 0;
 }

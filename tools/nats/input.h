@@ -28,9 +28,11 @@ struct input {
 
     /* The rest belongs to the session. */
     char consumer[NAME_SIZE];
-    uint64_t delivered; /* by that consumer */
-    unsigned asked;     /* and not yet delivered */
+    uint64_t delivered;    /* by that consumer */
+    unsigned asked;        /* and not yet delivered */
+    unsigned largest_pull; /* that the server allows */
     int64_t pulled_at, looked_at, heard_at;
+    int64_t starved_since; /* when the stream was first seen to hold undelivered input, or 0 */
     struct delivery held[LARGEST_PULL];
     unsigned held_count, held_next;
     natsMsg *last_sent; /* acknowledging it acknowledges all before it */
@@ -40,11 +42,18 @@ struct input {
 int input_attach(rk_nats *worker);
 void input_detach(struct input *input);
 
+/* -EBUSY if this worker has had a consumer, and another worker has replaced it. */
+int input_check_not_replaced(rk_nats *worker);
+
 /* If nothing is held, takes what has arrived, and waits up to `wait_ms` for the first. */
 int input_receive(rk_nats *worker, int64_t wait_ms);
 
 /* Sends what is held, as far as the ring has room. */
 int input_feed(rk_nats *worker);
+
+/* Moves the output's horizon past other partitions' outputs, or their expiry would look like a loss
+ * of ours. */
+int input_advance_horizon(rk_nats *worker);
 
 int input_acknowledge(rk_nats *worker);
 

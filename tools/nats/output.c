@@ -47,16 +47,18 @@ static int take(rk_nats *worker, const rk_info *info, const char *payload)
         return status;
     made->number++;
     made->input = info->tag;
+    made->time = (uint64_t)info->time;
     made->sum = hash_word(hash_word(hash_word(made->sum, info->tag), info->key), info->length);
     if (output->replaying) {
         worker->counts.skipped++;
         if (made->number != output->stored.number)
             return 0;
-        output->replaying = made->sum != output->stored.sum;
+        /* The time shows inputs that have taken the sequences of ones that the server lost. */
+        output->replaying = made->sum != output->stored.sum || made->time != output->stored.time;
         return output->replaying ? replay_differs(worker) : 0;
     }
     unsigned slot = output_slot(output, output->count++);
-    output->queue[slot] = (struct queued){ *made, info->key, info->time, info->length };
+    output->queue[slot] = (struct queued){ *made, info->key, info->length };
     memcpy(output->payloads + slot * output->stride, payload, info->length);
     return 0;
 }
@@ -111,28 +113,7 @@ int output_check_replay(rk_nats *worker)
     return 0;
 }
 
-/* Once a subject's last message is deleted, nats-server 2.9 finds none, though others remain. */
-static int locate_without_last(rk_nats *worker)
-{
-    struct output *output = &worker->output;
-    struct extent extent;
-    bool has_others;
-    int status = stream_extent(worker, output->stream, &extent);
-    if (!status)
-        status = stream_has_subject(worker, output->stream, worker->opts.output, &has_others);
-    if (status)
-        return status;
-    bool only_expired = output->is_certain && extent.last >= output->sequence;
-    output->sequence = 0;
-    if (!has_others && (only_expired || !output->stored.number))
-        return 0;
-    explain(
-        "stream '%s' no longer holds the last output on '%s', so it is unknown which are stored",
-        output->stream, worker->opts.output);
-    return tolerate(worker, -ENODATA);
-}
-
-static int catch_up_with(rk_nats *worker, struct mark found)
+int output_catch_up(rk_nats *worker, struct mark found)
 {
     struct output *output = &worker->output;
     if (found.number < output->stored.number) {
@@ -148,41 +129,6 @@ static int catch_up_with(rk_nats *worker, struct mark found)
         return output->stored.sum == found.sum ? 0 : replay_differs(worker);
     output->stored = found;
     output->replaying = true;
+    worker->input.caught_up = false;
     return 0;
-}
-
-static int locate_by(rk_nats *worker, natsMsg *last)
-{
-    struct output *output = &worker->output;
-    enum { NUMBER, INPUT, SUM, ORIGIN, FIELDS };
-    uint64_t fields[FIELDS], sequence = natsMsg_GetSequence(last);
-    const char *text;
-    if (natsMsgHeader_Get(last, MARK_HEADER, &text) || !read_numbers(&text, fields, FIELDS) ||
-        *text++ != ' ')
-        return fail(-EBUSY,
-                    "message %" PRIu64 " of stream '%s' is no worker's output; nothing else may "
-                    "publish on '%s'",
-                    sequence, output->stream, worker->opts.output);
-    if (output->has_written && sequence > output->sequence &&
-        strncmp(text, worker->id, ID_SIZE - 1) != 0)
-        return fail(-EBUSY, "another worker has taken over '%s'; a partition has only one",
-                    worker->opts.output);
-    if (!worker->has_place)
-        worker->input.position = worker->input.origin = fields[ORIGIN];
-    worker->has_place = true;
-    output->sequence = sequence;
-    return catch_up_with(worker, (struct mark){ fields[NUMBER], fields[INPUT], fields[SUM] });
-}
-
-int output_locate(rk_nats *worker)
-{
-    natsMsg *last = NULL;
-    natsStatus found = js_GetLastMsg(&last, worker->session.jetstream, worker->output.stream,
-                                     worker->opts.output, NULL, NULL);
-    int status = found == NATS_NOT_FOUND ? locate_without_last(worker)
-                 : found                 ? check_nats(found, "read the last output")
-                                         : locate_by(worker, last);
-    natsMsg_Destroy(last);
-    worker->output.is_certain |= !status;
-    return status;
 }

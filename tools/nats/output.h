@@ -9,7 +9,8 @@
 /* "number input sum origin worker": all that a successor needs to know of the last output. */
 #define MARK_HEADER "Rk-Mark"
 
-enum { QUEUE_SLOTS = 1024, SMALLEST_ROUND = 8 };
+/* By default a server refuses an atomic batch of more than 1,000 messages. */
+enum { QUEUE_SLOTS = 1024, FIRST_ROUND = 8, LARGEST_ROUND = 1000 };
 
 /* A place in a partition's outputs. */
 struct mark {
@@ -18,22 +19,24 @@ struct mark {
     /* Of the inputs' sequences, keys and lengths of all outputs so far. Payloads are left out, as
      * padding and rounding may differ in a replay that is sound. */
     uint64_t sum;
+    uint64_t time; /* the output's own; a snapshot does not keep it */
 };
 
 struct queued {
     struct mark mark;
     uint64_t key;
-    int64_t time;
     size_t length;
 };
 
 struct output {
     char stream[NAME_SIZE];
+    bool takes_batches; /* the stream has allow_atomic */
     struct mark made;   /* the last that was read from the pipeline */
     struct mark stored; /* the last that the server is known to have */
     uint64_t sequence;  /* of the subject's last message, or 0 */
+    uint64_t horizon;   /* any output after `stored` has a higher sequence; 0 if unknown */
     bool replaying;     /* the pipeline has yet to get as far as `stored` */
-    bool has_written;   /* so a stranger's output is a rival's, not a predecessor's */
+    bool omits_ids;     /* until the next round is stored */
     bool is_certain;    /* nothing that we or a predecessor sent can have been stored unnoticed */
 
     /* Made and not yet stored. */
@@ -51,7 +54,10 @@ int output_collect(rk_nats *worker, int64_t wait_ns, bool *emptied);
 /* For a drained pipeline: fails if it has had the input of the stored outputs and not made them. */
 int output_check_replay(rk_nats *worker);
 
-/* Reads the subject's last message, and forgets what turns out to be stored. */
+/* Takes `found` for the last output stored, and forgets or will skip those up to it. */
+int output_catch_up(rk_nats *worker, struct mark found);
+
+/* Reads the subject's last message, and catches up with it. */
 int output_locate(rk_nats *worker);
 
 /* Sends one round of the queue, and waits for the server's answers. */

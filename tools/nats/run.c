@@ -1,5 +1,7 @@
 /* The worker's loop, and the order that makes it safe: outputs stored, snapshot synced, input
  * acknowledged. */
+#include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 #include "saving.h"
@@ -19,6 +21,23 @@ static int check_connection(const rk_nats *worker)
     return status;
 }
 
+/* A drain tells of a failed message only once, so its words must outlast the connection. */
+static int drain(rk_nats *worker, int64_t timeout_ns)
+{
+    int status = rk_drain(worker->last, timeout_ns);
+    if (status != -ENOMSG)
+        return status;
+    size_t used = strlen(worker->failures);
+    snprintf(worker->failures + used, sizeof worker->failures - used, "%s%s", used ? "; then " : "",
+             rk_last_error());
+    return 0;
+}
+
+static int report_failures(const rk_nats *worker, int otherwise)
+{
+    return *worker->failures ? fail(-ENOMSG, "%s", worker->failures) : otherwise;
+}
+
 /* Stores the outputs of everything sent so far. */
 static int settle(rk_nats *worker)
 {
@@ -26,7 +45,7 @@ static int settle(rk_nats *worker)
     int status = 0;
     while (!status && !(drained && emptied && !worker->output.count)) {
         if (!drained) {
-            status = rk_drain(worker->last, emptied ? MILLISECOND : 0);
+            status = drain(worker, emptied ? MILLISECOND : 0);
             drained = !status;
             status = status == -EAGAIN || status == -ETIMEDOUT ? 0 : status;
         }
@@ -34,19 +53,30 @@ static int settle(rk_nats *worker)
         status = status ? status : output_collect(worker, 0, &emptied);
         status = status ? status : output_publish(worker);
     }
+    /* A drain counts a full table among the failures. Only an emptied receiver rules that out. */
+    if (!status && *worker->failures && (worker->opts.flags & RK_NATS_SKIP_BAD_INPUT)) {
+        worker->counts.bad_inputs++;
+        *worker->failures = '\0';
+    }
     return status;
 }
 
 static int checkpoint(rk_nats *worker)
 {
-    bool is_saved = worker->has_snapshot && worker->saved_position == worker->input.position;
+    bool is_saved = worker->has_snapshot && worker->saved_position == worker->input.position &&
+                    worker->saved_horizon == worker->output.horizon;
     int status = is_saved ? 0 : settle(worker);
     status = status ? status : output_check_replay(worker);
     /* Until a replay has proved right, the old snapshot is the one to keep. */
     if (status || is_saved || worker->output.replaying)
         return status;
-    status = saving_save(worker);
-    return status ? status : input_acknowledge(worker);
+    status = input_advance_horizon(worker);
+    status = status ? status : saving_save(worker);
+    if (status)
+        return status;
+    status = input_acknowledge(worker);
+    /* No restart will meet these failures again, so no other error may hide them. */
+    return report_failures(worker, status);
 }
 
 /* Nothing can wait for both libnats and a ring. So it waits for outputs just after a send, and
@@ -78,14 +108,19 @@ static bool is_finished(const rk_nats *worker)
            (worker->input.caught_up && (worker->opts.flags & RK_NATS_UNTIL_CAUGHT_UP));
 }
 
-/* A new history begins with the oldest message that the stream still has. */
+/* A new history begins with the partition's oldest message. Older ones of other partitions may be
+ * about to expire, which would look like a loss. */
 static int begin_history(rk_nats *worker)
 {
+    struct input *input = &worker->input;
     struct extent extent;
-    int status = stream_extent(worker, worker->input.stream, &extent);
+    uint64_t oldest;
+    int status = stream_extent(worker, input->stream, &extent);
+    if (!status)
+        status = stream_next_on(worker, input->stream, worker->opts.input, 0, &oldest);
     if (status)
         return status;
-    worker->input.position = worker->input.origin = extent.first - 1;
+    input->position = input->origin = oldest ? oldest - 1 : extent.last;
     worker->has_place = true;
     return 0;
 }
@@ -150,7 +185,8 @@ int rk_nats_run(rk_nats *worker)
     }
     if (!status && worker->input.bad_status)
         return fail(worker->input.bad_status, "%s", worker->input.bad_sentence);
-    return status;
+    /* A run that is stopped inside a replay has not saved, and so has not reported. */
+    return status ? status : report_failures(worker, 0);
 }
 
 void rk_nats_stop(rk_nats *worker)

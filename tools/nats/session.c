@@ -65,10 +65,13 @@ static int ask(rk_nats *worker, const char *subject, const char *body, int64_t t
 
 int refusal_status(const json_t *error, const char *doing)
 {
-    /* A stream or consumer that is not found was there a moment ago: a new session looks again. */
+    /* A stream or consumer that is not found (404) was there a moment ago, so a new session looks
+     * again. A server that is overloaded (429), or lacks a peer or room (5xx), may recover. */
     uint64_t code = number_in(error, "code");
-    return fail(code == 503 || code == 404 ? RETRY : -EIO, "the server refused %s: %s", doing,
-                text_in(error, "description"));
+    int status = number_in(error, "err_code") == JSNoMessageFoundErr ? -ENOMSG
+                 : code == 404 || code == 429 || code >= 500         ? RETRY
+                                                                     : -EIO;
+    return fail(status, "the server refused %s: %s", doing, text_in(error, "description"));
 }
 
 int session_call(rk_nats *worker, json_t *request, json_t **answer, const char *format, ...)
@@ -89,8 +92,10 @@ int session_call(rk_nats *worker, json_t *request, json_t **answer, const char *
 
     natsMsg *message;
     int status = ask(worker, subject, is_empty ? "" : body, ANSWER_NS, &message);
+    if (status == -ESRCH)
+        return fail(RETRY, "JetStream is not running on the server");
     if (status)
-        return status == -ESRCH ? fail(RETRY, "JetStream is not running on the server") : status;
+        return status == RETRY ? fail(RETRY, "%s: %s", subject, rk_last_error()) : status;
     json_t *parsed =
         json_loadb(natsMsg_GetData(message), (size_t)natsMsg_GetDataLength(message), 0, NULL);
     natsMsg_Destroy(message);
@@ -141,6 +146,8 @@ static int set_options(rk_nats *worker, natsOptions *options, const char *url)
 {
     natsStatus set = natsOptions_SetTimeout(options, BLOCKING_MS);
     set = set ? set : natsOptions_SetWriteDeadline(options, BLOCKING_MS);
+    /* Otherwise libnats holds each write back for 1 ms, and a round may be a single output. */
+    set = set ? set : natsOptions_SetSendAsap(options, true);
     set = set ? set : natsOptions_SetName(options, worker->opts.output);
     if (!set && strncmp(url, "tls://", strlen("tls://")) == 0)
         set = natsOptions_SetSecure(options, true);

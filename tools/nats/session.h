@@ -43,7 +43,7 @@ int session_await(rk_nats *worker, natsSubscription *lane, int64_t deadline, nat
 __attribute__((format(printf, 4, 5))) int session_call(rk_nats *worker, json_t *request,
                                                        json_t **answer, const char *format, ...);
 
-/* The status for an API answer's "error" object, explained. */
+/* The status for an API answer's "error" object, explained. -ENOMSG: no message was found. */
 int refusal_status(const json_t *error, const char *doing);
 
 static inline uint64_t number_in(const json_t *object, const char *key)

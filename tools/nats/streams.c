@@ -25,10 +25,21 @@ static int find(rk_nats *worker, const char *subject, char stream[NAME_SIZE])
     return status;
 }
 
+/* While a stream has no leader, any replica answers, and it may be far behind. */
+static int get_info(rk_nats *worker, const char *stream, json_t *request, json_t **answer)
+{
+    int status = session_call(worker, request, answer, "STREAM.INFO.%s", stream);
+    if (status || number_in(json_object_get(*answer, "config"), "num_replicas") <= 1 ||
+        *text_in(json_object_get(*answer, "cluster"), "leader"))
+        return status;
+    json_decref(*answer);
+    return fail(RETRY, "stream '%s' has no leader", stream);
+}
+
 static int check_settings(rk_nats *worker, const char *stream, bool is_input)
 {
     json_t *answer;
-    int status = session_call(worker, json_object(), &answer, "STREAM.INFO.%s", stream);
+    int status = get_info(worker, stream, json_object(), &answer);
     if (status)
         return status;
     const json_t *config = json_object_get(answer, "config");
@@ -44,6 +55,8 @@ static int check_settings(rk_nats *worker, const char *stream, bool is_input)
                       stream);
     else if (!is_input && json_is_true(json_object_get(config, "no_ack")))
         status = fail(-EINVAL, "stream '%s' does not acknowledge what it stores", stream);
+    else if (!is_input)
+        worker->output.takes_batches = json_is_true(json_object_get(config, "allow_atomic"));
     json_decref(answer);
     return status;
 }
@@ -63,7 +76,7 @@ int streams_find(rk_nats *worker)
 int stream_extent(rk_nats *worker, const char *stream, struct extent *extent)
 {
     json_t *answer;
-    int status = session_call(worker, json_object(), &answer, "STREAM.INFO.%s", stream);
+    int status = get_info(worker, stream, json_object(), &answer);
     if (status)
         return status;
     const json_t *state = json_object_get(answer, "state");
@@ -78,8 +91,7 @@ int stream_extent(rk_nats *worker, const char *stream, struct extent *extent)
 int stream_has_subject(rk_nats *worker, const char *stream, const char *subject, bool *has)
 {
     json_t *answer;
-    int status = session_call(worker, json_pack("{ss}", "subjects_filter", subject), &answer,
-                              "STREAM.INFO.%s", stream);
+    int status = get_info(worker, stream, json_pack("{ss}", "subjects_filter", subject), &answer);
     if (status)
         return status;
     *has = number_in(json_object_get(json_object_get(answer, "state"), "subjects"), subject);
@@ -90,8 +102,7 @@ int stream_has_subject(rk_nats *worker, const char *stream, const char *subject,
 int stream_last_hole(rk_nats *worker, const char *stream, uint64_t *hole)
 {
     json_t *answer;
-    int status = session_call(worker, json_pack("{sb}", "deleted_details", true), &answer,
-                              "STREAM.INFO.%s", stream);
+    int status = get_info(worker, stream, json_pack("{sb}", "deleted_details", true), &answer);
     if (status)
         return status;
     const json_t *deleted = json_object_get(json_object_get(answer, "state"), "deleted");
@@ -102,4 +113,25 @@ int stream_last_hole(rk_nats *worker, const char *stream, uint64_t *hole)
     }
     json_decref(answer);
     return 0;
+}
+
+int stream_next_on(rk_nats *worker, const char *stream, const char *subject, uint64_t after,
+                   uint64_t *next)
+{
+    json_t *answer,
+        *request = json_pack("{sI ss}", "seq", (json_int_t)after + 1, "next_by_subj", subject);
+    int status = session_call(worker, request, &answer, "STREAM.MSG.GET.%s", stream);
+    *next = 0;
+    if (status)
+        return status == -ENOMSG ? 0 : status;
+    *next = number_in(json_object_get(answer, "message"), "seq");
+    json_decref(answer);
+    return 0;
+}
+
+int stream_message(rk_nats *worker, const char *stream, uint64_t sequence, natsMsg **message)
+{
+    *message = NULL;
+    natsStatus got = js_GetMsg(message, worker->session.jetstream, stream, sequence, NULL, NULL);
+    return got == NATS_NOT_FOUND ? 0 : check_nats(got, "read a stored message");
 }

@@ -21,4 +21,11 @@ int stream_has_subject(rk_nats *worker, const char *stream, const char *subject,
 /* The highest sequence deleted from the middle of the stream, or 0. */
 int stream_last_hole(rk_nats *worker, const char *stream, uint64_t *hole);
 
+/* The sequence of the subject's first message after `after`, or 0. */
+int stream_next_on(rk_nats *worker, const char *stream, const char *subject, uint64_t after,
+                   uint64_t *next);
+
+/* Gives NULL if the stream has no such message. The caller destroys it. */
+int stream_message(rk_nats *worker, const char *stream, uint64_t sequence, natsMsg **message);
+
 #endif

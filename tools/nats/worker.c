@@ -135,7 +135,7 @@ int rk_nats_open(rk_runtime *runtime, rk_actor *first, rk_actor *last, const rk_
     worker->runtime = runtime;
     worker->last = last;
     worker->output.slots = 1;
-    worker->output.round = SMALLEST_ROUND;
+    worker->output.round = FIRST_ROUND;
     status = set_up(worker, first);
     if (status)
         (void)rk_nats_close(worker); /* the first failure is the one to report */

@@ -31,13 +31,14 @@ struct rk_nats {
     struct session session;
     struct input input;
     struct output output;
-    char id[ID_SIZE]; /* tells this worker's outputs from another's */
+    char id[ID_SIZE]; /* names this worker in its outputs and consumers */
 
     bool has_run;
     bool has_place;    /* it is known where in the input stream this history is */
-    bool has_snapshot; /* on disk, at `saved_position` */
-    uint64_t saved_position;
+    bool has_snapshot; /* on disk, with the input's position and the output's horizon below */
+    uint64_t saved_position, saved_horizon;
     int64_t failing_since; /* or 0 */
+    char failures[512];    /* what drains have said of failed messages, or "" */
 
     atomic_bool stopping;
     struct {
@@ -61,6 +62,14 @@ static inline uint64_t hash_word(uint64_t hash, uint64_t word)
 {
     for (int byte = 0; byte < 8; byte++, word >>= 8)
         hash = (hash ^ (word & 0xff)) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
+static inline uint64_t hash_text(const char *text)
+{
+    uint64_t hash = 1;
+    for (; *text; text++)
+        hash = hash_word(hash, (unsigned char)*text);
     return hash;
 }
 

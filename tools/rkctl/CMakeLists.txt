@@ -5,7 +5,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c doctor/*.c top/*.c)
 list(FILTER sources EXCLUDE REGEX "/doctor/(actors|kernels)\\.c$")
 
 # The doctor calls the driver itself. It shares the library's loader, and nothing else of runtime/.
-add_executable(rkctl ${sources} "${PROJECT_SOURCE_DIR}/runtime/backend/cuda/driver.c")
+add_executable(rkctl ${sources} "${PROJECT_SOURCE_DIR}/runtime/engine/cuda/driver.c")
 target_include_directories(rkctl PRIVATE . "${PROJECT_SOURCE_DIR}/runtime" "${RK_NUMA_INCLUDE_DIR}")
 target_link_libraries(rkctl PRIVATE rk::rk PkgConfig::JANSSON "${RK_NUMA_LIBRARY}" pthread dl)
 target_link_libraries(rkctl PRIVATE PkgConfig::NCURSES m)

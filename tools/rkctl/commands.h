@@ -14,7 +14,7 @@ struct command {
 
 extern const struct command status_command, health_command, pause_command, resume_command,
     move_command, doctor_command, probe_command;
-extern const struct command top_command, profile_command;
+extern const struct command top_command, profile_command, send_command, recv_command;
 extern const struct command metrics_command, trace_command, load_command;
 
 /* Prints the command's help, and returns RKCTL_OK. */

@@ -9,9 +9,9 @@
 #include "text.h"
 
 static const struct command *const commands[] = {
-    &status_command, &top_command,  &health_command,  &pause_command,
-    &resume_command, &move_command, &profile_command, &metrics_command,
-    &trace_command,  &load_command, &doctor_command,  &probe_command
+    &status_command, &top_command,  &health_command, &pause_command,   &resume_command,
+    &move_command,   &send_command, &recv_command,   &profile_command, &metrics_command,
+    &trace_command,  &load_command, &doctor_command, &probe_command
 };
 enum { COMMANDS = sizeof commands / sizeof *commands };
 

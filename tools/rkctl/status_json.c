@@ -2,7 +2,10 @@
 #include "status_json.h"
 
 #include <math.h>
+#include <stdlib.h>
 
+#include "attached.h"
+#include "stats/counters.h"
 #include "status.h"
 #include "text.h"
 
@@ -55,33 +58,17 @@ json_t *actor_json(const rk_actor_stats *actor)
     PUT_TEXT(object, actor, type);
     json_put(object, "backend", json_text(rk_backend_name(actor->backend)));
     json_put(object, "state", json_text(rk_actor_state_name(actor->state)));
-    PUT_COUNT(object, actor, shards);
     put_block(object, &actor->block);
-    PUT_COUNT(object, actor, messages_offered);
-    PUT_COUNT(object, actor, messages_failed);
-    PUT_COUNT(object, actor, messages_fast);
-    PUT_COUNT(object, actor, dropped_ring_full);
-    PUT_COUNT(object, actor, dropped_table_full);
-    PUT_COUNT(object, actor, dropped_expired);
-    PUT_COUNT(object, actor, dropped_at_stop);
-    PUT_COUNT(object, actor, dropped_other);
-    PUT_COUNT(object, actor, busy_ns);
+#define PUT_COUNTER(field, ...) PUT_COUNT(object, actor, field);
+    RK_ACTOR_COUNTERS(RK_SKIP_ROW, PUT_COUNTER)
     PUT_FIGURE(object, actor, busy);
     json_put(object, "profiled", json_boolean(actor->profiled));
     json_put(object, "rate", json_real(actor->rate));
     json_put(object, "latency_ns", latency_json(&actor->latency));
     json_put(object, "processing_ns", latency_json(&actor->processing));
-    PUT_COUNT(object, actor, keys);
-    PUT_COUNT(object, actor, key_capacity);
     json_put(object, "collected_ns", json_integer(actor->collected_ns));
     json_put(object, "uptime_ns", json_integer(actor->uptime_ns));
-    PUT_COUNT(object, actor, invocations);
-    PUT_COUNT(object, actor, bytes_to_device);
-    PUT_COUNT(object, actor, bytes_from_device);
     json_put(object, "transfer_bandwidth", json_real(actor->transfer_bandwidth));
-    PUT_COUNT(object, actor, gpu_memory_used);
-    PUT_COUNT(object, actor, host_memory_used);
-    PUT_COUNT(object, actor, restarts);
     PUT_TEXT(object, actor, cause);
     char summary[RK_TEXT_SIZE];
     rk_actor_summary(actor, summary, sizeof summary);
@@ -213,7 +200,37 @@ static json_t *link_json(const rk_link_stats *link)
     PUT_COUNT(object, link, depth);
     PUT_COUNT(object, link, capacity);
     PUT_FIGURE(object, link, rate);
+    json_put(object, "pid", link->pid ? json_integer(link->pid) : json_null());
     return object;
+}
+
+static json_t *handle_json(const struct attached *handle)
+{
+    json_t *object = json_object();
+    PUT_TEXT(object, handle, name);
+    PUT_TEXT(object, handle, kind);
+    PUT_TEXT(object, handle, actor);
+    PUT_COUNT(object, handle, port);
+    PUT_COUNT(object, handle, link);
+    return object;
+}
+
+static json_t *attached_json(const struct surveyed *found)
+{
+    size_t count;
+    struct attached *list = attached_list(found, &count);
+    json_t *processes = json_array();
+    for (size_t at = 0; at < count;) {
+        const int64_t pid = list[at].pid;
+        json_t *process = json_object(), *handles = json_array();
+        for (; at < count && list[at].pid == pid; at++)
+            json_add(handles, handle_json(&list[at]));
+        json_put(process, "pid", json_integer(pid));
+        json_put(process, "handles", handles);
+        json_add(processes, process);
+    }
+    free(list);
+    return processes;
 }
 
 static json_t *event_json(const rk_event *event)
@@ -264,6 +281,7 @@ json_t *runtime_json(const struct surveyed *found)
     for (size_t at = 0; at < runtime->links && !rk_stats_link(found->stats, at, &link); at++)
         json_add(links, link_json(&link));
     json_put(object, "links", links);
+    json_put(object, "attached", attached_json(found));
 
     rk_kernel_stats kernel = { .size = sizeof kernel };
     json_put(object, "kernel",

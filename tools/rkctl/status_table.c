@@ -1,15 +1,17 @@
 /* rkctl status, for people. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
+#include "attached.h"
 #include "status.h"
 #include "table.h"
 #include "text.h"
 
 #define OLD_FIGURES_NS INT64_C(2000000000)
 
-enum { EVENTS_SHOWN = 8 };
+enum { EVENTS_SHOWN = 8, ATTACHED_SHOWN = 32 };
 
 static void add_latency(struct table *table, const rk_latency *latency, uint64_t ns)
 {
@@ -64,6 +66,29 @@ static void print_mishaps(const rk_actor_stats *actor)
         print_line("  %s: failed: %s", actor->name, actor->cause);
 }
 
+static void print_attached(const struct surveyed *found)
+{
+    static const struct column columns[] = {
+        { "ATTACHED PID", true }, { "HANDLE" }, { "KIND" }, { "ACTOR" }, { "PORT", true }
+    };
+    size_t count;
+    struct attached *list = attached_list(found, &count);
+    if (count) {
+        struct table table = table_start(columns, sizeof columns / sizeof *columns);
+        for (size_t at = 0; at < count && at < ATTACHED_SHOWN; at++) {
+            table_add(&table, "%" PRId64, list[at].pid);
+            table_add(&table, "%s", list[at].name);
+            table_add(&table, "%s", list[at].kind);
+            table_add(&table, "%s", list[at].actor);
+            table_add(&table, "%" PRIu32, list[at].port);
+        }
+        table_finish(&table);
+    }
+    if (count > ATTACHED_SHOWN)
+        print_line("  and %zu more attached; --json lists them all", count - ATTACHED_SHOWN);
+    free(list);
+}
+
 static void print_event(const rk_event *event)
 {
     char when[32] = "?";
@@ -115,6 +140,7 @@ static void print_runtime(const struct surveyed *found)
     print_actors(found, old);
     for (size_t at = 0; at < runtime->actors; at++)
         print_mishaps(&found->actors[at]);
+    print_attached(found);
     print_events(found);
 }
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "backend/cuda/driver.h"
+#include "engine/cuda/driver.h"
 #include "workloads/blas.h"
 #include "workloads/refuse.h"
 

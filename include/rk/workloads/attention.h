@@ -115,8 +115,9 @@ RK_WORKLOAD_ACTOR(attention)
     rk_task_reply(&task, checksum, out);
     return 1;
 }
-RK_TRAITS(attention, .blocks = RK_WORKLOAD_BLOCKS, .least_blocks = 1, .scratch = RK_TASK_SCRATCH,
-          .local = sizeof(struct rk_attention_band), .gpu_local = sizeof(union rk_attention_chip));
+RK_WORKLOAD_TRAITS(attention, .least_blocks = 1, .scratch = RK_TASK_SCRATCH,
+                   .local = sizeof(struct rk_attention_band),
+                   .gpu_local = sizeof(union rk_attention_chip));
 
 RK_ON_ATTACH(attention)
 {

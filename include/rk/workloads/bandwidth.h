@@ -17,6 +17,6 @@ RK_WORKLOAD_ACTOR(bandwidth)
     rk_task_reply(&task, checksum, out);
     return 1;
 }
-RK_TRAITS(bandwidth, .blocks = RK_WORKLOAD_BLOCKS, .scratch = RK_TASK_SCRATCH);
+RK_WORKLOAD_TRAITS(bandwidth, .scratch = RK_TASK_SCRATCH);
 
 #endif

@@ -116,7 +116,7 @@ RK_WORKLOAD_ACTOR(conv2d)
     rk_task_reply(&task, checksum, out);
     return 1;
 }
-RK_TRAITS(conv2d, .blocks = RK_WORKLOAD_BLOCKS, .least_blocks = 1, .scratch = RK_TASK_SCRATCH,
-          .gpu_local = sizeof(struct rk_conv2d_chip));
+RK_WORKLOAD_TRAITS(conv2d, .least_blocks = 1, .scratch = RK_TASK_SCRATCH,
+                   .gpu_local = sizeof(struct rk_conv2d_chip));
 
 #endif

@@ -16,6 +16,6 @@ RK_WORKLOAD_ACTOR(elementwise)
     rk_task_reply(&task, checksum, out);
     return 1;
 }
-RK_TRAITS(elementwise, .blocks = RK_WORKLOAD_BLOCKS, .scratch = RK_TASK_SCRATCH);
+RK_WORKLOAD_TRAITS(elementwise, .scratch = RK_TASK_SCRATCH);
 
 #endif

@@ -51,8 +51,8 @@ RK_WORKLOAD_ACTOR(gemm)
     rk_task_reply(&task, checksum, out);
     return 1;
 }
-RK_TRAITS(gemm, .blocks = RK_WORKLOAD_BLOCKS, .least_blocks = 1, .scratch = RK_TASK_SCRATCH,
-          .gpu_local = sizeof(struct rk_gemm_chip));
+RK_WORKLOAD_TRAITS(gemm, .least_blocks = 1, .scratch = RK_TASK_SCRATCH,
+                   .gpu_local = sizeof(struct rk_gemm_chip));
 
 RK_ON_ATTACH(gemm)
 {

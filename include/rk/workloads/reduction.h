@@ -69,6 +69,6 @@ RK_WORKLOAD_ACTOR(reduction)
     out->checksum = rk_task_term((float)sum, 0);
     return 1;
 }
-RK_TRAITS(reduction, .blocks = RK_WORKLOAD_BLOCKS, .scratch = RK_TASK_SCRATCH);
+RK_WORKLOAD_TRAITS(reduction, .scratch = RK_TASK_SCRATCH);
 
 #endif

@@ -13,16 +13,16 @@ enum { TRIED = 0, NOTHING_IN_FLIGHT = 10, UNTRIED = 11, WRONG = 1, USAGE = 2, SK
 
 enum { SEED_SECONDS = 120, MOST_FAILURES = 5, FEWEST_TO_JUDGE_SHARE = 20 };
 
-static struct verdict run_plan(struct run *run)
+static struct oracle_result run_plan(struct run *run)
 {
     build_graph(run);
     run_traffic(run);
-    struct verdict verdict = judge_run(run);
+    struct oracle_result result = judge_run(run);
     close_run(run);
-    return verdict;
+    return result;
 }
 
-static int try_seed(uint64_t seed, enum ordeal ordeal)
+static int try_seed(uint64_t seed, enum injection injection)
 {
     static struct plan plan;
     static struct run calm = { &plan, NOTHING }, run = { &plan };
@@ -31,27 +31,27 @@ static int try_seed(uint64_t seed, enum ordeal ordeal)
     if (setenv("GPUSIM_SEED", text, 1) || setenv("GPUSIM_ZOMBIE_MS", "0", 1) ||
         unsetenv("RK_BACKEND") || unsetenv("RK_SILENCE_MS"))
         return WRONG;
-    if (ordeal == FAULT && !SIMULATOR(gpusim_arm_fault))
+    if (injection == FAULT && !SIMULATOR(gpusim_arm_fault))
         return SKIPPED;
     make_plan(&plan, seed);
-    struct verdict expected = run_plan(&calm);
-    run.ordeal = ordeal;
+    struct oracle_result expected = run_plan(&calm);
+    run.injection = injection;
     run.outputs_due = expected.outputs;
-    struct verdict verdict = run_plan(&run);
-    if (plan.determined && verdict.digest != expected.digest)
+    struct oracle_result result = run_plan(&run);
+    if (plan.determined && result.digest != expected.digest)
         fail_run(&run, "the outputs are not those of the undisturbed run");
-    if (ordeal == MOVES)
+    if (injection == MOVES)
         return run.moves ? TRIED : UNTRIED;
-    return run.phase < STRUCK ? UNTRIED : verdict.in_flight ? TRIED : NOTHING_IN_FLIGHT;
+    return run.phase < STRUCK ? UNTRIED : result.in_flight ? TRIED : NOTHING_IN_FLIGHT;
 }
 
-static int try_in_child(uint64_t seed, enum ordeal ordeal)
+static int try_in_child(uint64_t seed, enum injection injection)
 {
     int status;
     pid_t child = fork();
     if (child == 0) {
         alarm(SEED_SECONDS);
-        exit(try_seed(seed, ordeal));
+        exit(try_seed(seed, injection));
     }
     if (child < 0 || waitpid(child, &status, 0) != child) {
         perror("failover-seeds");
@@ -79,9 +79,9 @@ int main(int argc, char **argv)
         fputs("Usage: failover-seeds faults|moves FIRST [LAST]\n", stderr);
         return USAGE;
     }
-    enum ordeal ordeal = strcmp(argv[1], "faults") == 0 ? FAULT : MOVES;
+    enum injection injection = strcmp(argv[1], "faults") == 0 ? FAULT : MOVES;
     for (uint64_t seed = first; seed <= last && wrong < MOST_FAILURES; seed++) {
-        int status = try_in_child(seed, ordeal);
+        int status = try_in_child(seed, injection);
         if (status == SKIPPED) {
             puts("[SKIP] faults need the simulated GPU");
             return SKIPPED;
@@ -93,7 +93,7 @@ int main(int argc, char **argv)
     }
     unsigned right = tried + idle + untried;
     printf("%u runs met the guarantee and %u did not.\n", right, wrong);
-    if (ordeal == FAULT)
+    if (injection == FAULT)
         printf(
             "The fault struck with messages in flight in %u, with none seen to be in %u, and not "
             "at all in %u.\n",

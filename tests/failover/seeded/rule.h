@@ -1,4 +1,4 @@
-/* What every actor of a seeded run does, for handlers and for the verdict.
+/* What every actor of a seeded run does, for handlers and for the result.
  *
  * A key's state is a running hash of all that happened to it, and every output depends on that
  * hash. The key also keeps a diary of those events, which leaves on port 1 a page at a time. So

@@ -34,11 +34,11 @@ static void print_progress(const struct run *run)
     }
     for (int at = 0; at < run->plan->source_count; at++)
         fprintf(stderr, "  source %d has sent %zu, %zu before the fault\n", at,
-                (size_t)run->feeders[at].errand.moved, run->feeders[at].sent_before_fault);
+                (size_t)run->feeders[at].task.moved, run->feeders[at].sent_before_fault);
     for (int at = 0; at < run->plan->sink_count; at++)
         fprintf(stderr, "  sink %d has read %zu, %zu before the fault%s\n", at,
-                (size_t)run->readers[at].errand.moved, run->readers[at].read_before_fault,
-                run->readers[at].errand.done ? ", and finished" : "");
+                (size_t)run->readers[at].task.moved, run->readers[at].read_before_fault,
+                run->readers[at].task.done ? ", and finished" : "");
 }
 
 void fail_run(const struct run *run, const char *format, ...)
@@ -46,7 +46,8 @@ void fail_run(const struct run *run, const char *format, ...)
     static const char *const ordeals[] = { "undisturbed", "with a fault", "with moves" };
     va_list arguments;
     flockfile(stderr); /* for good: only the first thread to fail is heard */
-    fprintf(stderr, "Seed %llu, %s: ", (unsigned long long)run->plan->seed, ordeals[run->ordeal]);
+    fprintf(stderr, "Seed %llu, %s: ", (unsigned long long)run->plan->seed,
+            ordeals[run->injection]);
     va_start(arguments, format);
     vfprintf(stderr, format, arguments);
     va_end(arguments);
@@ -70,6 +71,7 @@ static void spawn_node(struct run *run, int index)
                            .spread = node->spread,
                            .tick_ns = node->timer_ns ? node->timer_ns : RK_FOREVER,
                            .key_ttl_ns = node->ttl_ns,
+                           .on_error = RK_ERROR_IGNORE,
                            .dead_letters = MOST_LETTERS };
     RUN_MUST(run, rk_spawn(run->runtime, node->kind->type, &opts, &run->actors[index]));
 }
@@ -81,7 +83,7 @@ static void open_feeder(struct run *run, int index)
     rk_sender_opts opts = { .size = sizeof opts,
                             .flags = source->manner == LONE ? RK_COMPLETIONS : 0,
                             .capacity = source->capacity };
-    feeder->errand = (struct errand){ run, index, .random = mix(run->plan->seed, index) };
+    feeder->task = (struct task){ run, index, .random = mix(run->plan->seed, index) };
     RUN_MUST(run, sem_init(&feeder->completed, 0, 0));
     RUN_MUST(run, rk_sender_open(run->actors[source->node], &opts, &feeder->sender));
 }
@@ -93,7 +95,7 @@ static void open_reader(struct run *run, int index)
     rk_receiver_opts opts = { .size = sizeof opts, .port = sink->port, .capacity = sink->capacity };
     if (sink->replies_to != NONE)
         opts.replies_to = run->feeders[sink->replies_to].sender;
-    reader->errand = (struct errand){ run, index, .random = mix(~run->plan->seed, index) };
+    reader->task = (struct task){ run, index, .random = mix(~run->plan->seed, index) };
     reader->outputs = calloc(MOST_MESSAGES, sizeof *reader->outputs);
     RUN_MUST(run, !reader->outputs);
     RUN_MUST(run, rk_receiver_open(run->actors[sink->node], &opts, &reader->receiver));
@@ -103,8 +105,8 @@ void build_graph(struct run *run)
 {
     const struct plan *plan = run->plan;
     rk_runtime_opts opts = plan->runtime;
-    bool goes_silent = run->ordeal == FAULT && plan->fault >= GPUSIM_HANG;
-    opts.backend = run->ordeal == NOTHING ? RK_BACKEND_SIMD : RK_BACKEND_CUDA;
+    bool goes_silent = run->injection == FAULT && plan->fault >= GPUSIM_HANG;
+    opts.backend = run->injection == NOTHING ? RK_BACKEND_SIMD : RK_BACKEND_CUDA;
     opts.silence_ns = goes_silent ? 100 * MS : RK_FOREVER;
     opts.deadline_ns = goes_silent ? 2000 * MS : 0;
     RUN_MUST(run, pthread_mutex_init(&run->watch, NULL));

@@ -12,11 +12,11 @@
 enum { MOST_MESSAGES = 1 << 14, MOST_LETTERS = 256 };
 
 /* What the run goes through on the way. */
-enum ordeal { NOTHING, FAULT, MOVES };
+enum injection { NOTHING, FAULT, MOVES };
 
 enum phase { CALM, ARMED, STRUCK, OVER };
 
-struct errand {
+struct task {
     struct run *run;
     int index;
     pthread_t thread;
@@ -26,7 +26,7 @@ struct errand {
 };
 
 struct feeder {
-    struct errand errand;
+    struct task task;
     rk_sender *sender;
     sem_t completed;
     atomic_size_t begun; /* steps; a send can lead to the fault before it returns */
@@ -40,7 +40,7 @@ struct output {
 };
 
 struct reader {
-    struct errand errand;
+    struct task task;
     rk_receiver *receiver;
     struct output *outputs; /* `moved` of them */
     size_t completions, read_before_fault;
@@ -48,7 +48,7 @@ struct reader {
 
 struct run {
     const struct plan *plan;
-    enum ordeal ordeal;
+    enum injection injection;
     size_t outputs_due; /* roughly; the fault is armed at a share of them */
     rk_runtime *runtime;
     rk_actor *actors[MOST_NODES];
@@ -60,7 +60,7 @@ struct run {
     uint32_t moves;
 };
 
-struct verdict {
+struct oracle_result {
     uint64_t digest; /* of all outputs, whatever their order */
     size_t outputs;
     bool in_flight; /* a message was offered before the fault and answered after it */
@@ -69,7 +69,7 @@ struct verdict {
 /* In this order. */
 void build_graph(struct run *run);
 void run_traffic(struct run *run);
-struct verdict judge_run(const struct run *run);
+struct oracle_result judge_run(const struct run *run);
 void close_run(struct run *run);
 
 /* Thread bodies, for a feeder and for a reader. */

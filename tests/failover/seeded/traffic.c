@@ -14,10 +14,10 @@ static size_t send_burst(struct feeder *feeder, const struct source *source, siz
                          size_t end)
 {
     enum { LONGEST = 24 };
-    struct run *run = feeder->errand.run;
+    struct run *run = feeder->task.run;
     uint64_t keys[LONGEST];
     uint32_t lengths[LONGEST];
-    size_t most = 1 + random_below(&feeder->errand.random, LONGEST), lent, count = 0;
+    size_t most = 1 + random_below(&feeder->task.random, LONGEST), lent, count = 0;
     void *room;
     RUN_MUST(run, rk_reserve(feeder->sender, most, &room, &lent, RK_FOREVER));
     for (const struct step *step = source->steps + first;
@@ -34,7 +34,7 @@ static size_t send_burst(struct feeder *feeder, const struct source *source, siz
 
 static void send_single(struct feeder *feeder, const struct source *source, size_t at)
 {
-    struct run *run = feeder->errand.run;
+    struct run *run = feeder->task.run;
     const struct step *step = &source->steps[at];
     rk_send_opts opts = { sizeof opts, step->key, step->tag, 0, step->max_age_ns };
     rule how = run->plan->nodes[source->node].how;
@@ -53,9 +53,9 @@ static void send_single(struct feeder *feeder, const struct source *source, size
 
 static void await_completion(struct feeder *feeder)
 {
-    struct run *run = feeder->errand.run;
+    struct run *run = feeder->task.run;
     const struct sink *sink = run->plan->sinks;
-    while (sink->replies_to != feeder->errand.index)
+    while (sink->replies_to != feeder->task.index)
         sink++;
     for (uint32_t left = count_paths(run->plan, sink->replies_to, sink->node); left; left--)
         while (sem_wait(&feeder->completed))
@@ -64,15 +64,15 @@ static void await_completion(struct feeder *feeder)
 
 static void send_steps(struct feeder *feeder, const struct source *source, size_t end)
 {
-    for (size_t next; (next = feeder->errand.moved) < end;) {
+    for (size_t next; (next = feeder->task.moved) < end;) {
         bool is_message = source->steps[next].role == MESSAGE;
         feeder->begun = next + 1;
-        look_for_strike(feeder->errand.run);
+        look_for_strike(feeder->task.run);
         if (source->manner == BURSTS && is_message) {
-            feeder->errand.moved += send_burst(feeder, source, next, end);
+            feeder->task.moved += send_burst(feeder, source, next, end);
         } else {
             send_single(feeder, source, next);
-            feeder->errand.moved++;
+            feeder->task.moved++;
         }
         if (source->manner == LONE && is_message)
             await_completion(feeder);
@@ -83,17 +83,17 @@ static void send_steps(struct feeder *feeder, const struct source *source, size_
 void *feed(void *argument)
 {
     struct feeder *feeder = argument;
-    struct run *run = feeder->errand.run;
-    const struct source *source = &run->plan->sources[feeder->errand.index];
+    struct run *run = feeder->task.run;
+    const struct source *source = &run->plan->sources[feeder->task.index];
     send_steps(feeder, source, source->step_count * run->plan->armed_at_percent / 100);
-    while (run->ordeal == FAULT && run->phase == CALM)
+    while (run->injection == FAULT && run->phase == CALM)
         nap(100 * US);
     send_steps(feeder, source, source->step_count * 5 / 6);
     while (!run->may_finish)
         nap(MS);
     send_steps(feeder, source, source->step_count);
     RUN_MUST(run, rk_sender_close(feeder->sender));
-    feeder->errand.done = true;
+    feeder->task.done = true;
     return NULL;
 }
 
@@ -101,15 +101,15 @@ void *feed(void *argument)
 static void keep(struct reader *reader, const struct sink *sink, const rk_info *info,
                  const void *data)
 {
-    struct run *run = reader->errand.run;
+    struct run *run = reader->task.run;
     look_for_strike(run);
     if (data) {
-        if (reader->errand.moved == MOST_MESSAGES || info->length > sizeof(item))
-            fail_run(run, "sink %d got too much", reader->errand.index);
-        struct output *output = &reader->outputs[reader->errand.moved];
+        if (reader->task.moved == MOST_MESSAGES || info->length > sizeof(item))
+            fail_run(run, "sink %d got too much", reader->task.index);
+        struct output *output = &reader->outputs[reader->task.moved];
         *output = (struct output){ .key = info->key, .tag = info->tag, .length = info->length };
         memcpy(&output->body, data, info->length);
-        reader->errand.moved++;
+        reader->task.moved++;
     }
     if (sink->replies_to != NONE && info->flags & RK_COMPLETE) {
         reader->completions++;
@@ -136,12 +136,12 @@ static int read_burst(struct reader *reader, const struct sink *sink)
     if (status)
         return status;
     if (sink->holds)
-        hold_across_fault(reader->errand.run);
-    size_t count = random_below(&reader->errand.random, 4)
+        hold_across_fault(reader->task.run);
+    size_t count = random_below(&reader->task.random, 4)
                        ? burst.count
-                       : random_below(&reader->errand.random, burst.count + 1);
+                       : random_below(&reader->task.random, burst.count + 1);
     for (size_t at = 0; at < count; at++) {
-        RUN_MUST(reader->errand.run, rk_peek_info(reader->receiver, at, &info));
+        RUN_MUST(reader->task.run, rk_peek_info(reader->receiver, at, &info));
         keep(reader, sink, &info, (const item *)burst.messages + at);
     }
     return rk_release(reader->receiver, count);
@@ -150,16 +150,16 @@ static int read_burst(struct reader *reader, const struct sink *sink)
 void *read_all(void *argument)
 {
     struct reader *reader = argument;
-    struct run *run = reader->errand.run;
-    const struct sink *sink = &run->plan->sinks[reader->errand.index];
+    struct run *run = reader->task.run;
+    const struct sink *sink = &run->plan->sinks[reader->task.index];
     int status = 0;
     while (!status) {
-        if (sink->slow && run->ordeal != NOTHING && !random_below(&reader->errand.random, 4))
-            nap((int64_t)random_below(&reader->errand.random, 5 * MS));
+        if (sink->slow && run->injection != NOTHING && !random_below(&reader->task.random, 4))
+            nap((int64_t)random_below(&reader->task.random, 5 * MS));
         status = sink->burst ? read_burst(reader, sink) : read_single(reader, sink);
     }
     if (status != -ENODATA)
-        fail_run(run, "sink %d got %d: %s", reader->errand.index, status, rk_last_error());
-    reader->errand.done = true;
+        fail_run(run, "sink %d got %d: %s", reader->task.index, status, rk_last_error());
+    reader->task.done = true;
     return NULL;
 }

@@ -1,5 +1,6 @@
 /* The functions of gpusim.h. */
 #include "driver/engine.h"
+#include "memory/shadow.h"
 #include "memory/trace.h"
 
 /* Does nothing more in a forked child, or once the process is exiting. */
@@ -46,6 +47,12 @@ bool gpusim_trace_path(uint32_t marker, struct gpusim_path *path)
 {
     INTERRUPT(false);
     return trace_find_path(marker, path);
+}
+
+void gpusim_host_reads(const void *memory, uint64_t bytes)
+{
+    INTERRUPT();
+    shadow_declare_host_reads(memory, bytes);
 }
 
 void gpusim_arm_fault(enum gpusim_fault kind, uint64_t after)

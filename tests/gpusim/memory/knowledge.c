@@ -99,12 +99,27 @@ static void add(struct knowledge **to, struct draft more)
     *to = publish(result);
 }
 
+/* The lanes of a warp often make the same union, one after the other, so the last one is kept. */
+static void add_set(struct knowledge **to, const struct knowledge *set)
+{
+    static uint64_t last_to, last_set;
+    static struct knowledge *last_union;
+    if ((*to)->serial == last_to && set->serial == last_set) {
+        knowledge_assign(to, last_union);
+        return;
+    }
+    last_to = (*to)->serial;
+    last_set = set->serial;
+    add(to, draft_of(set));
+    knowledge_assign(&last_union, *to);
+}
+
 void knowledge_merge(struct knowledge **to, struct knowledge *set)
 {
     if (!*to)
         *to = knowledge_keep(set);
     else if (set && set != *to)
-        add(to, draft_of(set));
+        add_set(to, set);
 }
 
 void knowledge_add_block(struct knowledge **to, uint32_t block_serial, uint64_t time)

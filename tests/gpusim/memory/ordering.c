@@ -18,7 +18,8 @@ struct location {
     uint32_t writer;
 };
 
-enum { LOCATIONS_KEPT = 1 << 16 };
+/* Once the device is idle, every later launch knows all that these could tell it. */
+enum { LOCATIONS_KEPT = 1 << 12 };
 
 struct knowledge *known_to_host;
 static struct knowledge *known_at_last_copy;

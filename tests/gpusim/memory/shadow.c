@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* The cells are a cache: one that is evicted can hide a race, but never invent one. */
-enum { CELL_COUNT = 1 << 19, WORD = 4, MAX_DELAY_BITS = 11 };
+enum { CELL_COUNT = 1 << 19, WORD = 4, MAX_DELAY_BITS = 11, MOST_HOST_READS = 32 };
 
 /* Packed by hand, as gcc assembles bit-fields in memory and that doubles the cost of an access. */
 struct record {
@@ -233,6 +233,42 @@ void shadow_read_together(const struct warp *warp, uint32_t lanes, uint32_t firs
     }
 }
 
+static struct {
+    uintptr_t start, size;
+} read_by_host[MOST_HOST_READS];
+static size_t host_read_count;
+
+void shadow_declare_host_reads(const void *memory, uint64_t bytes)
+{
+    if (!memory) {
+        host_read_count = 0;
+        return;
+    }
+    if (host_read_count == MOST_HOST_READS)
+        die("gpusim_host_reads: at most %d ranges can be declared", MOST_HOST_READS);
+    read_by_host[host_read_count].start = (uintptr_t)memory;
+    read_by_host[host_read_count++].size = bytes;
+}
+
+static bool is_read_by_host(const uint8_t *memory)
+{
+    for (size_t at = 0; at < host_read_count; at++)
+        if ((uintptr_t)memory - read_by_host[at].start < read_by_host[at].size)
+            return true;
+    return false;
+}
+
+static void check_host_read(const struct warp *warp, uint32_t lane, const struct instruction *in,
+                            const struct place *place, struct record now, struct record earlier)
+{
+    if (BYTES(earlier) & BYTES(now) && TIME(earlier) > view_of(warp, lane) && settings.report_races)
+        die("data race on mapped host memory at %#lx\n  %s by %s\n"
+            "  is not ordered after the host's read of the %s by %s\n  with GPUSIM_SEED=%lu",
+            place->key, describe_access(now).chars, describe_thread(warp, lane, in).chars,
+            describe_access(earlier).chars, describe_earlier(warp->block->grid, earlier).chars,
+            settings.seed);
+}
+
 void shadow_write(const struct warp *warp, uint32_t lane, const struct instruction *in,
                   const struct place *place, bool may_be_late)
 {
@@ -244,6 +280,8 @@ void shadow_write(const struct warp *warp, uint32_t lane, const struct instructi
         check(warp, lane, in, place, now, &cell->write);
         for (size_t i = 0; i < COUNT_OF(cell->others); i++)
             check(warp, lane, in, place, now, &cell->others[i]);
+        if (place->kind == PLACE_HOST && is_read_by_host(place->memory + offset))
+            check_host_read(warp, lane, in, place, now, cell->write);
         if (BYTES(cell->write) & ~BYTES(now))
             remember(cell, cell->write);
         cell->write = now;

@@ -25,4 +25,7 @@ void shadow_write(const struct warp *warp, uint32_t lane, const struct instructi
 /* A copy has changed device memory, so the older values that are remembered no longer count. */
 void shadow_settle(void);
 
+/* See gpusim_host_reads(). */
+void shadow_declare_host_reads(const void *memory, uint64_t bytes);
+
 #endif

@@ -31,6 +31,7 @@ struct mark {
     uint32_t stored, published; /* costs */
     uint32_t thread, lanes;     /* of the store, and then of the fence that covers it */
     uint64_t time;
+    uint32_t fences; /* on the path, up to and with that fence */
 };
 
 struct mark_list {
@@ -187,12 +188,21 @@ void trace_read(struct warp *warp, const struct instruction *in, const struct pl
     }
 }
 
+/* Not one whose lanes only wait for one another, as at a shuffle. */
+static bool waits_at_barrier(const struct warp *warp)
+{
+    for (uint32_t i = 0; i < warp->parked_count; i++)
+        if (warp->parked[i].at->flow == FLOW_BARRIER)
+            return true;
+    return false;
+}
+
 /* Warps at a barrier wait along with the poller. The others have work of their own. */
 static void cap_costs(const struct warp *poller, uint32_t cost)
 {
     struct block *block = poller->block;
     for (uint32_t index = 0; index < block->warp_count; index++) {
-        if (block->warps[index] != poller && !block->warps[index]->parked_count)
+        if (block->warps[index] != poller && !waits_at_barrier(block->warps[index]))
             continue;
         struct warp_trace *trace = trace_of(block->warps[index]);
         trace->cost = smaller(trace->cost, cost);
@@ -251,14 +261,22 @@ void trace_system_fence(struct warp *warp, uint32_t lanes, const struct knowledg
         struct mark *mark = map_find(&marks, unfenced.markers[i]);
         if (!knowledge_covers(released, mark->thread, mark->time))
             continue;
-        *mark = (struct mark){ mark->stored, 0, warp->first_thread, lanes, machine.clock };
+        *mark = (struct mark){ mark->stored,       0,
+                               warp->first_thread, lanes,
+                               machine.clock,      unpack_cost(trace->cost).system_fences };
         *APPEND(unpublished.markers, unpublished.count) = unfenced.markers[i];
         unfenced.markers[i] = unfenced.markers[--unfenced.count];
     }
 }
 
-static bool follows_fence(const struct warp *warp, uint32_t lane, const struct mark *mark)
+/* A warp that acquires from the host is ordered after every system fence, as the host may have seen
+ * them. It has not waited for this one unless its path has it, so its heartbeat publishes nothing.
+ */
+static bool follows_fence(const struct warp *warp, uint32_t lane, uint32_t cost,
+                          const struct mark *mark)
 {
+    if (warp->first_thread != mark->thread && unpack_cost(cost).system_fences < mark->fences)
+        return false;
     FOR_LANES(fencer, mark->lanes)
         if (happened_before(warp, lane, mark->thread + fencer, mark->time))
             return true;
@@ -270,7 +288,7 @@ static void note_host_store(const struct warp *warp, uint32_t lane, uint32_t cos
 {
     for (uint32_t i = unpublished.count; i-- > 0;) {
         struct mark *mark = map_find(&marks, unpublished.markers[i]);
-        if (!follows_fence(warp, lane, mark))
+        if (!follows_fence(warp, lane, cost, mark))
             continue;
         mark->published = cost;
         unpublished.markers[i] = unpublished.markers[--unpublished.count];

@@ -83,6 +83,22 @@ Test(conformance, a_fence_after_a_relaxed_load_acquires)
     cr_expect_not(ever(first_read_is_stale, "read_after_fence", 4));
 }
 
+static int overwrite_what_the_host_reads(const void *kernel)
+{
+    struct gate *gate = start_at_gate(kernel, 1);
+    SIMULATOR(host_reads, host_reads)(&gate->ready, sizeof gate->ready);
+    open_gate(gate);
+    return gate->ready != 2;
+}
+
+Test(hostility, a_store_over_what_the_host_reads_needs_an_acquire)
+{
+    need_simulator();
+    cr_expect_not(ever(overwrite_what_the_host_reads, "overwrite_after_acquire", 4));
+    expect_abort(in_child(overwrite_what_the_host_reads, "overwrite_after_relaxed", 1),
+                 "the host's read");
+}
+
 static int read_after_copy_is_stale(const void *unused)
 {
     CUdeviceptr address;

@@ -143,6 +143,21 @@ KERNEL read_after_fence(gate *gate)
     gate->result = load_plain(&gate->chain[0][0]);
 }
 
+/* The host reads `ready` before it says go. */
+KERNEL overwrite_after_relaxed(gate *gate)
+{
+    store_relaxed(&gate->ready, 1);
+    if (await([=] { return load_relaxed(&gate->go) != 0; }))
+        store_relaxed(&gate->ready, 2);
+}
+
+KERNEL overwrite_after_acquire(gate *gate)
+{
+    store_relaxed(&gate->ready, 1);
+    if (await([=] { return acquire_system(&gate->go) != 0; }))
+        store_relaxed(&gate->ready, 2);
+}
+
 /* The flag is in device memory, where a copy raises it. */
 KERNEL read_after_copy(gate *gate, const uint32_t *flag)
 {

@@ -3,6 +3,8 @@
 #define BENCH_CASES_H
 
 void round_trip_case(void);
+void processes_case(void);
+void clients_case(void);
 void throughput_case(void);
 void bursts_case(void);
 void host_side_case(void);

@@ -1,14 +1,10 @@
-#include <errno.h>
-#include <time.h>
-
 #include "cases/cases.h"
 #include "harness/contest.h"
-#include "harness/fail.h"
 #include "harness/rig.h"
 #include "harness/usage.h"
 
 enum { LONG_STREAM, SHORT_STREAM };
-enum { MESSAGES = 1000000, QUICK_DIVISOR = 200, SECOND = 1000000000 };
+enum { MESSAGES = 1000000, QUICK_DIVISOR = 200 };
 
 static struct rig stream_through_rig(uint64_t messages)
 {
@@ -32,13 +28,8 @@ static void play_stream(int messages, double *figures)
 static void play_idle(int variant, double *figures)
 {
     (void)variant;
-    struct timespec rest = { settings.round_ns / SECOND, settings.round_ns % SECOND };
     struct rig rig = stream_through_rig(MESSAGES / 100);
-    int64_t began = rk_now_ns(), used = cpu_time_ns();
-    while (nanosleep(&rest, &rest))
-        if (errno != EINTR)
-            fail_call("nanosleep", errno);
-    figures[0] = 100 * (double)(cpu_time_ns() - used) / (double)(rk_now_ns() - began);
+    figures[0] = load_while_sleeping(settings.round_ns);
     close_rig(&rig);
 }
 

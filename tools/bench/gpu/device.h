@@ -2,7 +2,7 @@
 #ifndef BENCH_DEVICE_H
 #define BENCH_DEVICE_H
 
-#include "backend/cuda/driver.h"
+#include "engine/cuda/driver.h"
 
 extern struct rk_driver cu;
 

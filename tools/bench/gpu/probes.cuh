@@ -184,17 +184,26 @@ static __device__ __forceinline__ void time_alone(probe_page *page, uint32_t rou
     report(page, spent, round);
 }
 
-#define STORE_PROBE(name, store, then)                 \
-    PROBE(name)                                        \
-    {                                                  \
-        time_alone(page, rounds, [=](uint32_t round) { \
-            store;                                     \
-            then;                                      \
-        });                                            \
+/* The clock's top bit is 0, which ptxas cannot know. So it keeps this address in a register, and
+ * does not load the kernel's argument again within the time that is measured. */
+static __device__ __forceinline__ uint64_t *in_register(uint64_t *address)
+{
+    return address + (cycles() >> 63);
+}
+
+#define STORE_PROBE(name, store, then)                                    \
+    PROBE(name)                                                           \
+    {                                                                     \
+        [[maybe_unused]] uint64_t *on_host = in_register(&page->target);  \
+        [[maybe_unused]] uint64_t *on_device = in_register(device_words); \
+        time_alone(page, rounds, [=](uint32_t round) {                    \
+            store;                                                        \
+            then;                                                         \
+        });                                                               \
     }
 
-#define TO_HOST STORE("st.relaxed.sys", &page->target, round)
-#define TO_DEVICE STORE("st.relaxed.gpu", device_words, round)
+#define TO_HOST STORE("st.relaxed.sys", on_host, round)
+#define TO_DEVICE STORE("st.relaxed.gpu", on_device, round)
 
 /* How a warp hands its turn to another of its block. */
 static __device__ __forceinline__ void release_token(uint32_t value)
@@ -209,6 +218,7 @@ static __device__ __forceinline__ void release_token(uint32_t value)
 STORE_PROBE(probe_host_store, TO_HOST, )
 STORE_PROBE(probe_system_fence, TO_HOST, FENCE("sys"))
 STORE_PROBE(probe_gpu_fence_after_host_store, TO_HOST, FENCE("gpu"))
+STORE_PROBE(probe_device_store, TO_DEVICE, )
 STORE_PROBE(probe_gpu_fence, TO_DEVICE, FENCE("gpu"))
 STORE_PROBE(probe_block_fence, TO_DEVICE, FENCE("cta"))
 STORE_PROBE(probe_block_release_after_host_store, TO_HOST, release_token(round))

@@ -8,6 +8,7 @@ struct rig open_gpu_rig(const rk_module *module, rk_residency residency, int64_t
                              .idle_ns = idle_ns };
     struct rig rig = open_rig_with(module, opts);
     rig.spin_ns = RK_FOREVER;
+    rig.needs_gpu = true;
 
     /* A display watchdog, for one, turns a resident kernel into a leased one. */
     rk_runtime_stats stats = { sizeof stats };

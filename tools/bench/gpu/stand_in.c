@@ -3,10 +3,11 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "graph/receiver.h"
-#include "graph/sender.h"
+#include "endpoint/receiver.h"
+#include "endpoint/sender.h"
 #include "harness/cpus.h"
 #include "harness/fail.h"
+#include "ring/handover.h"
 
 enum { BATCH = 256 };
 
@@ -49,7 +50,8 @@ static void announce(const struct rk_ring_view *in, const struct rk_ring_view *o
 static void *play_kernel(void *argument)
 {
     struct stand_in *stand_in = argument;
-    const struct rk_ring_view in = stand_in->there.device, out = stand_in->back.device;
+    const struct rk_ring_view in = rk_ring_device_view(&stand_in->there),
+                              out = rk_ring_device_view(&stand_in->back);
     uint64_t next = RK_FIRST_POSITION, index = next, read = next, saved = next;
     while (!atomic_load_explicit(&stand_in->stops, memory_order_relaxed)) {
         if (rk_records_between(next, index) < BATCH)
@@ -81,10 +83,10 @@ struct stand_in *start_stand_in(const struct ends *ends)
     struct stand_in *stand_in = allocate(sizeof *stand_in);
     struct rk_route *route = ends->sender->routes;
     struct rk_input *input = ends->receiver->inputs;
-    struct rk_ring_shape shape = { RK_RING_FROM_GPU, route->ring.capacity, route->ring.stride,
-                                   .copies_newest = true };
+    struct rk_ring_shape shape = { RK_RING_FROM_DEVICE, route->ring.capacity, route->ring.stride,
+                                   .has_inline_record = true };
     make_ring(&stand_in->back, shape);
-    shape.medium = RK_RING_TO_GPU;
+    shape.medium = RK_RING_TO_DEVICE;
     shape.retaining_slots = rk_ring_retaining_slots(shape, 1, 0);
     make_ring(&stand_in->there, shape);
     rk_ring_hand_to(&stand_in->there, true, RK_FIRST_POSITION);

@@ -66,7 +66,10 @@ int run_in_child(const char *name, void (*run)(void), unsigned patience_s, json_
     if (close(ends[child ? 1 : 0]))
         fail_call("close", errno);
     if (!child) {
-        if (prctl(PR_SET_PDEATHSIG, SIGKILL))
+        const struct sigaction action = { .sa_handler = fail_by_signal };
+        if (sigaction(SIGALRM, &action, NULL) || sigaction(SIGTERM, &action, NULL))
+            fail_call("sigaction", errno);
+        if (prctl(PR_SET_PDEATHSIG, SIGTERM))
             fail_call("prctl", errno);
         to_parent = ends[1];
         child_is_alive();

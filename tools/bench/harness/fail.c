@@ -1,6 +1,7 @@
 #include "harness/fail.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,11 +11,29 @@
 
 #include <rk/rk.h>
 
-static const char *blamed;
+static const char *volatile blamed;
 
 void blame(const char *contender)
 {
     blamed = contender;
+}
+
+static void say(const char *text)
+{
+    if (write(STDERR_FILENO, text, strlen(text)) < 0)
+        _exit(EXIT_FAILURE);
+}
+
+void fail_by_signal(int number)
+{
+    const char *contender = blamed;
+    if (contender) {
+        say("rk-bench: ");
+        say(contender);
+        say(": it was ended during its turn\n");
+    }
+    if (signal(number, SIG_DFL) == SIG_ERR || raise(number))
+        _exit(EXIT_FAILURE);
 }
 
 void fail(const char *format, ...)

@@ -11,6 +11,9 @@ enum { EXIT_USAGE = 2, EXIT_SKIPPED = 77 };
 /* Names the contender in later failures; NULL for none. */
 void blame(const char *contender);
 
+/* A signal handler: says whose turn it was, and then lets the signal end the process. */
+void fail_by_signal(int number);
+
 __attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ...);
 __attribute__((noreturn)) void fail_call(const char *call, int code);
 __attribute__((noreturn)) void fail_rk(void);

@@ -58,6 +58,17 @@ struct ends add_actor(const struct rig *rig, const char *type, const rk_actor_op
     return open_ends(rig, actor, actor);
 }
 
+struct ends open_client(const struct rig *rig, rk_actor *actor)
+{
+    struct ends ends = { 0 };
+    rk_sender_opts sending = { sizeof sending, .capacity = rig->capacity, .spin_ns = rig->spin_ns };
+    check_rk(rk_sender_open(actor, &sending, &ends.sender));
+    rk_receiver_opts replies = { sizeof replies, .capacity = rig->capacity, .spin_ns = rig->spin_ns,
+                                 .replies_to = ends.sender };
+    check_rk(rk_receiver_open(actor, &replies, &ends.receiver));
+    return ends;
+}
+
 static rk_actor *add_stage(const struct rig *rig)
 {
     rk_actor *stage;
@@ -99,6 +110,10 @@ void start_rig(const struct rig *rig)
 
 void close_rig(const struct rig *rig)
 {
+    rk_runtime_stats stats = { sizeof stats };
+    check_rk(rk_get_runtime_stats(rig->runtime, &stats));
+    if (rig->needs_gpu && stats.backend != RK_BACKEND_CUDA)
+        fail("%s", stats.fallback);
     check_rk(rk_close(rig->runtime));
 }
 

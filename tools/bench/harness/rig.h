@@ -3,6 +3,7 @@
 #define BENCH_RIG_H
 
 #include <rk/rk.h>
+#include <stdbool.h>
 
 #include "harness/flow.h"
 
@@ -18,6 +19,7 @@ struct rig {
     rk_runtime *runtime;
     uint64_t capacity; /* of the rings made from now on; 0 for rk's default */
     int64_t spin_ns;   /* of the ends, likewise */
+    bool needs_gpu;    /* after a failover, the figures would be those of SIMD workers */
 };
 
 /* SIMD workers, pinned to the seats after the client's. */
@@ -30,6 +32,9 @@ struct rig open_rig_with(const rk_module *module, rk_runtime_opts opts);
 
 /* `opts` may be NULL. */
 struct ends add_actor(const struct rig *rig, const char *type, const rk_actor_opts *opts);
+
+/* A sender, and a receiver of only its replies. */
+struct ends open_client(const struct rig *rig, rk_actor *actor);
 
 /* What else feeds each stage after the first. It sends nothing, but it keeps the GPU's planner from
  * fusing the stages into one block. */

@@ -6,7 +6,7 @@
 
 double resident_mib(void);
 
-/* Of all threads together. */
-int64_t cpu_time_ns(void);
+/* Sleeps, and returns the percentage of one core that the other threads used meanwhile. */
+double load_while_sleeping(int64_t ns);
 
 #endif

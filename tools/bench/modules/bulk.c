@@ -10,6 +10,6 @@ RK_TEAM_ACTOR(bulk_echo, rk_none, rk_none, bulk, bulk)
     return 1;
 }
 
-RK_TRAITS(bulk_echo, .threads = 512);
+RK_TRAITS(bulk_echo, .threads = 512, .writes_whole_outputs = true);
 
 RK_MODULE(bulk_actors, bulk_echo);

@@ -2,6 +2,9 @@
 # kit packs none of their libraries, and they add nothing to the memory that other cases measure.
 set_target_properties(rk-bench PROPERTIES ENABLE_EXPORTS ON) # the module calls the harness
 
+# iceoryx keeps its headers in a folder for each version. The peer is written for version 2.
+file(GLOB iceoryx_folders RELATIVE /usr/include /usr/include/iceoryx/v2.*)
+
 # add_peer(SOURCE HEADERS header... [LIBRARIES name...]) builds a peer if all of that is found.
 function(add_peer source)
     cmake_parse_arguments(PARSE_ARGV 1 peer "" "" "HEADERS;LIBRARIES")
@@ -9,7 +12,7 @@ function(add_peer source)
     set(unpacked "${PROJECT_BINARY_DIR}/dpdk/usr/include")
     foreach(header IN LISTS peer_HEADERS)
         unset(folder)
-        find_path(folder "${header}" NO_CACHE PATH_SUFFIXES dpdk
+        find_path(folder "${header}" NO_CACHE PATH_SUFFIXES dpdk ${iceoryx_folders}
             PATHS "${unpacked}" "${unpacked}/${CMAKE_LIBRARY_ARCHITECTURE}")
         if(NOT folder)
             return()
@@ -53,6 +56,7 @@ set_source_files_properties(rte.c PROPERTIES COMPILE_OPTIONS -fno-strict-aliasin
 add_peer(boost.cpp HEADERS boost/lockfree/spsc_queue.hpp)
 add_peer(moodycamel.cpp HEADERS readerwriterqueue/readerwriterqueue.h)
 add_peer(zmq.c HEADERS zmq.h LIBRARIES zmq)
+add_peer(iceoryx.c HEADERS iceoryx_binding_c/publisher.h LIBRARIES iceoryx_binding_c)
 add_peer(abseil.cpp HEADERS absl/container/flat_hash_map.h LIBRARIES absl_hash absl_raw_hash_set)
 add_peer(volk.c HEADERS volk/volk_32f_x2_dot_prod_32f.h)
 add_peer(liquid.c HEADERS liquid/liquid.h LIBRARIES liquid)

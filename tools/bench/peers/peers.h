@@ -18,6 +18,8 @@ round_fn *find_peer(const char *function);
 #define BOOST_NEEDS "a build with libboost-dev"
 #define MOODYCAMEL_NEEDS "a build with libreaderwriterqueue-dev"
 #define ZMQ_NEEDS "a build with libzmq3-dev"
+#define ICEORYX_NEEDS "a build with libiceoryx-binding-c-dev"
+#define ROUDI_NEEDS "iox-roudi, room for it in /dev/shm, and no other RouDi running"
 #define CAF_NEEDS "a build with libcaf-dev 0.17"
 
 /* The variant of a queue's echo is an `enum polling` plus one of these. */

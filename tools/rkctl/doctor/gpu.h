@@ -6,7 +6,7 @@
 #include <rk/base.h>
 #include <stdbool.h>
 
-#include "backend/cuda/driver.h"
+#include "engine/cuda/driver.h"
 #include "finding.h"
 #include "kernels.h"
 

@@ -26,32 +26,26 @@ static uint64_t add_field(const struct bearers *bearers, size_t offset)
 }
 #define SUM(field) add_field(bearers, offsetof(rk_actor_stats, field))
 
-static void put_part(const struct series *actor, enum family family, const char *label,
-                     const char *part, uint64_t count)
+/* `family` is FAMILIES for a field that has no metric. */
+static void put_field(const struct series *actor, enum family family, const char *field,
+                      const char *label, const char *value, uint64_t count)
 {
-    struct series series = with_label(actor, label, part);
-    put_count(&series, family, count);
+    struct series series = label ? with_label(actor, label, value) : *actor;
+    if (family != FAMILIES)
+        (strstr(field, "_ns") ? put_seconds : put_count)(&series, family, count);
 }
 
+/* A counter adds up all the bearers, and a gauge is the newest one's. */
 static void put_counters(const struct series *actor, const struct bearers *bearers)
 {
-    put_count(actor, FAMILY_actor_messages_offered_total, SUM(messages_offered));
+    const struct bearers *of_counter = bearers;
+    const struct bearers *of_gauge =
+        &(struct bearers){ bearers->copy, bearers->indices + bearers->count - 1, 1 };
+    enum family family = FAMILIES;
     put_count(actor, FAMILY_actor_messages_processed_total, SUM(block.messages_processed));
-    put_count(actor, FAMILY_actor_messages_failed_total, SUM(messages_failed));
-    put_count(actor, FAMILY_actor_messages_fast_total, SUM(messages_fast));
-    put_count(actor, FAMILY_actor_restarts_total, SUM(restarts));
-    put_seconds(actor, FAMILY_actor_busy_seconds_total, SUM(busy_ns));
-
-    enum family family = FAMILY_actor_messages_dropped_total;
-    put_part(actor, family, "cause", "ring_full", SUM(dropped_ring_full));
-    put_part(actor, family, "cause", "table_full", SUM(dropped_table_full));
-    put_part(actor, family, "cause", "expired", SUM(dropped_expired));
-    put_part(actor, family, "cause", "stopped", SUM(dropped_at_stop));
-    put_part(actor, family, "cause", "other", SUM(dropped_other));
-
-    family = FAMILY_actor_transferred_bytes_total;
-    put_part(actor, family, "direction", "to_device", SUM(bytes_to_device));
-    put_part(actor, family, "direction", "from_device", SUM(bytes_from_device));
+#define BEGIN_METRIC(name, kind, help) family = FAMILY_##name, bearers = of_##kind;
+#define PUT_FIELD(field, label, value) put_field(actor, family, #field, label, value, SUM(field));
+    RK_ACTOR_COUNTERS(BEGIN_METRIC, PUT_FIELD)
 }
 
 static void put_work(const struct series *actor, const struct bearers *bearers)
@@ -108,18 +102,14 @@ static void put_histograms(const struct series *actor, const struct bearers *bea
 static void put_gauges(const struct series *actor, const rk_actor_stats *stats)
 {
     struct series info = with_label(actor, "type", stats->type);
-    put_part(&info, FAMILY_actor_info, "backend", rk_backend_name(stats->backend), 1);
+    info = with_label(&info, "backend", rk_backend_name(stats->backend));
+    put_count(&info, FAMILY_actor_info, 1);
     for (rk_actor_state each = RK_ACTOR_RUNNING; each <= RK_ACTOR_RESTARTING; each++)
         put_choice(actor, FAMILY_actor_state, "state", rk_actor_state_name(each),
                    rk_actor_state_name(stats->state));
-    put_count(actor, FAMILY_actor_shards, stats->shards);
     put_count(actor, FAMILY_actor_last_error_code, stats->block.last_error);
     put_count(actor, FAMILY_actor_input_queue_messages, stats->block.input_queue_depth);
     put_count(actor, FAMILY_actor_output_queue_messages, stats->block.output_queue_depth);
-    put_count(actor, FAMILY_actor_keys, stats->keys);
-    put_count(actor, FAMILY_actor_max_keys, stats->key_capacity);
-    put_part(actor, FAMILY_actor_memory_bytes, "memory", "host", stats->host_memory_used);
-    put_part(actor, FAMILY_actor_memory_bytes, "memory", "gpu", stats->gpu_memory_used);
     put_count(actor, FAMILY_actor_profiler_enabled, stats->profiled);
 }
 
@@ -184,6 +174,8 @@ static int by_name_then_age(const void *one, const void *other, void *context)
     const rk_actor_stats *actors = context;
     size_t first = *(const size_t *)one, second = *(const size_t *)other;
     int order = strcmp(actors[first].name, actors[second].name);
+    int64_t first_age = actors[first].uptime_ns, second_age = actors[second].uptime_ns;
+    order = order ? order : (first_age < second_age) - (first_age > second_age);
     return order ? order : (first > second) - (first < second);
 }
 
@@ -197,6 +189,9 @@ void put_actors(const struct series *runtime, const struct copy *copy)
         const char *name = copy->actors[indices[first]].name;
         while (end < count && strcmp(copy->actors[indices[end]].name, name) == 0)
             end++;
+        /* Once actors are freed, a sum over those that are left could fall, as a counter must not.
+         */
+        first = copy->runtime.actors_freed ? end - 1 : first;
         put_name(runtime, &(struct bearers){ copy, indices + first, end - first });
     }
     free(indices);

@@ -3,6 +3,8 @@
 #ifndef RKCTL_METRICS_FAMILIES_H
 #define RKCTL_METRICS_FAMILIES_H
 
+#include "stats/counters.h"
+
 /* clang-format off */
 #define FOR_EACH_FAMILY(X) \
     X(exporter_build_info, gauge, "The version of rk that rkctl runs with.") \
@@ -14,24 +16,14 @@
     X(runtime_info, gauge, "Where the runtime runs.") \
     X(runtime_uptime_seconds, gauge, "Time since the runtime was opened.") \
     X(runtime_max_workers, gauge, "The most SIMD workers that the runtime starts.") \
-    X(runtime_events_total, counter, "Fallbacks, restarts, stalls, moves and failures.") \
+    X(runtime_events_total, counter, "Events of every kind.") \
     X(actor_info, gauge, "The actor's type and back end.") \
     X(actor_state, gauge, "1 for the state that the actor is in.") \
-    X(actor_shards, gauge, "Blocks or workers that share the actor's messages.") \
-    X(actor_messages_offered_total, counter, "Messages sent to the actor, dropped ones included.") \
+    RK_ACTOR_COUNTERS(X, RK_SKIP_ROW) \
     X(actor_messages_processed_total, counter, "Messages handled without an error.") \
-    X(actor_messages_failed_total, counter, "Messages that failed.") \
-    X(actor_messages_fast_total, counter, "Processed messages that took the GPU's fast path.") \
-    X(actor_messages_dropped_total, counter, "Messages dropped before their handler, by cause.") \
-    X(actor_restarts_total, counter, "Restarts by the actor's error policy.") \
     X(actor_last_error_code, gauge, "The last failure's code, made positive; 0 for none.") \
     X(actor_input_queue_messages, gauge, "Messages that wait for the actor.") \
     X(actor_output_queue_messages, gauge, "Outputs that wait to be read.") \
-    X(actor_keys, gauge, "Keys in the actor's state tables.") \
-    X(actor_max_keys, gauge, "Keys that the actor's state tables can hold.") \
-    X(actor_memory_bytes, gauge, "Memory that the actor holds, on the host or the GPU.") \
-    X(actor_transferred_bytes_total, counter, "Bytes of ring records, with their envelopes.") \
-    X(actor_busy_seconds_total, counter, "Time spent on batches, added over the shards.") \
     X(actor_busy_ratio, gauge, "The share of the last second that the busiest shard worked.") \
     X(actor_processing_seconds, histogram, "Time in the handler, for each processed message.") \
     X(actor_latency_seconds, histogram, "Time from a send to this actor's receivers, sampled.") \

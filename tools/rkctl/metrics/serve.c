@@ -8,10 +8,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "clients.h"
 #include "commands.h"
 #include "text.h"
 
-enum { MOST_CONNECTIONS = 64, IDLE_SECONDS = 5, WAKE_MS = 250 };
+enum { IDLE_SECONDS = 5, WAKE_MS = 250 };
 
 static volatile sig_atomic_t is_stopping;
 
@@ -87,6 +88,7 @@ static enum MHD_Result answer(void *scraper, struct MHD_Connection *connection, 
                               size_t *upload_size, void **request)
 {
     (void)version, (void)upload, (void)upload_size, (void)request;
+    clients_note_request(connection);
     if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
         return reply(connection, MHD_HTTP_METHOD_NOT_ALLOWED, format_text("Use GET.\n"));
     if (strcmp(path, "/metrics") != 0)
@@ -126,10 +128,13 @@ int serve(const struct addrinfo *address, struct scraper *scraper)
     int fd = open_listener(address, &bound), code = RKCTL_PROBLEM;
     if (fd < 0)
         return code;
+    /* The limit leaves room for connections that are dismissed and not closed yet. */
+    struct clients clients = { 0 };
     struct MHD_Daemon *server =
         MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, scraper, MHD_OPTION_LISTEN_SOCKET,
-                         fd, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
-                         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+                         fd, MHD_OPTION_CONNECTION_LIMIT, 2u * MOST_CLIENTS,
+                         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+                         MHD_OPTION_NOTIFY_CONNECTION, clients_follow, &clients, MHD_OPTION_END);
     if (server) {
         print_line("http://%s/metrics", bound);
         if (fflush(stdout) == 0) /* or else main() complains */

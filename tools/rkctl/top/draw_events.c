@@ -26,9 +26,9 @@ static void draw_event(const struct frame *frame, struct pen *pen, const rk_even
     if (gmtime_r(&seconds, &parts))
         strftime(when, sizeof when, "%H:%M:%SZ", &parts);
     draw_entry(frame, pen, when, rk_event_kind_name(event->kind),
-               event->kind == RK_EVENT_FAILURE ? BAD
-               : event->kind == RK_EVENT_MOVE  ? ACCENT
-                                               : WARNING,
+               event->kind == RK_EVENT_FAILURE || event->kind == RK_EVENT_STREAM ? BAD
+               : event->kind == RK_EVENT_MOVE                                    ? ACCENT
+                                                                                 : WARNING,
                event->text);
 }
 

@@ -22,20 +22,24 @@ bool actor_is_fed_by(const struct traced_actor *actor, uint32_t feeder)
     return false;
 }
 
-/* An actor keeps its index for the life of its runtime. */
+/* A freed actor's index goes to a later one, which then gets an entry of its own. */
 static int take_actors(struct recording *recording, const rk_stats *stats, size_t count)
 {
-    if (count > recording->actor_count)
-        recording->actors =
-            must_have(reallocarray(recording->actors, count, sizeof *recording->actors));
-    while (recording->actor_count < count) {
+    for (size_t index = 0; index < count && index < RK_MAX_ACTORS; index++) {
         rk_actor_stats actor = { .size = sizeof actor };
-        int status = rk_stats_actor(stats, recording->actor_count, &actor);
+        int status = rk_stats_actor(stats, index, &actor);
         if (status)
             return status;
-        struct traced_actor *added = &recording->actors[recording->actor_count++];
+        if (index < recording->index_count &&
+            strcmp(recording->actors[recording->entries[index]].name, actor.name) == 0)
+            continue;
+        recording->actors = must_have(
+            reallocarray(recording->actors, recording->actor_count + 1, sizeof *recording->actors));
+        struct traced_actor *added = &recording->actors[recording->actor_count];
         *added = (struct traced_actor){ 0 };
         memcpy(added->name, actor.name, sizeof added->name);
+        recording->entries[index] = (uint32_t)recording->actor_count++;
+        recording->index_count += index == recording->index_count;
     }
     return 0;
 }
@@ -48,9 +52,11 @@ static int take_links(struct recording *recording, const rk_stats *stats, size_t
         int status = rk_stats_link(stats, at, &link);
         if (status)
             return status;
-        if (link.to >= recording->actor_count)
+        if (link.to >= recording->index_count)
             continue;
-        struct traced_actor *to = &recording->actors[link.to];
+        struct traced_actor *to = &recording->actors[recording->entries[link.to]];
+        if (link.from < recording->index_count)
+            link.from = recording->entries[link.from];
         if (link.from == RK_NO_ACTOR) {
             to->has_sender = true;
         } else if (!actor_is_fed_by(to, link.from)) {
@@ -64,7 +70,7 @@ static int take_links(struct recording *recording, const rk_stats *stats, size_t
 
 static bool is_sound(const struct recording *recording, const rk_span *span)
 {
-    return span->actor < recording->actor_count && span->kind <= RK_SPAN_RECEIVED &&
+    return span->actor < recording->index_count && span->kind <= RK_SPAN_RECEIVED &&
            span->sent_ns >= 0 && span->began_ns >= 0 && span->began_ns <= span->reduce_began_ns &&
            span->reduce_began_ns <= span->ended_ns;
 }
@@ -76,7 +82,8 @@ static void keep(struct recording *recording, const rk_span *span)
         recording->spans =
             must_have(reallocarray(recording->spans, recording->span_room, sizeof *span));
     }
-    recording->spans[recording->span_count++] = *span;
+    recording->spans[recording->span_count] = *span;
+    recording->spans[recording->span_count++].actor = recording->entries[span->actor];
 }
 
 static int take_spans(struct recording *recording, const rk_stats *stats, size_t count)

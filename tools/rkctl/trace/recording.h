@@ -2,6 +2,7 @@
 #ifndef RKCTL_TRACE_RECORDING_H
 #define RKCTL_TRACE_RECORDING_H
 
+#include <rk/graph.h>
 #include <rk/stats.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -21,6 +22,8 @@ struct recording {
     int64_t collected_ns, read_ns; /* of the newest copy */
     struct traced_actor *actors;
     size_t actor_count;
+    uint32_t entries[RK_MAX_ACTORS]; /* in `actors`, for each index of the stats file */
+    size_t index_count;
     rk_span *spans; /* those of the first copy are older than began_ns */
     size_t span_count, span_room;
     uint64_t newest_number, missed_spans;

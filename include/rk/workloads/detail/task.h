@@ -22,6 +22,11 @@ typedef struct rk_workload_state {
     RK_BUFFERS(name, RK_WORKLOAD_BUFFERS); \
     RK_TEAM_ACTOR(name, rk_workload_params, rk_workload_state, rk_workload_job, rk_workload_reply)
 
+/* A short job is refused, and a reply is written whole. */
+#define RK_WORKLOAD_TRAITS(name, ...)                                        \
+    RK_TRAITS(name, .blocks = RK_WORKLOAD_BLOCKS, .reads_only_length = true, \
+              .writes_whole_outputs = true, __VA_ARGS__)
+
 /* A job that is known to fit its buffers. */
 struct rk_task {
     struct rk_call *call;

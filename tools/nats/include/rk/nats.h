@@ -21,7 +21,8 @@ typedef struct rk_nats rk_nats;
 
 enum {
     RK_NATS_UNTIL_CAUGHT_UP = 1, /* stops, as by rk_nats_stop(), when no input is left */
-    RK_NATS_SKIP_BAD_INPUT = 2,  /* counts and leaves out what would give -EMSGSIZE or -EBADMSG */
+    /* Counts and goes past input that would give -EMSGSIZE, -EBADMSG or -ENOMSG. */
+    RK_NATS_SKIP_BAD_INPUT = 2,
     /* Goes on where messages were deleted or a replay differs. Outputs may then be missing, and
      * those that the output stream has deleted may be stored again. */
     RK_NATS_ACCEPT_LOSS = 4
@@ -59,7 +60,7 @@ RK_API int rk_nats_open(rk_runtime *runtime, rk_actor *first, rk_actor *last,
 /* Starts the runtime, connects, and works on this thread until it is stopped. Call it once.
  * Whatever it returns, a new process can go on from the snapshot.
  *   -ECANCELED  rk_interrupt() was called, or rk_nats_stop() while no server could be reached
- *   -ETIMEDOUT  no server could be reached, or none took outputs, for outage_ns
+ *   -ETIMEDOUT  for outage_ns no server could be reached, took outputs or delivered input
  *   -EACCES     the server refused the credentials
  *   -ENOENT     no stream has the subject
  *   -EINVAL     a stream's settings do not fit
@@ -68,24 +69,29 @@ RK_API int rk_nats_open(rk_runtime *runtime, rk_actor *first, rk_actor *last,
  *   -EPROTO     the pipeline's outputs are out of order, or differ from those stored
  *   -EMSGSIZE   an input is too long for the actor, or an output for the server
  *   -EBADMSG    an input is too short, or has a bad key or time
+ *   -ENOMSG     a message or a hook has failed in `last` or upstream; a restart goes on past it
  *   -ENOSPC     a state table is full, or the snapshot's disk is
  *   -EIO        an actor has failed, or the server refused a request
- *   -EPIPE      an actor was stopped */
+ *   -EPIPE      an actor was stopped
+ * It also returns any other error of rk_drain(). rk_close() may then give -ENOMSG: for failures
+ * that an early end left untold, and for those of actors that do not lead to `last`. */
 RK_API int rk_nats_run(rk_nats *worker);
 
 /* Makes rk_nats_run() take no more input, store the outputs of what it has taken, save a snapshot
- * and return 0. Safe in a signal handler. */
+ * and return. Safe in a signal handler. */
 RK_API void rk_nats_stop(rk_nats *worker);
 
 /* Counts are of this process. */
 typedef struct rk_nats_stats {
     size_t size;
-    uint64_t inputs;     /* sent to the pipeline */
-    uint64_t bad_inputs; /* left out by RK_NATS_SKIP_BAD_INPUT */
-    uint64_t stored;     /* outputs that the server acknowledged */
-    uint64_t skipped;    /* outputs that turned out to be stored already */
-    uint64_t resent;     /* outputs sent again, as another partition's came between */
-    uint64_t rounds;     /* round trips spent on outputs */
+    uint64_t inputs; /* sent to the pipeline */
+    /* Passed by RK_NATS_SKIP_BAD_INPUT. All that fail in actors between two snapshots count as one;
+     * rk_actor_stats.messages_failed has their number. */
+    uint64_t bad_inputs;
+    uint64_t stored;  /* outputs that the server acknowledged */
+    uint64_t skipped; /* outputs that turned out to be stored already */
+    uint64_t resent;  /* outputs sent again, as the server refused them */
+    uint64_t rounds;  /* round trips spent on outputs */
     uint64_t snapshots;
     uint64_t snapshot_sequence; /* of the input stream, up to which the snapshot goes */
     uint64_t connections;

@@ -1,0 +1,27 @@
+/* How far a source or a sink had come in its file, as a snapshot holds it. */
+#ifndef RK_BASE_FILE_POSITION_H
+#define RK_BASE_FILE_POSITION_H
+
+#include <stdint.h>
+
+/* These numbers are part of the snapshot's format. */
+enum {
+    RK_FILE_HAS_OFFSET = 1,
+    RK_FILE_HAS_CHECKSUM = 2,
+    RK_FILE_GROWS = 4, /* the sink writes at its end, so whatever follows the offset is its own */
+    RK_FILE_IS_UNKNOWN = 8, /* the snapshot goes back to one of format 1, which had no positions */
+    RK_FILE_FLAGS = 15
+};
+
+/* Zeroed for anything but a file. */
+struct rk_file_position {
+    uint32_t flags;
+    /* Of the first and the last RK_FILE_CHECKED_BYTES before the offset. At offset 0 there are
+     * none, and it is of the file's inode number and time of birth. */
+    uint32_t checksum;
+    uint64_t offset;
+};
+
+enum { RK_FILE_CHECKED_BYTES = 4096 };
+
+#endif

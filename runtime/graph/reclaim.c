@@ -1,0 +1,156 @@
+#include "graph/reclaim.h"
+#include "base/clock.h"
+#include "graph/change.h"
+#include "graph/rings.h"
+#include "graph/spares.h"
+#include "ring/handover.h"
+
+#define TIDYING_DELAY_NS (10 * RK_SECOND)
+
+void rk_actor_postpone_tidying(rk_actor *actor)
+{
+    if (actor->tidying_is_urgent)
+        return;
+    actor->tidy_at = rk_deadline(TIDYING_DELAY_NS);
+    if (!actor->runtime->tidy_at)
+        actor->runtime->tidy_at = actor->tidy_at;
+}
+
+void rk_actor_plan_tidying(rk_actor *actor)
+{
+    actor->has_closed_links = true;
+    if (!actor->tidy_at)
+        rk_actor_postpone_tidying(actor);
+}
+
+void rk_actor_hasten_tidying(rk_actor *actor)
+{
+    actor->has_closed_links = actor->tidying_is_urgent = true;
+    actor->runtime->tidy_at = actor->tidy_at = rk_now_ns();
+}
+
+void rk_link_abandon(struct rk_link *link)
+{
+    for (uint32_t at = 0; at < rk_link_ring_count(link); at++)
+        rk_ring_abandon(&link->rings[at]);
+    rk_actor_plan_tidying(link->spec.from);
+}
+
+static bool is_closed(const struct rk_link *link)
+{
+    if (link->is_spare)
+        return link->is_given_up;
+    if (link->spec.from && link->spec.to)
+        return !link->attached;
+    return link->client ? !link->client->is_served
+                        : !link->handle && (!link->spec.is_timer || !link->attached);
+}
+
+static bool is_damaged(const struct rk_link *link)
+{
+    return link->client && link->client->is_damaged;
+}
+
+/* A client's link may have been read out once already, before a failover rewound it. */
+static bool is_needed(const struct rk_link *link)
+{
+    if (!link->attached || !link->spec.to || is_damaged(link))
+        return false;
+    return !rk_link_is_read_out(link) || (!link->client && !link->has_end);
+}
+
+static void detach_unless_needed(struct rk_link *link)
+{
+    if (is_closed(link) && !is_needed(link))
+        rk_link_mark_detached(link);
+}
+
+/* Returns whether it is closed, and has to wait. */
+static bool free_if_unused(struct rk_link *link)
+{
+    if (!is_closed(link))
+        return false;
+    if (link->attached || rk_link_is_in_use(link))
+        return true;
+    rk_link_close(link);
+    return false;
+}
+
+/* The records that a quiesced shard has taken, less those that were no messages. */
+static uint64_t messages_taken(const struct rk_link *link, uint32_t at)
+{
+    const struct rk_ring_view *ring = &link->rings[at].host;
+    const uint64_t next = rk_link_find_input(link, at)->next, index = rk_link_index(link, at);
+    uint64_t controls = rk_load_relaxed(ring->controls); /* only counted */
+    if (controls && ring->medium != RK_RING_ON_DEVICE) {
+        const uint32_t to_come = rk_ring_count_controls(ring, next, index);
+        controls -= RK_MIN(controls, to_come);
+    }
+    return next - RK_FIRST_POSITION - controls;
+}
+
+/* A damaged ring does not say how many messages it has brought. The shards' counts do. */
+static void recount_offered(rk_actor *actor)
+{
+    uint64_t offered = actor->past_dropped + rk_actor_count_settled(actor);
+    for (const struct rk_link *link = actor->feeds; link; link = link->next_feed) {
+        for (uint32_t at = 0; link->attached && at < rk_link_ring_count(link); at++)
+            offered -= messages_taken(link, at);
+        offered -= link->attached ? 0 : rk_link_messages(link);
+    }
+    if ((int64_t)offered >= 0)
+        actor->past_offered = offered;
+}
+
+void rk_actor_reclaim_links(rk_actor *actor)
+{
+    bool some_wait = false, had_damage = false;
+    for (struct rk_link *link = actor->feeds; link; link = link->next_feed)
+        detach_unless_needed(link);
+    for (struct rk_link *link = actor->readers; link; link = link->next_reader)
+        if (!link->spec.to)
+            detach_unless_needed(link);
+    rk_actor_drop_detached_rings(actor);
+
+    for (struct rk_link *link = actor->feeds, *next; link; link = next) {
+        next = link->next_feed;
+        had_damage |= link->client && !link->attached && rk_client_is_miscounted(link->client);
+        some_wait |= free_if_unused(link);
+    }
+    for (struct rk_link *link = actor->readers, *next; link; link = next) {
+        next = link->next_reader;
+        some_wait |= !link->spec.to && free_if_unused(link);
+    }
+    actor->has_closed_links = some_wait;
+    if (had_damage && !actor->stopped)
+        recount_offered(actor);
+}
+
+static void tidy(rk_actor *actor)
+{
+    rk_engine_set engines = rk_engine_of(actor);
+    if (actor->has_closed_links || actor->spares) {
+        if (rk_graph_quiesce_for_chores(actor->runtime, &engines))
+            return; /* it is still due */
+        rk_spares_drop(actor);
+        rk_actor_reclaim_links(actor);
+        rk_graph_resume(actor->runtime, engines);
+    }
+    actor->tidy_at = 0;
+    actor->tidying_is_urgent = false;
+}
+
+void rk_graph_tidy(rk_runtime *runtime, int64_t now)
+{
+    int64_t next = 0;
+    if (!runtime->tidy_at || now < runtime->tidy_at)
+        return;
+    for (uint32_t id = 0; id < runtime->actor_count; id++) {
+        rk_actor *actor = runtime->actors[id];
+        if (actor->tidy_at && now >= actor->tidy_at)
+            tidy(actor);
+        if (actor->tidy_at && (!next || actor->tidy_at < next))
+            next = actor->tidy_at;
+    }
+    runtime->tidy_at = next;
+}

@@ -1,0 +1,36 @@
+/* What the ways of reading a source share. */
+#ifndef RK_IO_SOURCE_H
+#define RK_IO_SOURCE_H
+
+#include "io/stream.h"
+
+struct rk_source {
+    struct rk_stream stream;
+    rk_sender *sender;
+    size_t most; /* messages in a batch */
+    uint64_t *keys;
+    uint32_t *lengths;
+    char *buffer; /* what was read and is not yet in the ring */
+    size_t buffer_size, held;
+    bool input_failed; /* the error is the input's, not the actor's */
+
+    struct rk_datagrams *datagrams;
+    bool skips_short; /* the program has asked for that, so those are no loss */
+    uint32_t drops;   /* the kernel's count, when it was last asked */
+    uint64_t losses;  /* that the actor has been told of */
+    int64_t drops_due;
+};
+
+/* For a source that waits without a reservation: whether to go on, and whether the actor does. */
+int rk_source_check(rk_source *source);
+
+/* Queues the buffer's whole records, and moves the rest to its start. */
+int rk_source_send_buffer(rk_source *source);
+
+/* `result` is that of a read that brought no bytes. */
+int rk_source_end_input(rk_source *source, ssize_t result);
+
+/* listener.c: reads from all of a listener's peers until the source has to end. */
+int rk_source_serve_peers(rk_source *source);
+
+#endif

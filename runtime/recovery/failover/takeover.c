@@ -1,0 +1,276 @@
+/* SIMD workers take over from a lost GPU. Everything that can fail comes before the first swap. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/pages.h"
+#include "recovery/failover/failover.h"
+
+#define EACH_RECOVERING(recovering, takeover)                         \
+    for (struct rk_recovering_shard *recovering = (takeover)->shards; \
+         recovering < (takeover)->shards + (takeover)->shard_count; recovering++)
+
+static int list_shards(struct rk_takeover *takeover)
+{
+    const rk_runtime *runtime = takeover->runtime;
+    size_t count = 0;
+    for (uint32_t id = 0; id < runtime->actor_count; id++) {
+        runtime->actors[id]->recovery->first_recovering = count;
+        count += (runtime->actors[id]->engine == takeover->lost)
+                     ? runtime->actors[id]->spreader.shards
+                     : 0;
+    }
+    if (!(takeover->shards = rk_alloc_lines(count * sizeof *takeover->shards)))
+        return -ENOMEM;
+    for (uint32_t id = 0; id < runtime->actor_count; id++) {
+        rk_actor *actor = runtime->actors[id];
+        for (uint32_t at = 0; actor->engine == takeover->lost && at < actor->spreader.shards; at++)
+            takeover->shards[takeover->shard_count++] =
+                (struct rk_recovering_shard){ .actor = actor,
+                                              .shard = &actor->shards[at],
+                                              .dead_letters =
+                                                  rk_shard_dead_letters_posted(&actor->shards[at]),
+                                              .ends_to_come = actor->is_held_open,
+                                              .most_moves = UINT64_MAX };
+    }
+    return 0;
+}
+
+/* The kernel could write the old report and dead letters, so there are new ones. Dead letters that
+ * had arrived are kept, and the replay leaves them out. */
+static int copy_report(rk_runtime *runtime, struct rk_recovering_shard *recovering)
+{
+    struct rk_shard *shard = recovering->shard, *spare = &recovering->spare;
+    int status =
+        rk_engines_allocate(&runtime->engines, shard->report.bytes, RK_FOR_HOST, &spare->report);
+    if (status)
+        return status;
+    struct rk_dead_letters *letters = &shard->view.dead_letters, old = recovering->dead_letters;
+    struct rk_dead_letter_ring *box = rk_shard_dead_letter_ring(spare);
+    for (uint64_t number = old.taken; number != old.posted; number++)
+        memcpy(rk_dead_letter_at(&old, box, number),
+               rk_dead_letter_at(&old, rk_shard_dead_letter_ring(shard), number), old.stride);
+    letters->posted = old.posted;
+    letters->told = old.told;
+    box->taken = letters->taken = old.taken;
+    box->posted = rk_dead_letters_word(letters);
+    return 0;
+}
+
+/* The kernel could write the old ones too, though not the entries that a checkpoint has. */
+static int copy_backlogs(rk_runtime *runtime, struct rk_recovering_shard *recovering)
+{
+    int status = 0;
+    for (uint32_t port = 0; !status && port < RK_MAX_PORTS; port++) {
+        const struct rk_backlog old = rk_shard_backlog(recovering->shard, port);
+        struct rk_memory *made = &recovering->spare.backlogs[port];
+        if (old.entries &&
+            !(status = rk_engines_allocate(
+                  &runtime->engines, recovering->shard->backlogs[port].bytes, RK_FOR_HOST, made)))
+            memcpy(made->host, old.entries, (size_t)rk_backlog_kept(&old) * old.stride);
+    }
+    return status;
+}
+
+/* With failover the mirror is the state, so its size costs no time here. */
+static int prepare_shard(const struct rk_takeover *takeover, struct rk_recovering_shard *recovering)
+{
+    rk_runtime *runtime = takeover->runtime;
+    struct rk_shard *shard = recovering->shard, *spare = &recovering->spare;
+    size_t copied = shard->mirror.bytes;
+    if (runtime->setup.opts.recovery == RK_RECOVERY_FAILOVER) {
+        spare->memory = shard->mirror;
+        shard->mirror = (struct rk_memory){ 0 };
+        copied = 0;
+    }
+    int status = rk_shard_prepare(recovering->actor, takeover->heir, shard, spare);
+    if (!status && copied)
+        memcpy(spare->memory.host, shard->mirror.host, copied);
+    if (!status)
+        status = rk_shard_bind_buffers(recovering->actor, takeover->heir, spare);
+    if (!status)
+        status = copy_backlogs(runtime, recovering);
+    recovering->log = shard->executor->log;
+    recovering->log_entry = shard->view.log_entry;
+    return status ? status : copy_report(runtime, recovering);
+}
+
+static const char *why_it_cannot_go_on(const rk_actor *actor)
+{
+    rk_recovery recovery = actor->runtime->setup.opts.recovery;
+    if (recovery == RK_RECOVERY_STOP)
+        return "the runtime does not fail over";
+    if (recovery == RK_RECOVERY_FRESH && actor->spreader.pick == RK_PICK_IN_ORDER)
+        return "the order of its stream cannot be taken up afresh";
+    for (size_t at = 0; at < actor->buffer_count; at++)
+        if (!actor->buffers[at].host)
+            return "one of its buffers has no host copy";
+    return NULL;
+}
+
+static int prepare(struct rk_takeover *takeover)
+{
+    rk_runtime *runtime = takeover->runtime;
+    if (takeover->lost->exiting)
+        return rk_fail(-ECANCELED, "no handler may run any more");
+    int status = list_shards(takeover);
+    if (!status)
+        status = rk_shadow_rings_freeze(takeover);
+    if (!status) /* it reads the replay log, which must come after the freeze */
+        status = takeover->lost->ops->roll_back(takeover->lost);
+    if (!status && runtime->setup.opts.recovery != RK_RECOVERY_FAILOVER)
+        rk_cold_restart_begin(takeover);
+    EACH_RECOVERING(recovering, takeover) {
+        const char *why = why_it_cannot_go_on(recovering->actor);
+        if (!status)
+            status = prepare_shard(takeover, recovering);
+        if (why && !rk_recovering_view(recovering)->ended) {
+            snprintf(recovering->cause, sizeof recovering->cause, "%.250s; %s",
+                     takeover->lost->loss, why);
+            recovering->most_moves = 0;
+        }
+    }
+    return status ? status : rk_shadow_rings_make(takeover);
+}
+
+static void replay(struct rk_takeover *takeover)
+{
+    rk_runtime *runtime = takeover->runtime;
+    rk_recovery recovery = runtime->setup.opts.recovery;
+    if (recovery != RK_RECOVERY_FAILOVER)
+        rk_cold_restart_add_ends(takeover);
+    takeover->now = rk_now_ns();
+    bool poisoned = recovery != RK_RECOVERY_STOP && takeover->lost->handlers_are_suspect &&
+                    rk_probe_for_poison(takeover);
+    runtime->recovery->failover.detected_ns = takeover->lost->lost_at;
+    runtime->recovery->failover.replay_began_ns = rk_now_ns();
+    if (poisoned || (recovery == RK_RECOVERY_FAILOVER && runtime->started))
+        rk_replay_logs(takeover, poisoned ? 1 : UINT32_MAX);
+    if (poisoned)
+        rk_replay_freely(takeover);
+}
+
+/* Times of the replay are left out: the GPU's stand for those messages. */
+static void bring_report_up_to_date(const struct rk_recovering_shard *recovering)
+{
+    struct rk_shard_view *view = rk_recovering_view(recovering);
+    struct rk_report *report = rk_shard_report(recovering->shard);
+    for (int at = 0; at < RK_BUCKET_COUNT; at++)
+        report->buckets[at] = rk_load_relaxed(&rk_shard_report(&recovering->spare)->buckets[at]);
+    for (int at = 0; at < RK_ALL_TILE_WORDS; at++)
+        report->tiles[at] = rk_load_relaxed(&rk_shard_report(&recovering->spare)->tiles[at]);
+    if (recovering->poison) {
+        view->meter.failed++;
+        view->meter.last_error = EFAULT;
+        rk_shard_post_poison(recovering->shard, recovering->poison);
+    }
+    rk_shard_write_report(recovering->shard);
+}
+
+static bool has_met_damage(const struct rk_takeover *takeover,
+                           const struct rk_recovering_shard *recovering)
+{
+    for (const struct rk_shadow_ring *shadow = takeover->rings;
+         shadow < takeover->rings + takeover->ring_count; shadow++)
+        if (shadow->consumer == recovering && rk_link_is_untrusted(shadow->link) &&
+            (rk_ring_is_damaged(shadow->real) ||
+             rk_records_between(shadow->index, shadow->consumed)))
+            return true;
+    return false;
+}
+
+static void fail_those_that_must(const struct rk_takeover *takeover)
+{
+    EACH_RECOVERING(recovering, takeover) /* first, as a failure frees links */
+        recovering->has_skipped |= recovering->diverged && has_met_damage(takeover, recovering);
+    EACH_RECOVERING(recovering, takeover)
+        if (*recovering->cause)
+            rk_actor_fail(recovering->actor, "%s", recovering->cause);
+    EACH_RECOVERING(recovering, takeover)
+        if (recovering->diverged && recovering->has_skipped)
+            rk_actor_fail(recovering->actor, "another process had written over messages that the "
+                                             "replay needed for a reader of all outputs");
+        else if (recovering->diverged)
+            rk_actor_fail(recovering->actor,
+                          "its replay has diverged: SIMD workers made other outputs than the GPU "
+                          "had delivered; counts, keys and ports must not depend on the back end");
+}
+
+static void carry_out(struct rk_takeover *takeover)
+{
+    rk_runtime *runtime = takeover->runtime;
+    EACH_RECOVERING(recovering, takeover) {
+        recovering->actor->engine = takeover->heir;
+        rk_shard_swap(recovering->actor, recovering->shard, &recovering->spare);
+    }
+    rk_shadow_rings_enter(takeover);
+    replay(takeover);
+    rk_recount_ends(takeover);
+    rk_shadow_rings_publish(takeover);
+    EACH_RECOVERING(recovering, takeover) {
+        bring_report_up_to_date(recovering);
+        if (recovering->shard == recovering->actor->shards)
+            rk_actor_rebind_links(recovering->actor);
+    }
+    runtime->recovery->failover.resumed_ns = rk_now_ns();
+    rk_graph_event(runtime, RK_EVENT_FALLBACK, NULL, "%s%s", takeover->lost->loss,
+                   runtime->setup.opts.recovery == RK_RECOVERY_STOP ? "" : "; SIMD workers go on");
+    fail_those_that_must(takeover);
+}
+
+/* The GPU's engine still copies to and from a mirror. */
+static void give_mirrors_back(const struct rk_takeover *takeover)
+{
+    EACH_RECOVERING(recovering, takeover)
+        if (!recovering->shard->mirror.bytes) {
+            recovering->shard->mirror = recovering->spare.memory;
+            recovering->spare.memory = (struct rk_memory){ 0 };
+        }
+}
+
+static void strand_actors(const struct rk_takeover *takeover)
+{
+    rk_runtime *runtime = takeover->runtime;
+    char why[RK_TEXT_SIZE];
+    snprintf(why, sizeof why, "%s", rk_last_error());
+    rk_graph_event(runtime, RK_EVENT_FALLBACK, NULL, "%s", takeover->lost->loss);
+    for (uint32_t id = 0; id < runtime->actor_count; id++)
+        if (runtime->actors[id]->engine == takeover->lost)
+            rk_actor_fail(runtime->actors[id], "%.170s; workers cannot take over: %.120s",
+                          takeover->lost->loss, why);
+}
+
+void rk_take_over(rk_runtime *runtime, struct rk_engine *lost)
+{
+    struct rk_takeover takeover = { runtime, lost, rk_engines_host(&runtime->engines) };
+    lost->taken_over = true;
+    int status = prepare(&takeover);
+    if (status) {
+        give_mirrors_back(&takeover);
+        strand_actors(&takeover);
+    } else {
+        carry_out(&takeover);
+    }
+    rk_shadow_rings_free(&takeover);
+    EACH_RECOVERING(recovering, &takeover) {
+        rk_shard_discard(recovering->shard, &recovering->spare);
+        free(recovering->poison);
+    }
+    free(takeover.shards);
+}
+
+int rk_get_recovery_stats(rk_runtime *runtime, rk_recovery_stats *given)
+{
+    int status = rk_graph_lock(runtime);
+    if (status)
+        return status;
+    rk_recovery_stats stats = runtime->recovery->failover;
+    rk_graph_unlock(runtime);
+    stats.size = sizeof stats;
+    RK_EACH_ENGINE(engine, &runtime->engines) { /* all of these are only counted */
+        stats.checkpoints += rk_load_relaxed(&engine->checkpoints);
+        stats.bytes_saved += rk_load_relaxed(&engine->bytes_saved) +
+                             rk_replay_log_length(&engine->replay_log) * sizeof(uint64_t[2]);
+    }
+    return rk_write_result(given, &stats, sizeof stats, "rk_recovery_stats");
+}

@@ -1,0 +1,31 @@
+/* The calls of rk/control.h. */
+#include "supervisor/control/call.h"
+#include <rk/control.h>
+
+static int ask(const char *runtime, const char *actor, enum rk_control_verb verb, uint32_t argument,
+               int64_t timeout_ns)
+{
+    struct rk_control_call call = { runtime, { .head = { .verb = verb, .argument = argument } } };
+    return rk_control_call(&call, actor, timeout_ns);
+}
+
+int rk_control_pause(const char *runtime, const char *actor, int64_t timeout_ns)
+{
+    return ask(runtime, actor, RK_CONTROL_PAUSE, 0, timeout_ns);
+}
+
+int rk_control_resume(const char *runtime, const char *actor, int64_t timeout_ns)
+{
+    return ask(runtime, actor, RK_CONTROL_RESUME, 0, timeout_ns);
+}
+
+int rk_control_move(const char *runtime, const char *actor, rk_backend backend, int64_t timeout_ns)
+{
+    return ask(runtime, actor, RK_CONTROL_MOVE, backend, timeout_ns);
+}
+
+int rk_control_profile(const char *runtime, const char *actor, rk_profiler_action action,
+                       int64_t timeout_ns)
+{
+    return ask(runtime, actor, RK_CONTROL_PROFILE, action, timeout_ns);
+}

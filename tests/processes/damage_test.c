@@ -1,0 +1,119 @@
+/* Single stray writes, and what the client that made them sees. */
+#include <unistd.h>
+
+#include "processes/remote.h"
+
+PROCESS_SUITE(damage);
+
+/* Calls `visit` for each word in the first page of each region. Positions and counts lie there. */
+static void visit_heads(const struct region *regions, size_t count, void (*visit)(uint64_t *word))
+{
+    for (const struct region *region = regions; region < regions + count; region++)
+        for (size_t at = 0; at < (size_t)getpagesize() / sizeof *region->words; at++)
+            visit(region->words + at);
+}
+
+static void garble(uint64_t *word)
+{
+    *word = UINT64_C(0x5a5a5a5a5a5a5a5a);
+}
+
+Test(damage, a_sender_is_cut_off_with_the_receiver_of_its_replies)
+{
+    const struct host host = open_host();
+    struct region regions[MOST_REGIONS];
+    rk_sender *sender = attach_sender("ledger", NULL);
+    const size_t count = find_regions(regions);
+    rk_receiver *replies = attach_receiver("ledger", &(rk_receiver_opts){ .replies_to = sender });
+    rk_receiver *audit = attach_receiver("ledger", NULL);
+    send_entries(sender, 0, 10);
+    expect_entries(replies, 0, 10);
+    visit_heads(regions, count, garble);
+    MUST_FAIL(try_receive(replies, PATIENCE), -EPROTO, "shares its replies");
+    MUST_FAIL(try_entry(sender, WRITER, 10, 0), -EPROTO, "cut this handle off");
+    (void)rk_sender_close(sender);
+    MUST(rk_receiver_close(replies));
+
+    sender = attach_sender("ledger", NULL);
+    send_entries(sender, 10, 20);
+    expect_entries(audit, 0, 20);
+    MUST(rk_sender_close(sender));
+    MUST(rk_receiver_close(audit));
+    close_host(host);
+}
+
+Test(damage, a_receiver_is_cut_off_and_holds_nobody_back)
+{
+    const struct host host = open_host();
+    struct region regions[MOST_REGIONS];
+    rk_receiver *receiver = attach_receiver("ledger", &(rk_receiver_opts){ .capacity = 3 });
+    visit_heads(regions, find_regions(regions), garble);
+    MUST_FAIL(try_receive(receiver, PATIENCE), -EPROTO, "cannot be");
+    rk_sender *sender = attach_sender("ledger", NULL);
+    send_entries(sender, 0, 50);
+    MUST(rk_sender_drain(sender, PATIENCE));
+    MUST(rk_sender_close(sender));
+    MUST(rk_receiver_close(receiver));
+    close_host(host);
+}
+
+enum { TICKS = 11, ENTRIES = 20 };
+
+static int counts_found;
+
+static void add_ticks(uint64_t *word)
+{
+    if (*word == TICKS) {
+        *word += 5;
+        counts_found++;
+    }
+}
+
+Test(damage, a_plausible_count_of_ticks_does_not_spoil_the_actors_counts)
+{
+    const struct host host = open_host();
+    struct region regions[MOST_REGIONS];
+    rk_sender *sender = attach_sender("ledger", NULL);
+    for (int tick = 1; tick <= TICKS; tick++)
+        MUST(rk_send_tick(sender, tick * SECOND, PATIENCE));
+    send_entries(sender, 0, ENTRIES);
+    MUST(rk_sender_drain(sender, PATIENCE));
+    visit_heads(regions, find_regions(regions), add_ticks);
+    cr_assert(counts_found);
+    WAIT_UNTIL(published_actor("ledger").messages_offered == ENTRIES - 5);
+    MUST(rk_sender_close(sender));
+    WAIT_UNTIL(published_actor("ledger").messages_offered == ENTRIES);
+    close_host(host);
+}
+
+static void run_ahead(uint64_t *word)
+{
+    if (*word == FIRST_POSITION + ENTRIES) {
+        *word += 2000;
+        counts_found++;
+    }
+}
+
+Test(damage, an_index_that_is_laps_ahead_repeats_no_message)
+{
+    const struct host host = open_host();
+    struct region regions[MOST_REGIONS];
+    rk_sender *sender = attach_sender("ledger", &(rk_sender_opts){ .capacity = ENTRIES });
+    const size_t count = find_regions(regions);
+    rk_receiver *audit = attach_receiver("ledger", &(rk_receiver_opts){ .capacity = 4000 });
+    carry_out(host, PAUSE);
+    send_entries(sender, 0, ENTRIES);
+    visit_heads(regions, count, run_ahead);
+    cr_assert(counts_found);
+    carry_out(host, RESUME);
+    expect_entries(audit, 0, ENTRIES);
+    WAIT_UNTIL(rk_send_tick(sender, 0, 0) == -EPROTO); /* until then the time is refused */
+    (void)rk_sender_close(sender);
+
+    sender = attach_sender("ledger", NULL);
+    send_entries(sender, ENTRIES, 2 * (uint64_t)ENTRIES);
+    expect_entries(audit, ENTRIES, 2 * (uint64_t)ENTRIES);
+    MUST(rk_sender_close(sender));
+    MUST(rk_receiver_close(audit));
+    close_host(host);
+}
