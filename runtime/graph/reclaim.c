@@ -89,7 +89,9 @@ static uint64_t messages_taken(const struct rk_link *link, uint32_t at)
     return next - RK_FIRST_POSITION - controls;
 }
 
-/* A damaged ring does not say how many messages it has brought. The shards' counts do. */
+/* A damaged ring does not say how many messages it has brought. The shards' counts do. This still
+ * has to believe the rings of the other clients, which may be wrong for the moment. So from then on
+ * it is done again whenever one of them goes. */
 static void recount_offered(rk_actor *actor)
 {
     uint64_t offered = actor->past_dropped + rk_actor_count_settled(actor);
@@ -104,7 +106,7 @@ static void recount_offered(rk_actor *actor)
 
 void rk_actor_reclaim_links(rk_actor *actor)
 {
-    bool some_wait = false, had_damage = false;
+    bool some_wait = false, loses_client = false;
     for (struct rk_link *link = actor->feeds; link; link = link->next_feed)
         detach_unless_needed(link);
     for (struct rk_link *link = actor->readers; link; link = link->next_reader)
@@ -114,7 +116,10 @@ void rk_actor_reclaim_links(rk_actor *actor)
 
     for (struct rk_link *link = actor->feeds, *next; link; link = next) {
         next = link->next_feed;
-        had_damage |= link->client && !link->attached && rk_client_is_miscounted(link->client);
+        if (link->client && !link->attached) {
+            loses_client = true;
+            actor->had_miscounted_client |= rk_client_is_miscounted(link->client);
+        }
         some_wait |= free_if_unused(link);
     }
     for (struct rk_link *link = actor->readers, *next; link; link = next) {
@@ -122,7 +127,7 @@ void rk_actor_reclaim_links(rk_actor *actor)
         some_wait |= !link->spec.to && free_if_unused(link);
     }
     actor->has_closed_links = some_wait;
-    if (had_damage && !actor->stopped)
+    if (loses_client && actor->had_miscounted_client && !actor->stopped)
         recount_offered(actor);
 }
 

@@ -86,6 +86,39 @@ Test(damage, a_plausible_count_of_ticks_does_not_spoil_the_actors_counts)
     close_host(host);
 }
 
+static bool has_offered_after_change(struct host host, uint64_t count)
+{
+    carry_out(host, QUIESCE); /* which frees the links that are closed */
+    return published_actor("ledger").messages_offered == count;
+}
+
+/* The other client's damage has the actor's messages counted again, while the stray count stands.
+ * The next tick then replaces that count, and leaves no trace of it. */
+Test(damage, a_count_of_ticks_that_was_wrong_for_a_while_does_not_spoil_them_either)
+{
+    const struct host host = open_host();
+    struct region regions[MOST_REGIONS];
+    rk_sender *other = attach_sender("ledger", NULL);
+    const size_t count = find_regions(regions);
+    rk_sender *sender = attach_sender("ledger", NULL);
+    for (int tick = 1; tick <= TICKS; tick++)
+        MUST(rk_send_tick(sender, tick * SECOND, PATIENCE));
+    send_entries(sender, 0, ENTRIES);
+    MUST(rk_sender_drain(sender, PATIENCE));
+    struct region of_both[MOST_REGIONS];
+    visit_heads(of_both, find_regions(of_both), add_ticks);
+    WAIT_UNTIL(published_actor("ledger").messages_offered == ENTRIES - 5);
+    visit_heads(regions, count, garble);
+    WAIT_UNTIL(has_offered_after_change(host, ENTRIES));
+
+    MUST(rk_send_tick(sender, (TICKS + 1) * SECOND, PATIENCE));
+    send_entries(sender, ENTRIES, ENTRIES + 1);
+    MUST(rk_sender_close(sender));
+    WAIT_UNTIL(has_offered_after_change(host, ENTRIES + 1));
+    (void)rk_sender_close(other); /* it was cut off */
+    close_host(host);
+}
+
 static void run_ahead(uint64_t *word)
 {
     if (*word == FIRST_POSITION + ENTRIES) {
