@@ -222,7 +222,7 @@ static inline rk_envelope envelope_in(struct burst burst, uint32_t at)
                           burst.lengths ? burst.lengths[at] : burst.stride, burst.mark };
 }
 
-static inline void stamp_runs(const struct rk_route *route, struct burst burst)
+RK_INLINE void stamp_runs(const struct rk_route *route, struct burst burst)
 {
     for (uint32_t head = burst.first, end; head < burst.count; head = end) {
         end = RK_MIN(burst.count, head + RK_LONGEST_RUN);
@@ -240,7 +240,7 @@ static inline void stamp_runs(const struct rk_route *route, struct burst burst)
 
 /* A GPU's ring has no runs, because a worker may take over from the kernel at any record. Nor has a
  * client's, each of whose records is checked. */
-static inline void stamp_each(const struct rk_route *route, struct burst burst)
+RK_INLINE void stamp_each(const struct rk_route *route, struct burst burst)
 {
     burst.mark |= rk_lap_stamp(&route->ring, route->tail);
     for (uint32_t at = burst.first; at < burst.count; at++) {
@@ -249,8 +249,8 @@ static inline void stamp_each(const struct rk_route *route, struct burst burst)
     }
 }
 
-static void commit_in_place(rk_sender *sender, uint32_t first, uint32_t count, const uint64_t *keys,
-                            const uint32_t *lengths)
+RK_INLINE void commit_in_place(rk_sender *sender, uint32_t first, uint32_t count,
+                               const uint64_t *keys, const uint32_t *lengths)
 {
     struct rk_route *route = sender->routes;
     struct burst burst = { route->ring.envelopes + rk_slot(&route->ring, route->tail - first),
@@ -312,7 +312,27 @@ commit_with_care(rk_sender *sender, uint32_t count, const uint64_t *keys, const 
     rk_handle_end_step(&sender->handle);
 }
 
-int rk_commit(rk_sender *sender, size_t count, const uint64_t *keys, const uint32_t *lengths)
+RK_INLINE bool needs_care(const rk_sender *sender)
+{
+    return sender->stage || sender->max_age_ns || sender->ordinal >= sender->next_sample;
+}
+
+RK_INLINE void claim_next_slots(const rk_sender *sender, uint32_t count, uint32_t length,
+                                bool with_envelopes)
+{
+    if ((size_t)count * length >= WORTH_CLAIMING)
+        rk_ring_claim_slots(sender->routes, count, with_envelopes);
+}
+
+RK_INLINE void commit_and_publish(rk_sender *sender, uint32_t count, const uint64_t *keys,
+                                  const uint32_t *lengths)
+{
+    commit_in_place(sender, 0, count, keys, lengths);
+    rk_sender_publish(sender, sender->routes, count);
+}
+
+static __attribute__((noinline)) int commit_any(rk_sender *sender, size_t count,
+                                                const uint64_t *keys, const uint32_t *lengths)
 {
     uint32_t stride = sender->routes->ring.stride;
     int status = rk_check_process(sender->handle.generation);
@@ -334,14 +354,27 @@ int rk_commit(rk_sender *sender, size_t count, const uint64_t *keys, const uint3
     if (RK_UNLIKELY(sender->tap))
         tap_burst(sender, count, keys, lengths);
 
-    if (RK_UNLIKELY(sender->stage || sender->max_age_ns ||
-                    sender->ordinal >= sender->next_sample)) {
+    if (needs_care(sender))
         commit_with_care(sender, (uint32_t)count, keys, lengths);
-    } else {
-        commit_in_place(sender, 0, (uint32_t)count, keys, lengths);
-        rk_sender_publish(sender, sender->routes, (uint32_t)count);
-    }
-    if (!sender->stage && count * (lengths ? lengths[0] : stride) >= WORTH_CLAIMING)
-        rk_ring_claim_slots(sender->routes, (uint32_t)count, keys || lengths); /* for the next */
+    else
+        commit_and_publish(sender, (uint32_t)count, keys, lengths);
+    if (!sender->stage)
+        claim_next_slots(sender, (uint32_t)count, lengths ? lengths[0] : stride, keys || lengths);
+    return 0;
+}
+
+/* The fast path is for whole messages. The payloads' stores still fill the core's store buffer, so
+ * every further store delays the stamps, and this path has few registers to save. */
+int rk_commit(rk_sender *sender, size_t count, const uint64_t *keys, const uint32_t *lengths)
+{
+    if (RK_UNLIKELY(lengths || !count || count > sender->reserved || sender->tap ||
+                    needs_care(sender) || sender->handle.generation != rk_fork_generation))
+        return commit_any(sender, count, keys, lengths);
+    sender->reserved = 0;
+    if (keys)
+        commit_and_publish(sender, (uint32_t)count, keys, NULL);
+    else
+        commit_and_publish(sender, (uint32_t)count, NULL, NULL);
+    claim_next_slots(sender, (uint32_t)count, sender->routes->ring.stride, keys);
     return 0;
 }
