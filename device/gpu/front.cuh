@@ -90,6 +90,13 @@ RK_INLINE uint32_t rk_records_waiting(const struct rk_input *input)
     return input->waits_turn ? 0 : rk_records_between(input->dealt, input->index);
 }
 
+/* A producer writes the inline record before the index. So if an earlier poll has seen the index,
+ * and this one a wrong tag, the copy will never be whole: a client has written over it. */
+RK_INLINE bool rk_inline_is_damaged(const struct rk_watch &watch, const struct rk_input *input)
+{
+    return RK_UNLIKELY(~watch.content & RK_TAGGED_LANES) && rk_uniform(rk_records_waiting(input));
+}
+
 /* Up to the ring's end, or to the first slot that is still in flight: an untrusted index may be
  * laps ahead. Relaxed: an old position only makes the front wait. */
 RK_INLINE uint32_t rk_slots_to_deal(const struct rk_input *input)
@@ -188,7 +195,7 @@ RK_INLINE void rk_find_messages(const struct rk_launch &launch, struct rk_front 
         struct rk_watch watch = rk_watch_for(front, takes_lone, runner.lane());
         may_be_inline = true;
         if (takes_lone)
-            may_be_inline = runner.serve_lone(front, watch);
+            may_be_inline = runner.serve_lone(front, watch) && !rk_inline_is_damaged(watch, input);
         else
             rk_poll<0>(watch, front, 1);
         if (runner.has_order && (watch.content & RK_CALM_LANES) == RK_CALM_LANES)

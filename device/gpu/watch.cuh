@@ -16,6 +16,7 @@ enum : uint32_t {
     RK_WATCHED_INPUTS = RK_LANE_CONTROL - RK_LANE_WINDOW,
 
     RK_LONE_LANES = (1u << RK_DOORBELL_WORDS) - 1,
+    RK_TAGGED_LANES = RK_LONE_LANES & ~(1u << RK_LANE_OPEN),
     RK_WINDOW_LANES = ((1u << RK_WATCHED_INPUTS) - 1) << RK_LANE_WINDOW,
     RK_CALM_LANES = RK_ALL_LANES << RK_LANE_TIMER
 };
@@ -63,7 +64,7 @@ RK_INLINE struct rk_watch rk_watch_for(const struct rk_front &front, bool takes_
     const auto is_among = [=](uint32_t lanes) { return lanes >> lane & 1; };
     const uint32_t open = 1u << RK_LANE_OPEN, header = 1u << RK_LANE_HEADER;
     const uint32_t empty = 1u << RK_LANE_EMPTY, timer = 1u << RK_LANE_TIMER;
-    const uint32_t tagged = RK_LONE_LANES & ~open, any_older = INT32_MAX, anything = UINT32_MAX;
+    const uint32_t tagged = RK_TAGGED_LANES, any_older = INT32_MAX, anything = UINT32_MAX;
     const struct rk_input *input = &rk_block.inputs[front.input];
     const uint32_t exact = RK_KEEPS(inline_tags_checked) ? tagged : header;
     const uint32_t indices = open | (input->waits_turn ? 0 : empty);

@@ -1,6 +1,7 @@
 /* Single stray writes, and what the client that made them sees. */
 #include <unistd.h>
 
+#include "processes/clients.h"
 #include "processes/remote.h"
 
 PROCESS_SUITE(damage);
@@ -149,4 +150,48 @@ Test(damage, an_index_that_is_laps_ahead_repeats_no_message)
     MUST(rk_sender_close(sender));
     MUST(rk_receiver_close(audit));
     close_host(host);
+}
+
+/* In the copy of a lone message that the kernel polls, each 32 bits are tagged with the next
+ * position. */
+static void tear_inline_key(uint64_t *word)
+{
+    if (*word == ((FIRST_POSITION + ENTRIES) << 32 | WRITER)) {
+        *word -= UINT64_C(1) << 32;
+        counts_found++;
+    }
+}
+
+/* Only a block with one shard goes on polling that copy, so the runtime has one actor. */
+static void tear_last_entry(bool sender_closes)
+{
+    const struct books books = open_on_gpu(RK_RECOVERY_FAILOVER, 1, 0);
+    struct region regions[MOST_REGIONS];
+    rk_receiver *audit = open_receiver(books.ledger, NULL);
+    MUST(rk_start(books.runtime));
+    rk_sender *sender = attach_sender("ledger", NULL);
+    send_entries(sender, 0, ENTRIES - 1);
+    expect_entries(audit, 0, ENTRIES - 1);
+    MUST(rk_pause(books.ledger));
+    send_entries(sender, ENTRIES - 1, ENTRIES);
+    visit_heads(regions, find_regions(regions), tear_inline_key);
+    cr_assert(counts_found);
+    if (sender_closes)
+        MUST(rk_sender_close(sender));
+    MUST(rk_resume(books.ledger));
+    expect_entries(audit, ENTRIES - 1, ENTRIES);
+    MUST_EQUAL(actor_stats(books.ledger).backend, RK_BACKEND_CUDA);
+    if (!sender_closes)
+        MUST(rk_sender_close(sender));
+    MUST(rk_close(books.runtime));
+}
+
+Test(damage, a_message_whose_inline_copy_is_torn_comes_from_the_ring)
+{
+    tear_last_entry(false);
+}
+
+Test(damage, so_it_does_after_its_sender_has_gone)
+{
+    tear_last_entry(true);
 }
