@@ -91,8 +91,8 @@ RK_INLINE uint32_t rk_records_waiting(const struct rk_input *input)
 }
 
 /* A producer writes the inline record before the index. So if an earlier poll has seen the index,
- * and this one a wrong tag, the copy will never be whole: a client has written over it. */
-RK_INLINE bool rk_inline_is_damaged(const struct rk_watch &watch, const struct rk_input *input)
+ * and this one a wrong tag, the copy is missing or was written over, and no wait would mend it. */
+RK_INLINE bool rk_inline_is_stale(const struct rk_watch &watch, const struct rk_input *input)
 {
     return RK_UNLIKELY(~watch.content & RK_TAGGED_LANES) && rk_uniform(rk_records_waiting(input));
 }
@@ -102,7 +102,8 @@ RK_INLINE bool rk_inline_is_damaged(const struct rk_watch &watch, const struct r
 RK_INLINE uint32_t rk_slots_to_deal(const struct rk_input *input)
 {
     const uint32_t in_flight = (uint32_t)input->dealt - (uint32_t)rk_load_relaxed(&input->next);
-    return input->ring.mask + 1 - max(rk_slot(&input->ring, input->dealt), in_flight);
+    const uint32_t slots = input->ring.mask + 1;
+    return slots - min(max(rk_slot(&input->ring, input->dealt), in_flight), slots);
 }
 
 RK_INLINE void rk_advance_dealt(const struct rk_front &front, uint32_t records)
@@ -174,7 +175,8 @@ RK_INLINE void rk_find_messages(const struct rk_launch &launch, struct rk_front 
             rk_advance_dealt(front, dealt);
             if (runner.has_order || !stays)
                 return;
-            if (dealt == to_wrap)
+            /* An untrusted index that is laps ahead must not keep the front from polling. */
+            if (dealt == to_wrap && waiting <= rk_uniform(input->ring.mask))
                 continue;
             takes_lone &= !dealt;
         } else if (!stays) {
@@ -195,7 +197,7 @@ RK_INLINE void rk_find_messages(const struct rk_launch &launch, struct rk_front 
         struct rk_watch watch = rk_watch_for(front, takes_lone, runner.lane());
         may_be_inline = true;
         if (takes_lone)
-            may_be_inline = runner.serve_lone(front, watch) && !rk_inline_is_damaged(watch, input);
+            may_be_inline = runner.serve_lone(front, watch) && !rk_inline_is_stale(watch, input);
         else
             rk_poll<0>(watch, front, 1);
         if (runner.has_order && (watch.content & RK_CALM_LANES) == RK_CALM_LANES)

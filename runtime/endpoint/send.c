@@ -363,8 +363,8 @@ static __attribute__((noinline)) int commit_any(rk_sender *sender, size_t count,
     return 0;
 }
 
-/* The fast path is for whole messages. The payloads' stores still fill the core's store buffer, so
- * every further store delays the stamps, and this path has few registers to save. */
+/* The fast path is for whole messages. Saving registers takes stores, which queue behind those of
+ * the payloads and delay the stamps. So this path needs few registers. */
 int rk_commit(rk_sender *sender, size_t count, const uint64_t *keys, const uint32_t *lengths)
 {
     if (RK_UNLIKELY(lengths || !count || count > sender->reserved || sender->tap ||

@@ -13,7 +13,7 @@ struct rk_sender {
     uint32_t flags;
     bool is_streaming;
     bool has_runs; /* one stamp may serve several records; see rk_renew_envelope() */
-    bool seals;    /* its rings have seals; then it never takes the fast path */
+    bool seals;    /* its rings have seals; then it never takes rk_send()'s fast path */
     uint64_t drops;
     int64_t max_age_ns;
     struct rk_spreader spreader;

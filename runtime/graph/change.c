@@ -56,10 +56,11 @@ static void take_over_and_reclaim(rk_runtime *runtime, rk_engine_set quiesced)
     RK_EACH_ENGINE(engine, &runtime->engines)
         if (quiesced == RK_ALL_ENGINES && rk_engine_loss(engine) && !engine->taken_over)
             runtime->take_over(runtime, engine);
-    for (uint32_t id = 0; id < runtime->actor_count; id++)
-        if (runtime->actors[id]->has_closed_links &&
-            !(rk_engine_of(runtime->actors[id]) & ~quiesced))
-            rk_actor_reclaim_links(runtime->actors[id]);
+    for (uint32_t id = 0; id < runtime->actor_count; id++) {
+        rk_actor *actor = runtime->actors[id];
+        if ((actor->has_closed_links || actor->needs_recount) && !(rk_engine_of(actor) & ~quiesced))
+            rk_actor_reclaim_links(actor);
+    }
 }
 
 int rk_graph_quiesce_for_good(rk_runtime *runtime, struct rk_patience patience)

@@ -61,7 +61,7 @@ struct rk_actor {
     uint64_t dropped_outside; /* the part of past_dropped that no sender of this process dropped */
     uint64_t dropped_other;   /* see rk_actor_stats */
     uint64_t missed_outputs;  /* that a port's first reader came too late for */
-    bool had_miscounted_client; /* see recount_offered() */
+    bool needs_recount;       /* see recount_offered() */
 
     struct rk_losses *losses;
     struct rk_histogram *past_latency; /* of receivers that have closed, or NULL */

@@ -76,37 +76,51 @@ static bool free_if_unused(struct rk_link *link)
     return false;
 }
 
-/* The records that a quiesced shard has taken, less those that were no messages. */
-static uint64_t messages_taken(const struct rk_link *link, uint32_t at)
+/* The records that a quiesced shard has taken, less those that were no messages. False if that
+ * would take a look into device memory. */
+static bool count_taken(const struct rk_input *input, uint64_t *taken)
 {
-    const struct rk_ring_view *ring = &link->rings[at].host;
-    const uint64_t next = rk_link_find_input(link, at)->next, index = rk_link_index(link, at);
-    uint64_t controls = rk_load_relaxed(ring->controls); /* only counted */
-    if (controls && ring->medium != RK_RING_ON_DEVICE) {
-        const uint32_t to_come = rk_ring_count_controls(ring, next, index);
+    const struct rk_ring *ring = input->ring.owner;
+    const struct rk_link *link = ring->link;
+    uint64_t controls = rk_load_acquire(ring->host.controls); /* pairs with rk_ring_append() */
+    const uint64_t index = rk_link_index(link, (uint32_t)(ring - link->rings));
+    if (controls && rk_records_between(input->next, index)) {
+        if (ring->host.medium == RK_RING_ON_DEVICE)
+            return false;
+        const uint32_t to_come = rk_ring_count_controls(&ring->host, input->next, index);
         controls -= RK_MIN(controls, to_come);
     }
-    return next - RK_FIRST_POSITION - controls;
+    *taken = input->next - RK_FIRST_POSITION - controls;
+    return true;
 }
 
-/* A damaged ring does not say how many messages it has brought. The shards' counts do. This still
- * has to believe the rings of the other clients, which may be wrong for the moment. So from then on
- * it is done again whenever one of them goes. */
+/* A damaged ring does not say how many messages it has brought. The shards' counts do, less what
+ * the other rings have brought. A stray write may have changed another client's count too, so the
+ * recount stays due for as long as the actor has clients. */
 static void recount_offered(rk_actor *actor)
 {
-    uint64_t offered = actor->past_dropped + rk_actor_count_settled(actor);
+    uint64_t offered = actor->past_dropped + rk_actor_count_settled(actor), taken;
+    bool has_clients = false;
+    for (const struct rk_shard *shard = actor->shards;
+         shard < actor->shards + actor->spreader.shards; shard++)
+        for (uint32_t at = 0; at < shard->view.input_count; at++) {
+            if (!count_taken(&shard->inputs[at], &taken))
+                return;
+            offered -= taken;
+        }
     for (const struct rk_link *link = actor->feeds; link; link = link->next_feed) {
-        for (uint32_t at = 0; link->attached && at < rk_link_ring_count(link); at++)
-            offered -= messages_taken(link, at);
+        has_clients |= link->client && !link->is_spare;
         offered -= link->attached ? 0 : rk_link_messages(link);
     }
-    if ((int64_t)offered >= 0)
-        actor->past_offered = offered;
+    if ((int64_t)offered < 0)
+        return;
+    actor->past_offered = offered;
+    actor->needs_recount = has_clients;
 }
 
 void rk_actor_reclaim_links(rk_actor *actor)
 {
-    bool some_wait = false, loses_client = false;
+    bool some_wait = false;
     for (struct rk_link *link = actor->feeds; link; link = link->next_feed)
         detach_unless_needed(link);
     for (struct rk_link *link = actor->readers; link; link = link->next_reader)
@@ -116,10 +130,8 @@ void rk_actor_reclaim_links(rk_actor *actor)
 
     for (struct rk_link *link = actor->feeds, *next; link; link = next) {
         next = link->next_feed;
-        if (link->client && !link->attached) {
-            loses_client = true;
-            actor->had_miscounted_client |= rk_client_is_miscounted(link->client);
-        }
+        actor->needs_recount |=
+            link->client && !link->attached && rk_client_is_miscounted(link->client);
         some_wait |= free_if_unused(link);
     }
     for (struct rk_link *link = actor->readers, *next; link; link = next) {
@@ -127,7 +139,10 @@ void rk_actor_reclaim_links(rk_actor *actor)
         some_wait |= !link->spec.to && free_if_unused(link);
     }
     actor->has_closed_links = some_wait;
-    if (loses_client && actor->had_miscounted_client && !actor->stopped)
+    /* These two have lost feeds that were not read out, whose messages were offered all the same.
+     */
+    const bool is_cut_short = actor->stopped || (actor->paused && actor->runtime->is_closing);
+    if (actor->needs_recount && !is_cut_short)
         recount_offered(actor);
 }
 

@@ -120,10 +120,12 @@ Test(damage, a_count_of_ticks_that_was_wrong_for_a_while_does_not_spoil_them_eit
     close_host(host);
 }
 
+static uint64_t lead = 2000;
+
 static void run_ahead(uint64_t *word)
 {
     if (*word == FIRST_POSITION + ENTRIES) {
-        *word += 2000;
+        *word += lead;
         counts_found++;
     }
 }
@@ -150,6 +152,34 @@ Test(damage, an_index_that_is_laps_ahead_repeats_no_message)
     MUST(rk_sender_close(sender));
     MUST(rk_receiver_close(audit));
     close_host(host);
+}
+
+/* Without retention the ring is so small that the kernel takes a whole lap at once. */
+Test(damage, an_index_that_is_far_ahead_does_not_keep_the_kernel_from_other_senders)
+{
+    const struct books books = open_on_gpu(RK_RECOVERY_STOP, 1, 0);
+    struct region regions[MOST_REGIONS];
+    rk_receiver *audit = open_receiver(books.ledger, NULL);
+    rk_sender *other = open_sender(books.ledger, NULL);
+    MUST(rk_start(books.runtime));
+    rk_sender *sender = attach_sender("ledger", &(rk_sender_opts){ .capacity = ENTRIES });
+    MUST(rk_pause(books.ledger));
+    send_entries(sender, 0, ENTRIES);
+    lead = 2000000000;
+    visit_heads(regions, find_regions(regions), run_ahead);
+    cr_assert(counts_found);
+    MUST(rk_resume(books.ledger));
+    WAIT_UNTIL(damages_told);
+    for (uint64_t number = 0; number < ENTRIES; number++)
+        MUST(try_entry(other, WRITER + 1, number, PATIENCE));
+    MUST(rk_sender_drain(other, PATIENCE));
+    for (uint64_t number = 0; number < ENTRIES;) {
+        const entry got = receive_entry(audit);
+        if (got.writer != WRITER) /* the cut may come before or after those */
+            cr_assert(is_entry(&got, WRITER + 1, number++));
+    }
+    (void)rk_sender_close(sender); /* it was cut off */
+    MUST(rk_close(books.runtime));
 }
 
 /* In the copy of a lone message that the kernel polls, each 32 bits are tagged with the next
