@@ -91,7 +91,7 @@ RK_INLINE uint32_t rk_records_waiting(const struct rk_input *input)
 }
 
 /* A producer writes the inline record before the index. So if an earlier poll has seen the index,
- * and this one a wrong tag, the copy is missing or was written over, and no wait would mend it. */
+ * and this one a wrong tag, the copy is missing or was written over. The ring has the record. */
 RK_INLINE bool rk_inline_is_stale(const struct rk_watch &watch, const struct rk_input *input)
 {
     return RK_UNLIKELY(~watch.content & RK_TAGGED_LANES) && rk_uniform(rk_records_waiting(input));

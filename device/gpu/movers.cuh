@@ -59,6 +59,17 @@ RK_INLINE void rk_post_fetch(struct rk_placement *place, uint32_t input, uint64_
                              &ring->envelopes[rk_slot(ring, position)], position });
 }
 
+/* The front warp. The fetchers wait for the index, and an untrusted one can go back behind a record
+ * that it has announced. Relaxed: the index only decides who fetches. */
+RK_INLINE bool rk_fetch_comes(const struct rk_movers *fetchers, const struct rk_input *input,
+                              uint64_t position)
+{
+    while (rk_uniform(input->is_untrusted) && !rk_move_is_done(fetchers))
+        if (rk_any(!rk_records_between(position, rk_load_relaxed(input->ring.doorbell))))
+            return false;
+    return true;
+}
+
 /* The front warp, for the record that the team takes next. True if the fetchers have brought it.
  * One that came inline needs no fetch, and none may go on reading its slot. */
 RK_INLINE bool rk_await_fetch(struct rk_placement *place, uint32_t input, bool is_inline)
@@ -73,6 +84,10 @@ RK_INLINE bool rk_await_fetch(struct rk_placement *place, uint32_t input, bool i
         RK_WARP_SYNC(fetch_posted);
         if (!rk_uniform(fetchers->is_busy))
             return false;
+    }
+    if (!rk_fetch_comes(fetchers, &rk_block.inputs[input], position)) {
+        rk_withdraw_move(fetchers);
+        return false;
     }
     rk_await_move(fetchers);
     if (rk_first_lane())

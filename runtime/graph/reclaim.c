@@ -76,51 +76,57 @@ static bool free_if_unused(struct rk_link *link)
     return false;
 }
 
-/* The records that a quiesced shard has taken, less those that were no messages. False if that
- * would take a look into device memory. */
-static bool count_taken(const struct rk_input *input, uint64_t *taken)
+/* The records that a quiesced shard has taken, less those that were no messages. The count is not
+ * exact if the ring is damaged, or if it would take a look into device memory. */
+static uint64_t count_taken(const struct rk_input *input, bool *is_exact)
 {
     const struct rk_ring *ring = input->ring.owner;
     const struct rk_link *link = ring->link;
+    const uint64_t records = input->next - RK_FIRST_POSITION;
     uint64_t controls = rk_load_acquire(ring->host.controls); /* pairs with rk_ring_append() */
     const uint64_t index = rk_link_index(link, (uint32_t)(ring - link->rings));
-    if (controls && rk_records_between(input->next, index)) {
-        if (ring->host.medium == RK_RING_ON_DEVICE)
-            return false;
+    const bool some_may_wait = controls && rk_records_between(input->next, index);
+    if (rk_link_is_untrusted(link) && rk_ring_is_damaged(ring))
+        *is_exact = false;
+    if (some_may_wait && ring->host.medium == RK_RING_ON_DEVICE) {
+        *is_exact = false;
+    } else if (some_may_wait) {
         const uint32_t to_come = rk_ring_count_controls(&ring->host, input->next, index);
         controls -= RK_MIN(controls, to_come);
     }
-    *taken = input->next - RK_FIRST_POSITION - controls;
-    return true;
+    return records - RK_MIN(controls, records);
 }
 
 /* A damaged ring does not say how many messages it has brought. The shards' counts do, less what
  * the other rings have brought. A stray write may have changed another client's count too, so the
- * recount stays due for as long as the actor has clients. */
-static void recount_offered(rk_actor *actor)
+ * recount stays due for as long as the actor has clients. Only right after damage is an inexact
+ * count better than the one that stands. */
+static void recount_offered(rk_actor *actor, bool follows_damage)
 {
-    uint64_t offered = actor->past_dropped + rk_actor_count_settled(actor), taken;
-    bool has_clients = false;
+    uint64_t offered = actor->past_dropped + rk_actor_count_settled(actor);
+    bool has_clients = false, is_exact = true;
     for (const struct rk_shard *shard = actor->shards;
          shard < actor->shards + actor->spreader.shards; shard++)
-        for (uint32_t at = 0; at < shard->view.input_count; at++) {
-            if (!count_taken(&shard->inputs[at], &taken))
-                return;
-            offered -= taken;
-        }
+        for (uint32_t at = 0; at < shard->view.input_count; at++)
+            offered -= count_taken(&shard->inputs[at], &is_exact);
     for (const struct rk_link *link = actor->feeds; link; link = link->next_feed) {
         has_clients |= link->client && !link->is_spare;
         offered -= link->attached ? 0 : rk_link_messages(link);
     }
-    if ((int64_t)offered < 0)
-        return;
-    actor->past_offered = offered;
-    actor->needs_recount = has_clients;
+    if ((int64_t)offered >= 0 && (is_exact || follows_damage))
+        actor->past_offered = offered;
+    actor->needs_recount = has_clients || !is_exact;
+}
+
+/* Such an actor has dropped messages unread, and a recount would leave those out. */
+static bool is_cut_short(const rk_actor *actor)
+{
+    return actor->stopped || *actor->cause || (actor->paused && actor->runtime->is_closing);
 }
 
 void rk_actor_reclaim_links(rk_actor *actor)
 {
-    bool some_wait = false;
+    bool some_wait = false, had_damage = false;
     for (struct rk_link *link = actor->feeds; link; link = link->next_feed)
         detach_unless_needed(link);
     for (struct rk_link *link = actor->readers; link; link = link->next_reader)
@@ -130,8 +136,7 @@ void rk_actor_reclaim_links(rk_actor *actor)
 
     for (struct rk_link *link = actor->feeds, *next; link; link = next) {
         next = link->next_feed;
-        actor->needs_recount |=
-            link->client && !link->attached && rk_client_is_miscounted(link->client);
+        had_damage |= link->client && !link->attached && rk_client_is_miscounted(link->client);
         some_wait |= free_if_unused(link);
     }
     for (struct rk_link *link = actor->readers, *next; link; link = next) {
@@ -139,11 +144,8 @@ void rk_actor_reclaim_links(rk_actor *actor)
         some_wait |= !link->spec.to && free_if_unused(link);
     }
     actor->has_closed_links = some_wait;
-    /* These two have lost feeds that were not read out, whose messages were offered all the same.
-     */
-    const bool is_cut_short = actor->stopped || (actor->paused && actor->runtime->is_closing);
-    if (actor->needs_recount && !is_cut_short)
-        recount_offered(actor);
+    if ((had_damage || actor->needs_recount) && !is_cut_short(actor))
+        recount_offered(actor, had_damage);
 }
 
 static void tidy(rk_actor *actor)

@@ -17,6 +17,7 @@ rk_add_test(processes BOTH_BACKENDS TIMEOUT 300 LABELS once long-under-thread
     SOURCES children.c remote.c clients.c backups_test.c calls_test.c closing_test.c damage_test.c
         deaths_test.c errors_test.c failover_test.c fuzz_test.c kills_test.c leaks_test.c
         snapshots_test.c waits_test.c
+    ACTORS frame_actors.c
     LIBRARIES processes-actors DEPENDS processes-host processes-client)
 target_include_directories(processes PRIVATE
     "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/runtime")

@@ -1,7 +1,9 @@
 /* Single stray writes, and what the client that made them sees. */
 #include <unistd.h>
 
+#include "endpoint/sender.h"
 #include "processes/clients.h"
+#include "processes/frames.h"
 #include "processes/remote.h"
 
 PROCESS_SUITE(damage);
@@ -95,7 +97,7 @@ static bool has_offered_after_change(struct host host, uint64_t count)
 
 /* The other client's damage has the actor's messages counted again, while the stray count stands.
  * The next tick then replaces that count, and leaves no trace of it. */
-Test(damage, a_count_of_ticks_that_was_wrong_for_a_while_does_not_spoil_them_either)
+Test(damage, a_count_of_ticks_that_was_wrong_for_a_while_does_not_spoil_the_actors_counts)
 {
     const struct host host = open_host();
     struct region regions[MOST_REGIONS];
@@ -120,12 +122,10 @@ Test(damage, a_count_of_ticks_that_was_wrong_for_a_while_does_not_spoil_them_eit
     close_host(host);
 }
 
-static uint64_t lead = 2000;
-
 static void run_ahead(uint64_t *word)
 {
     if (*word == FIRST_POSITION + ENTRIES) {
-        *word += lead;
+        *word += 2000;
         counts_found++;
     }
 }
@@ -154,20 +154,27 @@ Test(damage, an_index_that_is_laps_ahead_repeats_no_message)
     close_host(host);
 }
 
+/* The next tests attach their sender from the runtime's own process, and reach its ring directly.
+ */
+enum { FAR = 2000000000 };
+#define ONE_TAG (UINT64_C(1) << 32)
+
+static void shift_word(const rk_sender *sender, int word, uint64_t by)
+{
+    __atomic_add_fetch(sender->routes->ring.doorbell + word, by, __ATOMIC_RELAXED);
+}
+
 /* Without retention the ring is so small that the kernel takes a whole lap at once. */
 Test(damage, an_index_that_is_far_ahead_does_not_keep_the_kernel_from_other_senders)
 {
     const struct books books = open_on_gpu(RK_RECOVERY_STOP, 1, 0);
-    struct region regions[MOST_REGIONS];
     rk_receiver *audit = open_receiver(books.ledger, NULL);
     rk_sender *other = open_sender(books.ledger, NULL);
     MUST(rk_start(books.runtime));
     rk_sender *sender = attach_sender("ledger", &(rk_sender_opts){ .capacity = ENTRIES });
     MUST(rk_pause(books.ledger));
     send_entries(sender, 0, ENTRIES);
-    lead = 2000000000;
-    visit_heads(regions, find_regions(regions), run_ahead);
-    cr_assert(counts_found);
+    shift_word(sender, RK_DOORBELL_INDEX, FAR);
     MUST(rk_resume(books.ledger));
     WAIT_UNTIL(damages_told);
     for (uint64_t number = 0; number < ENTRIES; number++)
@@ -182,21 +189,54 @@ Test(damage, an_index_that_is_far_ahead_does_not_keep_the_kernel_from_other_send
     MUST(rk_close(books.runtime));
 }
 
-/* In the copy of a lone message that the kernel polls, each 32 bits are tagged with the next
- * position. */
-static void tear_inline_key(uint64_t *word)
+extern const rk_module frame_module;
+
+static void send_frame(rk_sender *sender, uint64_t last_word)
 {
-    if (*word == ((FIRST_POSITION + ENTRIES) << 32 | WRITER)) {
-        *word -= UINT64_C(1) << 32;
-        counts_found++;
+    static frame message;
+    message.words[FRAME_WORDS - 1] = last_word;
+    MUST(rk_send(sender, 0, &message, sizeof message, PATIENCE));
+}
+
+static void expect_frame(rk_receiver *receiver, uint64_t last_word)
+{
+    uint64_t got;
+    receive(receiver, &got, sizeof got);
+    MUST_EQUAL(got, last_word);
+}
+
+/* The team has seen the wrong index, and the blocks that fetch for it then see the right one. */
+Test(damage, an_index_that_goes_back_does_not_keep_a_team_waiting_for_a_large_message)
+{
+    require_both_backends();
+    rk_runtime *runtime = open_runtime(
+        &frame_module, &(rk_runtime_opts){ .name = RUNTIME, .residency = RK_RESIDENT });
+    rk_actor *actor = spawn_actor(runtime, "last_word", NULL);
+    rk_receiver *receiver = open_receiver(actor, NULL);
+    rk_sender *other = open_sender(actor, NULL), *sender;
+    MUST(rk_start(runtime));
+    MUST(rk_sender_attach(RUNTIME, "last_word", RK_TYPE(frame), NULL, &sender, PATIENCE));
+    for (uint64_t word = 1; word <= 2; word++) {
+        send_frame(sender, word);
+        expect_frame(receiver, word);
     }
+    const struct rk_ring_credits *credits = rk_ring_credits_of(&sender->routes->ring);
+    shift_word(sender, RK_DOORBELL_INDEX, FAR);
+    WAIT_UNTIL(rk_load_relaxed(&credits->device_found_damage) ||
+               rk_send_tick(sender, 0, 0) == -EPROTO); /* the supervisor may be first */
+    rk_store_relaxed(sender->routes->ring.doorbell, sender->routes->tail);
+
+    send_frame(other, 3);
+    expect_frame(receiver, 3);
+    MUST_EQUAL(actor_stats(actor).backend, RK_BACKEND_CUDA);
+    (void)rk_sender_close(sender); /* it may have been cut off */
+    MUST(rk_close(runtime));
 }
 
 /* Only a block with one shard goes on polling that copy, so the runtime has one actor. */
 static void tear_last_entry(bool sender_closes)
 {
     const struct books books = open_on_gpu(RK_RECOVERY_FAILOVER, 1, 0);
-    struct region regions[MOST_REGIONS];
     rk_receiver *audit = open_receiver(books.ledger, NULL);
     MUST(rk_start(books.runtime));
     rk_sender *sender = attach_sender("ledger", NULL);
@@ -204,8 +244,8 @@ static void tear_last_entry(bool sender_closes)
     expect_entries(audit, 0, ENTRIES - 1);
     MUST(rk_pause(books.ledger));
     send_entries(sender, ENTRIES - 1, ENTRIES);
-    visit_heads(regions, find_regions(regions), tear_inline_key);
-    cr_assert(counts_found);
+    cr_assert(sender->routes->ring.has_inline_record);
+    shift_word(sender, sender_closes ? RK_DOORBELL_KEY : RK_DOORBELL_WORDS, ONE_TAG);
     if (sender_closes)
         MUST(rk_sender_close(sender));
     MUST(rk_resume(books.ledger));
@@ -221,7 +261,7 @@ Test(damage, a_message_whose_inline_copy_is_torn_comes_from_the_ring)
     tear_last_entry(false);
 }
 
-Test(damage, so_it_does_after_its_sender_has_gone)
+Test(damage, a_torn_message_of_a_sender_that_has_gone_comes_from_the_ring)
 {
     tear_last_entry(true);
 }
