@@ -15,8 +15,9 @@ typedef enum rk_event_kind {
     RK_EVENT_FAILURE,  /* an actor has failed */
     RK_EVENT_LOSS,     /* messages have failed or were lost; again when their count has doubled */
     RK_EVENT_STREAM,   /* a source or a sink has failed */
-    RK_EVENT_PEER,     /* a listener has lost a peer, or cannot take another */
-    RK_EVENT_CLIENT    /* a process with an attached handle has died, or was cut off */
+    RK_EVENT_PEER,     /* a source has lost a peer, cannot take another, or is reconnecting */
+    RK_EVENT_CLIENT,   /* a process with an attached handle has died, or was cut off */
+    RK_EVENT_SNAPSHOT  /* a snapshot could not be saved to the runtime's folder */
 } rk_event_kind;
 
 /* The kind in lower case, as "fallback"; or "unknown". */

@@ -57,6 +57,12 @@ typedef struct rk_runtime_opts {
     rk_event_fn *on_event;
     void *event_context;
     uint64_t flags; /* RK_NO_CONTROL */
+    /* A folder, made if need be, from whose snapshot rk_start() goes on. The runtime saves one
+     * there every `snapshot_ns` and when it closes, so a pipeline from files to files has each
+     * message take effect exactly once, however often it is killed. Nothing can be added to the
+     * graph after rk_start(). docs/snapshots.md has the rules. */
+    const char *snapshot_dir;
+    int64_t snapshot_ns; /* default 10 s; RK_FOREVER: only at the start and the close */
 } rk_runtime_opts;
 
 /* The CPUs that this thread's affinity mask and the cgroup's quota allow; at least 1. */
@@ -66,10 +72,11 @@ RK_API uint32_t rk_usable_cpus(void);
  * SIMD workers and records why, and RK_BACKEND_CUDA fails with -ENODEV.
  * -EEXIST: a live runtime has the name. -EINVAL: a bad name or option. -ENOSPC: no room in shared
  * memory. -EPROTO: the module was built for another wire version. -EPERM: something that is not
- * this user's stats file stands in its place. */
+ * this user's stats file stands in its place. -EBUSY: another runtime has the snapshot_dir. */
 RK_API int rk_open(const rk_module *module, const rk_runtime_opts *opts, rk_runtime **runtime);
 
-/* Lets handlers run. What was sent before waits in the rings. */
+/* Lets handlers run. What was sent before waits in the rings. With a snapshot_dir, it first
+ * restores the runtime and saves it, and has the errors of those calls. */
 RK_API int rk_start(rk_runtime *runtime);
 
 /* Makes every wait, now and later, return -ECANCELED. Later changes to the graph and snapshots
@@ -87,8 +94,10 @@ RK_API int rk_is_interrupted(const rk_runtime *runtime);
  * interrupted, and a source's or a sink's error that no call has returned becomes the result. So
  * does that of an open journal, which is synced first. -EIO: an actor had failed. -ENOMSG: messages
  * were lost, and no call has told of them; see rk_error_policy. After both, all is freed.
- * -ETIMEDOUT: the deadline passed; what a stuck handler or event callback can reach is then left
- * allocated. -EDEADLK: the event callback made this call, which then does nothing. */
+ * With a snapshot_dir it first saves a snapshot, whose error may become the result, and then ends
+ * no stream: the next run goes on with them. -ETIMEDOUT: the deadline passed; what a stuck handler
+ * or event callback can reach is then left allocated. -EDEADLK: the event callback made this call,
+ * which then does nothing. */
 RK_API int rk_close(rk_runtime *runtime);
 
 #endif

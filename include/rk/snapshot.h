@@ -12,6 +12,7 @@
 #include "base.h"
 
 #define RK_MAX_NOTE_SIZE 65536
+#define RK_SNAPSHOT_FILE "snapshot" /* in rk_runtime_opts.snapshot_dir */
 
 /* A cut in memory. It does not depend on its runtime. */
 typedef struct rk_snapshot rk_snapshot;
@@ -28,8 +29,9 @@ typedef struct rk_position {
     uint64_t ended;
 } rk_position;
 
-/* Stops every actor between two batches while it copies their state, their queues and unread
- * outputs. Other threads may go on sending and receiving.
+/* Stops every actor between two batches while it copies their queues, their unread outputs and
+ * their state; large state it only freezes, and copies while they run on. Other threads may go on
+ * sending and receiving.
  * -EIO: an actor has failed, or a source or a sink that is still open. -ETIMEDOUT: as for a change
  * of the graph. -EPROTO: another process has damaged its ring; try again once it is cut off. */
 RK_API int rk_snapshot_take(rk_runtime *runtime, rk_snapshot **snapshot);
@@ -49,14 +51,25 @@ RK_API int rk_snapshot_load(const char *path, rk_snapshot **snapshot);
 
 /* Puts a runtime into the snapshot's state. Call it once, before rk_start() and before any send,
  * when the same actors, connections, senders and receivers are there and no thread is using them.
- * Sources and sinks of files then go on from their positions in the snapshot. These change nothing:
- *   -EPROTOTYPE  an actor has another type, state version, or size of state, params or message
- *   -EINVAL      the graph differs, or a table or a receiver's ring is too small
- *   -ESTALE      a source's or a sink's file no longer fits its position
- *   -EBUSY       it is too late
- *   -EBADMSG     the snapshot contradicts itself
- * After any other error, close the runtime. */
+ * An actor may have other shards. Sources and sinks of files go on from their positions in the
+ * snapshot. These change nothing, and neither does a migration's own error:
+ *   -EPROTOTYPE  an actor has another type or size of message; or another state version or size of
+ *                state or params, and no migration
+ *   -EINVAL      the graph differs, a table is too small, or an actor's old shards were at points
+ * of its stream that new ones cannot go on from -ESTALE      a source's or a sink's file no longer
+ * fits its position -EBUSY       it is too late, or the runtime has a snapshot_dir -EBADMSG     the
+ * snapshot contradicts itself After any other error, close the runtime. */
 RK_API int rk_restore(rk_runtime *runtime, const rk_snapshot *snapshot);
+
+/* Fills `state`, which is zeroed, from a key's `old` state of another `version`. Both are aligned.
+ * It returns 0, or a negative errno that rk_restore() then gives. It must not call into the
+ * runtime. */
+typedef int rk_migrate_fn(void *context, uint32_t version, uint64_t key, const void *old,
+                          size_t old_size, void *state);
+
+/* Lets rk_restore() take a snapshot in which the actor has another `state_version`. If its params
+ * had another size then, it keeps those that it has now. */
+RK_API int rk_set_migration(rk_actor *actor, rk_migrate_fn *migrate, void *context);
 
 /* What the snapshot covers of a handle's stream. The handle is found by its name and its actor's,
  * so it may be of a later process. Set position->size first. -ENOENT: it is not in the snapshot. */
@@ -64,6 +77,41 @@ RK_API int rk_snapshot_sent(const rk_snapshot *snapshot, const rk_sender *sender
                             rk_position *position);
 RK_API int rk_snapshot_received(const rk_snapshot *snapshot, const rk_receiver *receiver,
                                 rk_position *position);
+
+typedef struct rk_snapshot_info {
+    size_t size;
+    int64_t unix_ns; /* when it was taken */
+    uint64_t format; /* the version of its file format */
+    uint64_t bytes;  /* without its note */
+    uint64_t actors, links;
+} rk_snapshot_info;
+
+typedef struct rk_snapshot_actor_info {
+    size_t size;
+    char name[RK_NAME_SIZE], type[RK_TEXT_SIZE];
+    uint32_t shards, state_version;
+    uint32_t state_size;   /* 0 without state */
+    uint32_t ended_shards; /* that have come to the end of the stream */
+    uint64_t keys, processed, dropped, failed;
+    int64_t tick_time; /* of its last tick, or 0 */
+} rk_snapshot_actor_info;
+
+/* A sender, a connection or a receiver. */
+typedef struct rk_snapshot_link_info {
+    size_t size;
+    char from[RK_NAME_SIZE], to[RK_NAME_SIZE]; /* actors' names; "" for the program's end */
+    char name[RK_NAME_SIZE];                   /* of the sender or the receiver */
+    uint32_t from_port, to_port;
+    uint64_t messages, controls, ended; /* as in rk_position; 0 messages for a connection */
+    uint64_t queued;                    /* messages that wait in it */
+    int64_t offset;                     /* of a source or a sink in its file, or -1 */
+} rk_snapshot_link_info;
+
+/* What it holds, as `rkctl snapshot` shows it. Set each `size` first. -ERANGE: no such index. */
+RK_API int rk_snapshot_describe(const rk_snapshot *snapshot, rk_snapshot_info *info);
+RK_API int rk_snapshot_actor(const rk_snapshot *snapshot, size_t index,
+                             rk_snapshot_actor_info *info);
+RK_API int rk_snapshot_link(const rk_snapshot *snapshot, size_t index, rk_snapshot_link_info *info);
 
 /* The note that it was loaded with, unaligned, and valid until rk_snapshot_free(). */
 RK_API const void *rk_snapshot_note(const rk_snapshot *snapshot, size_t *size);

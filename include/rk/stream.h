@@ -6,7 +6,10 @@
  *   -                       standard input, or standard output
  *   tcp://HOST:PORT         connects
  *   tcp-listen://HOST:PORT  waits for a peer
+ *   unix://PATH             connects to a Unix stream socket
+ *   unix-listen://PATH      makes one, and waits for a peer
  *   udp://HOST:PORT         a source binds to it, and a sink sends to it
+ *   udp://GROUP%NIC:PORT    the same for a multicast group, which a source joins; %NIC is optional
  * HOST is a name, an IPv4 address or an IPv6 address in brackets; left out, it is 127.0.0.1.
  * Binding to port 0 takes a free one, which the statistics give. */
 #ifndef RK_STREAM_H
@@ -29,7 +32,10 @@ typedef enum rk_framing {
     /* Samples of `record_size` bytes. A source sends as many as have arrived and fit in a message;
      * a sink writes each output's bytes as they are. */
     RK_FRAME_SAMPLES,
-    RK_FRAME_DATAGRAMS /* one datagram a message */
+    RK_FRAME_DATAGRAMS, /* one datagram a message */
+    /* A message is a line of text without its LF or CRLF. A sink leaves out the zeros that an
+     * output ends in, and adds LF. */
+    RK_FRAME_LINES
 } rk_framing;
 
 enum {
@@ -42,7 +48,13 @@ enum {
     RK_SINK_SYNC = 32,     /* the sink succeeds only once the file and its name are on the disk */
     RK_SINK_OPTIONAL = 64, /* if it fails, its actor goes on without it, and does not fail too */
     /* The file is not the snapshot's, so rk_restore() leaves its position alone. */
-    RK_STREAM_NO_RESUME = 128
+    RK_STREAM_NO_RESUME = 128,
+    /* For tcp:// and unix://: it connects once the runtime is started, and again whenever that
+     * fails or the connection ends, with a back-off. */
+    RK_SOURCE_RECONNECT = 256,
+    /* The end of its input is not the end of the stream, so no end handler runs. After a restore it
+     * may be given the next file. */
+    RK_SOURCE_NO_END = 512
 };
 
 typedef struct rk_source_opts {
@@ -51,7 +63,7 @@ typedef struct rk_source_opts {
     uint32_t flags;
     uint32_t record_size; /* default: fixed, the size of the port's type; samples, 1 */
     uint32_t prefix_size; /* 1, 2, 4 or 8; default 4 */
-    /* A shorter prefixed record is an error, and a shorter datagram is counted and left out. */
+    /* A shorter prefixed record or line is an error; a shorter datagram is counted and left out. */
     uint32_t min_length;
     uint32_t socket_buffer; /* SO_RCVBUF; default 4 MiB for udp://. The system may give less. */
     uint64_t key;           /* of every message, unless key_size is set */
@@ -91,15 +103,17 @@ RK_API int rk_sink_receiver(rk_sink *sink, rk_receiver **receiver);
 
 /* Waits until every source and sink has ended, or one has failed, and returns the first error that
  * no call has returned yet. When the last source to end has failed, the sinks first get until the
- * runtime's deadline to write what came before.
+ * runtime's deadline to write what came before. A sink whose sources have all stopped without
+ * ending the stream is ended here, or by rk_sink_wait(), once it has written all that they led to.
  * -ENOMSG: all have ended well, but messages were lost that no call has told of; see
  * rk_error_policy. */
 RK_API int rk_streams_wait(rk_runtime *runtime, int64_t timeout_ns);
 
 /* Waits until the input has ended and all of it is queued. An error comes after every message
  * before it was queued: that of read(2), such as -ECONNRESET, or
- * -EBADMSG: the input ends inside a record, or a record is too short.
- * -EMSGSIZE: a prefix is past the size of the port's type. -EPIPE: the actor was stopped. */
+ * -EBADMSG: the input ends inside a record, a record is too short, or lines are not plain text.
+ * -EMSGSIZE: a prefix or a line is past the size of the port's type.
+ * -EPIPE: the actor was stopped. */
 RK_API int rk_source_wait(rk_source *source, int64_t timeout_ns);
 
 /* Waits until the actor's stream has ended and all of it is written. An error is that of write(2),
@@ -108,7 +122,8 @@ RK_API int rk_source_wait(rk_source *source, int64_t timeout_ns);
  * -EOVERFLOW: all was written, but a full state table had refused messages. */
 RK_API int rk_sink_wait(rk_sink *sink, int64_t timeout_ns);
 
-/* Makes the source queue the whole records that it has read, and end. Safe in a signal handler. */
+/* Makes the source queue the whole records that it has read, and end. With RK_SOURCE_NO_END or a
+ * snapshot_dir, that does not end the stream. Safe in a signal handler. */
 RK_API void rk_source_stop(rk_source *source);
 
 /* Ends the source without waiting for input or for room, frees it, and returns its error if it had
@@ -123,11 +138,11 @@ RK_API int rk_sink_close(rk_sink *sink);
 typedef struct rk_stream_stats {
     size_t size;
     uint64_t messages; /* queued, or wholly written */
-    uint64_t bytes;    /* of those messages, with their prefixes */
+    uint64_t bytes;    /* of those messages, with their prefixes or line ends */
     uint64_t lost;     /* datagrams that the kernel dropped before a source could read them */
     uint64_t too_long, too_short; /* datagrams that a source left out */
     uint64_t refused;             /* messages that a full state table kept from a sink */
-    uint64_t peers, failed_peers; /* that a listener has taken */
+    uint64_t peers, failed_peers; /* connections that it has taken, or made by reconnecting */
     uint32_t port;                /* the socket's own, or 0 */
     uint32_t uses_uring;          /* 0 or 1 */
 } rk_stream_stats;

@@ -10,7 +10,10 @@ enum {
     RK_FILE_HAS_CHECKSUM = 2,
     RK_FILE_GROWS = 4, /* the sink writes at its end, so whatever follows the offset is its own */
     RK_FILE_IS_UNKNOWN = 8, /* the snapshot goes back to one of format 1, which had no positions */
-    RK_FILE_FLAGS = 15
+    /* The source has read all of it without ending the stream, or the sink has ended well. So a
+     * later run may go on in another file. */
+    RK_FILE_IS_COMPLETE = 16,
+    RK_FILE_FLAGS = 31
 };
 
 /* Zeroed for anything but a file. */
@@ -20,6 +23,7 @@ struct rk_file_position {
      * none, and it is of the file's inode number and time of birth. */
     uint32_t checksum;
     uint64_t offset;
+    uint32_t head_checksum; /* if it is complete: of the first of those bytes alone */
 };
 
 enum { RK_FILE_CHECKED_BYTES = 4096 };

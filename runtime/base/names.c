@@ -15,8 +15,8 @@ const char *rk_version(void)
 
 const char *rk_event_kind_name(rk_event_kind kind)
 {
-    static const char *const names[] = { "fallback", "restart", "stall", "move",  "failure",
-                                         "loss",     "stream",  "peer",  "client" };
+    static const char *const names[] = { "fallback", "restart", "stall", "move",   "failure",
+                                         "loss",     "stream",  "peer",  "client", "snapshot" };
     return NAME_IN(names, kind);
 }
 

@@ -88,11 +88,34 @@ static inline uint64_t extra_of(const rk_receiver *receiver, uint32_t index, int
                : *rk_extra_at(&receiver->input->ring, extra, receiver->input->next + index);
 }
 
+static void make_all_wait(rk_receiver *receiver, bool waits)
+{
+    for (uint32_t at = 0; at < receiver->input_count; at++)
+        receiver->inputs[at].waits_turn = waits;
+}
+
+void rk_receiver_read_ahead(rk_receiver *receiver, uint32_t input)
+{
+    if (!receiver->inputs_ahead++)
+        make_all_wait(receiver, true);
+    receiver->inputs[input].waits_turn = false;
+}
+
+static void pass_turn(rk_receiver *receiver, struct rk_input *input)
+{
+    if (RK_LIKELY(!receiver->inputs_ahead))
+        rk_pass_turn(input);
+    else if (--receiver->inputs_ahead)
+        input->waits_turn = true;
+    else
+        make_all_wait(receiver, false);
+}
+
 static __attribute__((noinline)) void consume_turn(rk_receiver *receiver, uint32_t count)
 {
     struct rk_input *input = receiver->input;
     rk_handle_begin_step(&receiver->handle);
-    rk_pass_turn(input);
+    pass_turn(receiver, input);
     rk_store_release(&receiver->turn, receiver->next_input); /* see rk_handle_begin_step() */
     input->next += count;
     give_back(input);

@@ -175,6 +175,8 @@ int rk_receiver_close(rk_receiver *receiver)
     if (receiver->handle.attachment)
         return close_attached(receiver);
     rk_runtime *runtime = receiver->handle.actor->runtime;
+    if (runtime->save_last_snapshot)
+        runtime->save_last_snapshot(runtime);
     int status = rk_graph_lock(runtime);
     if (status)
         return status;

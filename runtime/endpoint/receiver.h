@@ -9,8 +9,9 @@ struct rk_receiver {
     uint32_t input_count, open_inputs, next_input;
     uint32_t turn; /* the input of an ordered stream that is next, for snapshots */
     uint32_t peeked;
-    bool is_for_sink;  /* so the program hears none of its completions and refusals */
-    int64_t peeked_at; /* 0 unless a peeked message has a send time */
+    uint32_t inputs_ahead; /* see rk_receiver_read_ahead() */
+    bool is_for_sink;      /* so the program hears none of its completions and refusals */
+    int64_t peeked_at;     /* 0 unless a peeked message has a send time */
 
     const struct rk_replay_log *replay_log; /* the GPU's, or NULL */
     uint64_t log_length_seen;
@@ -36,6 +37,11 @@ int rk_receiver_of_attachment(struct rk_attachment *attachment, const rk_receive
 
 /* For a receiver's new link: the shards that had ended before it, and so will send it no end. */
 uint32_t rk_count_ended_shards(const struct rk_link *link);
+
+/* For a receiver of several shards that keep no order, and that nobody is using: this input has
+ * records that older shards made, and the last of those ends a turn. They are read, with those of
+ * other such inputs, before any later record. */
+void rk_receiver_read_ahead(rk_receiver *receiver, uint32_t input);
 
 /* With the lock. */
 void rk_receiver_free(rk_receiver *receiver);

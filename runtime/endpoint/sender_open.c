@@ -109,7 +109,7 @@ int rk_sender_of_attachment(struct rk_attachment *attachment, const rk_sender_op
 void rk_sender_end(rk_sender *sender)
 {
     struct rk_link *link = sender->handle.link;
-    if (link->attached && !link->has_end) {
+    if (link->attached && !link->has_end && !link->identity->is_suspended) {
         rk_sender_broadcast(sender, RK_RECORD_END, 0);
         link->has_end = true;
     }

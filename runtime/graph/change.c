@@ -153,6 +153,7 @@ int rk_change_quiesce(rk_runtime *runtime, rk_engine_set engines)
 
 void rk_change_end(rk_runtime *runtime)
 {
+    __atomic_add_fetch(&runtime->changes, 1, __ATOMIC_RELAXED);
     rk_graph_resume(runtime, runtime->change.quiesced);
     if (runtime->change.has_lock)
         rk_graph_unlock(runtime);

@@ -164,7 +164,9 @@ static int check_edge(const struct rk_link_spec *spec)
 
 int rk_link_check(const struct rk_link_spec *spec)
 {
-    int status = spec->to ? check_consumer(spec) : 0;
+    int status = spec->is_for_client ? 0 : rk_graph_check_may_grow(rk_link_runtime(spec));
+    if (!status && spec->to)
+        status = check_consumer(spec);
     if (!status && spec->from)
         status = check_producer(spec);
     return status || !spec->from || !spec->to ? status : check_edge(spec);

@@ -109,3 +109,12 @@ uint64_t rk_actor_count_settled(const rk_actor *actor)
     }
     return count;
 }
+
+int rk_graph_check_may_grow(const rk_runtime *runtime)
+{
+    if (!runtime->setup.opts.snapshot_dir || !(runtime->started || runtime->restored))
+        return 0;
+    return rk_fail(-EBUSY,
+                   "a runtime with a snapshot_dir needs all its actors, connections, senders, "
+                   "receivers, sources and sinks before rk_start()");
+}

@@ -31,6 +31,8 @@ struct rk_actor {
     bool drops_when_full, profiled;
     rk_buffer_binding buffers[RK_MAX_BUFFERS];
     size_t buffer_count;
+    rk_migrate_fn *migrate;
+    void *migrate_context;
 
     struct rk_link *feeds, *readers;
     uint32_t feeds_ever, feeds_open; /* neither counts the timer */
@@ -50,6 +52,7 @@ struct rk_actor {
 
     bool paused, stopped;
     bool paused_from_outside; /* and not by the program as well */
+    bool awaits_readers;      /* see rk_actor_await_readers() */
     bool ending;              /* nothing more will feed it, though messages may still be queued */
     char cause[RK_TEXT_SIZE]; /* why it has failed, or "" */
     /* Waits read these two without the lock. */
@@ -79,8 +82,9 @@ struct rk_runtime {
     struct rk_engines engines;
     bool is_forced_to_host; /* by the environment, whatever actors ask for */
     bool restored;
-    bool has_snapshot;      /* it was restored from one, or one was taken of it */
-    rk_runtime_stats about; /* the parts that never change */
+    bool has_snapshot;                   /* it was restored from one, or one was taken of it */
+    char snapshot_trouble[RK_TEXT_SIZE]; /* why its folder's snapshot is out of date, or "" */
+    rk_runtime_stats about;              /* the parts that never change */
     int64_t opened_at;
 
     /* Taken before `lock`, by a thread that waits for engines to quiesce. So a slow handler delays
@@ -90,7 +94,8 @@ struct rk_runtime {
         struct rk_patience patience;
         rk_engine_set quiesced;
         bool has_lock;
-    } change; /* the one under way, which `changing` guards */
+    } change;         /* the one under way, which `changing` guards */
+    uint64_t changes; /* that have ended; atomic, and only compared */
     pthread_mutex_t lock;
     struct {
         pthread_mutex_t lock; /* taken last, and held only to pin an actor or to change `actors` */
@@ -110,16 +115,20 @@ struct rk_runtime {
         int64_t paused_until, pause_ns;
     } chores[RK_MOST_ENGINES]; /* see rk_graph_quiesce_for_chores() */
     bool has_held_actors;      /* or has had */
+    bool has_awaiting_actors;  /* see rk_actor_await_readers() */
     bool is_closing;
     struct rk_events events;
     struct rk_waiter wakes_supervisor;
 
     /* Called with all engines quiesced, the first time that a change finds one of them lost. */
     void (*take_over)(rk_runtime *runtime, struct rk_engine *lost);
+    /* NULL without a snapshot folder. Called without the lock, before a receiver closes. */
+    void (*save_last_snapshot)(rk_runtime *runtime);
 
     struct rk_untold *untold;
     struct rk_recovery_state *recovery;
     struct rk_streams *streams;
+    struct rk_snapshot_folder *folder;
     struct rk_clients *clients;
     struct rk_stats_state *stats;
     struct rk_supervisor *supervisor;
@@ -133,6 +142,10 @@ int rk_graph_lock(rk_runtime *runtime);
 int rk_graph_lock_within(rk_runtime *runtime, struct rk_patience patience);
 void rk_graph_unlock(rk_runtime *runtime);
 void rk_graph_unlock_unchanged(rk_runtime *runtime); /* for a caller that has only read */
+
+/* With the lock, before anything is added to the graph. The next run must have the same graph at
+ * its start as the snapshots in a folder have. */
+int rk_graph_check_may_grow(const rk_runtime *runtime);
 
 /* For a call with a timeout. It ends at any interrupt, past or to come. */
 struct rk_patience rk_graph_patience(const rk_runtime *runtime, int64_t timeout_ns);

@@ -14,6 +14,7 @@ struct rk_identity {
     /* A sender opened before rk_start() is opened again by a process that resumes, which must then
      * learn that it has ended. */
     bool outlasts_link;
+    bool is_suspended;    /* the sender sends no more, and no end either: a later run goes on */
     struct rk_link *link; /* NULL once that is gone */
     struct rk_identity *next;
 };

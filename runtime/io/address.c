@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -10,10 +11,39 @@
 static const struct {
     const char *scheme;
     enum rk_transport transport;
+    bool is_unix;
 } schemes[] = { { "file://", RK_BY_PATH },
-                { "tcp://", RK_BY_TCP },
-                { "tcp-listen://", RK_BY_TCP_LISTENER },
+                { "tcp://", RK_BY_CONNECTING },
+                { "tcp-listen://", RK_BY_LISTENING },
+                { "unix://", RK_BY_CONNECTING, true },
+                { "unix-listen://", RK_BY_LISTENING, true },
                 { "udp://", RK_BY_UDP } };
+
+static int parse_socket_path(const char *path, struct rk_address *address)
+{
+    const size_t length = strlen(path), most = sizeof((struct sockaddr_un *)NULL)->sun_path - 1;
+    if (!length || length > most)
+        return rk_fail(-EINVAL,
+                       "the path of a Unix socket has 1 to %zu bytes, and '%.300s' has %zu", most,
+                       path, length);
+    memcpy(address->host, path, length);
+    address->is_unix = true;
+    return 0;
+}
+
+static int split_off_interface(struct rk_address *address)
+{
+    char *percent = strchr(address->host, '%');
+    if (!percent)
+        return 0;
+    const size_t length = strlen(percent + 1);
+    if (!length || length >= sizeof address->interface)
+        return rk_fail(-EINVAL, "in '%.300s', the name of a network interface has 1 to %zu bytes",
+                       address->name, sizeof address->interface - 1);
+    memcpy(address->interface, percent + 1, length);
+    *percent = '\0';
+    return 0;
+}
 
 static int parse_host_and_port(const char *text, struct rk_address *address)
 {
@@ -37,7 +67,7 @@ static int parse_host_and_port(const char *text, struct rk_address *address)
     if (!length)
         snprintf(address->host, sizeof address->host, "127.0.0.1");
     address->port = (uint16_t)number;
-    return 0;
+    return address->transport == RK_BY_UDP ? split_off_interface(address) : 0;
 }
 
 int rk_address_parse(const char *text, int standard_fd, struct rk_address *address)
@@ -58,11 +88,15 @@ int rk_address_parse(const char *text, int standard_fd, struct rk_address *addre
         if (strncmp(text, schemes[at].scheme, word + 3) != 0)
             continue;
         address->transport = schemes[at].transport;
+        if (schemes[at].is_unix)
+            return parse_socket_path(text + word + 3, address);
         if (address->transport != RK_BY_PATH)
             return parse_host_and_port(text + word + 3, address);
         address->name = text + word + 3;
         return 0;
     }
-    return rk_fail(-EINVAL, "'%.300s' is none of a path, file://, tcp://, tcp-listen:// and udp://",
+    return rk_fail(-EINVAL,
+                   "'%.300s' is none of a path, file://, tcp://, tcp-listen://, unix://, "
+                   "unix-listen:// and udp://",
                    text);
 }

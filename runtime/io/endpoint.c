@@ -91,6 +91,7 @@ int rk_endpoint_close_peer(struct rk_endpoint *endpoint)
 
 void rk_endpoint_stop_listening(struct rk_endpoint *endpoint)
 {
+    rk_socket_file_remove(&endpoint->socket_file);
     if (endpoint->listener >= 0)
         (void)close(endpoint->listener); /* it holds no data */
     endpoint->listener = -1;

@@ -7,15 +7,18 @@
 #include <sys/types.h>
 
 #include "io/address.h"
+#include "io/socket_file.h"
 
 struct rk_endpoint {
     /* The caller sets these. */
     bool writes, appends;
     uint32_t socket_buffer;
+    const uint32_t *give_up; /* or NULL. Connecting times out once this is not 0 */
 
     int fd, listener;  /* either may be -1 */
     char *unread_pipe; /* the path of a named pipe that had no reader yet */
-    bool is_given;     /* `fd` is the duplicate of a caller's, or of a standard stream */
+    struct rk_socket_file socket_file;
+    bool is_given; /* `fd` is the duplicate of a caller's, or of a standard stream */
     bool is_socket, is_datagram, is_tcp, is_pipe, is_regular, is_on_disk;
     bool may_block; /* an ordinary read or write could wait for a peer */
     dev_t device;

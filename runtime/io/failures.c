@@ -46,6 +46,8 @@ void rk_stream_note_result(struct rk_stream *stream, int status)
     stream->status = status;
     stream->ended_at = rk_now_ns();
     stream->has_failed = has_failed;
+    runtime->streams->has_cut_input |=
+        !stream->endpoint.writes && status < 0 && status != -ECANCELED && status != -EPIPE;
     pthread_mutex_unlock(&runtime->streams->lock);
     if (has_failed)
         rk_graph_event(runtime, RK_EVENT_STREAM, stream->actor, "%s", stream->sentence);
@@ -67,6 +69,18 @@ bool rk_streams_find_failure(rk_runtime *runtime, char *sentence, size_t capacit
         stream = stream->next;
     if (stream)
         snprintf(sentence, capacity, "%s", stream->sentence);
+    pthread_mutex_unlock(&runtime->streams->lock);
+    return stream;
+}
+
+bool rk_streams_find_outage(rk_runtime *runtime, char *sentence, size_t capacity)
+{
+    pthread_mutex_lock(&runtime->streams->lock);
+    const struct rk_stream *stream = runtime->streams->first;
+    while (stream && !*stream->outage)
+        stream = stream->next;
+    if (stream)
+        snprintf(sentence, capacity, "%s", stream->outage);
     pthread_mutex_unlock(&runtime->streams->lock);
     return stream;
 }

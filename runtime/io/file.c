@@ -13,8 +13,6 @@
 #include "base/disk.h"
 #include "io/stream.h"
 
-#define ELSEWHERE "; if it is meant to be another file, set RK_STREAM_NO_RESUME"
-
 /* A forked child that kept the descriptor would hold the lock after its parent had died. */
 static void close_descriptor(void *context)
 {
@@ -196,6 +194,17 @@ static bool find_checksum(const struct rk_stream_file *file, uint64_t offset, ui
     return true;
 }
 
+static bool find_head_checksum(const struct rk_stream_file *file, uint64_t offset,
+                               uint32_t *checksum)
+{
+    char bytes[RK_FILE_CHECKED_BYTES];
+    const size_t size = RK_MIN(offset, sizeof bytes);
+    if (file->fd < 0 || rk_disk_read(file->fd, bytes, size, 0))
+        return false;
+    *checksum = rk_checksum(0, bytes, size);
+    return true;
+}
+
 uint32_t rk_file_read_position(const struct rk_stream_file *file, struct rk_file_position *position)
 {
     /* These pair with the releases in rk_file_end_step() and set_position(). */
@@ -216,6 +225,9 @@ int rk_file_confirm_position(const struct rk_stream_file *file, uint32_t steps,
         return -EAGAIN;
     if (find_checksum(file, position->offset, &position->checksum))
         position->flags |= RK_FILE_HAS_CHECKSUM;
+    if (position->flags &
+        RK_FILE_IS_COMPLETE) /* a sink's goes unused, and its file may be unreadable */
+        (void)find_head_checksum(file, position->offset, &position->head_checksum);
     return 0;
 }
 
@@ -224,10 +236,10 @@ static int skip_prefixed(const struct rk_stream *stream, uint64_t messages, uint
     char prefix[sizeof(uint64_t)];
     for (*offset = 0; messages; messages--) {
         if (rk_disk_read(stream->file.fd, prefix, stream->framer.prefix_size, *offset))
-            return rk_fail(-ESTALE, "it has fewer records than the snapshot covers" ELSEWHERE);
+            return rk_fail(-ESTALE, "it has fewer records than the snapshot covers");
         uint64_t length = rk_framer_prefixed_length(&stream->framer, prefix);
         if (length > stream->framer.stride)
-            return rk_fail(-ESTALE, "it has a length prefix past the port's type" ELSEWHERE);
+            return rk_fail(-ESTALE, "it has a length prefix past the port's type");
         *offset += stream->framer.prefix_size + length;
     }
     return 0;
@@ -239,8 +251,7 @@ static int work_out_position(const struct rk_stream *stream, uint64_t messages,
 {
     const struct rk_framer *framer = &stream->framer;
     if (messages && !(position->flags & RK_FILE_IS_UNKNOWN))
-        return rk_fail(-ESTALE,
-                       "it was no file then, so open it by a descriptor and seek" ELSEWHERE);
+        return rk_fail(-ESTALE, "it was no file then, so open it by a descriptor and seek");
     *position = (struct rk_file_position){ .flags = RK_FILE_HAS_OFFSET |
                                                     (stream->endpoint.writes ? RK_FILE_GROWS : 0) };
     if (framer->kind == RK_FRAME_PREFIXED)
@@ -250,6 +261,24 @@ static int work_out_position(const struct rk_stream *stream, uint64_t messages,
                                 "open it by a descriptor, and seek to where they end");
     if (__builtin_mul_overflow(messages, framer->record_size, &position->offset))
         position->offset = UINT64_MAX;
+    return 0;
+}
+
+/* A source has taken a last line without its end. If that end has come since, it is skipped. */
+static int finish_line(const struct rk_stream *source, uint64_t size, uint64_t *offset)
+{
+    char around[3] = { 0 }; /* the last byte before the offset, and two more */
+    if (!*offset || *offset == size || source->file.fd < 0)
+        return 0;
+    if (rk_disk_read(source->file.fd, around, RK_MIN(size - *offset + 1, sizeof around),
+                     *offset - 1))
+        return rk_fail_errno("cannot read it");
+    if (around[0] == '\n')
+        return 0;
+    const bool has_return = around[1] == '\r';
+    if (around[1 + has_return] != '\n')
+        return rk_fail(-ESTALE, "its last line had no end when it was read, and has grown since");
+    *offset += 1 + has_return;
     return 0;
 }
 
@@ -265,17 +294,17 @@ static int fit(const struct rk_stream *stream, uint64_t messages, struct rk_file
     if (status)
         return status;
     if (size < position->offset)
-        return rk_fail(-ESTALE,
-                       "it has %" PRIu64 " bytes, and the snapshot covers %" PRIu64 ELSEWHERE, size,
+        return rk_fail(-ESTALE, "it has %" PRIu64 " bytes, and the snapshot covers %" PRIu64, size,
                        position->offset);
     /* At offset 0, another file does no harm unless it has bytes that the sink was to keep. */
     bool matters =
         position->offset || (size && stream->endpoint.writes && !is_emptied(&stream->endpoint));
     if (matters && (position->flags & RK_FILE_HAS_CHECKSUM) &&
         find_checksum(&stream->file, position->offset, &checksum) && checksum != position->checksum)
-        return rk_fail(-ESTALE,
-                       "it is not the file that the snapshot knows, or has been changed" ELSEWHERE);
-    return 0;
+        return rk_fail(-ESTALE, "it is not the file that the snapshot knows, or has been changed");
+    return stream->framer.kind == RK_FRAME_LINES && !stream->endpoint.writes
+               ? finish_line(stream, size, &position->offset)
+               : 0;
 }
 
 /* Without an offset, only the program knows what else a descriptor's or an appending sink's file
@@ -295,9 +324,41 @@ int rk_file_check_restore(const struct rk_stream *stream, struct rk_file_positio
 {
     bool checks = resumes(stream) && !is_left_to_program(&stream->endpoint, saved);
     int status = checks ? fit(stream, messages, &saved) : 0;
-    return status ? rk_fail(status, "%s %s cannot go on from the snapshot: %s", stream->ops->kind,
-                            stream->name, rk_last_error())
+    const char *remedy =
+        status != -ESTALE ? ""
+        : stream->actor->runtime->setup.opts.snapshot_dir
+            ? "; give it the file of the last run, or remove the snapshot folder to start afresh"
+            : "; if it is meant to be another file, set RK_STREAM_NO_RESUME";
+    return status ? rk_fail(status, "%s %s cannot go on from the snapshot: %s%s", stream->ops->kind,
+                            stream->name, rk_last_error(), remedy)
                   : 0;
+}
+
+bool rk_file_is_next(const struct rk_stream *stream, struct rk_file_position saved)
+{
+    uint64_t size;
+    uint32_t head;
+    if (!resumes(stream) || !(saved.flags & RK_FILE_IS_COMPLETE) ||
+        size_of(stream->endpoint.fd, &size))
+        return false;
+    if (stream->endpoint.writes)
+        return !size;
+    return size < RK_MIN(saved.offset, RK_FILE_CHECKED_BYTES) ||
+           (find_head_checksum(&stream->file, saved.offset, &head) && head != saved.head_checksum);
+}
+
+bool rk_file_has_more(const struct rk_stream *source, struct rk_file_position saved)
+{
+    uint64_t size;
+    return !resumes(source) || rk_file_is_next(source, saved) ||
+           (!size_of(source->endpoint.fd, &size) && size > saved.offset);
+}
+
+void rk_file_complete(struct rk_stream_file *file)
+{
+    if (file->flags & RK_FILE_HAS_OFFSET)
+        set_position(file, (struct rk_file_position){ .flags = file->flags | RK_FILE_IS_COMPLETE,
+                                                      .offset = file->offset });
 }
 
 /* Only now is a file cut, so that a program that fails before it starts leaves it as it was. */
@@ -323,7 +384,7 @@ int rk_file_start(struct rk_stream *stream)
         status = rk_fail_errno("cannot cut it to %" PRIu64 " bytes", position.offset);
     if (!status && goes_on && lseek(endpoint->fd, (off_t)position.offset, SEEK_SET) < 0)
         status = rk_fail_errno("cannot seek in it");
-    position.flags &= ~(uint32_t)RK_FILE_HAS_CHECKSUM;
+    position.flags &= ~(uint32_t)(RK_FILE_HAS_CHECKSUM | RK_FILE_IS_COMPLETE);
     if (!status)
         set_position(file, position);
     return status;
@@ -335,7 +396,7 @@ void rk_file_restore(struct rk_stream *stream, struct rk_file_position saved, ui
     file->is_restored = true;
     file->saved = saved;
     file->saved_messages = messages;
-    saved.flags &= ~(uint32_t)RK_FILE_HAS_CHECKSUM;
+    saved.flags &= ~(uint32_t)(RK_FILE_HAS_CHECKSUM | RK_FILE_IS_COMPLETE);
     if (resumes(stream)) /* for a snapshot that is taken before the start */
         set_position(file, saved);
 }

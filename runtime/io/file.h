@@ -39,6 +39,9 @@ int rk_file_start(struct rk_stream *stream);
 /* Turns the `bytes` that a sink has just written into how far its offset has moved. */
 int rk_file_advance_of_sink(const struct rk_stream *stream, uint64_t *bytes);
 
+/* Notes that the stream is done with its file; see RK_FILE_IS_COMPLETE. */
+void rk_file_complete(struct rk_stream_file *file);
+
 int rk_file_sync(const struct rk_stream *stream);
 void rk_file_unlock(const struct rk_stream_file *file);
 
@@ -70,5 +73,12 @@ int rk_file_confirm_position(const struct rk_stream_file *file, uint32_t steps,
 int rk_file_check_restore(const struct rk_stream *stream, struct rk_file_position saved,
                           uint64_t messages);
 void rk_file_restore(struct rk_stream *stream, struct rk_file_position saved, uint64_t messages);
+
+/* Whether the snapshot's file was complete, and this one follows it. A source's starts with other
+ * bytes, and a sink's is empty. */
+bool rk_file_is_next(const struct rk_stream *stream, struct rk_file_position saved);
+
+/* Whether a source may have input that the snapshot does not cover. */
+bool rk_file_has_more(const struct rk_stream *source, struct rk_file_position saved);
 
 #endif

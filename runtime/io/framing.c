@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "device/base.h"
+#include "io/lines.h"
 
 enum { USUAL_PREFIX = 4 };
 
@@ -15,7 +16,7 @@ static int settle_sizes(struct rk_framer *framer)
     if (!sized && framer->record_size)
         return rk_fail(-EINVAL, "record_size is only for RK_FRAME_FIXED and RK_FRAME_SAMPLES");
     if (sized && framer->min_length)
-        return rk_fail(-EINVAL, "min_length is only for RK_FRAME_PREFIXED and datagrams");
+        return rk_fail(-EINVAL, "min_length is only for RK_FRAME_PREFIXED, lines and datagrams");
     if (!prefixed && (framer->prefix_size || framer->little_prefix))
         return rk_fail(-EINVAL, "a prefix is only for RK_FRAME_PREFIXED");
     if (framer->prefix_size > 8 || (framer->prefix_size & (framer->prefix_size - 1)))
@@ -49,7 +50,7 @@ static int settle_key(struct rk_framer *framer)
 
 int rk_framer_settle(struct rk_framer *framer, bool on_datagram_socket)
 {
-    if ((unsigned)framer->kind > RK_FRAME_DATAGRAMS)
+    if ((unsigned)framer->kind > RK_FRAME_LINES)
         return rk_fail(-EINVAL, "there is no framing %u", (unsigned)framer->kind);
     if (framer->kind == RK_FRAME_DEFAULT)
         framer->kind = on_datagram_socket ? RK_FRAME_DATAGRAMS : RK_FRAME_FIXED;
@@ -69,6 +70,12 @@ bool rk_framer_is_in_place(const struct rk_framer *framer)
 {
     return rk_framer_is_plain(framer) ||
            (framer->kind == RK_FRAME_SAMPLES && framer->stride % framer->record_size == 0);
+}
+
+size_t rk_framer_longest(const struct rk_framer *framer)
+{
+    return (size_t)framer->stride +
+           (framer->kind == RK_FRAME_LINES ? RK_LINE_OVERHEAD : framer->prefix_size);
 }
 
 static uint64_t read_number(const char *bytes, uint32_t size, bool big_endian)
@@ -103,6 +110,8 @@ static uint64_t front_length(const struct rk_framer *framer, const char *bytes, 
 
 int rk_framer_look(const struct rk_framer *framer, const char *bytes, size_t length)
 {
+    if (framer->kind == RK_FRAME_LINES)
+        return rk_lines_look(framer, bytes, length);
     if (length < framer->prefix_size)
         return 0;
     uint64_t wanted = front_length(framer, bytes, length);
@@ -122,6 +131,8 @@ int rk_framer_look(const struct rk_framer *framer, const char *bytes, size_t len
 uint64_t rk_framer_count(const struct rk_framer *framer, const char *bytes, size_t length)
 {
     uint64_t count = 0;
+    if (framer->kind == RK_FRAME_LINES)
+        return rk_lines_count(framer, bytes, length);
     for (size_t used = 0; rk_framer_look(framer, bytes + used, length - used) > 0; count++)
         used += framer->prefix_size + front_length(framer, bytes + used, length - used);
     return count;
@@ -131,6 +142,8 @@ size_t rk_framer_cut(const struct rk_framer *framer, const char *bytes, size_t l
                      struct rk_intake *batch)
 {
     size_t used = 0, count = 0;
+    if (framer->kind == RK_FRAME_LINES)
+        return rk_lines_cut(framer, bytes, length, batch);
     if (bytes == batch->messages && rk_framer_is_plain(framer) && !batch->keys && !batch->lengths) {
         batch->count = RK_MIN(length / framer->stride, batch->room);
         return batch->count * framer->stride;
@@ -158,6 +171,8 @@ int rk_framer_end(const struct rk_framer *framer, const char *bytes, size_t leng
 {
     if (!length)
         return 0;
+    if (framer->kind == RK_FRAME_LINES)
+        return rk_fail(-EBADMSG, "the connection ends inside a line, after %zu bytes", length);
     if (length < framer->prefix_size)
         return rk_fail(-EBADMSG, "the input ends inside a length prefix, after %zu of its %u bytes",
                        length, framer->prefix_size);
@@ -166,8 +181,11 @@ int rk_framer_end(const struct rk_framer *framer, const char *bytes, size_t leng
                    length - framer->prefix_size, front_length(framer, bytes, length));
 }
 
-int rk_framer_check_output(const struct rk_framer *framer, uint32_t length)
+int rk_framer_check_output(const struct rk_framer *framer, const char *message, uint32_t length)
 {
+    if (framer->kind == RK_FRAME_LINES && memchr(message, '\n', length))
+        return rk_fail(-EMSGSIZE, "an output holds LF, and so is not one line; the sink adds the "
+                                  "LF, and RK_FRAME_SAMPLES writes text as it is");
     if (framer->kind == RK_FRAME_FIXED && length != framer->record_size)
         return rk_fail(-EMSGSIZE,
                        "an output has %u bytes, and a record %u; for outputs of several lengths "
@@ -183,9 +201,21 @@ int rk_framer_check_output(const struct rk_framer *framer, uint32_t length)
     return 0;
 }
 
+size_t rk_framer_output_size(const struct rk_framer *framer, const char *message, uint32_t length)
+{
+    return framer->kind == RK_FRAME_LINES ? (size_t)rk_line_length(message, length) + 1
+                                          : (size_t)framer->prefix_size + length;
+}
+
 size_t rk_framer_put(const struct rk_framer *framer, const char *message, uint32_t length,
                      char *bytes)
 {
+    if (framer->kind == RK_FRAME_LINES) {
+        length = rk_line_length(message, length);
+        memcpy(bytes, message, length);
+        bytes[length] = '\n';
+        return (size_t)length + 1;
+    }
     uint32_t size = framer->prefix_size;
     for (uint32_t at = 0; at < size; at++)
         bytes[framer->little_prefix ? at : size - 1 - at] = (char)((uint64_t)length >> 8 * at);

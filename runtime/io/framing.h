@@ -31,6 +31,9 @@ bool rk_framer_is_in_place(const struct rk_framer *framer);
 /* Whether, besides, every message is whole. */
 bool rk_framer_is_plain(const struct rk_framer *framer);
 
+/* The most bytes that one record takes in the stream. */
+size_t rk_framer_longest(const struct rk_framer *framer);
+
 /* 1 if the bytes start with a whole record, 0 if more must come, or else an error. */
 int rk_framer_look(const struct rk_framer *framer, const char *bytes, size_t length);
 
@@ -50,10 +53,11 @@ uint64_t rk_framer_prefixed_length(const struct rk_framer *framer, const char *b
 
 uint64_t rk_framer_key(const struct rk_framer *framer, const char *message);
 
-/* Whether a reader with the same framing would get an output of this length back. */
-int rk_framer_check_output(const struct rk_framer *framer, uint32_t length);
+/* Whether a reader with the same framing would get this output back. */
+int rk_framer_check_output(const struct rk_framer *framer, const char *message, uint32_t length);
 
-/* Returns the bytes written: the prefix's and the message's. */
+/* Both return the bytes that an output takes in the stream, and the second writes them. */
+size_t rk_framer_output_size(const struct rk_framer *framer, const char *message, uint32_t length);
 size_t rk_framer_put(const struct rk_framer *framer, const char *message, uint32_t length,
                      char *bytes);
 

@@ -37,20 +37,6 @@ struct listener {
     int64_t only_until;
 };
 
-/* Events for the first, the second, the fourth and so on, or a bad client would flood them. */
-static void announce(const struct rk_stream *stream, uint64_t number, const char *what)
-{
-    rk_runtime *runtime = stream->actor->runtime;
-    if (number & (number - 1)) {
-        rk_graph_log(runtime, RK_LOG_WARNING, "source %s %s: %s", stream->name, what,
-                     rk_last_error());
-    } else if (!rk_graph_lock(runtime)) {
-        rk_graph_event(runtime, RK_EVENT_PEER, stream->actor, "source %s %s: %s", stream->name,
-                       what, rk_last_error());
-        rk_graph_unlock(runtime);
-    }
-}
-
 static void drop(struct peer *peer)
 {
     (void)close(peer->fd); /* it was only read */
@@ -61,8 +47,7 @@ static void drop(struct peer *peer)
 static int keep_rest(rk_source *source, struct peer *peer)
 {
     const struct rk_framer *framer = &source->stream.framer;
-    if (source->held && !peer->rest &&
-        !(peer->rest = malloc((size_t)framer->prefix_size + framer->stride))) {
+    if (source->held && !peer->rest && !(peer->rest = malloc(rk_framer_longest(framer)))) {
         source->input_failed = true;
         return rk_fail(-ENOMEM, "out of memory for a part of its record");
     }
@@ -88,10 +73,8 @@ static int read_once(rk_source *source, struct peer *peer)
         status = keep_rest(source, peer);
     if (status && !source->input_failed)
         return status;
-    if (status) {
-        announce(&source->stream, source->stream.counts.failed_peers + 1, "lost a peer");
-        rk_stream_count(&source->stream.counts.failed_peers, 1);
-    }
+    if (status)
+        rk_source_lose_peer(source);
     if (status || got <= 0)
         drop(peer);
     return 0;
@@ -140,7 +123,7 @@ static int take_peer(struct listener *listener)
         rk_stream_count(&stream->counts.peers, 1);
     } else if (status == -EMFILE || status == -ENFILE || status == -ENOBUFS || status == -ENOMEM) {
         if (!listener->retry_at)
-            announce(stream, ++listener->refusals, "cannot take another peer yet");
+            rk_source_announce(stream, ++listener->refusals, "cannot take another peer yet");
         listener->retry_at = rk_deadline(RETRY_MS * RK_MS);
         return -EAGAIN;
     }

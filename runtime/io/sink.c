@@ -85,7 +85,9 @@ static void count_written(struct rk_stream *stream, const rk_burst *burst, size_
 {
     size_t whole = 0, bytes = 0;
     for (; whole < count; whole++) {
-        size_t size = (size_t)stream->framer.prefix_size + burst->envelopes[whole].length;
+        size_t size = rk_framer_output_size(&stream->framer,
+                                            (const char *)burst->messages + whole * burst->stride,
+                                            burst->envelopes[whole].length);
         if (bytes + size > written)
             break;
         bytes += size;
@@ -98,11 +100,12 @@ static int write_records(rk_sink *sink, const rk_burst *burst)
 {
     const struct rk_framer *framer = &sink->stream.framer;
     const char *messages = burst->messages;
-    bool packed = !framer->prefix_size;
+    bool packed = rk_framer_longest(framer) == framer->stride;
     size_t count = 0, length = 0, written;
     int misfit = 0;
     for (; count < burst->count; count++) {
-        misfit = rk_framer_check_output(framer, burst->envelopes[count].length);
+        misfit = rk_framer_check_output(framer, messages + count * burst->stride,
+                                        burst->envelopes[count].length);
         if (misfit)
             break;
         packed &= length == count * burst->stride;
@@ -175,6 +178,8 @@ static int await_reader(rk_sink *sink)
 static int write_stream(rk_sink *sink)
 {
     rk_burst burst = { 0 };
+    sink->last_outputs = /* only now, as a restore may enlarge the rings */
+        (sink->receiver->inputs->ring.capacity + UINT64_C(1)) * sink->receiver->input_count;
     rk_returned_set_heard(sink->receiver->handle.link, false);
     int status = await_reader(sink);
     while (!status && !(status = peek(sink, &burst))) {
@@ -215,8 +220,6 @@ static int open_receiver(struct rk_stream *stream, const void *opts)
         return status;
     stream->handle = sink->receiver;
     sink->receiver->is_for_sink = true;
-    sink->last_outputs =
-        (sink->receiver->inputs->ring.capacity + UINT64_C(1)) * sink->receiver->input_count;
     return 0;
 }
 
@@ -240,7 +243,7 @@ static const struct rk_stream_ops sink_ops = { "sink", open_receiver, run, close
 static int allocate(rk_sink *sink)
 {
     const struct rk_framer *framer = &sink->stream.framer;
-    size_t largest = (size_t)framer->prefix_size + framer->stride;
+    size_t largest = rk_framer_longest(framer);
     if (framer->kind == RK_FRAME_DATAGRAMS) {
         sink->most = MOST_DATAGRAMS;
         sink->headers = rk_alloc_lines(MOST_DATAGRAMS * sizeof *sink->headers);

@@ -7,17 +7,19 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "graph/abort.h"
 #include "graph/graph.h"
+#include "io/multicast.h"
 
 enum { USUAL_DATAGRAM_BUFFER = 4 << 20, BACKLOG = RK_MAX_PEERS };
 enum { QUIET_SECONDS = 15, PROBE_SECONDS = 5, PROBES = 3 };
 
-static int set_option(int fd, int level, int option, int value)
+int rk_socket_set_option(int fd, int level, int option, int value)
 {
     return setsockopt(fd, level, option, &value, sizeof value);
 }
@@ -31,11 +33,11 @@ static int get_option(int fd, int option, int *value)
  * half a minute, where the system's default takes over two hours. */
 static int tune_connection(int fd)
 {
-    return set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1) ||
-           set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, QUIET_SECONDS) ||
-           set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, PROBE_SECONDS) ||
-           set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, PROBES) ||
-           set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+    return rk_socket_set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1) ||
+           rk_socket_set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, QUIET_SECONDS) ||
+           rk_socket_set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, PROBE_SECONDS) ||
+           rk_socket_set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, PROBES) ||
+           rk_socket_set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
 }
 
 /* The error that is waiting on the socket becomes errno. */
@@ -48,82 +50,124 @@ static bool has_error(int fd)
     return code;
 }
 
-static int connect_to(int fd, const struct addrinfo *peer, const char *name, const rk_actor *actor,
-                      struct rk_patience patience)
+/* A connection, a listener or a UDP socket that is being opened. */
+struct opening {
+    struct rk_endpoint *endpoint;
+    const struct rk_address *address;
+    const rk_actor *actor;
+    struct rk_patience patience;
+};
+
+/* Waits one slice of time at most for `watched`, which may have no descriptor. */
+static int await_answer(const struct opening *opening, struct pollfd *watched)
 {
-    if (connect(fd, peer->ai_addr, peer->ai_addrlen) && errno != EINPROGRESS)
-        return rk_fail_errno("cannot connect to %.300s", name);
-    for (struct pollfd watched = { fd, POLLOUT }; !watched.revents;) {
-        int status = rk_actor_abort_reason(actor, 0);
-        if (status)
-            return status;
-        if (rk_patience_check(patience))
-            return rk_fail(-ETIMEDOUT, "%.300s did not answer by the runtime's deadline", name);
-        if (poll(&watched, 1, RK_PATIENCE_SLICE_MS) < 0 && errno != EINTR)
-            return rk_fail_errno("cannot wait for %.300s", name);
-    }
-    return has_error(fd) ? rk_fail_errno("cannot connect to %.300s", name) : 0;
+    const uint32_t *give_up = opening->endpoint->give_up;
+    int status = rk_actor_abort_reason(opening->actor, 0);
+    if (status)
+        return status;
+    if (rk_patience_check(opening->patience) || (give_up && rk_load_relaxed(give_up))) /* a flag */
+        return rk_fail(-ETIMEDOUT, "%.300s did not answer by the runtime's deadline",
+                       opening->address->name);
+    if (poll(watched, 1, RK_PATIENCE_SLICE_MS) < 0 && errno != EINTR)
+        return rk_fail_errno("cannot wait for %.300s", opening->address->name);
+    return 0;
 }
 
-static bool is_multicast(const struct addrinfo *place)
+static int connect_to(const struct opening *opening, const struct addrinfo *peer)
 {
-    const struct sockaddr_in *four = (const void *)place->ai_addr;
-    const struct sockaddr_in6 *six = (const void *)place->ai_addr;
-    return place->ai_family == AF_INET ? IN_MULTICAST(ntohl(four->sin_addr.s_addr))
-                                       : IN6_IS_ADDR_MULTICAST(&six->sin6_addr);
+    const int fd = opening->endpoint->fd;
+    int status = 0;
+    while (!status && connect(fd, peer->ai_addr, peer->ai_addrlen) && errno != EINPROGRESS)
+        status = errno == EAGAIN /* a Unix listener's queue is full */
+                     ? await_answer(opening, &(struct pollfd){ -1 })
+                     : rk_fail_errno("cannot connect to %.300s", opening->address->name);
+    for (struct pollfd watched = { fd, POLLOUT }; !status && !watched.revents;)
+        status = await_answer(opening, &watched);
+    if (!status && has_error(fd))
+        return rk_fail_errno("cannot connect to %.300s", opening->address->name);
+    return status;
 }
 
-static int bind_to(int fd, const struct addrinfo *place, const char *name)
+static int bind_to(const struct opening *opening, const struct addrinfo *place)
 {
-    bool listens = place->ai_socktype == SOCK_STREAM;
-    if (is_multicast(place)) /* bound alone, it would wait in silence */
-        return rk_fail(-EINVAL,
-                       "%.300s is a multicast group; join it on a socket of your own, and give "
-                       "that to rk_source_open_fd()",
-                       name);
-    if ((listens && set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1)) ||
-        bind(fd, place->ai_addr, place->ai_addrlen) || (listens && listen(fd, BACKLOG)))
-        return rk_fail_errno("cannot listen on %.300s", name);
+    struct rk_endpoint *endpoint = opening->endpoint;
+    const int fd = endpoint->fd;
+    const bool listens = place->ai_socktype == SOCK_STREAM, is_unix = opening->address->is_unix;
+    int status =
+        is_unix ? rk_socket_file_make(&endpoint->socket_file, fd, (const void *)place->ai_addr) : 0;
+    if (status)
+        return status;
+    if ((!is_unix && ((listens && rk_socket_set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1)) ||
+                      bind(fd, place->ai_addr, place->ai_addrlen))) ||
+        (listens && listen(fd, BACKLOG)))
+        return rk_fail_errno("cannot listen on %.300s", opening->address->name);
     return 0;
 }
 
 static bool binds(const struct rk_endpoint *endpoint, const struct rk_address *address)
 {
-    return address->transport == RK_BY_TCP_LISTENER ||
+    return address->transport == RK_BY_LISTENING ||
            (address->transport == RK_BY_UDP && !endpoint->writes);
 }
 
-static int open_at(struct rk_endpoint *endpoint, const struct rk_address *address,
-                   const struct addrinfo *place, const rk_actor *actor, struct rk_patience patience)
+static int open_at(const struct opening *opening, struct addrinfo *place)
 {
+    struct rk_endpoint *endpoint = opening->endpoint;
+    const struct rk_address *address = opening->address;
+    const bool is_udp = address->transport == RK_BY_UDP;
+    if (!is_udp && rk_is_multicast(place))
+        return rk_fail(-EINVAL, "%.300s is a multicast group, which needs udp://", address->name);
     int fd = endpoint->fd =
         socket(place->ai_family, place->ai_socktype | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd < 0 || (address->transport == RK_BY_TCP && tune_connection(fd)))
+    if (fd < 0 ||
+        (address->transport == RK_BY_CONNECTING && !address->is_unix && tune_connection(fd)))
         return rk_fail_errno("cannot make a socket for %.300s", address->name);
-    if (address->transport == RK_BY_UDP && !endpoint->writes && !endpoint->socket_buffer)
+    if (is_udp && !endpoint->writes && !endpoint->socket_buffer)
         endpoint->socket_buffer = USUAL_DATAGRAM_BUFFER;
-    return binds(endpoint, address) ? bind_to(fd, place, address->name)
-                                    : connect_to(fd, place, address->name, actor, patience);
+    int status = is_udp ? rk_multicast_prepare(fd, endpoint->writes, address, place) : 0;
+    if (status)
+        return status;
+    return binds(endpoint, address) ? bind_to(opening, place) : connect_to(opening, place);
+}
+
+static int open_unix(const struct opening *opening)
+{
+    struct sockaddr_un path = { .sun_family = AF_UNIX };
+    memcpy(path.sun_path, opening->address->host, sizeof path.sun_path);
+    return open_at(opening, &(struct addrinfo){ .ai_family = AF_UNIX,
+                                                .ai_socktype = SOCK_STREAM,
+                                                .ai_addrlen = sizeof path,
+                                                .ai_addr = (struct sockaddr *)&path });
+}
+
+int rk_socket_check_port(const struct rk_endpoint *endpoint, const struct rk_address *address)
+{
+    if (address->is_unix || address->port || binds(endpoint, address))
+        return 0;
+    return rk_fail(-EINVAL, "%.300s needs the peer's port, which cannot be 0", address->name);
 }
 
 int rk_socket_open(struct rk_endpoint *endpoint, const struct rk_address *address,
                    const rk_actor *actor)
 {
+    const int64_t deadline_ns = actor->runtime->setup.opts.deadline_ns;
+    struct opening opening = { endpoint, address, actor, rk_patience_of(deadline_ns) };
     struct addrinfo *places;
     struct addrinfo wanted = { .ai_flags = AI_NUMERICSERV,
                                .ai_socktype =
                                    address->transport == RK_BY_UDP ? SOCK_DGRAM : SOCK_STREAM };
     char port[8];
-    if (!address->port && !binds(endpoint, address))
-        return rk_fail(-EINVAL, "%.300s needs the peer's port, which cannot be 0", address->name);
+    int status = rk_socket_check_port(endpoint, address);
+    if (status || address->is_unix)
+        return status ? status : open_unix(&opening);
     snprintf(port, sizeof port, "%u", address->port);
-    int status = getaddrinfo(address->host, port, &wanted, &places);
+    status = getaddrinfo(address->host, port, &wanted, &places);
     if (status)
         return rk_fail(-EHOSTUNREACH, "cannot find the host '%s': %s", address->host,
                        gai_strerror(status));
-    struct rk_patience patience = rk_patience_of(actor->runtime->setup.opts.deadline_ns);
-    for (const struct addrinfo *place = places; place; place = place->ai_next) {
-        status = open_at(endpoint, address, place, actor, patience);
+    opening.patience = rk_patience_of(deadline_ns); /* the resolver's time does not count */
+    for (struct addrinfo *place = places; place; place = place->ai_next) {
+        status = open_at(&opening, place);
         if (!status || status == -EADDRINUSE) /* another address would hide the clash */
             break;
         (void)rk_endpoint_close_peer(endpoint); /* nothing was written */
@@ -148,7 +192,8 @@ int rk_socket_examine(struct rk_endpoint *endpoint, const char *name)
     if (type != SOCK_STREAM && type != SOCK_DGRAM)
         return rk_fail(-EINVAL, "%.300s is neither a stream socket nor a datagram socket", name);
     if (endpoint->socket_buffer &&
-        set_option(fd, SOL_SOCKET, SO_RCVBUF, (int)RK_MIN(endpoint->socket_buffer, INT32_MAX)))
+        rk_socket_set_option(fd, SOL_SOCKET, SO_RCVBUF,
+                             (int)RK_MIN(endpoint->socket_buffer, INT32_MAX)))
         return rk_fail_errno("cannot set the buffer of %.300s", name);
     endpoint->is_datagram = type == SOCK_DGRAM;
     endpoint->is_tcp = protocol == IPPROTO_TCP;

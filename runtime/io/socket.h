@@ -4,6 +4,12 @@
 
 #include "io/endpoint.h"
 
+/* Returns what setsockopt() does. */
+int rk_socket_set_option(int fd, int level, int option, int value);
+
+/* Refuses port 0 where the endpoint would connect. */
+int rk_socket_check_port(const struct rk_endpoint *endpoint, const struct rk_address *address);
+
 /* Connects, listens or binds. */
 int rk_socket_open(struct rk_endpoint *endpoint, const struct rk_address *address,
                    const rk_actor *actor);

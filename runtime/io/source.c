@@ -8,6 +8,7 @@
 #include "base/pages.h"
 #include "endpoint/sender.h"
 #include "io/datagrams.h"
+#include "io/lines.h"
 #include "io/socket.h"
 #include "io/source.h"
 
@@ -142,7 +143,7 @@ int rk_source_send_buffer(rk_source *source)
         if (status)
             return abandon(source, rest, status);
         size_t used = rk_framer_cut(framer, rest, source->held, &batch);
-        status = commit(source, &batch, used);
+        status = commit(source, &batch, used - source->has_added_lf);
         if (status)
             return status;
         rest += used;
@@ -151,6 +152,15 @@ int rk_source_send_buffer(rk_source *source)
     if (rest != source->buffer)
         memmove(source->buffer, rest, source->held);
     return blame_input(source, found);
+}
+
+/* A file's last line may lack its end. A connection's may not, as a peer that has died closes it
+ * like any other. */
+static int send_last_line(rk_source *source)
+{
+    int status = blame_input(source, rk_lines_complete(source->buffer, &source->held));
+    source->has_added_lf = true;
+    return status ? status : rk_source_send_buffer(source);
 }
 
 static int read_through_buffer(rk_source *source)
@@ -163,12 +173,20 @@ static int read_through_buffer(rk_source *source)
                                 source->buffer_size - source->held);
         if (got == -EAGAIN)
             continue;
+        if (!got && stream->framer.kind == RK_FRAME_LINES && !stream->endpoint.is_socket)
+            return send_last_line(source);
         if (got <= 0)
             return rk_source_end_input(source, got);
         source->held += (size_t)got;
         status = rk_source_send_buffer(source);
     }
     return status;
+}
+
+int rk_source_read(rk_source *source)
+{
+    return rk_framer_is_in_place(&source->stream.framer) ? read_in_place(source)
+                                                         : read_through_buffer(source);
 }
 
 /* Leaves out the datagrams of a wrong length, finds the others' keys, and returns their bytes. */
@@ -245,13 +263,12 @@ static int run(struct rk_stream *stream)
         return read_datagrams(source);
     if (stream->flags & RK_SOURCE_KEEP_LISTENING)
         return rk_source_serve_peers(source);
+    if (stream->flags & RK_SOURCE_RECONNECT)
+        return rk_source_keep_connecting(source);
     if (has_read_all(source))
         return 0;
     int status = await_input(source);
-    if (status)
-        return status;
-    return rk_framer_is_in_place(&stream->framer) ? read_in_place(source)
-                                                  : read_through_buffer(source);
+    return status ? status : rk_source_read(source);
 }
 
 static int open_sender(struct rk_stream *stream, const void *opts)
@@ -301,8 +318,7 @@ static int allocate(rk_source *source, uint64_t capacity)
     }
     bool in_place =
         rk_framer_is_in_place(framer) && !(source->stream.flags & RK_SOURCE_KEEP_LISTENING);
-    source->buffer_size =
-        (size_t)framer->prefix_size + framer->stride + (in_place ? 0 : RK_TRANSFER_BYTES);
+    source->buffer_size = rk_framer_longest(framer) + (in_place ? 0 : RK_TRANSFER_BYTES);
     source->buffer = rk_alloc_lines(source->buffer_size);
     return source->buffer ? 0 : -ENOMEM;
 }
@@ -311,6 +327,8 @@ static int start(rk_source *source, rk_actor *handle, const struct rk_address *a
                  rk_sender_opts *sending)
 {
     struct rk_stream *stream = &source->stream;
+    source->address = *address;
+    source->address.name = stream->name;
     int status = rk_stream_open(stream, handle, address, sending->port, sending->spin_ns);
     if (status)
         return status;
@@ -329,7 +347,8 @@ static int open_source(rk_actor *actor, const struct rk_address *address,
                        const rk_source_opts *given, rk_source **opened)
 {
     const uint32_t flags = RK_STREAM_LITTLE_PREFIX | RK_STREAM_NO_URING | RK_STREAM_NO_RESUME |
-                           RK_SOURCE_BIG_KEY | RK_SOURCE_KEEP_LISTENING;
+                           RK_SOURCE_BIG_KEY | RK_SOURCE_KEEP_LISTENING | RK_SOURCE_RECONNECT |
+                           RK_SOURCE_NO_END;
     rk_source_opts opts;
     rk_sender_opts sending;
     int status = rk_read_options(&opts, sizeof opts, given, "rk_source_opts");
@@ -339,6 +358,8 @@ static int open_source(rk_actor *actor, const struct rk_address *address,
         return status;
     if ((opts.flags & ~flags) || sending.flags)
         return rk_fail(-EINVAL, "rk_source_opts or its sender has a flag that is not for sources");
+    if ((opts.flags & RK_SOURCE_RECONNECT) && address->transport != RK_BY_CONNECTING)
+        return rk_fail(-EINVAL, "RK_SOURCE_RECONNECT is only for tcp:// and unix://");
     rk_source *source = rk_alloc_lines(sizeof *source);
     if (!source)
         return -ENOMEM;

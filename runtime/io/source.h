@@ -12,7 +12,9 @@ struct rk_source {
     uint32_t *lengths;
     char *buffer; /* what was read and is not yet in the ring */
     size_t buffer_size, held;
-    bool input_failed; /* the error is the input's, not the actor's */
+    bool has_added_lf;         /* to a last line that lacked it */
+    struct rk_address address; /* for reconnecting */
+    bool input_failed;         /* the error is the input's, not the actor's */
 
     struct rk_datagrams *datagrams;
     bool skips_short; /* the program has asked for that, so those are no loss */
@@ -29,6 +31,17 @@ int rk_source_send_buffer(rk_source *source);
 
 /* `result` is that of a read that brought no bytes. */
 int rk_source_end_input(rk_source *source, ssize_t result);
+
+/* Reads the endpoint's file, pipe or connection to its end. */
+int rk_source_read(rk_source *source);
+
+/* peers.c: the cause is the last error. Only the first, the second, the fourth and so on of a kind
+ * make an event, or a bad peer would flood them. */
+void rk_source_announce(const struct rk_stream *stream, uint64_t number, const char *what);
+void rk_source_lose_peer(rk_source *source);
+
+/* reconnect.c: reads one connection after another until the source has to end. */
+int rk_source_keep_connecting(rk_source *source);
 
 /* listener.c: reads from all of a listener's peers until the source has to end. */
 int rk_source_serve_peers(rk_source *source);

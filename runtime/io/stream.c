@@ -10,6 +10,7 @@
 #include "endpoint/handle.h"
 #include "graph/abort.h"
 #include "graph/roster.h"
+#include "io/socket.h"
 
 enum { MOST_SLOTS = 1 << 14, FEWEST_SLOTS = 8, RING_BYTES = 1 << 20, PIPE_RETRY_MS = 10 };
 
@@ -30,6 +31,15 @@ int rk_stream_open(struct rk_stream *stream, rk_actor *handle, const struct rk_a
     const rk_actor *actor = stream->actor;
     const struct rk_value_type *ports = endpoint->writes ? actor->type->out : actor->type->in;
     stream->generation = actor->runtime->generation;
+    if ((stream->flags & RK_STREAM_NO_RESUME) && actor->runtime->setup.opts.snapshot_dir)
+        return rk_fail(-EINVAL, "RK_STREAM_NO_RESUME does not go with a snapshot_dir, as a crash "
+                                "would then repeat or lose messages; see RK_SOURCE_NO_END");
+    if (!(status = rk_graph_lock(actor->runtime))) { /* before a file is made, or a peer called */
+        status = rk_graph_check_may_grow(actor->runtime);
+        rk_graph_unlock_unchanged(actor->runtime);
+    }
+    if (status)
+        return status;
     if (port >= RK_MAX_PORTS || !ports[port].name || !ports[port].size)
         return rk_fail(-EINVAL, "actor '%s' has no %s port %u", actor->name,
                        endpoint->writes ? "output" : "input", port);
@@ -49,8 +59,10 @@ int rk_stream_open(struct rk_stream *stream, rk_actor *handle, const struct rk_a
     named.name = address->name ? address->name : stream->name;
     if (!given)
         status = rk_framer_settle(&stream->framer, address->transport == RK_BY_UDP);
+    endpoint->is_socket = stream->flags & RK_SOURCE_RECONNECT; /* which its thread connects */
     if (!status)
-        status = rk_endpoint_open(endpoint, &named, actor);
+        status = endpoint->is_socket ? rk_socket_check_port(endpoint, &named)
+                                     : rk_endpoint_open(endpoint, &named, actor);
     if (!status && given)
         status = rk_framer_settle(&stream->framer, endpoint->is_datagram);
     if (!status)
@@ -111,18 +123,24 @@ static int await_start(struct rk_stream *stream)
     }
 }
 
-/* A source's link goes once it is read out, and a later snapshot still needs its position. */
-static void close_handle(struct rk_stream *stream)
+/* A source's link goes once it is read out, and a later snapshot still needs its position. If the
+ * source `suspends` the stream, its sender stays open, and rk_close() frees that. */
+static void close_handle(struct rk_stream *stream, bool suspends)
 {
     rk_runtime *runtime = stream->actor->runtime;
+    struct rk_identity *identity = ((struct rk_handle *)stream->handle)->link->identity;
     struct rk_file_position position;
+    if (stream->endpoint.writes && runtime->save_last_snapshot)
+        runtime->save_last_snapshot(runtime); /* while that can still find the sink's file */
     uint32_t steps = rk_file_read_position(&stream->file, &position);
     (void)rk_file_confirm_position(&stream->file, steps, &position); /* no step is under way */
     pthread_mutex_lock(&runtime->lock);
-    ((struct rk_handle *)stream->handle)->link->identity->file = position;
+    identity->file = position;
+    identity->is_suspended = suspends;
     stream->link = NULL;
     pthread_mutex_unlock(&runtime->lock);
-    (void)stream->ops->close_handle(stream->handle); /* it fails only in a forked child */
+    if (!suspends)
+        (void)stream->ops->close_handle(stream->handle); /* it fails only in a forked child */
     pthread_mutex_lock(&runtime->streams->lock);
     stream->handle = NULL;
     stream->keeps_handle = false;
@@ -139,6 +157,17 @@ static bool is_kept_for_snapshots(const struct rk_stream *stream)
            (has_read_all || stream->status == -ECANCELED);
 }
 
+/* Whether a source that was started, and has come to `result`, leaves its stream for a later run.
+ */
+static bool is_suspending(const struct rk_stream *stream, int result)
+{
+    const bool was_stopped = result == RK_OBEYED || result == -ECANCELED;
+    if (stream->flags & RK_SOURCE_NO_END)
+        return was_stopped || !result;
+    return was_stopped && !stream->endpoint.writes &&
+           stream->actor->runtime->setup.opts.snapshot_dir;
+}
+
 static void *work(void *argument)
 {
     struct rk_stream *stream = argument;
@@ -148,28 +177,35 @@ static void *work(void *argument)
     if (!stream->handle)
         return NULL;
     int status = await_start(stream);
+    const bool is_started = !status || status == -ECANCELED;
     if (!status)
         status = rk_file_start(stream);
     if (!status) {
         rk_channel_enter(&stream->channel, &stream->endpoint);
         status = stream->ops->run(stream);
     }
+    const bool suspends = is_started && is_suspending(stream, status);
+    const bool has_read_all = suspends && !status;
     if (status < 0)
         describe_failure(stream);
     rk_channel_leave(&stream->channel, &stream->endpoint);
     int closed = rk_endpoint_close(&stream->endpoint);
     if (status >= 0 && (status = closed))
         describe_failure(stream);
+    if (has_read_all || (stream->has_written_all && !status))
+        rk_file_complete(&stream->file);
     rk_file_unlock(&stream->file);
     rk_stream_note_result(stream, status);
 
     pthread_mutex_lock(&streams->lock);
-    if (!(stream->keeps_handle = is_kept_for_snapshots(stream))) {
+    if (!(stream->keeps_handle = !suspends && is_kept_for_snapshots(stream))) {
         pthread_mutex_unlock(&streams->lock);
-        close_handle(stream);
+        close_handle(stream, suspends);
         pthread_mutex_lock(&streams->lock);
     }
     stream->ended = true;
+    streams->ends++;
+    streams->has_suspended |= suspends;
     pthread_cond_broadcast(&streams->ended);
     pthread_mutex_unlock(&streams->lock);
     return NULL;
@@ -283,7 +319,7 @@ void rk_stream_remove(struct rk_stream *stream)
 {
     struct rk_streams *streams = stream->actor->runtime->streams;
     if (stream->keeps_handle)
-        close_handle(stream);
+        close_handle(stream, false);
     pthread_mutex_lock(&streams->lock);
     struct rk_stream **place = &streams->first;
     while (*place != stream)

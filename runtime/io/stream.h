@@ -60,6 +60,7 @@ struct rk_stream {
     int status;
     int64_t ended_at;
     char sentence[RK_STREAM_SENTENCE_SIZE];
+    char outage[RK_TEXT_SIZE]; /* why a source that reconnects has no connection, or "" */
 };
 
 /* ---- Opening. The caller has set `ops`, `flags`, and the options of the endpoint and of the
@@ -117,6 +118,10 @@ int rk_stream_wait(struct rk_stream *stream, int64_t timeout_ns);
 int rk_stream_close(struct rk_stream *stream, struct rk_patience patience);
 int rk_stream_lend_handle(const struct rk_stream *stream, void **handle);
 int rk_stream_get_stats(const struct rk_stream *stream, rk_stream_stats *stats);
+
+/* With the lock, which it may drop: tells each sink to finish whose sources have all stopped
+ * without ending the stream, if its actor gets through their messages by `until`. */
+void rk_streams_finish_suspended(rk_runtime *runtime, int64_t until);
 
 /* With the lock: one slice of a wait for a stream's end. 0 means look again. */
 int rk_streams_sleep(const struct rk_stream *awaited, int64_t began, int64_t timeout_ns);

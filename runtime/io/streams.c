@@ -11,18 +11,27 @@
 /* An interrupt ends the threads, and so the wait; this is for a thread that is stuck. */
 #define SLICE_NS (100 * RK_MS)
 
+/* Another thread may close `awaited` while the lock is dropped, so it is not looked at afterwards.
+ */
 int rk_streams_sleep(const struct rk_stream *awaited, int64_t began, int64_t timeout_ns)
 {
-    struct rk_streams *streams = awaited->actor->runtime->streams;
-    int64_t now = rk_now_ns();
+    rk_runtime *runtime = awaited->actor->runtime;
+    struct rk_streams *streams = runtime->streams;
+    const int64_t now = rk_now_ns(), until = RK_MIN(rk_later(began, timeout_ns), now + SLICE_NS);
+    const uint64_t ends = streams->ends;
+    char name[RK_STREAM_NAME_SIZE];
+    const char *kind = awaited->ops->kind;
     int status = rk_actor_abort_reason(awaited->actor, now - began);
     if (status && status != -EIO) /* a failed actor's streams end by themselves */
         return status;
+    memcpy(name, awaited->name, sizeof name);
+    if (awaited->endpoint.writes)
+        rk_streams_finish_suspended(runtime, until);
     if (now - began >= timeout_ns)
-        return rk_fail(timeout_ns > 0 ? -ETIMEDOUT : -EAGAIN, "%s %s has not ended yet",
-                       awaited->ops->kind, awaited->name);
-    (void)rk_cond_wait(&streams->ended, &streams->lock, /* the caller looks again */
-                       RK_MIN(rk_later(began, timeout_ns), now + SLICE_NS));
+        return rk_fail(timeout_ns > 0 ? -ETIMEDOUT : -EAGAIN, "%s %s has not ended yet", kind,
+                       name);
+    if (streams->ends == ends)
+        (void)rk_cond_wait(&streams->ended, &streams->lock, until); /* the caller looks again */
     return 0;
 }
 
@@ -116,6 +125,14 @@ bool rk_streams_are_closing(rk_runtime *runtime)
     return closing;
 }
 
+bool rk_streams_have_cut_input(rk_runtime *runtime)
+{
+    pthread_mutex_lock(&runtime->streams->lock);
+    bool has_cut_input = runtime->streams->has_cut_input;
+    pthread_mutex_unlock(&runtime->streams->lock);
+    return has_cut_input;
+}
+
 struct rk_stream *rk_streams_find(rk_runtime *runtime, const struct rk_link *link)
 {
     pthread_mutex_lock(&runtime->streams->lock);
@@ -129,6 +146,15 @@ struct rk_stream *rk_streams_find(rk_runtime *runtime, const struct rk_link *lin
 /* From here on only rk_close() changes the list, so it may be walked without the lock. */
 
 /* The sinks are kicked too: the supervisor may stop before it has told them of an interrupt. */
+void rk_streams_stop_sources(rk_runtime *runtime, struct rk_patience patience)
+{
+    for (struct rk_stream *stream = runtime->streams->first; stream; stream = stream->next)
+        rk_stream_order(stream, stream->endpoint.writes ? RK_RUN : RK_ABANDON);
+    for (struct rk_stream *stream = runtime->streams->first; stream; stream = stream->next)
+        if (!stream->endpoint.writes)
+            (void)rk_stream_await_end(stream, patience); /* rk_streams_close() looks again */
+}
+
 void rk_streams_end_sources(rk_runtime *runtime, struct rk_patience patience)
 {
     pthread_mutex_lock(&runtime->streams->lock);
@@ -139,11 +165,7 @@ void rk_streams_end_sources(rk_runtime *runtime, struct rk_patience patience)
             stream->handle = NULL;
         }
     pthread_mutex_unlock(&runtime->streams->lock);
-    for (struct rk_stream *stream = runtime->streams->first; stream; stream = stream->next)
-        rk_stream_order(stream, stream->endpoint.writes ? RK_RUN : RK_ABANDON);
-    for (struct rk_stream *stream = runtime->streams->first; stream; stream = stream->next)
-        if (!stream->endpoint.writes)
-            (void)rk_stream_await_end(stream, patience); /* rk_streams_close() looks again */
+    rk_streams_stop_sources(runtime, patience);
 }
 
 int rk_streams_close(rk_runtime *runtime, struct rk_patience patience, bool *stuck)

@@ -13,11 +13,17 @@ struct rk_streams {
     pthread_mutex_t lock;
     pthread_cond_t ended;
     struct rk_stream *first;
+    uint64_t ends; /* of streams, so far */
     bool closing;
+    bool has_suspended; /* a source has stopped without ending its stream */
+    bool has_cut_input; /* a source has failed, and has ended its stream early */
 };
 
 /* For rk_start(). */
 void rk_streams_start(rk_runtime *runtime);
+
+/* For the last snapshot of a folder: ends the sources, and leaves all else as it is. */
+void rk_streams_stop_sources(rk_runtime *runtime, struct rk_patience patience);
 
 /* The steps of rk_close(), without the graph's lock. The first ends the sources. The second, once
  * the actors have settled, lets the sinks write the rest, and frees both kinds. It returns an error
@@ -30,6 +36,7 @@ int rk_streams_close(rk_runtime *runtime, struct rk_patience patience, bool *stu
 bool rk_streams_own(rk_runtime *runtime, const void *handle);
 
 bool rk_streams_are_closing(rk_runtime *runtime);
+bool rk_streams_have_cut_input(rk_runtime *runtime);
 
 /* The stream with this link, or NULL. It needs the graph's lock, which keeps the result alive. */
 struct rk_link;
@@ -37,5 +44,8 @@ struct rk_stream *rk_streams_find(rk_runtime *runtime, const struct rk_link *lin
 
 /* Whether one has failed, and has not been closed since. */
 bool rk_streams_find_failure(rk_runtime *runtime, char *sentence, size_t capacity);
+
+/* Whether a source that reconnects has tried in vain, or has lost its connection. */
+bool rk_streams_find_outage(rk_runtime *runtime, char *sentence, size_t capacity);
 
 #endif

@@ -31,8 +31,10 @@ void rk_health_judge(rk_runtime *runtime, rk_runtime_stats *stats)
     const rk_actor *failed = first_in(runtime, RK_ACTOR_FAILED);
     const rk_actor *stalled = first_in(runtime, RK_ACTOR_STALLED);
     char of_stream[RK_TEXT_SIZE];
-    bool stream_failed = rk_streams_find_failure(runtime, of_stream, sizeof of_stream);
-    stats->ready = runtime->started && !failed && !stream_failed && !stalled;
+    bool stream_failed = rk_streams_find_failure(runtime, of_stream, sizeof of_stream) ||
+                         rk_streams_find_outage(runtime, of_stream, sizeof of_stream);
+    stats->ready =
+        runtime->started && !failed && !stream_failed && !stalled && !*runtime->snapshot_trouble;
     if (failed)
         give_reason(stats, "actor '%s' has failed: %s", failed->name, failed->cause);
     else if (stream_failed)
@@ -42,6 +44,8 @@ void rk_health_judge(rk_runtime *runtime, rk_runtime_stats *stats)
     else if (stalled)
         give_reason(stats, "actor '%s' is stalled: work waits and has not moved for 2 s",
                     stalled->name);
+    else if (*runtime->snapshot_trouble)
+        give_reason(stats, "%s", runtime->snapshot_trouble);
     else
         give_reason(stats, "%s", stats->state == RK_DEGRADED ? stats->fallback : "");
 }

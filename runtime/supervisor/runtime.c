@@ -17,6 +17,7 @@
 #include "graph/spares.h"
 #include "io/streams.h"
 #include "persist/journal/journal.h"
+#include "persist/snapshot/folder.h"
 #include "recovery/recovery.h"
 #include "stats/health.h"
 #include "stats/history.h"
@@ -139,6 +140,7 @@ static int free_runtime(rk_runtime *runtime, struct rk_patience patience)
     free(runtime->stats->published);
     free(runtime->stats->watches);
     rk_events_free(runtime);
+    rk_folder_free(runtime);
 
     int status = rk_engines_close(&runtime->engines, patience);
     if (!status && !runtime->engines.has_stuck_thread) {
@@ -156,6 +158,7 @@ static rk_runtime *allocate_runtime(void)
         struct rk_untold untold;
         struct rk_recovery_state recovery;
         struct rk_streams streams;
+        struct rk_snapshot_folder folder;
         struct rk_stats_state stats;
         struct rk_supervisor supervisor;
     } *all = rk_alloc_lines(sizeof *all);
@@ -165,6 +168,7 @@ static rk_runtime *allocate_runtime(void)
     all->runtime.untold = &all->untold;
     all->runtime.recovery = &all->recovery;
     all->runtime.streams = &all->streams;
+    all->runtime.folder = &all->folder;
     all->runtime.stats = &all->stats;
     all->runtime.supervisor = &all->supervisor;
     return &all->runtime;
@@ -186,6 +190,8 @@ int rk_open(const rk_module *module, const rk_runtime_opts *opts, rk_runtime **o
     if (!status)
         status = rk_setup_read(runtime, module, opts);
     if (!status)
+        status = rk_folder_open(runtime);
+    if (!status)
         status = open_parts(runtime);
     if (!status) /* last, so that the callback never sees a runtime that fails to open */
         status = rk_events_start(runtime);
@@ -201,7 +207,11 @@ int rk_open(const rk_module *module, const rk_runtime_opts *opts, rk_runtime **o
 
 int rk_start(rk_runtime *runtime)
 {
-    int status = rk_graph_lock(runtime);
+    int status = rk_graph_check(runtime);
+    if (!status)
+        status = rk_folder_start(runtime);
+    if (!status)
+        status = rk_graph_lock(runtime);
     if (status)
         return status;
     for (uint32_t id = 0; !status && !runtime->started && id < runtime->actor_count; id++)
@@ -270,6 +280,7 @@ int rk_close(rk_runtime *runtime)
     if (in_use == -EDEADLK)
         return in_use;
     rk_control_close(runtime);
+    rk_folder_finish(runtime);
     struct rk_patience patience = rk_patience_of(runtime->setup.opts.deadline_ns);
     rk_streams_end_sources(runtime, patience);
     rk_supervisor_stop(runtime);
@@ -299,7 +310,8 @@ int rk_close(rk_runtime *runtime)
     unwritten = unsynced ? unsynced : unwritten;
     if (still_running || stuck)
         return unwritten ? unwritten : still_running ? still_running : in_use;
-    status = unwritten ? unwritten : status ? status : tell_losses(runtime);
+    status = unwritten ? unwritten : status ? status : rk_folder_result(runtime);
+    status = status ? status : tell_losses(runtime);
     patience.until = rk_later(patience.until, LAST_CHANCE_NS);
     int freed = free_runtime(runtime, patience);
     return status ? status : freed;

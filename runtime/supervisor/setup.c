@@ -181,8 +181,10 @@ static int fill_defaults(struct rk_engine_setup *setup)
     rk_runtime_opts *opts = &setup->opts;
     uint32_t usable = setup->machine.usable;
     if (opts->spin_ns < 0 || opts->lease_ns < 0 || opts->idle_ns < 0 || opts->deadline_ns < 0 ||
-        opts->checkpoint_ns < 0 || opts->silence_ns < 0)
+        opts->checkpoint_ns < 0 || opts->silence_ns < 0 || opts->snapshot_ns < 0)
         return rk_fail(-EINVAL, "rk_runtime_opts has a negative time");
+    if (opts->snapshot_ns && !opts->snapshot_dir)
+        return rk_fail(-EINVAL, "rk_runtime_opts.snapshot_ns needs a snapshot_dir");
     if (opts->workers > RK_MAX_WORKERS)
         return rk_fail(-E2BIG, "a runtime has at most %d workers, not %u", RK_MAX_WORKERS,
                        opts->workers);
@@ -194,6 +196,7 @@ static int fill_defaults(struct rk_engine_setup *setup)
     opts->idle_ns = opts->idle_ns ? opts->idle_ns : 10 * RK_MS;
     opts->deadline_ns = opts->deadline_ns ? opts->deadline_ns : 10 * RK_SECOND;
     opts->checkpoint_ns = opts->checkpoint_ns ? opts->checkpoint_ns : 100 * RK_MS;
+    opts->snapshot_ns = opts->snapshot_ns ? opts->snapshot_ns : 10 * RK_SECOND;
     opts->silence_ns = opts->silence_ns ? opts->silence_ns : 2 * RK_SECOND;
     return 0;
 }

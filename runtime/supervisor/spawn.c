@@ -205,6 +205,8 @@ static int spawn(rk_runtime *runtime, const char *type_name, const rk_actor_opts
     uint32_t type;
     int status = find_type(runtime, type_name, &type);
     if (!status)
+        status = rk_graph_check_may_grow(runtime);
+    if (!status)
         status = rk_change_quiesce(runtime, rk_stopped_engines(runtime));
     if (status)
         return status;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "endpoint/losses.h"
+#include "graph/lifecycle.h"
 #include "graph/link.h"
 #include "recovery/recovery.h"
 #include "stats/collect.h"
@@ -93,7 +94,8 @@ int64_t rk_supervisor_service(rk_runtime *runtime)
 {
     const int64_t recovery_due = rk_recovery_service(runtime);
     const int64_t clients_due = rk_clients_service(runtime);
-    return RK_MIN(recovery_due, clients_due);
+    const int64_t readers_due = rk_graph_release_awaiting(runtime);
+    return RK_MIN(RK_MIN(recovery_due, clients_due), readers_due);
 }
 
 static void *supervise(void *argument)

@@ -33,7 +33,7 @@ static void expect_message(const struct rk_framer *framer, struct reference *inp
     char framed[8 + UINT8_MAX];
     const uint8_t *next = input->bytes + input->used, *record = next + framer->prefix_size;
     REQUIRE(length <= framer->stride && length >= framer->min_length);
-    REQUIRE(!rk_framer_check_output(framer, length));
+    REQUIRE(!rk_framer_check_output(framer, message, length));
     size_t size = rk_framer_put(framer, message, length, framed);
     REQUIRE(size && size <= input->size - input->used && !memcmp(framed, next, size));
     REQUIRE(key == number_at(record + framer->key_offset, framer->key_size, framer->big_key));
@@ -99,7 +99,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                 .key_size = chosen.key_size,
                                 .little_prefix = chosen.flags & 1,
                                 .big_key = chosen.flags & 2 };
-    if (rk_framer_settle(&framer, false))
+    if (framer.kind == RK_FRAME_LINES || rk_framer_settle(&framer, false)) /* see lines_fuzz.c */
         return 0;
 
     int found = 0;

@@ -1,9 +1,10 @@
 set(shared_sources program.c ../telemetry/stats_fixture.c)
 
 rk_add_test(rkctl-tests INTERNAL
-    SOURCES status_output.c ${shared_sources}
+    SOURCES status_output.c snapshot.c ${shared_sources}
     LIBRARIES PkgConfig::JANSSON
     DEPENDS rkctl)
+file(COPY ../snapshot/fixtures DESTINATION "${PROJECT_BINARY_DIR}/tests")
 
 add_executable(rkctl-subject subject.c)
 set_target_properties(rkctl-subject PROPERTIES

@@ -112,11 +112,11 @@ void must_finish_as(struct pipeline *pipeline, uint64_t entries, const struct ou
     MUST_EQUAL(outcome.keys, expected->keys);
 }
 
-pid_t start_subject(uint64_t seed, const char *snapshot, const char *journal)
+pid_t start_program(const char *name, uint64_t seed, const char *first, const char *second)
 {
-    struct path program = beside_tests("ledger-subject");
+    struct path program = beside_tests(name);
     char number[24], sign;
-    const char *arguments[] = { program.text, number, snapshot, journal, NULL };
+    const char *arguments[] = { program.text, number, first, second, NULL };
     posix_spawn_file_actions_t actions;
     int ends[2];
     pid_t subject;
@@ -127,6 +127,11 @@ pid_t start_subject(uint64_t seed, const char *snapshot, const char *journal)
     cr_assert(!posix_spawn_file_actions_destroy(&actions) && !close(ends[1]));
     cr_assert(read(ends[0], &sign, 1) == 1 && !close(ends[0]), "the subject gave up");
     return subject;
+}
+
+pid_t start_subject(uint64_t seed, const char *snapshot, const char *journal)
+{
+    return start_program("ledger-subject", seed, snapshot, journal);
 }
 
 void kill_subject(pid_t subject)

@@ -41,6 +41,10 @@ struct outcome expected_outcome(uint64_t seed, uint64_t entries);
 struct outcome finish_pipeline(struct pipeline *pipeline, uint64_t entries);
 void must_finish_as(struct pipeline *pipeline, uint64_t entries, const struct outcome *expected);
 
+/* Starts a program that lies beside the tests, and returns once it has written a byte. Its
+ * arguments end at the first NULL. */
+pid_t start_program(const char *name, uint64_t seed, const char *first, const char *second);
+
 /* Starts subject.c, and returns once it has saved a snapshot. */
 pid_t start_subject(uint64_t seed, const char *snapshot, const char *journal);
 void kill_subject(pid_t subject);

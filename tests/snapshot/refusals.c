@@ -40,12 +40,9 @@ Test(refusals, another_graph)
 {
     rk_snapshot *snapshot = take_usual();
     MUST_REFUSE_WITH(actor.name = "other", -EINVAL, "no actor 'other'");
-    MUST_REFUSE_WITH(actor.shards = 3, -EINVAL, "3 shards here and 2");
-    MUST_REFUSE_WITH(actor.spread = RK_SPREAD_MODULO, -EINVAL, "spread");
     MUST_REFUSE_WITH(actor.keys = 7, -EINVAL, "raise rk_actor_opts.keys");
     MUST_REFUSE_WITH(sender.name = "feed", -EINVAL, "no sender 'feed' on port 0 of actor 'books'");
     MUST_REFUSE_WITH(receiver.name = "tap", -EINVAL, "no receiver 'tap'");
-    MUST_REFUSE_WITH(receiver.capacity = 1, -EINVAL, "raise its capacity");
     MUST_REFUSE_WITH(unstarted = false, -EBUSY, "before rk_start()");
 
     rk_runtime *runtime = open_runtime(&ledger_module, NULL);

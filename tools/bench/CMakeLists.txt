@@ -8,7 +8,7 @@ add_library(rk-bench-common OBJECT main.c
     harness/sums.c harness/trips.c harness/usage.c
     cases/chain.c cases/clients.c cases/fir.c cases/footprint.c cases/host_side.c
     cases/idle_actors.c cases/keyed_sum.c cases/keys.c cases/pages.c cases/processes.c
-    cases/profiler_off.c cases/round_trip.c
+    cases/profiler_off.c cases/round_trip.c cases/snapshot_pause.c
     cases/stream_file.c cases/stream_udp.c cases/throughput.c cases/watched.c cases/workloads.c
     cases/gpu_bandwidth.c cases/gpu_break_even.c cases/gpu_checkpoints.c cases/gpu_failover.c
     cases/gpu_from_idle.c cases/gpu_gemm.c cases/gpu_paths.c cases/gpu_probes.c

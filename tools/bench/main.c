@@ -38,6 +38,7 @@ static struct {
     { "chain", chain_case },
     { "idle-actors", idle_actors_case },
     { "keys", keys_case },
+    { "snapshot-pause", snapshot_pause_case },
     { "footprint", footprint_case },
     { "stream-file", stream_file_case },
     { "stream-udp", stream_udp_case },

@@ -15,7 +15,7 @@ struct command {
 extern const struct command status_command, health_command, pause_command, resume_command,
     move_command, doctor_command, probe_command;
 extern const struct command top_command, profile_command, send_command, recv_command;
-extern const struct command metrics_command, trace_command, load_command;
+extern const struct command metrics_command, trace_command, load_command, snapshot_command;
 
 /* Prints the command's help, and returns RKCTL_OK. */
 int command_help(const struct command *command);
@@ -25,5 +25,8 @@ int command_misused(const struct command *command, const char *problem, const ch
 
 /* The same for the option that getopt_long() has just refused. */
 int command_bad_option(const struct command *command, char **arguments);
+
+/* After the options: 0 if exactly one argument is left, or else as command_misused(). */
+int command_check_one_argument(const struct command *command, int count, char **arguments);
 
 #endif

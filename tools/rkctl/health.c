@@ -45,12 +45,8 @@ static int run(int count, char **arguments)
             return command_bad_option(&health_command, arguments);
         needs_gpu = true;
     }
-    if (count == optind)
-        return command_misused(&health_command, "an argument is missing after",
-                               arguments[count - 1]);
-    if (count - optind > 1)
-        return command_misused(&health_command, "unexpected argument", arguments[optind + 1]);
-    return probe(arguments[optind], needs_gpu);
+    const int code = command_check_one_argument(&health_command, count, arguments);
+    return code ? code : probe(arguments[optind], needs_gpu);
 }
 
 const struct command health_command = {

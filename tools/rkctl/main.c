@@ -9,9 +9,9 @@
 #include "text.h"
 
 static const struct command *const commands[] = {
-    &status_command, &top_command,  &health_command, &pause_command,   &resume_command,
-    &move_command,   &send_command, &recv_command,   &profile_command, &metrics_command,
-    &trace_command,  &load_command, &doctor_command, &probe_command
+    &status_command, &top_command,  &health_command,   &pause_command,   &resume_command,
+    &move_command,   &send_command, &recv_command,     &profile_command, &metrics_command,
+    &trace_command,  &load_command, &snapshot_command, &doctor_command,  &probe_command
 };
 enum { COMMANDS = sizeof commands / sizeof *commands };
 
@@ -48,6 +48,15 @@ int command_bad_option(const struct command *command, char **arguments)
     const char *last = arguments[optind - 1];
     return command_misused(command, "bad option",
                            optopt && strncmp(last, "--", 2) != 0 ? letter : last);
+}
+
+int command_check_one_argument(const struct command *command, int count, char **arguments)
+{
+    if (count == optind)
+        return command_misused(command, "an argument is missing after", arguments[count - 1]);
+    if (count - optind > 1)
+        return command_misused(command, "unexpected argument", arguments[optind + 1]);
+    return RKCTL_OK;
 }
 
 static int dispatch(int count, char **arguments)

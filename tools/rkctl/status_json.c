@@ -9,9 +9,6 @@
 #include "status.h"
 #include "text.h"
 
-/* The key is the field's own name. */
-#define PUT_COUNT(object, from, field) json_put(object, #field, json_count((from)->field))
-#define PUT_TEXT(object, from, field) json_put(object, #field, json_text((from)->field))
 #define PUT_FIGURE(object, from, field) json_put(object, #field, figure((from)->field))
 
 static json_t *figure(double value)

@@ -43,6 +43,10 @@ void json_put(json_t *object, const char *key, json_t *value);
 void json_merge(json_t *object, json_t *value);
 void json_add(json_t *array, json_t *value);
 
+/* The key is the field's own name. */
+#define PUT_COUNT(object, from, field) json_put(object, #field, json_count((from)->field))
+#define PUT_TEXT(object, from, field) json_put(object, #field, json_text((from)->field))
+
 /* Prints the document as ASCII, and frees it. */
 void print_json(json_t *document);
 

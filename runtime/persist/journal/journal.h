@@ -82,6 +82,9 @@ void rk_journal_abandon(rk_journal *journal);
 /* With the journal's lock, which it drops. The last user frees the journal. */
 void rk_journal_leave(rk_journal *journal);
 
+/* Waits, even after an interrupt, until all that the runtime's journals have now is on the disk. */
+int rk_journals_sync(const rk_runtime *runtime);
+
 /* For rk_close(): waits until all that the runtime's senders have accepted is on the disk, even
  * after an interrupt. The handles stay the program's to close. */
 int rk_journals_finish(const rk_runtime *runtime, struct rk_patience patience);

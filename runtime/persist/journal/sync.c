@@ -66,7 +66,8 @@ static bool is_synced(const rk_journal *journal, uint64_t position)
     return journal->is_file_synced && journal->synced >= position;
 }
 
-int rk_journal_await_sync(rk_journal *journal, uint64_t position, int64_t timeout_ns)
+static int await_sync(rk_journal *journal, uint64_t position, int64_t timeout_ns,
+                      bool heeds_interrupt)
 {
     int64_t deadline = rk_deadline(timeout_ns);
     int reason = timeout_ns > 0 ? -ETIMEDOUT : -EAGAIN;
@@ -74,7 +75,7 @@ int rk_journal_await_sync(rk_journal *journal, uint64_t position, int64_t timeou
     journal->to_sync = RK_MAX(journal->to_sync, position);
     rk_waiter_wake(&journal->waiter);
     while (!is_synced(journal, position) && !journal->finished) {
-        if (rk_is_interrupted(journal->runtime))
+        if (heeds_interrupt && rk_is_interrupted(journal->runtime))
             reason = -ECANCELED;
         if (reason == -ECANCELED || rk_now_ns() >= deadline)
             break;
@@ -85,6 +86,11 @@ int rk_journal_await_sync(rk_journal *journal, uint64_t position, int64_t timeou
     pthread_mutex_unlock(&journal->lock);
     int status = rk_journal_check(journal);
     return status || synced ? status : refuse_to_wait_longer(journal, reason);
+}
+
+int rk_journal_await_sync(rk_journal *journal, uint64_t position, int64_t timeout_ns)
+{
+    return await_sync(journal, position, timeout_ns, true);
 }
 
 int rk_journal_sync(rk_journal *journal, int64_t timeout_ns)
@@ -139,6 +145,39 @@ int rk_journal_close(rk_journal *journal)
     rk_journal_detach(journal);
     status = await_end(journal, rk_patience_of(journal->deadline_ns));
     rk_journal_abandon(journal);
+    return status;
+}
+
+/* Of the runtime's journals, the one with the lowest address above `after`, or NULL. That order
+ * holds while others come and go. The caller becomes one of its users. */
+static rk_journal *use_next(const rk_runtime *runtime, uintptr_t after)
+{
+    rk_journal *next = NULL;
+    rk_fork_hold_off();
+    for (rk_journal *journal = listed; journal; journal = journal->next)
+        if (journal->runtime == runtime && (uintptr_t)journal > after &&
+            (!next || (uintptr_t)journal < (uintptr_t)next))
+            next = journal;
+    if (next) {
+        pthread_mutex_lock(&next->lock);
+        next->users++;
+        pthread_mutex_unlock(&next->lock);
+    }
+    rk_fork_allow();
+    return next;
+}
+
+int rk_journals_sync(const rk_runtime *runtime)
+{
+    int status = 0;
+    uintptr_t after = 0;
+    for (rk_journal *journal; !status && (journal = use_next(runtime, after));) {
+        after = (uintptr_t)journal;
+        const uint64_t filled = rk_load_acquire(&journal->filled); /* pairs with rk_journal_add() */
+        status = await_sync(journal, filled, journal->deadline_ns, false);
+        pthread_mutex_lock(&journal->lock);
+        rk_journal_leave(journal);
+    }
     return status;
 }
 

@@ -274,7 +274,7 @@ struct rk_saved_record rk_access_read_taken(const struct rk_window *window)
 
 int rk_access_make_room(struct rk_link *link, uint32_t capacity)
 {
-    if (capacity <= rk_access_capacity(link))
+    if (capacity <= link->rings->host.capacity)
         return 0;
     rk_runtime *runtime = rk_link_runtime(&link->spec);
     struct rk_link_spec spec = link->spec;
@@ -291,13 +291,15 @@ int rk_access_make_room(struct rk_link *link, uint32_t capacity)
             rk_ring_swap(&link->rings[at], &made[at]);
         if (!status && !spec.from)
             *route_of(link, at) = rk_link_route(link, 0, at);
+        if (!status && !spec.to)
+            *input_of(link, at) = rk_link_input(link, at, 0);
         rk_ring_free(&made[at]);
     }
     free(made);
     if (status)
         return status;
     link->spec.capacity = capacity;
-    rk_actor_rebind_links(spec.to);
+    rk_actor_rebind_links(rk_link_actor(&spec));
     return 0;
 }
 
@@ -387,11 +389,6 @@ bool rk_access_is_unused(const struct rk_link *link)
         if (rk_ring_index(&link->rings[at]) != RK_FIRST_POSITION)
             return false;
     return link->spec.from || !link->handle || !((const rk_sender *)link->handle)->reserved;
-}
-
-uint32_t rk_access_capacity(const struct rk_link *link)
-{
-    return link->rings->host.capacity;
 }
 
 uint32_t rk_access_stride(const struct rk_link *link)

@@ -42,7 +42,7 @@ int rk_access_read_untrusted(const struct rk_window *window, uint64_t position,
 /* In place of a span's first record, if that is taken. */
 struct rk_saved_record rk_access_read_taken(const struct rk_window *window);
 
-/* Enlarges the rings into an actor, if need be. None of the actor's rings was ever used. */
+/* Enlarges a link's rings, if need be. No ring of its actors was ever used. */
 int rk_access_make_room(struct rk_link *link, uint32_t capacity);
 
 /* Only for a ring that was never used. Params need the link's mailbox. */
@@ -58,7 +58,6 @@ void rk_access_set_turn(struct rk_link *link, uint32_t consumer, uint32_t turn);
 void rk_access_set_position(struct rk_link *link, const struct rk_saved_link *saved);
 
 bool rk_access_is_unused(const struct rk_link *link);
-uint32_t rk_access_capacity(const struct rk_link *link);
 uint32_t rk_access_stride(const struct rk_link *link);
 
 #endif

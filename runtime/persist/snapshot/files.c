@@ -68,11 +68,39 @@ static struct rk_stream *stream_of(rk_runtime *runtime, const struct rk_link *li
     return link ? rk_streams_find(runtime, link) : NULL;
 }
 
+/* Whether every source had read its file to the end, and there may be more input now. */
+static bool begins_next_run(rk_runtime *runtime, const rk_snapshot *snapshot,
+                            const struct rk_match *match)
+{
+    bool has_more = false;
+    for (uint32_t at = 0; at < snapshot->link_count; at++) {
+        const struct rk_saved_link *saved = &snapshot->links[at];
+        const struct rk_stream *source = stream_of(runtime, match->links[at]);
+        if (saved->from != RK_SAVED_NONE || saved->closed)
+            continue;
+        if ((saved->file.flags & RK_FILE_HAS_OFFSET) && !(saved->file.flags & RK_FILE_IS_COMPLETE))
+            return false;
+        has_more |= !source || rk_file_has_more(source, saved->file);
+    }
+    return has_more;
+}
+
+/* The stream of a saved link, unless that starts in the next file. Within a run, an empty file is
+ * no sink's next one: its outputs have been lost, and would not come again. */
+static struct rk_stream *resuming_stream(rk_runtime *runtime, const rk_snapshot *snapshot,
+                                         const struct rk_match *match, uint32_t at)
+{
+    struct rk_stream *stream = stream_of(runtime, match->links[at]);
+    if (!stream || !rk_file_is_next(stream, snapshot->links[at].file))
+        return stream;
+    return stream->endpoint.writes && !begins_next_run(runtime, snapshot, match) ? stream : NULL;
+}
+
 int rk_files_check(rk_runtime *runtime, const rk_snapshot *snapshot, const struct rk_match *match)
 {
     int status = 0;
     for (uint32_t at = 0; !status && at < snapshot->link_count; at++) {
-        const struct rk_stream *stream = stream_of(runtime, match->links[at]);
+        const struct rk_stream *stream = resuming_stream(runtime, snapshot, match, at);
         const struct rk_saved_link *saved = &snapshot->links[at];
         status = stream ? rk_file_check_restore(stream, saved->file, saved->messages) : 0;
     }
@@ -83,7 +111,7 @@ void rk_files_restore(rk_runtime *runtime, const rk_snapshot *snapshot,
                       const struct rk_match *match)
 {
     for (uint32_t at = 0; at < snapshot->link_count; at++) {
-        struct rk_stream *stream = stream_of(runtime, match->links[at]);
+        struct rk_stream *stream = resuming_stream(runtime, snapshot, match, at);
         if (stream)
             rk_file_restore(stream, snapshot->links[at].file, snapshot->links[at].messages);
     }

@@ -50,6 +50,11 @@ void rk_image_put_record(struct rk_writer *out, const struct rk_saved_record *re
         rk_put_bytes(out, record->payload, record->length);
 }
 
+void rk_image_add_flags(uint8_t *record, uint32_t flags)
+{
+    record[1] |= (uint8_t)flags;
+}
+
 struct rk_saved_record rk_image_get_record(struct rk_reader *in)
 {
     struct rk_saved_record record = { .kind = (uint32_t)rk_get(in, 1) };

@@ -22,7 +22,8 @@ enum {
     RK_SAVED_STOPPED = 8,
     RK_SAVED_BACKLOGS = 16,
     RK_SAVED_HELD_OPEN = 32,
-    RK_SAVED_HAD_OWN_FEEDS = 64 /* only with the last */
+    RK_SAVED_HAD_OWN_FEEDS = 64, /* only with the last */
+    RK_SAVED_AWAITS_READERS = 128
 };
 
 enum rk_saved_phase {
@@ -84,6 +85,7 @@ struct rk_saved_shard {
     uint32_t phase, sweep_row, sweep_end, evictions;
     const void *params;
     uint32_t capacity, used, freed, listed;
+    uint32_t keys;         /* live rows */
     const uint8_t *stacks; /* `freed` row numbers and then `listed`, each bottom first */
     struct rk_reader rows;
     struct rk_saved_backlog backlogs[RK_SAVED_PORTS];
@@ -139,6 +141,9 @@ struct rk_saved_row rk_image_get_row(struct rk_reader *in, uint32_t state_size);
 void rk_image_put_record(struct rk_writer *out, const struct rk_saved_record *record);
 struct rk_saved_record rk_image_get_record(struct rk_reader *in);
 
+/* For a record that has been written already. */
+void rk_image_add_flags(uint8_t *record, uint32_t flags);
+
 /* Of several with one name, the one that was not stopped, or else the last; or RK_SAVED_NONE. */
 static inline uint32_t rk_image_find_actor(const rk_snapshot *snapshot, const char *name)
 {
@@ -162,6 +167,23 @@ static inline bool rk_image_has_ended(const rk_snapshot *snapshot, const struct 
     return link->from == RK_SAVED_NONE
                ? link->closed
                : snapshot->actors[link->from].shards[producer].phase == RK_SAVED_ENDED;
+}
+
+static inline uint32_t rk_image_count_shards(const struct rk_saved_actor *actor,
+                                             enum rk_saved_phase phase)
+{
+    uint32_t count = 0;
+    for (uint32_t at = 0; at < actor->shard_count; at++)
+        count += actor->shards[at].phase == phase;
+    return count;
+}
+
+/* Whether some of its shards have come to the end of the stream, and not all are done with it. */
+static inline bool rk_image_is_finishing(const struct rk_saved_actor *actor)
+{
+    const uint32_t ended = rk_image_count_shards(actor, RK_SAVED_ENDED);
+    return rk_image_count_shards(actor, RK_SAVED_FINISHING) ||
+           (ended && ended < actor->shard_count);
 }
 
 /* The capacity that its fullest ring needs. The end of a stream has a slot of its own. */

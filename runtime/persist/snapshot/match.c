@@ -13,36 +13,28 @@ static int check_type(const rk_actor *actor, const struct rk_saved_actor *saved)
     if (strncmp(type->name, saved->type, sizeof saved->type - 1) != 0)
         return rk_fail(-EPROTOTYPE, "actor '%s' is of type %s here and %s in the snapshot",
                        actor->name, type->name, saved->type);
-    if (type->traits.state_version != saved->state_version)
+    const bool migrates = type->traits.state_version != saved->state_version;
+    if (migrates && !actor->migrate)
         return rk_fail(-EPROTOTYPE,
                        "the state of actor '%s' is of version %u here and %u in the snapshot; "
-                       "carry it over with rk_export_state() and rk_import_state()",
+                       "carry it over with rk_set_migration()",
                        actor->name, type->traits.state_version, saved->state_version);
     unsigned long long here = type->stateless ? 0 : type->state.size;
     uint32_t there = saved->flags & RK_SAVED_STATEFUL ? saved->state_size : 0;
-    if (here != there || type->stateless == !!(saved->flags & RK_SAVED_STATEFUL))
+    if ((here != there && !migrates) || saved->state_size > RK_MAX_TYPE_SIZE ||
+        type->stateless == !!(saved->flags & RK_SAVED_STATEFUL))
         return rk_fail(-EPROTOTYPE,
                        "the state of actor '%s' has %llu bytes here and %u in the snapshot",
                        actor->name, here, there);
-    if (type->params.size != saved->params_size)
+    if (type->params.size != saved->params_size && !migrates)
         return rk_fail(-EPROTOTYPE,
                        "the params of actor '%s' have %llu bytes here and %u in the snapshot",
                        actor->name, (unsigned long long)type->params.size, saved->params_size);
     return 0;
 }
 
-static int check_shape(const rk_actor *actor, const struct rk_saved_actor *saved)
+static int check_room(const rk_actor *actor, const struct rk_saved_actor *saved)
 {
-    if (actor->spreader.shards != saved->shard_count)
-        return rk_fail(-EINVAL, "actor '%s' has %u shards here and %u in the snapshot", actor->name,
-                       actor->spreader.shards, saved->shard_count);
-    /* Without state or an order to keep, it does not matter which shard has a queued message. */
-    bool matters = !actor->type->stateless || rk_spread_of(actor) == RK_SPREAD_ORDERED ||
-                   saved->spread == RK_SPREAD_ORDERED;
-    if (matters &&
-        (rk_spread_of(actor) != saved->spread || rk_run_length_of(actor) != saved->run_length))
-        return rk_fail(-EINVAL, "actor '%s' is spread over its shards otherwise in the snapshot",
-                       actor->name);
     for (uint32_t at = 0; at < saved->shard_count; at++)
         if (actor->shards[at].view.most_keys < saved->shards[at].capacity)
             return rk_fail(-EINVAL,
@@ -73,8 +65,7 @@ static int match_actor(rk_actor *actor, const rk_snapshot *snapshot, struct rk_m
         return rk_fail(-EINVAL, "the snapshot has no actor '%s'; spawn it after rk_restore()",
                        actor->name);
     match->actors[number] = actor;
-    int status = check_type(actor, &snapshot->actors[number]);
-    return status ? status : check_shape(actor, &snapshot->actors[number]);
+    return check_type(actor, &snapshot->actors[number]);
 }
 
 static int check_absence(const rk_snapshot *snapshot, uint32_t number)
@@ -150,11 +141,6 @@ static int check_link(const struct rk_link *link, const struct rk_saved_link *sa
 {
     char phrase[PHRASE_SIZE];
     int status = check_stride(describe_link(phrase, link), rk_access_stride(link), saved);
-    if (!status && !link->spec.to && rk_image_depth(saved) > rk_access_capacity(link))
-        return rk_fail(-EINVAL,
-                       "the %s has room for %u outputs, and %u wait in the snapshot; raise its "
-                       "capacity",
-                       phrase, rk_access_capacity(link), rk_image_depth(saved));
     uint16_t origin = link->spec.origin, *known = &match->origins[saved->origin];
     if (!status &&
         ((!link->spec.to && !origin != !saved->origin) || (origin && *known && *known != origin)))
@@ -212,15 +198,23 @@ static int match_links(rk_actor *actor, const rk_snapshot *snapshot, struct rk_m
     return status;
 }
 
-int rk_match(rk_runtime *runtime, const rk_snapshot *snapshot, struct rk_match *match)
+int rk_match_actors(rk_runtime *runtime, const rk_snapshot *snapshot, struct rk_match *match)
 {
     int status = 0;
-    if (!(match->links = calloc(snapshot->link_count + 1, sizeof(struct rk_link *))))
-        return rk_fail(-ENOMEM, "out of memory for a snapshot");
     for (uint32_t id = 0; !status && id < runtime->actor_count; id++)
         status = match_actor(runtime->actors[id], snapshot, match);
     for (uint32_t at = 0; !status && at < snapshot->actor_count; at++)
         status = match->actors[at] ? 0 : check_absence(snapshot, at);
+    return status;
+}
+
+int rk_match_rest(rk_runtime *runtime, const rk_snapshot *snapshot, struct rk_match *match)
+{
+    int status = 0;
+    if (!(match->links = calloc(snapshot->link_count + 1, sizeof(struct rk_link *))))
+        return rk_fail(-ENOMEM, "out of memory for a snapshot");
+    for (uint32_t at = 0; !status && at < snapshot->actor_count; at++)
+        status = match->actors[at] ? check_room(match->actors[at], &snapshot->actors[at]) : 0;
     for (uint32_t id = 0; !status && id < runtime->actor_count; id++)
         status = match_links(runtime->actors[id], snapshot, match);
     for (uint32_t at = 0; !status && at < snapshot->link_count; at++)

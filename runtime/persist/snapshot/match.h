@@ -12,8 +12,9 @@ struct rk_match {
     uint16_t origins[RK_SAVED_ORIGINS];
 };
 
-/* With the engines quiesced. */
-int rk_match(rk_runtime *runtime, const rk_snapshot *snapshot, struct rk_match *match);
+/* With the engines quiesced. The second needs the snapshot as rk_adapt() has left it. */
+int rk_match_actors(rk_runtime *runtime, const rk_snapshot *snapshot, struct rk_match *match);
+int rk_match_rest(rk_runtime *runtime, const rk_snapshot *snapshot, struct rk_match *match);
 
 static inline rk_spread rk_spread_of(const rk_actor *actor)
 {

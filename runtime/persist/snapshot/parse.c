@@ -58,6 +58,7 @@ static int parse_rows(struct rk_reader *in, struct rk_saved_shard *shard, uint32
     shard->rows = *in;
     for (uint32_t at = 0; sound && at < shard->used; at++) {
         struct rk_saved_row row = rk_image_get_row(in, state_size);
+        shard->keys += row.state != NULL;
         sound = row.kind <= RK_SAVED_STAMPED && row.time >= 0 && row.stamp <= INT64_MAX &&
                 (row.kind == RK_SAVED_FREE) == (places[at] == FREED) &&
                 (row.kind != RK_SAVED_FORGOTTEN || places[at] == LISTED);
@@ -137,7 +138,7 @@ static int parse_actor(struct rk_reader *in, struct rk_saved_actor *actor)
     actor->shard_count = rk_get32(in);
     actor->dropped_outside = rk_get(in, 8);
     int status = check(in,
-                       named && actor->flags < 2 * RK_SAVED_HAD_OWN_FEEDS &&
+                       named && actor->flags < 2 * RK_SAVED_AWAITS_READERS &&
                            actor->shard_count >= 1 && actor->shard_count <= RK_MAX_SHARDS,
                        "an actor with an impossible name, flag or number of shards");
     if (!status)
@@ -229,6 +230,7 @@ static int parse_link(struct rk_reader *in, const rk_snapshot *snapshot, struct 
         link->file.flags = rk_get32(in);
         link->file.checksum = rk_get32(in);
         link->file.offset = rk_get(in, 8);
+        link->file.head_checksum = link->file.flags & RK_FILE_IS_COMPLETE ? rk_get32(in) : 0;
     } else {
         link->file.flags = RK_FILE_IS_UNKNOWN;
     }

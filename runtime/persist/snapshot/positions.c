@@ -1,4 +1,4 @@
-/* What a snapshot covers of a sender's or a receiver's stream. */
+/* What a snapshot holds, and what it covers of a sender's or a receiver's stream. */
 #include "endpoint/receiver.h"
 #include "endpoint/sender.h"
 #include "persist/snapshot/image.h"
@@ -44,4 +44,76 @@ int rk_snapshot_received(const rk_snapshot *snapshot, const rk_receiver *receive
                          rk_position *position)
 {
     return find_position(snapshot, receiver ? &receiver->handle : NULL, false, position);
+}
+
+int rk_snapshot_describe(const rk_snapshot *snapshot, rk_snapshot_info *given)
+{
+    if (!snapshot)
+        return rk_fail(-EINVAL, "the snapshot is NULL");
+    const rk_snapshot_info info = { .size = sizeof info,
+                                    .unix_ns = snapshot->real_ns,
+                                    .format = snapshot->version,
+                                    .bytes = snapshot->body_size,
+                                    .actors = snapshot->actor_count,
+                                    .links = snapshot->link_count };
+    return rk_write_result(given, &info, sizeof info, "rk_snapshot_info");
+}
+
+int rk_snapshot_actor(const rk_snapshot *snapshot, size_t index, rk_snapshot_actor_info *given)
+{
+    if (!snapshot || index >= snapshot->actor_count)
+        return rk_fail(snapshot ? -ERANGE : -EINVAL, "the snapshot has no actor %zu", index);
+    const struct rk_saved_actor *actor = &snapshot->actors[index];
+    rk_snapshot_actor_info info = { .size = sizeof info,
+                                    .shards = actor->shard_count,
+                                    .state_version = actor->state_version,
+                                    .state_size =
+                                        actor->flags & RK_SAVED_STATEFUL ? actor->state_size : 0,
+                                    .ended_shards = rk_image_count_shards(actor, RK_SAVED_ENDED),
+                                    .dropped = actor->dropped_outside };
+    memcpy(info.name, actor->name, sizeof info.name);
+    memcpy(info.type, actor->type, sizeof info.type);
+    for (const struct rk_saved_shard *shard = actor->shards;
+         shard < actor->shards + actor->shard_count; shard++) {
+        info.keys += shard->keys;
+        info.processed += shard->processed;
+        info.dropped += shard->dropped;
+        info.failed += shard->failed;
+        info.tick_time = RK_MAX(info.tick_time, shard->tick_time);
+    }
+    return rk_write_result(given, &info, sizeof info, "rk_snapshot_actor_info");
+}
+
+static uint64_t count_queued(const struct rk_saved_link *link)
+{
+    uint64_t count = 0;
+    for (uint32_t at = 0; at < link->producers * link->consumers; at++) {
+        struct rk_reader in = link->rings[at].records;
+        for (uint32_t left = link->rings[at].count; left; left--)
+            count += rk_image_get_record(&in).kind == RK_SAVED_MESSAGE;
+    }
+    return count;
+}
+
+int rk_snapshot_link(const rk_snapshot *snapshot, size_t index, rk_snapshot_link_info *given)
+{
+    if (!snapshot || index >= snapshot->link_count)
+        return rk_fail(snapshot ? -ERANGE : -EINVAL, "the snapshot has no link %zu", index);
+    const struct rk_saved_link *link = &snapshot->links[index];
+    rk_snapshot_link_info info = { .size = sizeof info,
+                                   .from_port = link->from_port,
+                                   .to_port = link->to_port,
+                                   .messages = link->messages,
+                                   .controls = link->controls,
+                                   .ended = has_ended(snapshot, link),
+                                   .queued = count_queued(link),
+                                   .offset = link->file.flags & RK_FILE_HAS_OFFSET
+                                                 ? (int64_t)link->file.offset
+                                                 : -1 };
+    if (link->from != RK_SAVED_NONE)
+        memcpy(info.from, snapshot->actors[link->from].name, sizeof info.from);
+    if (link->to != RK_SAVED_NONE)
+        memcpy(info.to, snapshot->actors[link->to].name, sizeof info.to);
+    memcpy(info.name, link->name, sizeof info.name);
+    return rk_write_result(given, &info, sizeof info, "rk_snapshot_link_info");
 }

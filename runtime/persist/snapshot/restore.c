@@ -2,17 +2,22 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "endpoint/receiver.h"
 #include "graph/change.h"
 #include "graph/connect.h"
 #include "graph/growth.h"
+#include "graph/lifecycle.h"
+#include "persist/snapshot/adapt.h"
 #include "persist/snapshot/backlogs.h"
 #include "persist/snapshot/files.h"
+#include "persist/snapshot/restore.h"
 #include "persist/snapshot/shards.h"
 #include "recovery/recovery.h"
 #include "stats/history.h"
 
 struct restoring {
-    const rk_snapshot *snapshot;
+    const rk_snapshot *snapshot; /* the adapted one */
+    struct rk_adapted adapted;
     int64_t shift;
     struct rk_table *tables[RK_MAX_ACTORS]; /* host copies, by saved actor and then by shard */
     struct rk_match match;
@@ -59,6 +64,8 @@ static int restore_shards(const struct restoring *restoring, uint32_t number)
     int status = 0;
     if (saved->flags & RK_SAVED_HELD_OPEN)
         rk_actor_hold_open(actor);
+    if (saved->flags & RK_SAVED_AWAITS_READERS)
+        rk_actor_await_readers(actor);
     actor->feeds_ever += (saved->flags & RK_SAVED_HAD_OWN_FEEDS) != 0;
     rk_actor_count_outside_drops(actor, saved->dropped_outside);
     for (uint32_t at = 0; !status && at < saved->shard_count; at++) {
@@ -94,6 +101,7 @@ static int restore_ring(const struct restoring *restoring, const struct rk_saved
     const struct rk_saved_ring *ring = &saved->rings[index];
     struct rk_reader in = ring->records;
     struct rk_window window;
+    bool ends_turn = false;
     int status = rk_access_open(link, index, &window);
     if (!status && ring->has_params && !link->mailbox.bytes)
         status = rk_link_add_mailbox(link);
@@ -105,8 +113,11 @@ static int restore_ring(const struct restoring *restoring, const struct rk_saved
                 record.kind == RK_SAVED_REFUSAL ||
                 (record.kind == RK_SAVED_NOTICE && (record.flags & RK_SAVED_ANSWER) &&
                  rk_is_failure_code(record.length, true));
+        ends_turn |= record.flags & RK_SAVED_TURN;
         rk_access_append(&window, &record);
     }
+    if (ends_turn && !link->spec.to && link->spec.from->spreader.pick != RK_PICK_IN_ORDER)
+        rk_receiver_read_ahead(link->handle, index);
     if (!status)
         status = rk_access_publish(
             &window, ring, rk_image_has_ended(restoring->snapshot, saved, index / link->consumers));
@@ -155,19 +166,24 @@ static int restore_end(const struct restoring *restoring, uint32_t number)
     return flags & RK_SAVED_STOPPED ? rk_actor_stop(actor) : 0;
 }
 
-static int restore(rk_runtime *runtime, struct restoring *restoring)
+static int restore(rk_runtime *runtime, const rk_snapshot *original, struct restoring *restoring)
 {
-    const rk_snapshot *snapshot = restoring->snapshot;
+    const rk_snapshot *snapshot = restoring->snapshot = &restoring->adapted.snapshot;
     rk_actor *const *actors = restoring->match.actors;
     if (runtime->started || runtime->restored)
         return rk_fail(-EBUSY, "rk_restore() comes once, and before rk_start()");
-    int status = rk_match(runtime, snapshot, &restoring->match);
-    struct rk_link *const *links = restoring->match.links;
+    int status = rk_match_actors(runtime, original, &restoring->match);
     if (!status)
-        status = rk_files_check(runtime, snapshot, &restoring->match);
+        status = rk_adapt(original, &restoring->match, &restoring->adapted);
+    if (!status)
+        status = rk_match_rest(runtime, snapshot, &restoring->match);
+    if (status)
+        return status;
+    struct rk_link *const *links = restoring->match.links;
+    status = rk_files_check(runtime, snapshot, &restoring->match);
     for (uint32_t at = 0; !status && at < snapshot->actor_count; at++)
         status = actors[at] ? prepare_shards(restoring, at) : 0;
-    /* After a failover more can wait for an actor than its rings' capacity. */
+    /* After a failover or with fewer shards, more can wait than the rings' capacity. */
     for (uint32_t at = 0; !status && at < snapshot->link_count; at++)
         status =
             links[at] ? rk_access_make_room(links[at], rk_image_depth(&snapshot->links[at])) : 0;
@@ -187,30 +203,39 @@ static int restore(rk_runtime *runtime, struct restoring *restoring)
 
 static void free_restoring(struct restoring *restoring)
 {
-    for (uint32_t number = 0; number < restoring->snapshot->actor_count; number++) {
+    for (uint32_t number = 0; number < RK_MAX_ACTORS; number++) {
         struct rk_table *tables = restoring->tables[number];
         for (uint32_t at = 0; tables && at < restoring->snapshot->actors[number].shard_count; at++)
             free(tables[at].index);
         free(tables);
     }
+    rk_adapted_free(&restoring->adapted);
     free(restoring->match.links);
     free(restoring);
 }
 
-int rk_restore(rk_runtime *runtime, const rk_snapshot *snapshot)
+int rk_restore_runtime(rk_runtime *runtime, const rk_snapshot *snapshot)
 {
-    if (!snapshot)
-        return rk_fail(-EINVAL, "the snapshot is NULL");
     struct restoring *restoring = calloc(1, sizeof *restoring);
     if (!restoring)
         return rk_fail(-ENOMEM, "out of memory for a snapshot");
-    restoring->snapshot = snapshot;
     restoring->shift = clock_shift(snapshot);
     int status = rk_change_everything(runtime);
     if (!status) {
-        status = restore(runtime, restoring);
+        status = restore(runtime, snapshot, restoring);
         rk_change_end(runtime);
     }
     free_restoring(restoring);
     return status;
+}
+
+int rk_restore(rk_runtime *runtime, const rk_snapshot *snapshot)
+{
+    int status = snapshot ? rk_graph_check(runtime) : rk_fail(-EINVAL, "the snapshot is NULL");
+    if (!status && runtime->setup.opts.snapshot_dir)
+        return rk_fail(-EBUSY,
+                       "a runtime with a snapshot_dir restores itself; to start from another "
+                       "snapshot, copy it to %.300s/" RK_SNAPSHOT_FILE,
+                       runtime->setup.opts.snapshot_dir);
+    return status ? status : rk_restore_runtime(runtime, snapshot);
 }

@@ -6,74 +6,11 @@
 #include "engine/table_layout.h"
 #include "graph/shard_memory.h"
 
-enum { CHUNK_BYTES = 1 << 20 };
-
 static const uint32_t sweeps[] = { [RK_SAVED_RUNNING] = RK_SWEEP_NONE,
                                    [RK_SAVED_TICKING] = RK_SWEEP_TICK,
                                    [RK_SAVED_EVICTING] = RK_SWEEP_EVICT,
                                    [RK_SAVED_FINISHING] = RK_SWEEP_END,
                                    [RK_SAVED_ENDED] = RK_SWEEP_NONE };
-
-/* A host copy, to free(); NULL if `status` is, or becomes, an error. */
-static void *fetch(struct rk_engine *engine, const void *native, size_t bytes, int *status)
-{
-    void *copy = *status ? NULL : calloc(RK_MAX(bytes, 1), 1);
-    if (!*status && !copy)
-        *status = rk_fail(-ENOMEM, "out of memory for a snapshot");
-    if (copy && bytes && (*status = engine->ops->download(engine, copy, native, bytes))) {
-        free(copy);
-        return NULL;
-    }
-    return copy;
-}
-
-static int save_stacks(struct rk_engine *engine, const struct rk_table *table,
-                       struct rk_writer *out)
-{
-    int status = 0;
-    uint32_t *freed = fetch(engine, table->free_rows, table->freed * sizeof *freed, &status);
-    uint32_t *listed = fetch(engine, table->free_rows + table->capacity - table->listed,
-                             table->listed * sizeof *listed, &status);
-    for (uint32_t at = 0; freed && at < table->freed; at++)
-        rk_put(out, freed[at], 4);
-    for (uint32_t at = table->listed; listed && at-- > 0;)
-        rk_put(out, listed[at], 4);
-    free(freed);
-    free(listed);
-    return status;
-}
-
-static struct rk_saved_row row_at(const struct rk_table *table, uint32_t index, bool has_stamps)
-{
-    const struct rk_row *row = rk_table_row(table, index);
-    if (rk_row_is_live(row))
-        return (struct rk_saved_row){ has_stamps ? RK_SAVED_STAMPED : RK_SAVED_LIVE, row->key,
-                                      rk_row_time(row), rk_table_state(table, index),
-                                      has_stamps ? *rk_row_stamp(table, index) : 0 };
-    return (struct rk_saved_row){ .kind = row->touched == RK_ROW_FREE ? RK_SAVED_FREE
-                                                                      : RK_SAVED_FORGOTTEN,
-                                  .key = row->key };
-}
-
-/* By chunks, so that a large table is not in host memory twice. */
-static int save_rows(struct rk_engine *engine, const struct rk_shard_view *view,
-                     struct rk_writer *out)
-{
-    const struct rk_table *table = &view->table;
-    struct rk_table chunk = *table;
-    uint32_t most = (uint32_t)RK_MAX(CHUNK_BYTES / table->row_size, 1);
-    int status = 0;
-    for (uint32_t first = 0; !status && first < table->used; first += most) {
-        uint32_t count = RK_MIN(most, table->used - first);
-        chunk.rows = fetch(engine, rk_table_row(table, first), count * table->row_size, &status);
-        for (uint32_t at = 0; chunk.rows && at < count; at++) {
-            struct rk_saved_row row = row_at(&chunk, at, rk_shard_evicts(view));
-            rk_image_put_row(out, &row, table->state_size);
-        }
-        free(chunk.rows);
-    }
-    return status;
-}
 
 static bool has_halted_at_error(const struct rk_shard_view *view)
 {
@@ -90,7 +27,8 @@ static struct rk_shard_view as_restarted(struct rk_shard_view view)
     return view;
 }
 
-int rk_shard_save(const rk_actor *actor, const struct rk_shard *shard, struct rk_writer *out)
+int rk_shard_save(const rk_actor *actor, const struct rk_shard *shard, struct rk_tables *tables,
+                  struct rk_writer *out)
 {
     if (has_halted_at_error(&shard->view) && actor->on_error == RK_ERROR_STOP)
         return rk_fail(-EIO, "no snapshot can be taken, as a handler of actor '%s' has failed",
@@ -113,20 +51,12 @@ int rk_shard_save(const rk_actor *actor, const struct rk_shard *shard, struct rk
     rk_put(out, has_rows_left ? view->sweep_end : 0, 4);
     rk_put(out, view->evictions, 4);
 
-    int status = 0;
-    void *params = fetch(actor->engine, view->params, view->params_size, &status);
-    if (!params)
-        return status;
-    rk_put_bytes(out, params, view->params_size);
-    free(params);
+    int status = rk_tables_save_bytes(actor->engine, view->params, view->params_size, out);
     rk_put(out, table->capacity, 4);
     rk_put(out, table->used, 4);
     rk_put(out, table->freed, 4);
     rk_put(out, table->listed, 4);
-    if (!table->used)
-        return 0;
-    status = save_stacks(actor->engine, table, out);
-    return status ? status : save_rows(actor->engine, view, out);
+    return status || !table->used ? status : rk_tables_save(tables, actor->engine, shard, out);
 }
 
 static int rebuild_rows(const rk_actor *actor, uint32_t index, const struct rk_saved_shard *saved,

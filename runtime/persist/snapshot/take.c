@@ -11,6 +11,7 @@
 struct taking {
     struct rk_writer out;
     uint32_t link_count;
+    struct rk_tables tables;
     struct rk_cut cut;
 };
 
@@ -41,7 +42,7 @@ static uint64_t dropped_outside(const rk_actor *actor)
     return actor->stopped ? offered - RK_MIN(handled, offered) : dropped;
 }
 
-static int save_actor(const rk_actor *actor, struct rk_writer *out)
+static int save_actor(const rk_actor *actor, struct rk_tables *tables, struct rk_writer *out)
 {
     const struct rk_type *type = actor->type;
     if (*actor->cause)
@@ -55,6 +56,7 @@ static int save_actor(const rk_actor *actor, struct rk_writer *out)
                (actor->tick_ns != RK_FOREVER ? RK_SAVED_TIMED : 0) |
                (actor->ending ? RK_SAVED_ENDING : 0) | (actor->stopped ? RK_SAVED_STOPPED : 0) |
                (has_backlogs ? RK_SAVED_BACKLOGS : 0) |
+               (actor->awaits_readers ? RK_SAVED_AWAITS_READERS : 0) |
                (actor->is_held_open ? RK_SAVED_HELD_OPEN : 0) |
                (actor->is_held_open && actor->feeds_ever ? RK_SAVED_HAD_OWN_FEEDS : 0),
            4);
@@ -67,7 +69,7 @@ static int save_actor(const rk_actor *actor, struct rk_writer *out)
     rk_put(out, dropped_outside(actor), 8);
     int status = 0;
     for (uint32_t at = 0; !status && at < actor->spreader.shards; at++) {
-        status = rk_shard_save(actor, &actor->shards[at], out);
+        status = rk_shard_save(actor, &actor->shards[at], tables, out);
         if (has_backlogs)
             rk_backlogs_save(&actor->shards[at], out);
     }
@@ -95,6 +97,8 @@ static size_t put_link_head(struct taking *taking, const struct rk_link_spec *sp
     rk_put(out, file.flags, 4);
     rk_put(out, file.checksum, 4);
     rk_put(out, file.offset, 8);
+    if (file.flags & RK_FILE_IS_COMPLETE)
+        rk_put(out, file.head_checksum, 4);
     return messages_at;
 }
 
@@ -232,14 +236,12 @@ static int save_runtime(struct taking *taking, rk_runtime *runtime)
     rk_put(out, (uint64_t)rk_real_ns(), 8);
     rk_put(out, runtime->actor_count, 4);
     for (uint32_t id = 0; !status && id < runtime->actor_count; id++)
-        status = save_actor(runtime->actors[id], out);
+        status = save_actor(runtime->actors[id], &taking->tables, out);
     size_t link_count_at = out->size;
     rk_put(out, 0, 4);
     if (!status)
         status = save_links(taking, runtime);
     patch(out, link_count_at, taking->link_count, 4);
-    if (!status && out->out_of_memory)
-        return rk_fail(-ENOMEM, "out of memory for a snapshot of more than %zu bytes", out->size);
     return status;
 }
 
@@ -248,11 +250,22 @@ static int take(rk_runtime *runtime, struct taking *taking, rk_snapshot *snapsho
     int status = rk_change_everything(runtime);
     if (status)
         return status;
+    const struct rk_patience interrupts = runtime->change.patience;
+    taking->tables = rk_tables_begin(runtime);
     status = save_runtime(taking, runtime);
     if (!status)
         status = rk_files_keep_sinks(runtime, snapshot);
-    runtime->has_snapshot |= !status;
+    if (!status && !taking->out.out_of_memory)
+        status = rk_tables_freeze(&taking->tables, &taking->out);
+    runtime->has_snapshot |= !status && !taking->out.out_of_memory;
     rk_change_end(runtime);
+    if (!status)
+        status = rk_tables_put_in(&taking->tables, &taking->out, runtime->setup.opts.deadline_ns,
+                                  interrupts);
+    rk_tables_end(&taking->tables);
+    if (!status && taking->out.out_of_memory)
+        status = rk_fail(-ENOMEM, "out of memory for a snapshot of more than %zu bytes",
+                         taking->out.size);
     snapshot->body = snapshot->storage = taking->out.bytes;
     snapshot->body_size = taking->out.size;
     snapshot->version = RK_SNAPSHOT_VERSION;

@@ -1,0 +1,252 @@
+/* Dealing a saved link's records out to the rings between other shards.
+ *
+ * A record goes to the consuming shard of its key. Which producing shard would have made it is not
+ * known, as a handler may change the key. So all that a resharded actor had queued is read before
+ * anything that it makes later. For readers that are actors, it waits until they have taken all of
+ * that. A receiver reads each ring up to a record that is marked as ending a turn, and then the
+ * rest; see rk_receiver_read_ahead(). */
+#include "persist/snapshot/adapt.h"
+
+struct requeuing {
+    struct rk_adapted *adapted;
+    const rk_actor *from, *to; /* NULL unless that end was resharded */
+    const struct rk_saved_link *old;
+    struct rk_saved_link *link;
+    struct rk_writer *writers; /* one for each new ring */
+    size_t *last_at;           /* where each one's last record starts */
+};
+
+/* What is left of an old ring. */
+struct cursor {
+    struct rk_reader in;
+    uint32_t left; /* without the end of the stream */
+    uint32_t controls;
+};
+
+static struct cursor cursor_of(const struct rk_saved_ring *ring)
+{
+    struct cursor cursor = { ring->records, ring->count - ring->has_end };
+    struct rk_reader ahead = cursor.in;
+    for (uint32_t left = cursor.left; left; left--)
+        cursor.controls += rk_image_get_record(&ahead).kind > RK_SAVED_END;
+    return cursor;
+}
+
+static uint32_t ring_count(const struct rk_saved_link *link)
+{
+    return link->producers * link->consumers;
+}
+
+static bool is_ordered(const rk_snapshot *snapshot, uint32_t actor)
+{
+    return actor != RK_SAVED_NONE && snapshot->actors[actor].spread == RK_SPREAD_ORDERED;
+}
+
+/* Such a record only passes the turn of an ordered stream on. */
+static bool is_only_turn(const struct rk_saved_record *record)
+{
+    return record->kind == RK_SAVED_NOTICE && !(record->flags & RK_SAVED_ANSWER);
+}
+
+/* Turns are worked out anew, which takes a link in which no message waits for its turn. */
+static int check_ordered(const struct requeuing *requeuing)
+{
+    const struct rk_saved_link *old = requeuing->old;
+    for (uint32_t at = 0; at < ring_count(old); at++)
+        for (struct cursor cursor = cursor_of(&old->rings[at]); cursor.left; cursor.left--) {
+            const struct rk_saved_record record = rk_image_get_record(&cursor.in);
+            if (!requeuing->from || !is_only_turn(&record))
+                return rk_reshard_refuse(requeuing->from ? requeuing->from : requeuing->to,
+                                         "messages of an ordered stream were on their way");
+        }
+    return 0;
+}
+
+/* A receiver can put the records of one earlier set of shards first, but not those of two. */
+static bool has_two_generations(const struct rk_saved_link *old)
+{
+    bool has_earlier = false, has_later = false;
+    for (uint32_t at = 0; at < ring_count(old); at++) {
+        bool is_marked = true;
+        for (struct cursor cursor = cursor_of(&old->rings[at]); cursor.left; cursor.left--)
+            has_earlier |= is_marked = rk_image_get_record(&cursor.in).flags & RK_SAVED_TURN;
+        has_later |= !is_marked;
+    }
+    return has_earlier && has_later;
+}
+
+static int check_link(const struct requeuing *requeuing)
+{
+    const rk_snapshot *then = requeuing->adapted->original, *now = &requeuing->adapted->snapshot;
+    const struct rk_saved_link *old = requeuing->old;
+    const rk_actor *actor = requeuing->to ? requeuing->to : requeuing->from;
+    for (uint32_t at = 0; at < ring_count(old); at++)
+        if (old->rings[at].first_is_taken && (requeuing->from || rk_heeds_ticks(actor)))
+            return rk_reshard_refuse(actor, "a tick or the end had reached only some of the keys");
+    if (is_ordered(then, old->from) || is_ordered(now, old->from) || is_ordered(then, old->to) ||
+        is_ordered(now, old->to))
+        return check_ordered(requeuing);
+    return has_two_generations(old)
+               ? rk_reshard_refuse(actor,
+                                   "outputs from before its last change of shards were unread")
+               : 0;
+}
+
+static void append(const struct requeuing *requeuing, uint32_t producer, uint32_t consumer,
+                   struct rk_saved_record record)
+{
+    const uint32_t at = producer * requeuing->link->consumers + consumer;
+    struct rk_saved_ring *ring = &requeuing->link->rings[at];
+    record.flags &= ~(uint32_t)RK_SAVED_TURN;
+    requeuing->last_at[at] = requeuing->writers[at].size;
+    rk_image_put_record(&requeuing->writers[at], &record);
+    ring->count++;
+    ring->has_end |= record.kind == RK_SAVED_END;
+    ring->has_params |= record.kind == RK_SAVED_PARAMS;
+}
+
+static uint32_t pick_consumer(const struct requeuing *requeuing, uint32_t old, uint64_t key)
+{
+    const rk_actor *to = requeuing->to;
+    return to && rk_spread_of(to) < RK_SPREAD_EVENLY ? rk_pick_shard(to->spreader, key, 0)
+                                                     : old % requeuing->link->consumers;
+}
+
+/* Moves the records before the next tick or params, and returns that one, if there is one. */
+static struct rk_saved_record move_until_control(const struct requeuing *requeuing,
+                                                 uint32_t producer, uint32_t old_consumer,
+                                                 struct cursor *cursor)
+{
+    struct rk_saved_record record = { 0 };
+    while (cursor->left && record.kind < RK_SAVED_END) {
+        record = rk_image_get_record(&cursor->in);
+        cursor->left--;
+        if (record.kind < RK_SAVED_END && !is_only_turn(&record))
+            append(requeuing, producer, pick_consumer(requeuing, old_consumer, record.key), record);
+    }
+    cursor->controls -= record.kind > RK_SAVED_END;
+    return record;
+}
+
+/* Each ring of a sender gets each control, so the last ones that wait in them are the same, and the
+ * rings are merged from one control to the next. A control that some shards have taken and others
+ * have not would reach some keys twice. */
+static int move_records_of(const struct requeuing *requeuing, uint32_t old_producer)
+{
+    const struct rk_saved_link *old = requeuing->old;
+    const uint32_t producer = old_producer % requeuing->link->producers;
+    struct cursor cursors[RK_MAX_SHARDS];
+    uint32_t most = 0;
+    for (uint32_t at = 0; at < old->consumers; at++) {
+        cursors[at] = cursor_of(&old->rings[old_producer * old->consumers + at]);
+        most = RK_MAX(most, cursors[at].controls);
+    }
+    for (uint32_t to_come = most + 1; to_come-- > 0;) {
+        struct rk_saved_record control = { 0 };
+        uint32_t behind = 0;
+        for (uint32_t at = 0; at < old->consumers; at++)
+            if (cursors[at].controls == to_come) {
+                control = move_until_control(requeuing, producer, at, &cursors[at]);
+                behind++;
+            }
+        if (behind < old->consumers &&
+            (control.kind == RK_SAVED_PARAMS || rk_heeds_ticks(requeuing->to)))
+            return rk_reshard_refuse(requeuing->to,
+                                     "a tick or new params had reached only some of its shards");
+        for (uint32_t at = 0; to_come && at < requeuing->link->consumers; at++) {
+            if (control.kind == RK_SAVED_PARAMS && requeuing->link->rings[at].has_params)
+                return rk_fail(-EBADMSG, "the snapshot has two changes of params in one link");
+            append(requeuing, producer, at, control);
+        }
+    }
+    return 0;
+}
+
+static void put_old_outputs_first(const struct requeuing *requeuing)
+{
+    const struct rk_saved_link *link = requeuing->link;
+    if (!requeuing->from || link->producers == 1 || rk_image_is_empty(link))
+        return;
+    if (link->to != RK_SAVED_NONE)
+        requeuing->adapted->snapshot.actors[link->from].flags |= RK_SAVED_AWAITS_READERS;
+    for (uint32_t at = 0; link->to == RK_SAVED_NONE && at < link->producers; at++)
+        if (link->rings[at].count && !requeuing->writers[at].out_of_memory)
+            rk_image_add_flags(requeuing->writers[at].bytes + requeuing->last_at[at],
+                               RK_SAVED_TURN);
+}
+
+/* Whether a ring that this one takes the place of had anything left, if only its end. */
+static bool was_unfinished(const struct requeuing *requeuing, uint32_t producer, uint32_t consumer)
+{
+    const struct rk_saved_link *old = requeuing->old;
+    for (uint32_t at = 0; at < ring_count(old); at++)
+        if (old->rings[at].count && (requeuing->from || at / old->consumers == producer) &&
+            (requeuing->to || at % old->consumers == consumer))
+            return true;
+    return false;
+}
+
+static void finish_rings(const struct requeuing *requeuing)
+{
+    const struct rk_saved_link *old = requeuing->old, *link = requeuing->link;
+    for (uint32_t at = 0; at < ring_count(link); at++) {
+        const uint32_t producer = at / link->consumers, consumer = at % link->consumers;
+        if (rk_image_has_ended(&requeuing->adapted->snapshot, link, producer) &&
+            was_unfinished(requeuing, producer, consumer))
+            append(requeuing, producer, consumer, (struct rk_saved_record){ RK_SAVED_END });
+        link->rings[at].ordinal =
+            old->rings[(size_t)(producer % old->producers) * old->consumers].ordinal;
+        link->rings[at].records = rk_reader_of(&requeuing->writers[at]);
+    }
+}
+
+/* The shard of an ordered actor that gets the next message from its one open feed. */
+static uint32_t next_turn(const struct requeuing *requeuing)
+{
+    const rk_snapshot *then = requeuing->adapted->original;
+    uint64_t ordinal = 0;
+    for (const struct rk_saved_link *feed = then->links; feed < then->links + then->link_count;
+         feed++)
+        if (feed->to == requeuing->old->from && !feed->closed)
+            ordinal = feed->from == RK_SAVED_NONE ? feed->messages : feed->rings->ordinal;
+    return rk_pick_shard(requeuing->from->spreader, 0, ordinal);
+}
+
+static int set_turns(const struct requeuing *requeuing)
+{
+    const rk_snapshot *now = &requeuing->adapted->snapshot;
+    struct rk_saved_link *link = requeuing->link;
+    uint8_t *turns = rk_adapted_allocate(requeuing->adapted, link->consumers, 4);
+    uint32_t turn = RK_SAVED_NONE;
+    if (is_ordered(now, link->from) && !requeuing->from)
+        turn = rk_image_number(requeuing->old->turns, 0); /* as they have all caught up */
+    else if (is_ordered(now, link->from) && !rk_image_has_ended(now, link, 0))
+        turn = next_turn(requeuing);
+    for (size_t at = 0; turns && at < link->consumers; at++)
+        rk_encode(turns + 4 * at, turn, 4);
+    link->turns = turns;
+    return turns ? 0 : -ENOMEM;
+}
+
+int rk_requeue(struct rk_adapted *adapted, const rk_actor *from, const rk_actor *to,
+               struct rk_saved_link *link)
+{
+    const struct rk_saved_link old = *link;
+    struct requeuing requeuing = { adapted, from, to, &old, link };
+    int status = check_link(&requeuing);
+    if (status)
+        return status;
+    link->producers = from ? from->spreader.shards : old.producers;
+    link->consumers = to ? to->spreader.shards : old.consumers;
+    link->rings = rk_adapted_allocate(adapted, ring_count(link), sizeof *link->rings);
+    requeuing.writers = rk_adapted_allocate(adapted, ring_count(link), sizeof *requeuing.writers);
+    requeuing.last_at = rk_adapted_allocate(adapted, ring_count(link), sizeof *requeuing.last_at);
+    if (!link->rings || !requeuing.writers || !requeuing.last_at)
+        return -ENOMEM;
+    for (uint32_t at = 0; !status && at < old.producers; at++)
+        status = move_records_of(&requeuing, at);
+    put_old_outputs_first(&requeuing);
+    finish_rings(&requeuing);
+    const int kept = rk_adapted_keep(adapted, requeuing.writers, ring_count(link));
+    return kept ? kept : status ? status : set_turns(&requeuing);
+}
