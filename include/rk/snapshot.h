@@ -53,12 +53,14 @@ RK_API int rk_snapshot_load(const char *path, rk_snapshot **snapshot);
  * when the same actors, connections, senders and receivers are there and no thread is using them.
  * An actor may have other shards. Sources and sinks of files go on from their positions in the
  * snapshot. These change nothing, and neither does a migration's own error:
- *   -EPROTOTYPE  an actor has another type or size of message; or another state version or size of
- *                state or params, and no migration
- *   -EINVAL      the graph differs, a table is too small, or an actor's old shards were at points
- * of its stream that new ones cannot go on from -ESTALE      a source's or a sink's file no longer
- * fits its position -EBUSY       it is too late, or the runtime has a snapshot_dir -EBADMSG     the
- * snapshot contradicts itself After any other error, close the runtime. */
+ *   -EPROTOTYPE  an actor has another type or size of message; or, without a migration, another
+ *                state version or size of state or params
+ *   -EINVAL      the graph differs, a table is too small, or other shards cannot go on from where
+ *                an actor's old ones were
+ *   -ESTALE      a source's or a sink's file no longer fits its position
+ *   -EBUSY       it is too late, or the runtime has a snapshot_dir
+ *   -EBADMSG     the snapshot contradicts itself
+ * After any other error, close the runtime. */
 RK_API int rk_restore(rk_runtime *runtime, const rk_snapshot *snapshot);
 
 /* Fills `state`, which is zeroed, from a key's `old` state of another `version`. Both are aligned.

@@ -53,7 +53,8 @@ enum {
      * fails or the connection ends, with a back-off. */
     RK_SOURCE_RECONNECT = 256,
     /* The end of its input is not the end of the stream, so no end handler runs. After a restore it
-     * may be given the next file. */
+     * may be given the next file. With such a source, nothing is added to the graph after
+     * rk_start(). */
     RK_SOURCE_NO_END = 512
 };
 

@@ -13,7 +13,8 @@ enum {
     /* The source has read all of it without ending the stream, or the sink has ended well. So a
      * later run may go on in another file. */
     RK_FILE_IS_COMPLETE = 16,
-    RK_FILE_FLAGS = 31
+    RK_FILE_HAS_HEAD = 32, /* a source that is complete, or is at offset 0 */
+    RK_FILE_FLAGS = 63
 };
 
 /* Zeroed for anything but a file. */
@@ -23,7 +24,8 @@ struct rk_file_position {
      * none, and it is of the file's inode number and time of birth. */
     uint32_t checksum;
     uint64_t offset;
-    uint32_t head_checksum; /* if it is complete: of the first of those bytes alone */
+    /* Of its first bytes alone, up to RK_FILE_CHECKED_BYTES. They tell one file from the next. */
+    uint32_t head_size, head_checksum;
 };
 
 enum { RK_FILE_CHECKED_BYTES = 4096 };

@@ -27,7 +27,8 @@ fork_and_send(int fd, const struct iovec *parts, size_t count)
         return child;
     long done = fd ? syscall(SYS_close_range, 0L, fd - 1L, 0L) : 0;
     done = done ? done : syscall(SYS_close_range, fd + 1L, (long)UINT32_MAX, 0L);
-    done = done ? done : syscall(SYS_prctl, (long)PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L);
+    /* Only for a pipe that another child of the program has kept open. */
+    (void)syscall(SYS_prctl, (long)PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L);
     for (const struct iovec *part = parts; done >= 0 && part < parts + count; part++)
         for (size_t sent = 0; done >= 0 && sent < part->iov_len; sent += (size_t)done)
             done =

@@ -100,30 +100,60 @@ void rk_losses_announce(rk_actor *actor)
     rk_graph_event(actor->runtime, RK_EVENT_LOSS, actor, "%s", text);
 }
 
-/* Adds what the program does not know of the actor, which then counts as told. Dead letters and
- * completions may report the same failures, so only the larger of those counts is subtracted. */
+/* What the program does not know of the actor. Dead letters and completions may report the same
+ * failures, so only the larger of those counts is subtracted. */
+static struct rk_loss_counts count_untold(const rk_actor *actor, struct rk_loss_report report,
+                                          struct rk_loss_counts all, uint64_t heard)
+{
+    const struct rk_loss_counts *told = &actor->losses->told;
+    uint64_t known = RK_MAX(RK_MAX(told->failures, actor->losses->dead_letters), heard);
+    return (struct rk_loss_counts){ RK_MIN(rk_less(all.failures, known), report.unseen),
+                                    all.datagrams - told->datagrams,
+                                    rk_less(all.hooks, told->hooks), all.outputs - told->outputs,
+                                    all.records - told->records };
+}
+
+/* False if there is nothing to tell. */
+static bool add_untold(const rk_actor *actor, struct rk_loss_counts news, uint32_t code,
+                       struct rk_untold *untold)
+{
+    if (are_ignored(actor) || !total_of(news))
+        return false;
+    if (!untold->count) {
+        describe(actor, news, code, untold->first);
+        untold->first_count = total_of(news);
+    }
+    untold->count += total_of(news);
+    return true;
+}
+
+/* Adds what the program does not know of the actor, which then counts as told. */
 static void take_untold(rk_actor *actor, struct rk_untold *untold)
 {
-    struct rk_losses *losses = actor->losses;
     struct rk_loss_report report = rk_losses_read_report(actor);
-    struct rk_loss_counts all = count_all(actor, report), *told = &losses->told;
-    uint64_t heard = rk_returned_count_heard(losses);
-    uint64_t known = RK_MAX(RK_MAX(told->failures, losses->dead_letters), heard);
-    struct rk_loss_counts news = { RK_MIN(rk_less(all.failures, known), report.unseen),
-                                   all.datagrams - told->datagrams, rk_less(all.hooks, told->hooks),
-                                   all.outputs - told->outputs, all.records - told->records };
+    struct rk_loss_counts all = count_all(actor, report), *told = &actor->losses->told;
+    uint64_t heard = rk_returned_count_heard(actor->losses);
+    struct rk_loss_counts news = count_untold(actor, report, all, heard);
     *told = (struct rk_loss_counts){ RK_MAX(all.failures, told->failures), all.datagrams,
                                      RK_MAX(all.hooks, told->hooks), all.outputs, all.records };
     if (heard < all.failures)
         rk_returned_settle(actor, all.failures - heard);
-    if (are_ignored(actor) || !total_of(news))
-        return;
-    rk_losses_announce(actor);
-    if (!untold->count) {
-        describe(actor, news, report.code, untold->first);
-        untold->first_count = total_of(news);
+    if (add_untold(actor, news, report.code, untold))
+        rk_losses_announce(actor);
+}
+
+struct rk_untold rk_losses_peek(rk_runtime *runtime)
+{
+    struct rk_untold untold = *runtime->untold;
+    rk_returned_assign_all(runtime);
+    for (uint32_t id = 0; id < runtime->actor_count; id++) {
+        const rk_actor *actor = runtime->actors[id];
+        const struct rk_loss_report report = rk_losses_read_report(actor);
+        const struct rk_loss_counts news = count_untold(actor, report, count_all(actor, report),
+                                                        rk_returned_count_heard(actor->losses));
+        (void)add_untold(actor, news, report.code, &untold); /* `untold` shows it */
     }
-    untold->count += total_of(news);
+    return untold;
 }
 
 void rk_losses_hand_over(rk_actor *actor)

@@ -58,6 +58,9 @@ static inline uint64_t rk_less(uint64_t count, uint64_t part)
 
 /* The rest needs the lock. */
 
+/* What a close would report now. It stays untold. */
+struct rk_untold rk_losses_peek(rk_runtime *runtime);
+
 struct rk_loss_report rk_losses_read_report(const rk_actor *actor);
 
 /* -ENOMSG if there are unreported losses in the actors whose indices are set in `among`. NULL

@@ -112,9 +112,13 @@ uint64_t rk_actor_count_settled(const rk_actor *actor)
 
 int rk_graph_check_may_grow(const rk_runtime *runtime)
 {
-    if (!runtime->setup.opts.snapshot_dir || !(runtime->started || runtime->restored))
+    const bool has_folder = runtime->setup.opts.snapshot_dir;
+    if (has_folder ? !runtime->started && !runtime->restored
+                   : !runtime->started || !runtime->has_endless_source)
         return 0;
-    return rk_fail(-EBUSY,
-                   "a runtime with a snapshot_dir needs all its actors, connections, senders, "
-                   "receivers, sources and sinks before rk_start()");
+    return rk_fail(
+        -EBUSY,
+        "a runtime with %s needs all its actors, connections, senders, receivers, sources "
+        "and sinks before rk_start()",
+        has_folder ? "a snapshot_dir" : "RK_SOURCE_NO_END");
 }

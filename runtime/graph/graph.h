@@ -82,6 +82,8 @@ struct rk_runtime {
     struct rk_engines engines;
     bool is_forced_to_host; /* by the environment, whatever actors ask for */
     bool restored;
+    bool follows_kill; /* the last run in its snapshot folder did not get through rk_close() */
+    bool has_endless_source;             /* one with RK_SOURCE_NO_END */
     bool has_snapshot;                   /* it was restored from one, or one was taken of it */
     char snapshot_trouble[RK_TEXT_SIZE]; /* why its folder's snapshot is out of date, or "" */
     rk_runtime_stats about;              /* the parts that never change */
@@ -144,7 +146,8 @@ void rk_graph_unlock(rk_runtime *runtime);
 void rk_graph_unlock_unchanged(rk_runtime *runtime); /* for a caller that has only read */
 
 /* With the lock, before anything is added to the graph. The next run must have the same graph at
- * its start as the snapshots in a folder have. */
+ * its start as the snapshots in a folder have. And a new feed could not know whether the sinks
+ * behind a source with RK_SOURCE_NO_END have been ended. */
 int rk_graph_check_may_grow(const rk_runtime *runtime);
 
 /* For a call with a timeout. It ends at any interrupt, past or to come. */

@@ -13,6 +13,9 @@
 #include "base/disk.h"
 #include "io/stream.h"
 
+/* The flags of a saved position that do not hold once the stream goes on from it. */
+enum { OF_ONE_MOMENT = RK_FILE_HAS_CHECKSUM | RK_FILE_IS_COMPLETE | RK_FILE_HAS_HEAD };
+
 /* A forked child that kept the descriptor would hold the lock after its parent had died. */
 static void close_descriptor(void *context)
 {
@@ -113,6 +116,7 @@ int rk_file_open(struct rk_stream *stream, const struct rk_address *address)
         return 0;
     const struct rk_disk_alias alias = rk_disk_alias_of(endpoint->fd);
     const char *path = endpoint->is_given ? alias.path : address->name;
+    file->is_read = !endpoint->writes;
     int status = open_own(file, path, endpoint->writes);
     if (status)
         return status;
@@ -194,15 +198,31 @@ static bool find_checksum(const struct rk_stream_file *file, uint64_t offset, ui
     return true;
 }
 
-static bool find_head_checksum(const struct rk_stream_file *file, uint64_t offset,
-                               uint32_t *checksum)
+static bool find_head_checksum(const struct rk_stream_file *file, uint32_t size, uint32_t *checksum)
 {
     char bytes[RK_FILE_CHECKED_BYTES];
-    const size_t size = RK_MIN(offset, sizeof bytes);
-    if (file->fd < 0 || rk_disk_read(file->fd, bytes, size, 0))
+    if (size > sizeof bytes || rk_disk_read(file->fd, bytes, size, 0))
         return false;
     *checksum = rk_checksum(0, bytes, size);
     return true;
+}
+
+static void add_head(const struct rk_stream_file *file, struct rk_file_position *position)
+{
+    uint64_t size = position->offset;
+    if (!(position->flags & RK_FILE_IS_COMPLETE) && (size || size_of(file->fd, &size)))
+        return;
+    position->head_size = (uint32_t)RK_MIN(size, RK_FILE_CHECKED_BYTES);
+    if (find_head_checksum(file, position->head_size, &position->head_checksum))
+        position->flags |= RK_FILE_HAS_HEAD;
+}
+
+static bool has_other_head(const struct rk_stream_file *file, struct rk_file_position saved)
+{
+    uint32_t head;
+    return (saved.flags & RK_FILE_HAS_HEAD) && file->fd >= 0 &&
+           (find_head_checksum(file, saved.head_size, &head) ? head != saved.head_checksum
+                                                             : errno == ENODATA);
 }
 
 uint32_t rk_file_read_position(const struct rk_stream_file *file, struct rk_file_position *position)
@@ -225,9 +245,8 @@ int rk_file_confirm_position(const struct rk_stream_file *file, uint32_t steps,
         return -EAGAIN;
     if (find_checksum(file, position->offset, &position->checksum))
         position->flags |= RK_FILE_HAS_CHECKSUM;
-    if (position->flags &
-        RK_FILE_IS_COMPLETE) /* a sink's goes unused, and its file may be unreadable */
-        (void)find_head_checksum(file, position->offset, &position->head_checksum);
+    if (file->is_read && file->fd >= 0)
+        add_head(file, position);
     return 0;
 }
 
@@ -322,11 +341,18 @@ static bool resumes(const struct rk_stream *stream)
 int rk_file_check_restore(const struct rk_stream *stream, struct rk_file_position saved,
                           uint64_t messages)
 {
+    const rk_runtime *runtime = stream->actor->runtime;
+    /* Offset 0 fits any file. But the killed run may have got far past its snapshot in another. */
+    if (runtime->follows_kill && resumes(stream) && has_other_head(&stream->file, saved))
+        return rk_fail(-ESTALE,
+                       "source %s is not the file that the last run was killed in; finish that one "
+                       "first, or remove %.200s/running to do without it",
+                       stream->name, runtime->setup.opts.snapshot_dir);
     bool checks = resumes(stream) && !is_left_to_program(&stream->endpoint, saved);
     int status = checks ? fit(stream, messages, &saved) : 0;
     const char *remedy =
         status != -ESTALE ? ""
-        : stream->actor->runtime->setup.opts.snapshot_dir
+        : runtime->setup.opts.snapshot_dir
             ? "; give it the file of the last run, or remove the snapshot folder to start afresh"
             : "; if it is meant to be another file, set RK_STREAM_NO_RESUME";
     return status ? rk_fail(status, "%s %s cannot go on from the snapshot: %s%s", stream->ops->kind,
@@ -337,14 +363,10 @@ int rk_file_check_restore(const struct rk_stream *stream, struct rk_file_positio
 bool rk_file_is_next(const struct rk_stream *stream, struct rk_file_position saved)
 {
     uint64_t size;
-    uint32_t head;
-    if (!resumes(stream) || !(saved.flags & RK_FILE_IS_COMPLETE) ||
-        size_of(stream->endpoint.fd, &size))
+    if (!resumes(stream) || !(saved.flags & RK_FILE_IS_COMPLETE))
         return false;
-    if (stream->endpoint.writes)
-        return !size;
-    return size < RK_MIN(saved.offset, RK_FILE_CHECKED_BYTES) ||
-           (find_head_checksum(&stream->file, saved.offset, &head) && head != saved.head_checksum);
+    return stream->endpoint.writes ? !size_of(stream->endpoint.fd, &size) && !size
+                                   : has_other_head(&stream->file, saved);
 }
 
 bool rk_file_has_more(const struct rk_stream *source, struct rk_file_position saved)
@@ -384,7 +406,7 @@ int rk_file_start(struct rk_stream *stream)
         status = rk_fail_errno("cannot cut it to %" PRIu64 " bytes", position.offset);
     if (!status && goes_on && lseek(endpoint->fd, (off_t)position.offset, SEEK_SET) < 0)
         status = rk_fail_errno("cannot seek in it");
-    position.flags &= ~(uint32_t)(RK_FILE_HAS_CHECKSUM | RK_FILE_IS_COMPLETE);
+    position.flags &= ~(uint32_t)OF_ONE_MOMENT;
     if (!status)
         set_position(file, position);
     return status;
@@ -396,7 +418,7 @@ void rk_file_restore(struct rk_stream *stream, struct rk_file_position saved, ui
     file->is_restored = true;
     file->saved = saved;
     file->saved_messages = messages;
-    saved.flags &= ~(uint32_t)(RK_FILE_HAS_CHECKSUM | RK_FILE_IS_COMPLETE);
+    saved.flags &= ~(uint32_t)OF_ONE_MOMENT;
     if (resumes(stream)) /* for a snapshot that is taken before the start */
         set_position(file, saved);
 }

@@ -14,6 +14,7 @@ struct rk_stream_file {
     /* A descriptor of our own, for reading, or -1. It outlasts the endpoint's, as a snapshot may be
      * taken after the stream has ended. A sink's holds the lock. */
     int fd;
+    bool is_read; /* by a source */
     struct rk_fork_hook fork_hook;
     char *synced_path; /* absolute, if its folder is to be synced */
 

@@ -36,9 +36,11 @@ static const char *other_format(struct line line)
 {
     const unsigned char *start = (const unsigned char *)line.text;
     const unsigned signature = line.length < 2 ? 0 : (unsigned)start[0] << 8 | start[1];
-    return signature == 0xfffe || signature == 0xfeff ? "UTF-16 or UTF-32; convert it to UTF-8"
-           : signature == 0x1f8b                      ? "compressed by gzip; unpack it"
-                                                      : NULL;
+    const bool has_one_zero = signature && (signature < 0x100 || signature % 0x100 == 0);
+    return signature == 0xfffe || signature == 0xfeff || has_one_zero
+               ? "UTF-16 or UTF-32; convert it to UTF-8"
+           : signature == 0x1f8b ? "compressed by gzip; unpack it"
+                                 : NULL;
 }
 
 static bool is_message(const struct rk_framer *framer, struct line line)

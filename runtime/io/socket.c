@@ -73,6 +73,19 @@ static int await_answer(const struct opening *opening, struct pollfd *watched)
     return 0;
 }
 
+/* With nobody listening on a local port, TCP may pick that very port for its own end, and connect
+ * to itself. That becomes errno. */
+static bool is_own_peer(int fd, const struct addrinfo *peer)
+{
+    struct sockaddr_storage own = { 0 };
+    socklen_t size = sizeof own;
+    if (peer->ai_protocol != IPPROTO_TCP || getsockname(fd, (struct sockaddr *)&own, &size) ||
+        size != peer->ai_addrlen || memcmp(&own, peer->ai_addr, size) != 0)
+        return false;
+    errno = ECONNREFUSED;
+    return true;
+}
+
 static int connect_to(const struct opening *opening, const struct addrinfo *peer)
 {
     const int fd = opening->endpoint->fd;
@@ -83,7 +96,7 @@ static int connect_to(const struct opening *opening, const struct addrinfo *peer
                      : rk_fail_errno("cannot connect to %.300s", opening->address->name);
     for (struct pollfd watched = { fd, POLLOUT }; !status && !watched.revents;)
         status = await_answer(opening, &watched);
-    if (!status && has_error(fd))
+    if (!status && (has_error(fd) || is_own_peer(fd, peer)))
         return rk_fail_errno("cannot connect to %.300s", opening->address->name);
     return status;
 }

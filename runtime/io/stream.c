@@ -20,6 +20,28 @@ enum { MOST_SLOTS = 1 << 14, FEWEST_SLOTS = 8, RING_BYTES = 1 << 20, PIPE_RETRY_
 /* How long a thread gets to notice RK_ABANDON. */
 #define LAST_CHANCE_NS RK_SECOND
 
+static int check_may_open(const struct rk_stream *stream)
+{
+    rk_runtime *runtime = stream->actor->runtime;
+    if ((stream->flags & RK_STREAM_NO_RESUME) && runtime->setup.opts.snapshot_dir)
+        return rk_fail(-EINVAL, "RK_STREAM_NO_RESUME does not go with a snapshot_dir, as a crash "
+                                "would then repeat or lose messages; see RK_SOURCE_NO_END");
+    int status = rk_graph_lock(runtime);
+    if (status)
+        return status;
+    status = (stream->flags & RK_SOURCE_NO_END) && runtime->started
+                 ? rk_fail(-EBUSY, "a source with RK_SOURCE_NO_END is opened before rk_start()")
+                 : rk_graph_check_may_grow(runtime);
+    rk_graph_unlock_unchanged(runtime);
+    return status;
+}
+
+/* Whether a later run is to go on from where it stops. */
+static bool is_resumable(const struct rk_stream *stream)
+{
+    return (stream->flags & RK_SOURCE_NO_END) || stream->actor->runtime->setup.opts.snapshot_dir;
+}
+
 int rk_stream_open(struct rk_stream *stream, rk_actor *handle, const struct rk_address *address,
                    uint32_t port, int64_t spin_ns)
 {
@@ -31,14 +53,7 @@ int rk_stream_open(struct rk_stream *stream, rk_actor *handle, const struct rk_a
     const rk_actor *actor = stream->actor;
     const struct rk_value_type *ports = endpoint->writes ? actor->type->out : actor->type->in;
     stream->generation = actor->runtime->generation;
-    if ((stream->flags & RK_STREAM_NO_RESUME) && actor->runtime->setup.opts.snapshot_dir)
-        return rk_fail(-EINVAL, "RK_STREAM_NO_RESUME does not go with a snapshot_dir, as a crash "
-                                "would then repeat or lose messages; see RK_SOURCE_NO_END");
-    if (!(status = rk_graph_lock(actor->runtime))) { /* before a file is made, or a peer called */
-        status = rk_graph_check_may_grow(actor->runtime);
-        rk_graph_unlock_unchanged(actor->runtime);
-    }
-    if (status)
+    if ((status = check_may_open(stream))) /* before a file is made, or a peer called */
         return status;
     if (port >= RK_MAX_PORTS || !ports[port].name || !ports[port].size)
         return rk_fail(-EINVAL, "actor '%s' has no %s port %u", actor->name,
@@ -106,12 +121,22 @@ static void describe_failure(struct rk_stream *stream)
              counts->bytes);
 }
 
+/* A stream that is to be resumed needs its position from the restore, which may be still to come.
+ * So before the start it heeds no stop and no interrupt, but only its closing. */
+static int check_before_start(const struct rk_stream *stream)
+{
+    if (!is_resumable(stream))
+        return rk_stream_check(stream, RK_FINISH);
+    const enum rk_order closing = stream->endpoint.writes ? RK_FINISH : RK_ABANDON;
+    return rk_load_relaxed(&stream->order) >= closing ? RK_OBEYED : 0; /* only compared */
+}
+
 /* Until then the program may still connect actors or restore a snapshot. */
 static int await_start(struct rk_stream *stream)
 {
     rk_runtime *runtime = stream->actor->runtime;
     for (;;) {
-        int ordered = rk_stream_check(stream, RK_FINISH);
+        int ordered = check_before_start(stream);
         pthread_mutex_lock(&runtime->lock);
         bool started = runtime->started;
         pthread_mutex_unlock(&runtime->lock);
@@ -161,11 +186,9 @@ static bool is_kept_for_snapshots(const struct rk_stream *stream)
  */
 static bool is_suspending(const struct rk_stream *stream, int result)
 {
-    const bool was_stopped = result == RK_OBEYED || result == -ECANCELED;
-    if (stream->flags & RK_SOURCE_NO_END)
-        return was_stopped || !result;
-    return was_stopped && !stream->endpoint.writes &&
-           stream->actor->runtime->setup.opts.snapshot_dir;
+    return !stream->endpoint.writes && is_resumable(stream) &&
+           (result == RK_OBEYED || result == -ECANCELED ||
+            (!result && (stream->flags & RK_SOURCE_NO_END)));
 }
 
 static void *work(void *argument)
@@ -177,7 +200,7 @@ static void *work(void *argument)
     if (!stream->handle)
         return NULL;
     int status = await_start(stream);
-    const bool is_started = !status || status == -ECANCELED;
+    const bool is_started = !status;
     if (!status)
         status = rk_file_start(stream);
     if (!status) {
@@ -243,6 +266,11 @@ int rk_stream_start(struct rk_stream *stream, const void *opts)
     int status = rk_handle_make_fd(stream->actor, fd);
     if (!status && (status = start_thread_and_open_handle(stream, opts)))
         (void)close(*fd); /* an eventfd has nothing to lose */
+    if (!status && (stream->flags & RK_SOURCE_NO_END)) {
+        pthread_mutex_lock(&stream->actor->runtime->lock);
+        stream->actor->runtime->has_endless_source = true;
+        pthread_mutex_unlock(&stream->actor->runtime->lock);
+    }
     return status;
 }
 

@@ -168,7 +168,7 @@ void rk_streams_end_sources(rk_runtime *runtime, struct rk_patience patience)
     rk_streams_stop_sources(runtime, patience);
 }
 
-int rk_streams_close(rk_runtime *runtime, struct rk_patience patience, bool *stuck)
+void rk_streams_finish_sinks(rk_runtime *runtime, struct rk_patience patience)
 {
     struct rk_streams *streams = runtime->streams;
     for (struct rk_stream *stream = streams->first; stream; stream = stream->next)
@@ -176,6 +176,12 @@ int rk_streams_close(rk_runtime *runtime, struct rk_patience patience, bool *stu
     for (struct rk_stream *stream = streams->first; stream; stream = stream->next)
         if (!rk_stream_await_end(stream, patience))
             rk_stream_order(stream, RK_ABANDON);
+}
+
+int rk_streams_close(rk_runtime *runtime, struct rk_patience patience, bool *stuck)
+{
+    struct rk_streams *streams = runtime->streams;
+    rk_streams_finish_sinks(runtime, patience);
     for (struct rk_stream *stream = streams->first; stream; stream = stream->next)
         if (!rk_stream_end(stream, patience)) {
             *stuck = true;

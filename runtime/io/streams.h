@@ -22,8 +22,10 @@ struct rk_streams {
 /* For rk_start(). */
 void rk_streams_start(rk_runtime *runtime);
 
-/* For the last snapshot of a folder: ends the sources, and leaves all else as it is. */
+/* For the last snapshot of a folder: these end the sources, and the sinks once they have written
+ * what waits for them. Their handles stay. */
 void rk_streams_stop_sources(rk_runtime *runtime, struct rk_patience patience);
+void rk_streams_finish_sinks(rk_runtime *runtime, struct rk_patience patience);
 
 /* The steps of rk_close(), without the graph's lock. The first ends the sources. The second, once
  * the actors have settled, lets the sinks write the rest, and frees both kinds. It returns an error

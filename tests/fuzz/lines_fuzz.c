@@ -33,7 +33,7 @@ static bool take_line(const struct rk_framer *framer, struct text *input, struct
         *line = (struct text){ line->bytes + 3, line->size - 3 };
     if (line->size > framer->stride || line->size < framer->min_length ||
         starts_with(*line, "\xff\xfe") || starts_with(*line, "\xfe\xff") ||
-        starts_with(*line, "\x1f\x8b"))
+        starts_with(*line, "\x1f\x8b") || (line->size >= 2 && !line->bytes[0] != !line->bytes[1]))
         return false;
     *input = (struct text){ end + 1, input->size - size };
     return true;

@@ -64,6 +64,8 @@ TEST_IN_FOLDER(lines, of_another_kind_are_refused_after_those_before)
     MUST_EQUAL(copy_lines(TEXT("one\rtwo\r"), "CR alone"), -EBADMSG);
     MUST_EQUAL(copy_lines(TEXT("one\r" LONGEST "\r" LONGEST "\r"), "CR alone"), -EBADMSG);
     MUST_EQUAL(copy_lines(TEXT("\xff\xfeo\0\n\0"), "UTF-16"), -EBADMSG);
+    MUST_EQUAL(copy_lines(TEXT("o\0\n\0"), "UTF-16"), -EBADMSG);
+    MUST_EQUAL(copy_lines(TEXT("\0o\0\n"), "UTF-16"), -EBADMSG);
     MUST_EQUAL(copy_lines(TEXT("\x1f\x8b\x08\0\n"), "gzip"), -EBADMSG);
     expect_file("out", "", 0);
 }

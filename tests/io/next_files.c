@@ -88,22 +88,96 @@ TEST_IN_FOLDER(next_files, are_not_the_last_one_with_a_correction)
     expect_refusal("in", "out", "has been changed");
 }
 
-TEST_IN_FOLDER(next_files, can_follow_in_one_runtime_without_a_folder)
+TEST_IN_FOLDER(next_files, are_for_the_next_runtime_and_not_for_this_one)
 {
-    const rk_source_opts opts = { .framing = RK_FRAME_LINES, .flags = RK_SOURCE_NO_END };
+    const rk_source_opts *opts =
+        RK_OPTS(rk_source_opts, .framing = RK_FRAME_LINES, .flags = RK_SOURCE_NO_END);
     write_file("in", TEXT("a\nb\n"));
-    struct line line = open_line("tally");
-    rk_sink *sink = open_sink(line.actor, "out", (rk_sink_opts){ 0 });
-    rk_sender *sender = open_sender(line.actor, NULL);
-    for (int day = 0; day < 2; day++) {
-        rk_source *source = open_source(line.actor, "in", opts);
-        MUST(rk_source_wait(source, PATIENCE));
-        MUST(rk_source_close(source));
-    }
+    rk_runtime *runtime = open_runtime(&io_actors, NULL);
+    rk_actor *actor = spawn_actor(runtime, "echo", NULL);
+    rk_sink *sink = open_sink(actor, "out", (rk_sink_opts){ .framing = RK_FRAME_LINES });
+    rk_sender *sender = open_sender(actor, NULL);
+    rk_source *source = open_source(actor, "in", *opts);
+    MUST(rk_start(runtime));
+    MUST(rk_source_wait(source, PATIENCE));
+    MUST(rk_source_close(source));
+    MUST_FAIL(rk_source_open(actor, "in", opts, &source), -EBUSY, "before rk_start()");
+    MUST_FAIL(rk_source_open(actor, "in", NULL, &source), -EBUSY, "before rk_start()");
     MUST_EQUAL(rk_sink_wait(sink, 20 * MILLISECOND), -ETIMEDOUT); /* the sender may send more */
     MUST(rk_sender_close(sender));
-    WAIT_UNTIL(rk_streams_wait(line.runtime, 0) == 0);
-    MUST_EQUAL(actor_stats(line.actor).block.messages_processed, 4);
-    MUST(rk_close(line.runtime));
-    expect_file("out", "", 0);
+    WAIT_UNTIL(rk_streams_wait(runtime, 0) == 0);
+    expect_file("out", "a\nb\n", 4);
+    MUST(rk_close(runtime));
+}
+
+TEST_IN_FOLDER(next_files, are_not_lost_or_doubled_by_a_stop_or_an_interrupt_before_the_start)
+{
+    write_file("monday", TEXT("a\nb\n"));
+    complete_run("tally", "monday", "out", RK_SOURCE_NO_END);
+    for (int interrupts = 0; interrupts < 2; interrupts++) {
+        struct run run = open_run("tally", "monday", "out", RK_SOURCE_NO_END);
+        if (interrupts)
+            rk_interrupt(run.line.runtime);
+        else
+            rk_source_stop(run.source);
+        sleep_ns(20 * MILLISECOND); /* for its thread to hear of it */
+        MUST(rk_start(run.line.runtime));
+        MUST_EQUAL(rk_streams_wait(run.line.runtime, PATIENCE), interrupts ? -ECANCELED : 0);
+        MUST(rk_close(run.line.runtime));
+    }
+    complete_run("tally", "monday", "out", 0);
+    expect_file("out", &(uint64_t){ 2 }, sizeof(uint64_t));
+}
+
+TEST_IN_FOLDER(next_files, find_all_outputs_written_by_a_close_that_did_not_wait_for_them)
+{
+    const char *const days[][2] = { { "a\nb\n", "monday" }, { "c\n", "tuesday" } };
+    for (size_t day = 0; day < COUNT_OF(days); day++) {
+        write_file("in", (bytes){ (char *)days[day][0], strlen(days[day][0]) });
+        struct run run = open_run("echo", "in", days[day][1], RK_SOURCE_NO_END);
+        MUST(rk_start(run.line.runtime));
+        MUST(rk_source_wait(run.source, PATIENCE));
+        MUST(rk_close(run.line.runtime));
+        expect_file(days[day][1], days[day][0], strlen(days[day][0]));
+    }
+}
+
+/* Leaves the folder as a kill at this moment would. */
+static void close_as_if_killed(rk_runtime *runtime)
+{
+    MUST_CALL(link("state/" RK_SNAPSHOT_FILE, "snapshot"));
+    MUST_CALL(link("state/running", "running"));
+    (void)rk_close(runtime); /* a killed process hears nothing */
+    MUST_CALL(rename("snapshot", "state/" RK_SNAPSHOT_FILE));
+    MUST_CALL(rename("running", "state/running"));
+}
+
+TEST_IN_FOLDER(next_files, wait_until_the_one_that_a_run_was_killed_in_is_done)
+{
+    write_file("monday", TEXT("a\n"));
+    write_file("tuesday", TEXT("b\n"));
+    write_file("wednesday", TEXT("c\n"));
+    complete_run("echo", "monday", "out", RK_SOURCE_NO_END);
+    struct run run = open_run("echo", "tuesday", "out", RK_SOURCE_NO_END);
+    MUST(rk_start(run.line.runtime));
+    MUST(rk_streams_wait(run.line.runtime, PATIENCE));
+    close_as_if_killed(run.line.runtime);
+    expect_refusal("wednesday", "out", "not the file that the last run was killed in");
+    complete_run("echo", "tuesday", "out", RK_SOURCE_NO_END);
+    complete_run("echo", "wednesday", "out", RK_SOURCE_NO_END);
+    expect_file("out", "a\nb\nc\n", 6);
+}
+
+TEST_IN_FOLDER(next_files, tell_once_of_a_failure_that_a_killed_run_could_not)
+{
+    write_file("in", TEXT("a\n\nb\n"));
+    struct run run = open_run("fussy", "in", "out", RK_SOURCE_NO_END);
+    MUST(rk_start(run.line.runtime));
+    MUST(rk_source_wait(run.source, PATIENCE));
+    MUST(rk_sink_close(run.sink)); /* which saves a snapshot */
+    close_as_if_killed(run.line.runtime);
+    run = open_run("fussy", "in", "out", RK_SOURCE_NO_END);
+    MUST(rk_start(run.line.runtime));
+    MUST_FAIL(rk_close(run.line.runtime), -ENOMSG, "1 message failed");
+    complete_run("fussy", "in", "out", RK_SOURCE_NO_END);
 }

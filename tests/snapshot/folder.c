@@ -131,6 +131,16 @@ Test(folder, refuses_what_the_next_run_could_not_go_on_from)
     MUST(rk_close(rig.runtime));
 }
 
+Test(folder, refuses_a_send_before_the_start_in_the_first_run_too)
+{
+    struct rig rig =
+        open_rig(&ledger_module, "ledger",
+                 &(struct rig_opts){ .runtime.snapshot_dir = "state", .unstarted = true });
+    MUST(rk_send(rig.sender, 0, NULL, 0, 0));
+    MUST_FAIL(rk_start(rig.runtime), -EBUSY, "rk_start() comes first");
+    MUST_EQUAL(rk_close(rig.runtime), -ENOMSG);
+}
+
 Test(folder, with_a_damaged_snapshot_is_left_as_it_is)
 {
     MUST(rk_close(open_ledger(0).runtime));
@@ -218,6 +228,25 @@ Test(folder, goes_on_after_a_source_was_stopped_but_not_without_its_output)
     free(out.bytes);
     complete_copy();
     complete_copy(); /* which has nothing left to do */
+}
+
+/* Nothing could take back what a pipe has got. The receiver holds most of the input up. */
+Test(folder, writes_nothing_after_the_last_snapshot_of_a_close)
+{
+    struct copier copier = start_copier(0);
+    rk_snapshot *snapshot;
+    rk_snapshot_link_info link = { .size = sizeof link };
+    entry got;
+    receive(copier.rig.receiver, &got, sizeof got);
+    MUST(rk_close(copier.rig.runtime));
+    struct file out = read_file("out");
+    MUST(rk_snapshot_load(SAVED, &snapshot));
+    for (size_t at = 0; !*link.from || link.offset < 0; at++)
+        MUST(rk_snapshot_link(snapshot, at, &link));
+    MUST_EQUAL(out.size, link.offset);
+    rk_snapshot_free(snapshot);
+    free(out.bytes);
+    complete_copy();
 }
 
 Test(folder, goes_on_after_a_failed_source_has_been_mended)

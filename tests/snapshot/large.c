@@ -2,7 +2,10 @@
 #include <pthread.h>
 #include <seccomp.h>
 #include <signal.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "snapshot/kit.h"
 
@@ -104,9 +107,29 @@ static void expect_one_moment(void)
     free(states);
 }
 
+static bool has_had_child(void)
+{
+    struct rusage usage;
+    cr_assert(!getrusage(RUSAGE_CHILDREN, &usage));
+    return usage.ru_maxrss;
+}
+
+/* Emulators and older kernels lack one of the two calls. */
+static bool system_can_freeze(void)
+{
+    if (syscall(SYS_close_range, (long)UINT32_MAX, (long)UINT32_MAX, 0L))
+        return false;
+    const long child = syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L);
+    if (!child)
+        syscall(SYS_exit_group, 0L);
+    return child > 0 && waitpid((pid_t)child, NULL, __WALL) == child;
+}
+
 Test(large, tables_are_saved_as_of_one_moment_and_leave_no_child_behind)
 {
     expect_one_moment();
+    const bool was_frozen = has_had_child();
+    cr_assert(was_frozen || !system_can_freeze());
 }
 
 Test(large, so_they_are_in_a_sandbox_that_lacks_a_call)
@@ -119,4 +142,5 @@ Test(large, so_they_are_in_a_sandbox_that_lacks_a_call)
     if (status)
         cr_skip_test("this kernel takes no seccomp filter");
     expect_one_moment();
+    cr_assert(!has_had_child());
 }

@@ -1,4 +1,6 @@
 /* Snapshots that are restored into other shards. */
+#include <poll.h>
+
 #include "snapshot/kit.h"
 #include "snapshot/mixer.h"
 
@@ -7,6 +9,7 @@ TestSuite(reshard, .init = enter_scratch_folder, .fini = leave_scratch_folder);
 struct chain {
     uint64_t random;
     rk_runtime *runtime;
+    rk_actor *actors[MIXERS];
     rk_sender *sender;
     rk_receiver *receivers[MIXERS];
     bool ended[MIXERS];
@@ -16,7 +19,7 @@ struct chain {
 
 static void build(struct chain *chain, uint64_t shape)
 {
-    rk_actor *actors[MIXERS];
+    rk_actor **actors = chain->actors;
     chain->runtime = open_runtime(&mixer_module, NULL);
     MUST(mixer_chain(chain->runtime, shape, 5, actors));
     chain->sender = open_sender(actors[0], &(rk_sender_opts){ .capacity = 9 });
@@ -55,9 +58,21 @@ static void read_some(struct chain *chain, uint32_t stage, uint64_t bursts)
     chain->ended[stage] |= status == -ENODATA;
 }
 
+/* Just after a start, when actors may still wait for their readers. A process can lose its GPU only
+ * once, so that is left to a test of its own. */
+static void move_one(struct chain *chain)
+{
+    rk_actor *actor = chain->actors[random_below(&chain->random, MIXERS)];
+    if (backend_under_test() == RK_BACKEND_CUDA)
+        MUST(rk_move(actor, actor_stats(actor).backend == RK_BACKEND_CUDA ? RK_BACKEND_SIMD
+                                                                          : RK_BACKEND_CUDA));
+}
+
 static void run_for_a_while(struct chain *chain, bool sends)
 {
     MUST(rk_start(chain->runtime));
+    if (random_below(&chain->random, 2))
+        move_one(chain);
     for (uint64_t rounds = random_below(&chain->random, 12); rounds; rounds--) {
         send_some(chain, sends ? random_below(&chain->random, 40) : 0);
         sleep_ns((backend_under_test() == RK_BACKEND_CUDA ? 5000 : 500) * MICROSECOND);
@@ -108,6 +123,16 @@ static bool has_read_all(struct chain *chain)
     return has_ended;
 }
 
+static void finish_chain(struct chain *chain, uint64_t seed)
+{
+    MUST(rk_start(chain->runtime));
+    WAIT_UNTIL(has_read_all(chain));
+    MUST(rk_close(chain->runtime));
+    reference_end(&chain->reference);
+    cr_assert_arr_eq(&chain->got, &chain->reference.mixed, sizeof chain->got, "seed %llu differs",
+                     (unsigned long long)seed);
+}
+
 Test(reshard, at_random_points_gives_what_one_message_after_another_does)
 {
     enum { RESTARTS = 8, AFTER_THE_END = 2 };
@@ -126,14 +151,44 @@ Test(reshard, at_random_points_gives_what_one_message_after_another_does)
                 MUST(rk_sender_close(chain.sender));
             with_queues += restart(&chain, &shape);
         }
-        MUST(rk_start(chain.runtime));
-        WAIT_UNTIL(has_read_all(&chain));
-        MUST(rk_close(chain.runtime));
-        reference_end(&chain.reference);
-        cr_assert_arr_eq(&chain.got, &chain.reference.mixed, sizeof chain.got, "seed %llu differs",
-                         (unsigned long long)seed);
+        finish_chain(&chain, seed);
     }
     cr_assert(with_queues >= seeds / 2, "only %llu", (unsigned long long)with_queues);
+}
+
+static void send_until_full(struct chain *chain)
+{
+    for (uint64_t value = 1;
+         !rk_send(chain->sender, value % 3, &value, sizeof value, 200 * MILLISECOND); value++)
+        reference_send(&chain->reference, value % 3, value);
+}
+
+Test(reshard, keeps_the_order_if_the_gpu_is_lost_while_old_outputs_wait)
+{
+    struct chain chain = { 0 };
+    rk_snapshot *snapshot;
+    if (backend_under_test() != RK_BACKEND_CUDA)
+        cr_skip_test("this needs the simulated GPU");
+    build(&chain, 0);
+    MUST(rk_start(chain.runtime));
+    for (int round = 0; round < 3; round++) { /* the last stage's receiver holds all back */
+        send_until_full(&chain);
+        read_some(&chain, 0, UINT64_MAX);
+        read_some(&chain, 1, round < 2 ? UINT64_MAX : 0);
+    }
+    MUST(rk_snapshot_take(chain.runtime, &snapshot));
+    MUST(rk_close(chain.runtime));
+    build(&chain, 0x020203);
+    MUST(rk_restore(chain.runtime, snapshot));
+    rk_snapshot_free(snapshot);
+    MUST(rk_start(chain.runtime));
+    read_some(&chain, MIXERS - 1, 1);
+    send_until_full(&chain);
+    SIMULATOR(gpusim_arm_fault)(GPUSIM_ECC, 2000);
+    MUST(rk_sender_close(chain.sender));
+    WAIT_UNTIL((read_some(&chain, MIXERS - 1, 1), read_some(&chain, 1, 1),
+                runtime_stats(chain.runtime).state == RK_DEGRADED));
+    finish_chain(&chain, 0);
 }
 
 /* Closes the rig's runtime, and goes on in one with other options. */
@@ -224,13 +279,61 @@ Test(reshard, an_ordered_stream_goes_on_in_the_middle_of_a_turn)
     finish_rig(&rig);
 }
 
-Test(reshard, keeps_outputs_that_wait_for_a_first_reader)
+Test(reshard, another_spread_keeps_each_keys_order_also_without_state)
 {
-    enum { COUNT = 30 };
+    enum { COUNT = 16 };
+    struct rig rig = open_rig(&ledger_module, "relay", &(struct rig_opts){ .actor.shards = 2 });
+    uint64_t seen[COUNT] = { 0 };
+    for (uint64_t round = 0; round < 4; round++) {
+        if (round == 3)
+            rig = reopen(rig, "relay",
+                         (struct rig_opts){ .actor = { .shards = 2, .spread = RK_SPREAD_MODULO } });
+        for (uint64_t key = 0; key < COUNT; key++)
+            MUST(rk_send(rig.sender, key, &(entry){ round }, sizeof(entry), PATIENCE));
+        MUST(rk_drain(rig.actor, PATIENCE));
+    }
+    for (int left = 4 * COUNT; left; left--) {
+        entry got;
+        const uint64_t key = receive(rig.receiver, &got, sizeof got).key;
+        MUST_EQUAL(got.value, seen[key]++);
+    }
+    finish_rig(&rig);
+}
+
+Test(reshard, a_receivers_ring_grows_and_its_descriptor_tells_of_the_outputs)
+{
+    enum { COUNT = 50 };
+    struct rig rig = open_rig(&ledger_module, "relay", &(struct rig_opts){ .actor.shards = 2 });
+    rk_snapshot *snapshot;
+    entry got;
+    for (uint64_t key = 0; key < COUNT; key++)
+        send_at(rig.sender, key, 1);
+    MUST(rk_drain(rig.actor, PATIENCE));
+    MUST(rk_snapshot_take(rig.runtime, &snapshot));
+    MUST(rk_close(rig.runtime));
+    rig = open_rig(&ledger_module, "relay",
+                   &(struct rig_opts){ .receiver.capacity = 3, .unstarted = true });
+    struct pollfd watched = { .events = POLLIN };
+    MUST(rk_receiver_fd(rig.receiver, &watched.fd));
+    MUST_EQUAL(rk_recv(rig.receiver, &got, sizeof got, NULL, 0), -EAGAIN);
+    MUST(rk_restore(rig.runtime, snapshot));
+    rk_snapshot_free(snapshot);
+    MUST(rk_start(rig.runtime));
+    MUST_EQUAL(poll(&watched, 1, PATIENCE / MILLISECOND), 1);
+    for (int left = COUNT; left; left--)
+        receive(rig.receiver, &got, sizeof got);
+    finish_rig(&rig);
+}
+
+/* There are more of them than one shard's backlog holds. */
+static void expect_backlog_kept(rk_spread spread)
+{
+    enum { COUNT = 1200 };
     rk_snapshot *snapshot = NULL;
-    for (uint32_t shards = 2; shards <= 3; shards++) {
+    for (uint32_t shards = 4; shards <= 5; shards++) {
         struct rig rig = { open_runtime(&ledger_module, NULL) };
-        rig.actor = spawn_actor(rig.runtime, "relay", &(rk_actor_opts){ .shards = shards });
+        rig.actor = spawn_actor(rig.runtime, "relay",
+                                &(rk_actor_opts){ .shards = shards, .spread = spread });
         rig.sender = open_sender(rig.actor, NULL);
         MUST(snapshot ? rk_restore(rig.runtime, snapshot) : 0);
         MUST(rk_start(rig.runtime));
@@ -242,16 +345,22 @@ Test(reshard, keeps_outputs_that_wait_for_a_first_reader)
             MUST(rk_close(rig.runtime));
             continue;
         }
-        uint64_t seen[COUNT] = { 0 };
+        uint8_t seen[COUNT] = { 0 };
         rig.receiver = open_receiver(rig.actor, NULL);
         for (int left = 2 * COUNT; left; left--) {
             entry got;
             const uint64_t key = receive(rig.receiver, &got, sizeof got).key;
-            MUST_EQUAL(got.value, 2 + seen[key]++);
+            cr_assert(spread == RK_SPREAD_EVENLY || got.value == 4u + seen[key]++);
         }
         finish_rig(&rig);
     }
     rk_snapshot_free(snapshot);
+}
+
+Test(reshard, keeps_outputs_that_wait_for_a_first_reader)
+{
+    expect_backlog_kept(RK_SPREAD_HASH);
+    expect_backlog_kept(RK_SPREAD_EVENLY);
 }
 
 static void expect_refusal(struct rig rig, const char *type, struct rig_opts opts,
@@ -302,6 +411,14 @@ Test(reshard, refuses_what_would_reach_some_keys_twice)
     MUST(rk_sender_close(rig.sender));
     WAIT_UNTIL(count_unread(rig.runtime) == 4);
     expect_refusal(rig, "ledger", (struct rig_opts){ 0 }, "the end of the stream");
+
+    rig = open_rig(&ledger_module, "relay", NULL);
+    for (uint32_t shards = 1; shards <= 2; shards++) {
+        rig = reopen(rig, "relay", (struct rig_opts){ .actor.shards = shards });
+        send_at(rig.sender, 0, 1);
+        MUST(rk_drain(rig.actor, PATIENCE));
+    }
+    expect_refusal(rig, "relay", (struct rig_opts){ .actor.shards = 3 }, "last change of shards");
 
     struct rig_opts ordered = { .actor = { .shards = 2, .spread = RK_SPREAD_ORDERED } };
     rig = open_rig(&ledger_module, "relay", &ordered);

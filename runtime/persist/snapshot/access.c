@@ -300,6 +300,7 @@ int rk_access_make_room(struct rk_link *link, uint32_t capacity)
         return status;
     link->spec.capacity = capacity;
     rk_actor_rebind_links(rk_link_actor(&spec));
+    rk_waiter_wake(&link->waiter); /* its handle may have armed a notifier of the old rings */
     return 0;
 }
 

@@ -39,12 +39,11 @@ void rk_adapted_free(struct rk_adapted *adapted)
     free(adapted->owned.bytes);
 }
 
-/* Without state or an order to keep, any shard may have any queued message. */
+/* An even spread promises no order, so there any shard may have any queued message. */
 static bool has_other_shards(const rk_actor *actor, const struct rk_saved_actor *saved)
 {
-    const bool spread_matters = !actor->type->stateless ||
-                                rk_spread_of(actor) == RK_SPREAD_ORDERED ||
-                                saved->spread == RK_SPREAD_ORDERED;
+    const bool spread_matters =
+        rk_spread_of(actor) != RK_SPREAD_EVENLY || saved->spread == RK_SPREAD_ORDERED;
     return actor->spreader.shards != saved->shard_count ||
            (spread_matters &&
             (rk_spread_of(actor) != saved->spread || rk_run_length_of(actor) != saved->run_length));

@@ -37,6 +37,19 @@ int rk_reshard(struct rk_adapted *adapted, const rk_actor *actor, struct rk_save
 /* Says why the actor's old shards cannot be merged or split, and what to do about it. */
 int rk_reshard_refuse(const rk_actor *actor, const char *why);
 
+/* The shard that takes over from an `old` one what is not tied to a key. */
+static inline uint32_t rk_heir_of(uint32_t old, uint32_t shards)
+{
+    return shards > 1 ? old % shards : 0;
+}
+
+/* The actor's shard for a record that an `old` shard had. */
+static inline uint32_t rk_new_shard_of(const rk_actor *actor, uint32_t old, uint64_t key)
+{
+    return rk_spread_of(actor) < RK_SPREAD_EVENLY ? rk_pick_shard(actor->spreader, key, 0)
+                                                  : rk_heir_of(old, actor->spreader.shards);
+}
+
 /* Whether a tick does more than set the time. */
 static inline bool rk_heeds_ticks(const rk_actor *actor)
 {

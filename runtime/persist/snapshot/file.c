@@ -173,7 +173,7 @@ static int replace(const char *path, const struct stat *old, const rk_snapshot *
 
 /* After a power cut, outputs that the snapshot counts as written would otherwise be nowhere. A file
  * may have no name any more, and then no folder. */
-static int sync_sinks(const rk_snapshot *snapshot, const char *path)
+int rk_snapshot_sync_sinks(const rk_snapshot *snapshot, const char *path)
 {
     for (size_t at = 0; at < snapshot->sink_count; at++) {
         const struct rk_disk_alias alias = rk_disk_alias_of(snapshot->sink_fds[at]);
@@ -198,7 +198,7 @@ int rk_snapshot_save(const rk_snapshot *snapshot, const char *path, const void *
     if (exists && !S_ISREG(old.st_mode))
         return rk_fail(-EINVAL, "cannot save a snapshot over '%.300s', which is not a regular file",
                        path);
-    int status = sync_sinks(snapshot, path);
+    int status = rk_snapshot_sync_sinks(snapshot, path);
     return status ? status : replace(path, exists ? &old : NULL, snapshot, note, note_size);
 }
 

@@ -27,7 +27,7 @@ int rk_folder_open(rk_runtime *runtime);
 /* For rk_start(): restores the runtime, saves it, and starts the thread that goes on doing so. */
 int rk_folder_start(rk_runtime *runtime);
 
-/* The first step of rk_close(): stops the sources, and saves the last snapshot. */
+/* The first step of rk_close(): ends the sources and the sinks, and saves the last snapshot. */
 void rk_folder_finish(rk_runtime *runtime);
 
 /* The error of that snapshot, if it had one. */

@@ -53,17 +53,32 @@ static bool is_unused(const rk_actor *actor)
     return !actor->stopped;
 }
 
+int rk_match_check_unused(const rk_runtime *runtime)
+{
+    for (uint32_t id = 0; id < runtime->actor_count; id++)
+        if (!is_unused(runtime->actors[id]))
+            return rk_fail(
+                -EBUSY,
+                "actor '%s' was sent something or stopped, or a sender of it was closed; "
+                "%s comes first",
+                runtime->actors[id]->name,
+                runtime->setup.opts.snapshot_dir ? "with a snapshot_dir, rk_start()"
+                                                 : "rk_restore()");
+    return 0;
+}
+
+static const char *how_to_add(const rk_actor *actor)
+{
+    return actor->runtime->setup.opts.snapshot_dir ? "a graph that has changed needs a new folder"
+                                                   : "add it after rk_restore()";
+}
+
 static int match_actor(rk_actor *actor, const rk_snapshot *snapshot, struct rk_match *match)
 {
-    if (!is_unused(actor))
-        return rk_fail(-EBUSY,
-                       "actor '%s' was sent something or stopped, or a sender of it was closed; "
-                       "rk_restore() comes first",
-                       actor->name);
     uint32_t number = rk_image_find_actor(snapshot, actor->name);
     if (number == RK_SAVED_NONE)
-        return rk_fail(-EINVAL, "the snapshot has no actor '%s'; spawn it after rk_restore()",
-                       actor->name);
+        return rk_fail(-EINVAL, "the snapshot has no actor '%s'; %s", actor->name,
+                       how_to_add(actor));
     match->actors[number] = actor;
     return check_type(actor, &snapshot->actors[number]);
 }
@@ -169,8 +184,8 @@ static int match_link(struct rk_link *link, const rk_snapshot *snapshot, struct 
         }
     if (was_stopped(snapshot, match, link->spec.to))
         return 0;
-    return rk_fail(-EINVAL, "the snapshot has no %s; add it after rk_restore()",
-                   describe_link(phrase, link));
+    return rk_fail(-EINVAL, "the snapshot has no %s; %s", describe_link(phrase, link),
+                   how_to_add(rk_link_actor(&link->spec)));
 }
 
 /* A closed sender need not be opened again: a link without a handle takes what it left queued. */
@@ -200,7 +215,7 @@ static int match_links(rk_actor *actor, const rk_snapshot *snapshot, struct rk_m
 
 int rk_match_actors(rk_runtime *runtime, const rk_snapshot *snapshot, struct rk_match *match)
 {
-    int status = 0;
+    int status = rk_match_check_unused(runtime);
     for (uint32_t id = 0; !status && id < runtime->actor_count; id++)
         status = match_actor(runtime->actors[id], snapshot, match);
     for (uint32_t at = 0; !status && at < snapshot->actor_count; at++)

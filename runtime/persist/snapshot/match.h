@@ -12,6 +12,9 @@ struct rk_match {
     uint16_t origins[RK_SAVED_ORIGINS];
 };
 
+/* With the lock: -EBUSY unless all actors are as new, which a restore needs. */
+int rk_match_check_unused(const rk_runtime *runtime);
+
 /* With the engines quiesced. The second needs the snapshot as rk_adapt() has left it. */
 int rk_match_actors(rk_runtime *runtime, const rk_snapshot *snapshot, struct rk_match *match);
 int rk_match_rest(rk_runtime *runtime, const rk_snapshot *snapshot, struct rk_match *match);

@@ -230,7 +230,8 @@ static int parse_link(struct rk_reader *in, const rk_snapshot *snapshot, struct 
         link->file.flags = rk_get32(in);
         link->file.checksum = rk_get32(in);
         link->file.offset = rk_get(in, 8);
-        link->file.head_checksum = link->file.flags & RK_FILE_IS_COMPLETE ? rk_get32(in) : 0;
+        link->file.head_size = link->file.flags & RK_FILE_HAS_HEAD ? rk_get32(in) : 0;
+        link->file.head_checksum = link->file.flags & RK_FILE_HAS_HEAD ? rk_get32(in) : 0;
     } else {
         link->file.flags = RK_FILE_IS_UNKNOWN;
     }

@@ -82,7 +82,9 @@ static int check_link(const struct requeuing *requeuing)
     const rk_actor *actor = requeuing->to ? requeuing->to : requeuing->from;
     for (uint32_t at = 0; at < ring_count(old); at++)
         if (old->rings[at].first_is_taken && (requeuing->from || rk_heeds_ticks(actor)))
-            return rk_reshard_refuse(actor, "a tick or the end had reached only some of the keys");
+            return rk_reshard_refuse(
+                actor, requeuing->to ? "a tick had reached only some of its keys"
+                                     : "an actor that reads it was amid its end handlers");
     if (is_ordered(then, old->from) || is_ordered(now, old->from) || is_ordered(then, old->to) ||
         is_ordered(now, old->to))
         return check_ordered(requeuing);
@@ -107,9 +109,7 @@ static void append(const struct requeuing *requeuing, uint32_t producer, uint32_
 
 static uint32_t pick_consumer(const struct requeuing *requeuing, uint32_t old, uint64_t key)
 {
-    const rk_actor *to = requeuing->to;
-    return to && rk_spread_of(to) < RK_SPREAD_EVENLY ? rk_pick_shard(to->spreader, key, 0)
-                                                     : old % requeuing->link->consumers;
+    return requeuing->to ? rk_new_shard_of(requeuing->to, old, key) : old;
 }
 
 /* Moves the records before the next tick or params, and returns that one, if there is one. */
@@ -134,7 +134,7 @@ static struct rk_saved_record move_until_control(const struct requeuing *requeui
 static int move_records_of(const struct requeuing *requeuing, uint32_t old_producer)
 {
     const struct rk_saved_link *old = requeuing->old;
-    const uint32_t producer = old_producer % requeuing->link->producers;
+    const uint32_t producer = rk_heir_of(old_producer, requeuing->link->producers);
     struct cursor cursors[RK_MAX_SHARDS];
     uint32_t most = 0;
     for (uint32_t at = 0; at < old->consumers; at++) {
@@ -195,7 +195,7 @@ static void finish_rings(const struct requeuing *requeuing)
             was_unfinished(requeuing, producer, consumer))
             append(requeuing, producer, consumer, (struct rk_saved_record){ RK_SAVED_END });
         link->rings[at].ordinal =
-            old->rings[(size_t)(producer % old->producers) * old->consumers].ordinal;
+            old->rings[(size_t)rk_heir_of(producer, old->producers) * old->consumers].ordinal;
         link->rings[at].records = rk_reader_of(&requeuing->writers[at]);
     }
 }

@@ -44,7 +44,7 @@ static void deal_counts(const struct resharding *resharding)
         resharding->made[at] = blank;
     for (uint32_t at = 0; at < saved->shard_count; at++) {
         const struct rk_saved_shard *old = &saved->shards[at];
-        struct rk_saved_shard *shard = &resharding->made[at % resharding->count];
+        struct rk_saved_shard *shard = &resharding->made[rk_heir_of(at, resharding->count)];
         shard->processed += old->processed;
         shard->dropped += old->dropped;
         shard->failed += old->failed;
@@ -97,7 +97,8 @@ static int deal_rows(const struct resharding *resharding)
     return rk_adapted_keep(resharding->adapted, rows, resharding->count);
 }
 
-/* An output goes to the shard of its key, and so stays ahead of that key's later ones. */
+/* An output goes to the shard of its own key, as its input's is not known. Unless the handler
+ * changes keys, that keeps it ahead of the key's later outputs. */
 static int deal_backlogs(const struct resharding *resharding, uint32_t port)
 {
     const struct rk_saved_actor *saved = resharding->saved;
@@ -105,10 +106,11 @@ static int deal_backlogs(const struct resharding *resharding, uint32_t port)
     for (uint32_t at = 0; at < saved->shard_count; at++) {
         const struct rk_saved_backlog *old = &saved->shards[at].backlogs[port];
         struct rk_reader in = old->records;
-        resharding->made[at % resharding->count].backlogs[port].made += old->made - old->kept;
+        resharding->made[rk_heir_of(at, resharding->count)].backlogs[port].made +=
+            old->made - old->kept;
         for (uint32_t left = old->kept; left; left--) {
             const struct rk_saved_record record = rk_image_get_record(&in);
-            const uint32_t picked = rk_pick_shard(resharding->actor->spreader, record.key, 0);
+            const uint32_t picked = rk_new_shard_of(resharding->actor, at, record.key);
             struct rk_saved_backlog *backlog = &resharding->made[picked].backlogs[port];
             rk_image_put_record(&records[picked], &record);
             backlog->stride = RK_MAX(backlog->stride, old->stride);

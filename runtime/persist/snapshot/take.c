@@ -97,8 +97,10 @@ static size_t put_link_head(struct taking *taking, const struct rk_link_spec *sp
     rk_put(out, file.flags, 4);
     rk_put(out, file.checksum, 4);
     rk_put(out, file.offset, 8);
-    if (file.flags & RK_FILE_IS_COMPLETE)
+    if (file.flags & RK_FILE_HAS_HEAD) {
+        rk_put(out, file.head_size, 4);
         rk_put(out, file.head_checksum, 4);
+    }
     return messages_at;
 }
 
