@@ -13,7 +13,7 @@ enum {
     /* The source has read all of it without ending the stream, or the sink has ended well. So a
      * later run may go on in another file. */
     RK_FILE_IS_COMPLETE = 16,
-    RK_FILE_HAS_HEAD = 32, /* a source that is complete, or is at offset 0 */
+    RK_FILE_HAS_HEAD = 32, /* a source that is complete, or is near its start */
     RK_FILE_FLAGS = 63
 };
 
@@ -29,5 +29,8 @@ struct rk_file_position {
 };
 
 enum { RK_FILE_CHECKED_BYTES = 4096 };
+
+/* In a snapshot folder, this file lets a source that was not complete go on with another head. */
+#define RK_NEW_INPUT_FILE "new-input"
 
 #endif

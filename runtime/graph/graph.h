@@ -82,9 +82,9 @@ struct rk_runtime {
     struct rk_engines engines;
     bool is_forced_to_host; /* by the environment, whatever actors ask for */
     bool restored;
-    bool follows_kill; /* the last run in its snapshot folder did not get through rk_close() */
-    bool has_endless_source;             /* one with RK_SOURCE_NO_END */
-    bool has_snapshot;                   /* it was restored from one, or one was taken of it */
+    bool needs_same_input;   /* for a source that its snapshot folder has not seen finish */
+    bool has_endless_source; /* one with RK_SOURCE_NO_END */
+    bool has_snapshot;       /* it was restored from one, or one was taken of it */
     char snapshot_trouble[RK_TEXT_SIZE]; /* why its folder's snapshot is out of date, or "" */
     rk_runtime_stats about;              /* the parts that never change */
     int64_t opened_at;

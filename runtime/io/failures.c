@@ -36,6 +36,17 @@ static bool is_own_fault(const struct rk_stream *stream, int status)
            !(status == -EPIPE && !stream->endpoint.writes);
 }
 
+/* Whether its position would claim more than is true. A sink that has written everything can only
+ * have failed to sync or to close its file. */
+static bool leaves_gap(const struct rk_stream *stream, int status)
+{
+    if (status >= 0)
+        return false;
+    if (stream->endpoint.writes)
+        return stream->has_written_all && stream->endpoint.is_on_disk && status != -EOVERFLOW;
+    return status != -ECANCELED && status != -EPIPE;
+}
+
 void rk_stream_note_result(struct rk_stream *stream, int status)
 {
     rk_runtime *runtime = stream->actor->runtime;
@@ -46,8 +57,7 @@ void rk_stream_note_result(struct rk_stream *stream, int status)
     stream->status = status;
     stream->ended_at = rk_now_ns();
     stream->has_failed = has_failed;
-    runtime->streams->has_cut_input |=
-        !stream->endpoint.writes && status < 0 && status != -ECANCELED && status != -EPIPE;
+    runtime->streams->has_gap |= leaves_gap(stream, status);
     pthread_mutex_unlock(&runtime->streams->lock);
     if (has_failed)
         rk_graph_event(runtime, RK_EVENT_STREAM, stream->actor, "%s", stream->sentence);

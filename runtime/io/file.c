@@ -210,7 +210,8 @@ static bool find_head_checksum(const struct rk_stream_file *file, uint32_t size,
 static void add_head(const struct rk_stream_file *file, struct rk_file_position *position)
 {
     uint64_t size = position->offset;
-    if (!(position->flags & RK_FILE_IS_COMPLETE) && (size || size_of(file->fd, &size)))
+    if (!(position->flags & RK_FILE_IS_COMPLETE) &&
+        (size >= RK_FILE_CHECKED_BYTES || size_of(file->fd, &size)))
         return;
     position->head_size = (uint32_t)RK_MIN(size, RK_FILE_CHECKED_BYTES);
     if (find_head_checksum(file, position->head_size, &position->head_checksum))
@@ -342,11 +343,14 @@ int rk_file_check_restore(const struct rk_stream *stream, struct rk_file_positio
                           uint64_t messages)
 {
     const rk_runtime *runtime = stream->actor->runtime;
-    /* Offset 0 fits any file. But the killed run may have got far past its snapshot in another. */
-    if (runtime->follows_kill && resumes(stream) && has_other_head(&stream->file, saved))
+    /* The bytes before a small offset say little of the file, and the last run may have got far
+     * past its snapshot. Another file would have what that run wrote cut off, and never made again.
+     */
+    if (runtime->needs_same_input && resumes(stream) && has_other_head(&stream->file, saved))
         return rk_fail(-ESTALE,
-                       "source %s is not the file that the last run was killed in; finish that one "
-                       "first, or remove %.200s/running to do without it",
+                       "source %s does not start like the file that the last run left unfinished; "
+                       "give it that one, or make the file %.100s/" RK_NEW_INPUT_FILE
+                       " to go on with this",
                        stream->name, runtime->setup.opts.snapshot_dir);
     bool checks = resumes(stream) && !is_left_to_program(&stream->endpoint, saved);
     int status = checks ? fit(stream, messages, &saved) : 0;
@@ -362,7 +366,7 @@ int rk_file_check_restore(const struct rk_stream *stream, struct rk_file_positio
 
 bool rk_file_is_next(const struct rk_stream *stream, struct rk_file_position saved)
 {
-    uint64_t size;
+    uint64_t size = 0;
     if (!resumes(stream) || !(saved.flags & RK_FILE_IS_COMPLETE))
         return false;
     return stream->endpoint.writes ? !size_of(stream->endpoint.fd, &size) && !size
@@ -371,7 +375,7 @@ bool rk_file_is_next(const struct rk_stream *stream, struct rk_file_position sav
 
 bool rk_file_has_more(const struct rk_stream *source, struct rk_file_position saved)
 {
-    uint64_t size;
+    uint64_t size = 0;
     return !resumes(source) || rk_file_is_next(source, saved) ||
            (!size_of(source->endpoint.fd, &size) && size > saved.offset);
 }

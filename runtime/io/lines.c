@@ -38,7 +38,7 @@ static const char *other_format(struct line line)
     const unsigned signature = line.length < 2 ? 0 : (unsigned)start[0] << 8 | start[1];
     const bool has_one_zero = signature && (signature < 0x100 || signature % 0x100 == 0);
     return signature == 0xfffe || signature == 0xfeff || has_one_zero
-               ? "UTF-16 or UTF-32; convert it to UTF-8"
+               ? "UTF-16, UTF-32 or binary, and lines need UTF-8 or ASCII"
            : signature == 0x1f8b ? "compressed by gzip; unpack it"
                                  : NULL;
 }

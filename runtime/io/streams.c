@@ -125,12 +125,12 @@ bool rk_streams_are_closing(rk_runtime *runtime)
     return closing;
 }
 
-bool rk_streams_have_cut_input(rk_runtime *runtime)
+bool rk_streams_have_gap(rk_runtime *runtime)
 {
     pthread_mutex_lock(&runtime->streams->lock);
-    bool has_cut_input = runtime->streams->has_cut_input;
+    bool has_gap = runtime->streams->has_gap;
     pthread_mutex_unlock(&runtime->streams->lock);
-    return has_cut_input;
+    return has_gap;
 }
 
 struct rk_stream *rk_streams_find(rk_runtime *runtime, const struct rk_link *link)

@@ -16,7 +16,7 @@ struct rk_streams {
     uint64_t ends; /* of streams, so far */
     bool closing;
     bool has_suspended; /* a source has stopped without ending its stream */
-    bool has_cut_input; /* a source has failed, and has ended its stream early */
+    bool has_gap;       /* a source has ended its stream early, or a sink has lost what it wrote */
 };
 
 /* For rk_start(). */
@@ -38,7 +38,7 @@ int rk_streams_close(rk_runtime *runtime, struct rk_patience patience, bool *stu
 bool rk_streams_own(rk_runtime *runtime, const void *handle);
 
 bool rk_streams_are_closing(rk_runtime *runtime);
-bool rk_streams_have_cut_input(rk_runtime *runtime);
+bool rk_streams_have_gap(rk_runtime *runtime);
 
 /* The stream with this link, or NULL. It needs the graph's lock, which keeps the result alive. */
 struct rk_link;

@@ -271,6 +271,17 @@ static int tell_losses(rk_runtime *runtime)
     return runtime->started ? rk_losses_tell(runtime, NULL) : rk_losses_tell_unstarted(runtime);
 }
 
+/* What a client sent after the last snapshot would be in no run's output. */
+static void save_to_folder(rk_runtime *runtime)
+{
+    if (!runtime->setup.opts.snapshot_dir)
+        return;
+    pthread_mutex_lock(&runtime->lock);
+    rk_clients_refuse_sends(runtime);
+    pthread_mutex_unlock(&runtime->lock);
+    rk_folder_finish(runtime);
+}
+
 int rk_close(rk_runtime *runtime)
 {
     int status = runtime ? rk_check_process(runtime->generation) : 0;
@@ -280,7 +291,7 @@ int rk_close(rk_runtime *runtime)
     if (in_use == -EDEADLK)
         return in_use;
     rk_control_close(runtime);
-    rk_folder_finish(runtime);
+    save_to_folder(runtime);
     struct rk_patience patience = rk_patience_of(runtime->setup.opts.deadline_ns);
     rk_streams_end_sources(runtime, patience);
     rk_supervisor_stop(runtime);
@@ -311,7 +322,10 @@ int rk_close(rk_runtime *runtime)
     if (still_running || stuck)
         return unwritten ? unwritten : still_running ? still_running : in_use;
     status = unwritten ? unwritten : status ? status : rk_folder_result(runtime);
-    status = status ? status : tell_losses(runtime);
+    if (!status) {
+        status = tell_losses(runtime);
+        rk_folder_forget_losses(runtime);
+    }
     patience.until = rk_later(patience.until, LAST_CHANCE_NS);
     int freed = free_runtime(runtime, patience);
     return status ? status : freed;

@@ -162,10 +162,43 @@ TEST_IN_FOLDER(next_files, wait_until_the_one_that_a_run_was_killed_in_is_done)
     MUST(rk_start(run.line.runtime));
     MUST(rk_streams_wait(run.line.runtime, PATIENCE));
     close_as_if_killed(run.line.runtime);
-    expect_refusal("wednesday", "out", "not the file that the last run was killed in");
+    expect_refusal("wednesday", "out", "that the last run left unfinished");
     complete_run("echo", "tuesday", "out", RK_SOURCE_NO_END);
     complete_run("echo", "wednesday", "out", RK_SOURCE_NO_END);
     expect_file("out", "a\nb\nc\n", 6);
+}
+
+/* Each day's file has the same title, which the program skips. */
+static struct run open_titled(const char *in)
+{
+    struct run run = { .line.runtime = open_runtime(
+                           &io_actors, &(rk_runtime_opts){ .snapshot_dir = "state" }) };
+    const int fd = open(in, O_RDONLY);
+    MUST_CALL(lseek(fd, strlen("title\n"), SEEK_SET));
+    run.line.actor = spawn_actor(run.line.runtime, "fussy", NULL);
+    run.sink = open_sink(run.line.actor, "out", (rk_sink_opts){ .framing = RK_FRAME_LINES });
+    run.source =
+        open_source_fd(run.line.actor, fd,
+                       (rk_source_opts){ .framing = RK_FRAME_LINES, .flags = RK_SOURCE_NO_END });
+    return run;
+}
+
+TEST_IN_FOLDER(next_files, do_not_take_the_place_of_one_that_failed_without_leave)
+{
+    write_file("monday", TEXT("title\na\nfar too long for any packet\n"));
+    write_file("mended", TEXT("title\na\nshort\n"));
+    struct run run = open_titled("monday");
+    MUST(rk_start(run.line.runtime));
+    MUST_EQUAL(rk_streams_wait(run.line.runtime, PATIENCE), -EMSGSIZE);
+    MUST_EQUAL(rk_close(run.line.runtime), -EIO);
+    cr_assert(!access("state/running", F_OK)); /* as that close has told of no losses */
+    run = open_titled("mended");
+    MUST_FAIL(rk_start(run.line.runtime), -ESTALE, "state/new-input");
+    write_file("state/new-input", TEXT(""));
+    MUST(rk_start(run.line.runtime));
+    finish_line(&run.line);
+    expect_file("out", "a\nshort\n", 8);
+    cr_assert(access("state/new-input", F_OK) && access("state/running", F_OK));
 }
 
 TEST_IN_FOLDER(next_files, tell_once_of_a_failure_that_a_killed_run_could_not)

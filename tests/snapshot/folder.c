@@ -1,5 +1,6 @@
 /* A runtime that restores and saves itself. */
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -155,6 +156,44 @@ Test(folder, with_a_damaged_snapshot_is_left_as_it_is)
     free(file.bytes);
 }
 
+struct client {
+    rk_sender *sender;
+    uint64_t taken;
+};
+
+static void *send_until_refused(void *context)
+{
+    struct client *client = context;
+    while (!rk_send(client->sender, 0, NULL, 0, PATIENCE) &&
+           !rk_sender_drain(client->sender, PATIENCE))
+        client->taken++;
+    return NULL;
+}
+
+/* One send may be under way when the close begins. */
+Test(folder, takes_nothing_from_a_client_after_the_last_snapshot)
+{
+    rk_runtime *runtime = open_runtime(
+        &ledger_module, &(rk_runtime_opts){ .name = "books", .snapshot_dir = "state" });
+    rk_actor *actor = spawn_actor(runtime, "relay", NULL);
+    rk_snapshot_actor_info saved = { .size = sizeof saved };
+    struct client client = { 0 };
+    rk_snapshot *snapshot;
+    pthread_t thread;
+    MUST(rk_start(runtime));
+    MUST(
+        rk_sender_attach("books", "relay", "entry", sizeof(entry), NULL, &client.sender, PATIENCE));
+    cr_assert(!pthread_create(&thread, NULL, send_until_refused, &client));
+    WAIT_UNTIL(actor_stats(actor).block.messages_processed >= 10);
+    MUST(rk_close(runtime));
+    cr_assert(!pthread_join(thread, NULL));
+    (void)rk_sender_close(client.sender); /* that send may have been left untaken */
+    MUST(rk_snapshot_load(SAVED, &snapshot));
+    MUST(rk_snapshot_actor(snapshot, 0, &saved));
+    rk_snapshot_free(snapshot);
+    cr_assert(saved.processed + 1 >= client.taken);
+}
+
 enum { RECORDS = 200 };
 
 struct copier {
@@ -254,6 +293,6 @@ Test(folder, goes_on_after_a_failed_source_has_been_mended)
     struct copier copier = start_copier(3);
     WAIT_UNTIL(has_ended(&copier, -EBADMSG));
     MUST_EQUAL(rk_source_close(copier.source), -EBADMSG);
-    MUST_FAIL(rk_close(copier.rig.runtime), -EIO, "a source has failed");
+    MUST_FAIL(rk_close(copier.rig.runtime), -EIO, "a source or a sink has failed");
     complete_copy();
 }

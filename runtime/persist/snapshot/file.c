@@ -185,21 +185,27 @@ int rk_snapshot_sync_sinks(const rk_snapshot *snapshot, const char *path)
     return 0;
 }
 
+int rk_snapshot_save_alone(const rk_snapshot *snapshot, const char *path, const void *note,
+                           size_t note_size)
+{
+    struct stat old;
+    bool exists = !stat(path, &old);
+    if (exists && !S_ISREG(old.st_mode))
+        return rk_fail(-EINVAL, "cannot save a snapshot over '%.300s', which is not a regular file",
+                       path);
+    return replace(path, exists ? &old : NULL, snapshot, note, note_size);
+}
+
 int rk_snapshot_save(const rk_snapshot *snapshot, const char *path, const void *note,
                      size_t note_size)
 {
-    struct stat old;
     if (!snapshot || !path || !*path || (note_size && !note))
         return rk_fail(-EINVAL, "rk_snapshot_save() was given NULL, or an empty path");
     if (note_size > RK_MAX_NOTE_SIZE)
         return rk_fail(-E2BIG, "a snapshot's note holds at most %d bytes, not %zu",
                        RK_MAX_NOTE_SIZE, note_size);
-    bool exists = !stat(path, &old);
-    if (exists && !S_ISREG(old.st_mode))
-        return rk_fail(-EINVAL, "cannot save a snapshot over '%.300s', which is not a regular file",
-                       path);
     int status = rk_snapshot_sync_sinks(snapshot, path);
-    return status ? status : replace(path, exists ? &old : NULL, snapshot, note, note_size);
+    return status ? status : rk_snapshot_save_alone(snapshot, path, note, note_size);
 }
 
 const void *rk_snapshot_note(const rk_snapshot *snapshot, size_t *size)

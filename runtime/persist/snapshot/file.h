@@ -10,7 +10,9 @@ enum { RK_SNAPSHOT_HEADER_BYTES = 24, RK_SNAPSHOT_CHECKSUM_BYTES = 4 };
 /* Takes over a whole file's `bytes`, which are from malloc(), even if it fails. */
 int rk_snapshot_decode(uint8_t *bytes, size_t size, rk_snapshot **decoded);
 
-/* The first step of a save to `path`. */
+/* The two steps of rk_snapshot_save(). */
 int rk_snapshot_sync_sinks(const rk_snapshot *snapshot, const char *path);
+int rk_snapshot_save_alone(const rk_snapshot *snapshot, const char *path, const void *note,
+                           size_t note_size);
 
 #endif

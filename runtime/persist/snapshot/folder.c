@@ -19,8 +19,8 @@
 #include "persist/snapshot/match.h"
 #include "persist/snapshot/restore.h"
 
-/* This file is there from rk_start() to the end of rk_close(), so it shows that a run was killed.
- */
+/* This file is there from rk_start() until rk_close() has told of the losses. If the next run finds
+ * it, it tells of those in the snapshot's note. */
 #define RUNNING "running"
 
 #define DRAIN_SLICE_NS (50 * RK_MS)
@@ -127,7 +127,7 @@ static int store(rk_runtime *runtime, const rk_snapshot *snapshot)
     else
         status = rk_journals_sync(runtime);
     return status ? status
-                  : rk_snapshot_save(snapshot, folder->file, note, write_note(runtime, note));
+                  : rk_snapshot_save_alone(snapshot, folder->file, note, write_note(runtime, note));
 }
 
 /* One that is `optional` is left out while end handlers run, as other shards could not go on from
@@ -139,8 +139,9 @@ static int save(rk_runtime *runtime, bool is_optional)
     const uint64_t progress = measure_progress(runtime) + 1; /* taking one is a change */
     rk_snapshot *snapshot;
     int status = rk_snapshot_take(runtime, &snapshot);
-    if (!status && rk_streams_have_cut_input(runtime))
-        status = rk_fail(-EIO, "a source has failed, and its stream would pass for complete");
+    if (!status && rk_streams_have_gap(runtime))
+        status =
+            rk_fail(-EIO, "a source or a sink has failed, and its stream would pass for whole");
     if (!status && !(is_optional && is_finishing(snapshot)) && !(status = store(runtime, snapshot)))
         folder->saved_progress = progress;
     rk_snapshot_free(snapshot);
@@ -235,12 +236,12 @@ static int restore_if_saved(rk_runtime *runtime)
     rk_snapshot *snapshot = NULL;
     pthread_mutex_lock(&runtime->lock);
     int status = rk_match_check_unused(runtime);
-    runtime->follows_kill = !faccessat(runtime->folder->fd, RUNNING, F_OK, 0);
+    runtime->needs_same_input = faccessat(runtime->folder->fd, RK_NEW_INPUT_FILE, F_OK, 0) != 0;
     pthread_mutex_unlock(&runtime->lock);
     if (status || (status = rk_snapshot_load(file, &snapshot)))
         return status == -ENOENT ? 0 : status;
     status = rk_restore_runtime(runtime, snapshot);
-    if (!status && runtime->follows_kill)
+    if (!status && !faccessat(runtime->folder->fd, RUNNING, F_OK, 0))
         read_note(runtime, snapshot);
     rk_snapshot_free(snapshot);
     if (status)
@@ -249,11 +250,13 @@ static int restore_if_saved(rk_runtime *runtime)
     return 0;
 }
 
-/* The save that follows syncs the folder. */
+/* The save that follows syncs the folder. Leave to take another input holds for one start. */
 static int mark_as_running(const struct rk_snapshot_folder *folder)
 {
     const int fd = openat(folder->fd, RUNNING, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    return fd < 0 || close(fd) ? rk_fail_errno("cannot write to '%.300s'", folder->path) : 0;
+    if (fd < 0 || close(fd) || (unlinkat(folder->fd, RK_NEW_INPUT_FILE, 0) && errno != ENOENT))
+        return rk_fail_errno("cannot write to '%.300s'", folder->path);
+    return 0;
 }
 
 /* The first snapshot comes before any sink writes. So whenever the process is killed, the next one
@@ -347,13 +350,17 @@ int rk_folder_result(const rk_runtime *runtime)
                : 0;
 }
 
+void rk_folder_forget_losses(const rk_runtime *runtime)
+{
+    if (runtime->folder->has_thread) /* if it stays, the next run tells of them again */
+        (void)unlinkat(runtime->folder->fd, RUNNING, 0);
+}
+
 void rk_folder_free(rk_runtime *runtime)
 {
     struct rk_snapshot_folder *folder = runtime->folder;
     if (!folder->path)
         return;
-    if (folder->has_thread) /* if it stays, the next run is only more careful than need be */
-        (void)unlinkat(folder->fd, RUNNING, 0);
     rk_fork_hook_remove(&folder->fork_hook);
     close_descriptor(folder);
     free(folder->file);

@@ -33,6 +33,9 @@ void rk_folder_finish(rk_runtime *runtime);
 /* The error of that snapshot, if it had one. */
 int rk_folder_result(const rk_runtime *runtime);
 
+/* Once rk_close() has told of the losses, so that the next run does not. */
+void rk_folder_forget_losses(const rk_runtime *runtime);
+
 /* Lets another runtime have the folder. */
 void rk_folder_free(rk_runtime *runtime);
 

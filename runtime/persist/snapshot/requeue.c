@@ -81,7 +81,7 @@ static int check_link(const struct requeuing *requeuing)
     const struct rk_saved_link *old = requeuing->old;
     const rk_actor *actor = requeuing->to ? requeuing->to : requeuing->from;
     for (uint32_t at = 0; at < ring_count(old); at++)
-        if (old->rings[at].first_is_taken && (requeuing->from || rk_heeds_ticks(actor)))
+        if (old->rings[at].first_is_taken && (requeuing->from || (actor && rk_heeds_ticks(actor))))
             return rk_reshard_refuse(
                 actor, requeuing->to ? "a tick had reached only some of its keys"
                                      : "an actor that reads it was amid its end handlers");
@@ -149,7 +149,7 @@ static int move_records_of(const struct requeuing *requeuing, uint32_t old_produ
                 control = move_until_control(requeuing, producer, at, &cursors[at]);
                 behind++;
             }
-        if (behind < old->consumers &&
+        if (requeuing->to && behind < old->consumers &&
             (control.kind == RK_SAVED_PARAMS || rk_heeds_ticks(requeuing->to)))
             return rk_reshard_refuse(requeuing->to,
                                      "a tick or new params had reached only some of its shards");

@@ -64,7 +64,9 @@ void rk_clients_review(struct rk_clients *clients);
 /* Closes a client without an event. */
 void rk_client_dismiss(struct rk_clients *clients, struct rk_client *client);
 
-/* For rk_close(): refuses further sends. Returns whether any actor is held open. */
+/* For rk_close(). The second does the first too, and lets the streams of actors that are held open
+ * end. It returns whether there are any. */
+void rk_clients_refuse_sends(rk_runtime *runtime);
 bool rk_clients_begin_closing(rk_runtime *runtime);
 
 #endif

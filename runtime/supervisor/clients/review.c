@@ -218,14 +218,13 @@ int64_t rk_clients_service(rk_runtime *runtime)
     return due;
 }
 
-bool rk_clients_begin_closing(rk_runtime *runtime)
+void rk_clients_refuse_sends(rk_runtime *runtime)
 {
     struct rk_clients *clients = runtime->clients;
     if (clients) {
         rk_clients_hear(clients);
         rk_clients_review(clients);
     }
-    runtime->is_closing = true;
     for (struct rk_client *client = clients ? clients->first : NULL; client;
          client = client->next) {
         client->moved_at = clients->reviewed_at;
@@ -237,5 +236,11 @@ bool rk_clients_begin_closing(rk_runtime *runtime)
                                 client->moved_at); /* its shards will find any damage */
         mark_closed(clients, client);
     }
+}
+
+bool rk_clients_begin_closing(rk_runtime *runtime)
+{
+    rk_clients_refuse_sends(runtime);
+    runtime->is_closing = true;
     return runtime->has_held_actors;
 }
