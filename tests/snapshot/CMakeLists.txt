@@ -32,8 +32,9 @@ set_target_properties(mixer-subject PROPERTIES
 target_link_libraries(mixer-subject PRIVATE mixer)
 
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
-rk_add_test(restarts INTERNAL BOTH_BACKENDS LABELS once
+rk_add_test(restarts INTERNAL BOTH_BACKENDS LABELS once TIMEOUT 300
     SOURCES reshard.c folder.c kills.c large.c
     LIBRARIES ledger-kit mixer PkgConfig::SECCOMP DEPENDS mixer-subject)
+target_compile_definitions(restarts PRIVATE IS_SANITIZED=$<BOOL:${RK_SANITIZE}>)
 # The host does all of this work, so the sanitizers watch only one back end.
 set_property(TEST restarts.cuda APPEND PROPERTY LABELS long)

@@ -88,13 +88,13 @@ static uint64_t saved_messages(void)
 /* Only a kill that leaves a snapshot from the middle of the stream counts. */
 static void survive_kills(bool cuts_power)
 {
-    const bool is_simulated = backend_under_test() == RK_BACKEND_CUDA;
-    const size_t count = is_simulated ? 3000 : 200000;
+    const bool is_slow = IS_SANITIZED || backend_under_test() == RK_BACKEND_CUDA;
+    const size_t count = backend_under_test() == RK_BACKEND_CUDA ? 3000 : is_slow ? 30000 : 200000;
     uint64_t random = cuts_power;
     const struct mixed expected = write_input(&random, count);
     const off_t whole = (off_t)((expected.counts[MIXERS - 1] + 1) * sizeof(entry));
     cr_assert(!mkdir("outputs", 0700));
-    for (int left = is_simulated ? 4 : 200; left > 0;) {
+    for (int left = is_slow ? 4 : 200; left > 0;) {
         start_afresh();
         for (bool was_killed = true; was_killed;) {
             const off_t size = output_size() + (off_t)random_below(&random, (uint64_t)whole / 4);

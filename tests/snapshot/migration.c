@@ -57,8 +57,9 @@ Test(migration, keeps_times_and_queued_messages_with_the_same_shards_or_others)
     rk_snapshot *snapshot = take_old(false);
     for (uint32_t shards = 2; shards <= 3; shards++) {
         struct rig rig = open_next(shards);
+        uint64_t refused = COUNT;
         entry got;
-        MUST(rk_set_migration(rig.actor, migrate, &(uint64_t){ COUNT }));
+        MUST(rk_set_migration(rig.actor, migrate, &refused));
         MUST(rk_restore(rig.runtime, snapshot));
         MUST(rk_start(rig.runtime));
         receive(rig.receiver, &got, sizeof got);

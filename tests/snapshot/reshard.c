@@ -279,20 +279,23 @@ Test(reshard, an_ordered_stream_goes_on_in_the_middle_of_a_turn)
     finish_rig(&rig);
 }
 
-Test(reshard, another_spread_keeps_each_keys_order_also_without_state)
+Test(reshard, again_and_again_keeps_each_keys_order_also_without_state)
 {
-    enum { COUNT = 16 };
+    enum { COUNT = 16, EACH = 3 };
+    const rk_actor_opts shapes[] = { { .shards = 2, .spread = RK_SPREAD_MODULO },
+                                     { .shards = 3 },
+                                     { .shards = 4 },
+                                     { .shards = 2 } };
     struct rig rig = open_rig(&ledger_module, "relay", &(struct rig_opts){ .actor.shards = 2 });
     uint64_t seen[COUNT] = { 0 };
-    for (uint64_t round = 0; round < 4; round++) {
-        if (round == 3)
-            rig = reopen(rig, "relay",
-                         (struct rig_opts){ .actor = { .shards = 2, .spread = RK_SPREAD_MODULO } });
+    for (uint64_t round = 0; round < EACH * COUNT_OF(shapes); round++) {
         for (uint64_t key = 0; key < COUNT; key++)
             MUST(rk_send(rig.sender, key, &(entry){ round }, sizeof(entry), PATIENCE));
         MUST(rk_drain(rig.actor, PATIENCE));
+        if (round % EACH == EACH - 1)
+            rig = reopen(rig, "relay", (struct rig_opts){ .actor = shapes[round / EACH] });
     }
-    for (int left = 4 * COUNT; left; left--) {
+    for (size_t left = COUNT_OF(shapes) * EACH * COUNT; left; left--) {
         entry got;
         const uint64_t key = receive(rig.receiver, &got, sizeof got).key;
         MUST_EQUAL(got.value, seen[key]++);
@@ -411,14 +414,6 @@ Test(reshard, refuses_what_would_reach_some_keys_twice)
     MUST(rk_sender_close(rig.sender));
     WAIT_UNTIL(count_unread(rig.runtime) == 4);
     expect_refusal(rig, "ledger", (struct rig_opts){ 0 }, "the end of the stream");
-
-    rig = open_rig(&ledger_module, "relay", NULL);
-    for (uint32_t shards = 1; shards <= 2; shards++) {
-        rig = reopen(rig, "relay", (struct rig_opts){ .actor.shards = shards });
-        send_at(rig.sender, 0, 1);
-        MUST(rk_drain(rig.actor, PATIENCE));
-    }
-    expect_refusal(rig, "relay", (struct rig_opts){ .actor.shards = 3 }, "last change of shards");
 
     struct rig_opts ordered = { .actor = { .shards = 2, .spread = RK_SPREAD_ORDERED } };
     rig = open_rig(&ledger_module, "relay", &ordered);

@@ -62,19 +62,6 @@ static int check_ordered(const struct requeuing *requeuing)
     return 0;
 }
 
-/* A receiver can put the records of one earlier set of shards first, but not those of two. */
-static bool has_two_generations(const struct rk_saved_link *old)
-{
-    bool has_earlier = false, has_later = false;
-    for (uint32_t at = 0; at < ring_count(old); at++) {
-        bool is_marked = true;
-        for (struct cursor cursor = cursor_of(&old->rings[at]); cursor.left; cursor.left--)
-            has_earlier |= is_marked = rk_image_get_record(&cursor.in).flags & RK_SAVED_TURN;
-        has_later |= !is_marked;
-    }
-    return has_earlier && has_later;
-}
-
 static int check_link(const struct requeuing *requeuing)
 {
     const rk_snapshot *then = requeuing->adapted->original, *now = &requeuing->adapted->snapshot;
@@ -88,10 +75,7 @@ static int check_link(const struct requeuing *requeuing)
     if (is_ordered(then, old->from) || is_ordered(now, old->from) || is_ordered(then, old->to) ||
         is_ordered(now, old->to))
         return check_ordered(requeuing);
-    return has_two_generations(old)
-               ? rk_reshard_refuse(actor,
-                                   "outputs from before its last change of shards were unread")
-               : 0;
+    return 0;
 }
 
 static void append(const struct requeuing *requeuing, uint32_t producer, uint32_t consumer,
@@ -160,6 +144,58 @@ static int move_records_of(const struct requeuing *requeuing, uint32_t old_produ
         }
     }
     return 0;
+}
+
+/* How many of a receiver's ring's records are from still earlier shards. */
+static uint32_t count_ahead(const struct rk_saved_ring *ring)
+{
+    struct rk_reader in = ring->records;
+    uint32_t count = 0;
+    for (uint32_t at = 0; at < ring->count; at++)
+        count = rk_image_get_record(&in).flags & RK_SAVED_TURN ? at + 1 : count;
+    return count;
+}
+
+static bool has_two_generations(const struct requeuing *requeuing)
+{
+    const struct rk_saved_link *old = requeuing->old;
+    if (old->to != RK_SAVED_NONE || is_ordered(requeuing->adapted->original, old->from))
+        return false;
+    bool has_earlier = false, has_later = false;
+    for (const struct rk_saved_ring *ring = old->rings; ring < old->rings + old->producers;
+         ring++) {
+        const uint32_t ahead = count_ahead(ring);
+        has_earlier |= ahead > 0;
+        has_later |= ahead < ring->count - ring->has_end;
+    }
+    return has_earlier && has_later;
+}
+
+/* A receiver can put the records of only one set of shards first. So those of two are lined up in
+ * one ring, which grows to hold them. */
+static void line_up_generations(const struct requeuing *requeuing)
+{
+    const struct rk_saved_link *old = requeuing->old;
+    struct cursor cursors[RK_MAX_SHARDS];
+    for (uint32_t at = 0; at < old->producers; at++) {
+        cursors[at] = cursor_of(&old->rings[at]);
+        for (uint32_t ahead = count_ahead(&old->rings[at]); ahead; ahead--, cursors[at].left--)
+            append(requeuing, 0, 0, rk_image_get_record(&cursors[at].in));
+    }
+    for (uint32_t at = 0; at < old->producers; at++)
+        for (; cursors[at].left; cursors[at].left--)
+            append(requeuing, 0, 0, rk_image_get_record(&cursors[at].in));
+}
+
+static int move_records(const struct requeuing *requeuing)
+{
+    int status = 0;
+    if (has_two_generations(requeuing))
+        line_up_generations(requeuing);
+    else
+        for (uint32_t at = 0; !status && at < requeuing->old->producers; at++)
+            status = move_records_of(requeuing, at);
+    return status;
 }
 
 static void put_old_outputs_first(const struct requeuing *requeuing)
@@ -243,8 +279,7 @@ int rk_requeue(struct rk_adapted *adapted, const rk_actor *from, const rk_actor 
     requeuing.last_at = rk_adapted_allocate(adapted, ring_count(link), sizeof *requeuing.last_at);
     if (!link->rings || !requeuing.writers || !requeuing.last_at)
         return -ENOMEM;
-    for (uint32_t at = 0; !status && at < old.producers; at++)
-        status = move_records_of(&requeuing, at);
+    status = move_records(&requeuing);
     put_old_outputs_first(&requeuing);
     finish_rings(&requeuing);
     const int kept = rk_adapted_keep(adapted, requeuing.writers, ring_count(link));
