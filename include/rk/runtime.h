@@ -76,7 +76,8 @@ RK_API uint32_t rk_usable_cpus(void);
 RK_API int rk_open(const rk_module *module, const rk_runtime_opts *opts, rk_runtime **runtime);
 
 /* Lets handlers run. What was sent before waits in the rings. With a snapshot_dir, it first
- * restores the runtime and saves it, and has the errors of those calls. */
+ * restores the runtime and saves it, and has the errors of those calls; nothing may be sent before.
+ */
 RK_API int rk_start(rk_runtime *runtime);
 
 /* Makes every wait, now and later, return -ECANCELED. Later changes to the graph and snapshots
@@ -94,10 +95,11 @@ RK_API int rk_is_interrupted(const rk_runtime *runtime);
  * interrupted, and a source's or a sink's error that no call has returned becomes the result. So
  * does that of an open journal, which is synced first. -EIO: an actor had failed. -ENOMSG: messages
  * were lost, and no call has told of them; see rk_error_policy. After both, all is freed.
- * With a snapshot_dir it first saves a snapshot, whose error may become the result, and then ends
- * no stream: the next run goes on with them. -ETIMEDOUT: the deadline passed; what a stuck handler
- * or event callback can reach is then left allocated. -EDEADLK: the event callback made this call,
- * which then does nothing. */
+ * -ETIMEDOUT: the deadline passed; what a stuck handler or event callback can reach is then left
+ * allocated. -EDEADLK: the event callback made this call, which then does nothing.
+ *
+ * With a snapshot_dir it first saves a snapshot, whose error may become the result. It then ends no
+ * stream, as the next run goes on with them. */
 RK_API int rk_close(rk_runtime *runtime);
 
 #endif
