@@ -3,7 +3,7 @@
 #ifndef RK_DEVICE_CHECKPOINT_H
 #define RK_DEVICE_CHECKPOINT_H
 
-#include "shard.h"
+#include "clock.h"
 
 /* One shard's part of a checkpoint. Its inputs and routes follow. */
 struct rk_shard_save {

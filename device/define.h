@@ -55,12 +55,13 @@ RK_INLINE void rk_learn_if_given(void (*facts)(struct rk_type *), struct rk_type
 
 #define RK_IMPL_EACH_HANDLER(f, name)                                                              \
     f(name##_rk_on_1) f(name##_rk_on_2) f(name##_rk_on_3) f(name##_rk_on_tick)                     \
-    f(name##_rk_on_expire) f(name##_rk_on_end) f(name##_rk_on_attach) f(name##_rk_on_detach)
+    f(name##_rk_on_expire) f(name##_rk_on_end) f(name##_rk_on_timer) f(name##_rk_on_attach)       \
+    f(name##_rk_on_detach)
 #define RK_IMPL_EACH_FACTS(f, name)                                                                \
     f(name##_rk_has_traits) f(name##_rk_has_in1) f(name##_rk_has_in2) f(name##_rk_has_in3)         \
     f(name##_rk_has_out1) f(name##_rk_has_out2) f(name##_rk_has_out3) f(name##_rk_has_tick)        \
     f(name##_rk_has_expire) f(name##_rk_has_end) f(name##_rk_has_attach) f(name##_rk_has_detach) \
-    f(name##_rk_has_buffers)
+    f(name##_rk_has_timer) f(name##_rk_has_buffers)
 
 #define RK_IMPL_NOTE(field, Type)                                                                  \
     (field).name = #Type; (field).size = sizeof(Type); (field).align = alignof(Type);
@@ -71,10 +72,11 @@ RK_INLINE void rk_learn_if_given(void (*facts)(struct rk_type *), struct rk_type
         const name##_rk_params *params RK_UNUSED, name##_rk_state *state RK_UNUSED,                \
         const In *RK_IMPL_IN_##event RK_UNUSED, name##_rk_out0 *out RK_UNUSED,                     \
         struct rk_call *rk_call_ RK_UNUSED, char (*rk_kind_)[name##_rk_kind] RK_UNUSED,            \
-        struct name##_needs_RK_BUFFERS *rk_buffers_ RK_UNUSED)
+        struct name##_needs_RK_BUFFERS *rk_buffers_ RK_UNUSED, void *rk_row_state_ RK_UNUSED)
 #define RK_IMPL_ENTER(name, event, In)                                                             \
     name##_rk_body_##event((const name##_rk_params *)rk_params_, (name##_rk_state *)rk_state_,     \
-                           (const In *)rk_in_, (name##_rk_out0 *)rk_out_, rk_call_, NULL, NULL)
+                           (const In *)rk_in_, (name##_rk_out0 *)rk_out_, rk_call_, NULL, NULL,    \
+                           rk_state_)
 #define RK_IMPL_IN_0 in
 #define RK_IMPL_IN_1 in
 #define RK_IMPL_IN_2 in
@@ -82,6 +84,7 @@ RK_INLINE void rk_learn_if_given(void (*facts)(struct rk_type *), struct rk_type
 #define RK_IMPL_IN_tick rk_no_input_
 #define RK_IMPL_IN_expire rk_no_input_
 #define RK_IMPL_IN_end rk_no_input_
+#define RK_IMPL_IN_timer rk_no_input_
 #define RK_IMPL_IN_attach rk_no_input_
 #define RK_IMPL_IN_detach rk_no_input_
 
@@ -143,6 +146,10 @@ template <bool declared> struct rk_buffer_rule { static_assert(declared, RK_IMPL
     RK_IMPL_HANDLER(name##_rk_on_##event, RK_IMPL_ENTER(name, event, void))                        \
     RK_IMPL_BODY(name, event, void)
 
+#define RK_IMPL_TIMER_HOOK(name)                                                                   \
+    static_assert(!RK_IMPL_IS_NONE(name##_rk_state), "a timer is a key's, so its actor has state");\
+    RK_IMPL_HOOK(name, timer)
+
 /* What RK_MODULE defines for each type, on both sides. */
 #define RK_IMPL_TYPE(name)                                                                         \
     RK_FOLDABLE struct rk_type name##_rk_describe(void)                                            \
@@ -165,6 +172,7 @@ template <bool declared> struct rk_buffer_rule { static_assert(declared, RK_IMPL
         return event == RK_CALL_tick     ? RK_IMPL_RUN(name##_rk_on_tick)                         \
                : event == RK_CALL_expire ? RK_IMPL_RUN(name##_rk_on_expire)                       \
                : event == RK_CALL_end    ? RK_IMPL_RUN(name##_rk_on_end)                          \
+               : event == RK_CALL_timer  ? RK_IMPL_RUN(name##_rk_on_timer)                        \
                : event == RK_CALL_attach ? RK_IMPL_RUN(name##_rk_on_attach)                       \
                : RK_ON_GPU                ? 0                                                      \
                                           : RK_IMPL_RUN(name##_rk_on_detach);                      \
@@ -201,6 +209,9 @@ template <bool in_team, bool outermost> struct rk_team_rules {
     RK_IMPL_RULES(sizeof *rk_kind_ == RK_KIND_TEAM, RK_IMPL_WHERE == RK_IN_HANDLER)
 #define RK_IMPL_FORGET                                                                             \
     ((void)RK_IMPL_RULES(1, RK_IMPL_WHERE != RK_IN_LOOP), (void)(rk_call_->forget = true))
+#define RK_IMPL_SET_TIMER(time)                                                                    \
+    ((void)RK_IMPL_RULES(1, RK_IMPL_WHERE != RK_IN_LOOP),                                          \
+     rk_call_set_timer(rk_call_, RK_IMPL_WRITER, rk_row_state_, time))
 #define RK_IMPL_COUNT_WORK(more_operations, more_bytes)                                            \
     ((void)RK_IMPL_RULES(1, RK_IMPL_WHERE != RK_IN_LOOP),                                          \
      (void)(rk_call_->operations += (uint64_t)(more_operations)),                                  \

@@ -22,6 +22,14 @@ struct rk_input {
     bool awaits_save;  /* its producer is a block that takes part in checkpoints */
     bool is_untrusted; /* see untrusted.h */
     uint16_t origin;   /* the only one that an untrusted input may use */
+
+    /* See clock.h. */
+    int64_t watermark; /* the newest that it has brought; RK_NEVER once it has ended */
+    bool holds_clock;
+    bool has_told_time;          /* it has brought a tick, an idle record or its end */
+    bool continues_link;         /* the input before it is another ring of the same link */
+    bool brings_only_watermarks; /* it is from an actor, or from a sender with RK_EVENT_TIME */
+    bool is_timer;               /* its ticks are of the other clock, and are no watermarks */
 };
 
 /* rk_input.expected has the extras that the GPU fetches without being told to. For an untrusted

@@ -31,6 +31,7 @@ struct rk_meter {
     uint64_t operations, work_bytes; /* that handlers have declared */
     uint64_t fast;                   /* of `processed`, those on the kernel's fast path */
     uint64_t failed_hooks;
+    uint64_t late; /* of `processed` and `failed` */
     struct rk_span_writer spans;
     uint32_t last_error;
 };
@@ -61,7 +62,10 @@ enum rk_report_word {
     RK_REPORT_WORK_BYTES,
     RK_REPORT_FAST,
     RK_REPORT_FAILED_HOOKS,
-    RK_REPORT_WORDS
+    RK_REPORT_LATE,
+    RK_REPORT_WORDS, /* that follow a batch; the rest follow a control record */
+    RK_REPORT_CLOCK = RK_REPORT_WORDS,
+    RK_REPORT_CLOCK_HOLDER /* the host's address of a struct rk_ring, only to compare; or 0 */
 };
 
 struct rk_report {

@@ -2,7 +2,7 @@
 #ifndef RK_DEVICE_MODULE_H
 #define RK_DEVICE_MODULE_H
 
-#include "shard.h"
+#include "clock.h"
 
 /* The baseline is SSE2 or NEON. Off x86-64 it fills all three places. */
 enum rk_isa { RK_ISA_BASELINE, RK_ISA_AVX2, RK_ISA_AVX512, RK_ISA_COUNT };
@@ -15,7 +15,8 @@ struct rk_batch {
     uint32_t port, count;
     void *in;
     const rk_envelope *inputs;
-    const uint64_t *times;
+    uint64_t *times;
+    int64_t late_before;
     const uint32_t *rows; /* from rk_table_guess(), or NULL */
     void *out;
     rk_envelope *outputs;

@@ -57,6 +57,26 @@ RK_INLINE bool rk_route_has_key(const struct rk_route *route, uint64_t key, uint
     return rk_pick_shard(route->spreader, key, ordinal) == route->shard;
 }
 
+/* A receiver's route answers only if it has an origin. */
+RK_INLINE bool rk_route_feeds_actor(const struct rk_route *route)
+{
+    return route->answers && !route->origin;
+}
+
+/* Readers of an ordered actor read only the shard whose turn it is, so only that one gets a
+ * watermark to pass on. `ordinal` is that of the next message. */
+RK_INLINE bool rk_shard_gets_watermark(struct rk_spreader spreader, uint32_t shard,
+                                       uint64_t ordinal)
+{
+    return spreader.pick != RK_PICK_IN_ORDER || rk_pick_shard(spreader, 0, ordinal) == shard;
+}
+
+RK_INLINE bool rk_route_takes_watermark(const struct rk_route *route)
+{
+    return rk_route_feeds_actor(route) &&
+           rk_shard_gets_watermark(route->spreader, route->shard, route->ordinal);
+}
+
 /* Whether an output from `first` on goes to the route's reader or, if `here`, into this ring. */
 RK_INLINE bool rk_route_takes_any(const struct rk_route *route, const struct rk_outcome *outcome,
                                   int32_t first, bool here)

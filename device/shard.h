@@ -11,8 +11,24 @@
 #include "type.h"
 #include "untrusted.h"
 
-/* A sweep calls a handler for each row in turn, and the shard takes no message meanwhile. */
-enum rk_sweep { RK_SWEEP_NONE, RK_SWEEP_TICK, RK_SWEEP_EVICT, RK_SWEEP_END };
+/* The parts of a sweep, in the order in which they run; see sweep.h. */
+enum rk_sweep {
+    RK_SWEEP_TIMERS = 1,      /* those that the clock has passed */
+    RK_SWEEP_TICK = 2,        /* each key's tick or expiry */
+    RK_SWEEP_WATERMARK = 4,   /* tells the actors that read the shard of its clock */
+    RK_SWEEP_LAST_TIMERS = 8, /* all that are left */
+    RK_SWEEP_END = 16,
+    RK_SWEEP_EVICT = 32,
+    RK_SWEEP_ENDING = RK_SWEEP_LAST_TIMERS | RK_SWEEP_END
+};
+
+/* Event time; see clock.h. */
+struct rk_clock {
+    int64_t time;
+    int64_t newest;         /* watermark that any input has brought */
+    struct rk_ring *holder; /* of the input that holds it back; or NULL if none does */
+    bool is_shared;         /* several links have held it, since none last did */
+};
 
 /* In place of a handler's errno: the shard waits for the supervisor to enlarge its table. */
 #define RK_HALTED_TO_GROW UINT32_MAX
@@ -34,8 +50,14 @@ struct rk_shard_view {
 
     struct rk_table table;
     struct rk_meter meter;
+    struct rk_clock clock;
     int64_t tick_time;
-    uint32_t sweep, sweep_row, sweep_end;
+    int64_t firing_time; /* of the timers that a sweep is firing */
+    uint32_t sweep;      /* the parts that are left of it, or 0 */
+    uint32_t sweep_row, sweep_end;
+    bool is_at_due_row;   /* a search of an index has stopped at `sweep_row` for lack of room */
+    bool tick_expires;    /* the last tick is of the clock that lifetimes go by */
+    bool has_timer;       /* which is then that clock */
     uint32_t most_keys;   /* that its table may grow to */
     uint32_t evictions;   /* so far, modulo the table's capacity */
     uint64_t next_stamp;  /* above every row's; see eviction.h */
@@ -71,57 +93,6 @@ RK_INLINE bool rk_shard_has(const struct rk_shard_view *shard, int event)
 RK_INLINE bool rk_shard_evicts(const struct rk_shard_view *shard)
 {
     return shard->when_full == RK_TABLE_EVICT;
-}
-
-RK_INLINE void rk_shard_begin_sweep(struct rk_shard_view *shard, enum rk_sweep sweep, bool needed)
-{
-    shard->sweep = sweep;
-    shard->sweep_row = 0;
-    shard->sweep_end = !needed ? 0 : shard->table.index ? shard->table.used : 1;
-}
-
-/* Consumes an end, a tick or new params; the caller has already copied the params. */
-RK_INLINE void rk_shard_apply_control(struct rk_shard_view *shard, struct rk_input *input,
-                                      rk_envelope record)
-{
-    input->next++;
-    switch (record.mark & RK_MARK_KIND) {
-    case RK_RECORD_END:
-        rk_end_turns(input);
-        if (--shard->open_inputs == 0)
-            rk_shard_begin_sweep(shard, RK_SWEEP_END, rk_shard_has(shard, RK_CALL_end));
-        break;
-    case RK_RECORD_TICK:
-        shard->tick_time = (int64_t)record.key;
-        rk_shard_begin_sweep(shard, RK_SWEEP_TICK,
-                             shard->key_ttl_ns || rk_shard_has(shard, RK_CALL_tick));
-        break;
-    default:
-        shard->attached = false;
-        shard->params_changed = true;
-    }
-}
-
-/* The event for one row of the sweep. `input` becomes what its outputs inherit from. */
-RK_INLINE uint32_t rk_shard_sweep_event(struct rk_shard_view *shard, uint32_t row,
-                                        rk_envelope *input)
-{
-    struct rk_row *entry = shard->table.index ? rk_table_row(&shard->table, row) : NULL;
-    input->key = entry ? entry->key : 0;
-    input->length = 0;
-    input->mark = shard->tick_time ? RK_HAS(RK_EXTRA_TIME) : 0;
-    if (entry && !rk_row_is_live(entry))
-        return RK_SKIP_UNCOUNTED;
-    if (shard->sweep != RK_SWEEP_TICK)
-        return shard->sweep == RK_SWEEP_END ? RK_CALL_end : RK_CALL_expire;
-    if (!entry || !shard->key_ttl_ns)
-        return RK_CALL_tick;
-    if (!rk_row_time(entry)) {
-        rk_row_touch(entry, shard->tick_time);
-        rk_table_note_change(&shard->table, row);
-    }
-    return shard->tick_time - rk_row_time(entry) >= shard->key_ttl_ns ? RK_CALL_expire
-                                                                      : RK_CALL_tick;
 }
 
 /* A tick that only looks for expired keys leaves the others as they were. */
@@ -216,6 +187,7 @@ RK_INLINE void rk_shard_begin_call(const struct rk_shard_view *shard, uint32_t e
     call->max_outputs = shard->max_outputs;
     call->forget = event == RK_CALL_expire;
     call->shaped = false;
+    call->time_flags = 0;
     call->block = 0;
     call->blocks = 1;
     call->board = NULL;
@@ -237,6 +209,9 @@ RK_INLINE void rk_shard_compose_report(const struct rk_shard_view *shard, uint32
                                        uint32_t output_depth, uint64_t *words)
 {
     const struct rk_meter *meter = &shard->meter;
+    const uint64_t operations = rk_load_relaxed(&meter->operations); /* first, so they overlap */
+    const uint64_t work_bytes = rk_load_relaxed(&meter->work_bytes);
+    const uint64_t late = rk_load_relaxed(&meter->late);
     words[RK_REPORT_PROCESSED] = meter->processed;
     words[RK_REPORT_DROPPED] = meter->dropped;
     words[RK_REPORT_TOTAL_US] = meter->total_ns / 1000;
@@ -255,10 +230,11 @@ RK_INLINE void rk_shard_compose_report(const struct rk_shard_view *shard, uint32
     words[RK_REPORT_BUSY_NS] = meter->busy_ns;
     words[RK_REPORT_EXPIRED] = meter->expired;
     words[RK_REPORT_TURNED_AWAY] = meter->turned_away;
-    words[RK_REPORT_OPERATIONS] = rk_load_relaxed(&meter->operations);
-    words[RK_REPORT_WORK_BYTES] = rk_load_relaxed(&meter->work_bytes);
+    words[RK_REPORT_OPERATIONS] = operations;
+    words[RK_REPORT_WORK_BYTES] = work_bytes;
     words[RK_REPORT_FAST] = meter->fast;
     words[RK_REPORT_FAILED_HOOKS] = meter->failed_hooks;
+    words[RK_REPORT_LATE] = late;
 }
 
 #endif

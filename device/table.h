@@ -9,19 +9,19 @@
 #ifndef RK_DEVICE_TABLE_H
 #define RK_DEVICE_TABLE_H
 
-#include "base.h"
+#include "due.h"
 #if RK_ON_GPU
 #include "gpu/sync.cuh"
 #endif
 
-#define RK_NO_ROW UINT32_MAX
 #define RK_ROW_FREE INT64_MIN
 #define RK_ROW_FORGOTTEN (INT64_MIN + 1) /* it is listed, and still in the index */
 
 struct rk_row {
     uint64_t key;
-    /* One of the two above, or else the time of its last message, which is 0 until a tick gives it
-     * one. The time is complemented if the key came back while its row was listed. */
+    /* One of the two above, or else the newest time of its messages. After a message without a time
+     * it is 0, until a tick gives it one. The time is complemented if the key came back while its
+     * row was listed. */
     int64_t touched;
 };
 
@@ -35,6 +35,12 @@ struct rk_table {
     uint32_t count; /* live keys */
     uint32_t used;  /* rows that have ever held one; the rest are garbage */
     uint32_t freed, listed;
+
+    /* The bit of a mark by which a message's time counts as its key's. It is 0 in an actor with a
+     * timer, whose keys take their times from that. */
+    uint32_t timed_mark;
+    bool has_timers, has_expiries; /* these indexes, also where only the sizes are set */
+    struct rk_due_index timers, expiries;
 
     /* What a checkpoint has to save; NULL and unused but on a GPU that fails over. */
     uint32_t *changed_bits, *changed_rows;
@@ -104,6 +110,16 @@ RK_INLINE void rk_row_touch(struct rk_row *row, int64_t time)
     row->touched = RK_UNLIKELY(row->touched < 0) ? RK_MAX(~time, RK_ROW_FORGOTTEN + 1) : time;
 }
 
+/* For the usual message: false, with nothing changed, unless the row is live, is not listed, and
+ * has no later time. One unsigned comparison tests all three. */
+RK_INLINE bool rk_row_renew(struct rk_row *row, int64_t time)
+{
+    const bool is_usual = (uint64_t)row->touched <= (uint64_t)time;
+    if (RK_LIKELY(is_usual))
+        row->touched = time;
+    return is_usual;
+}
+
 /* The table uses the upper half and sharding the lower, so a shard's keys do not cluster. */
 RK_INLINE uint64_t rk_hash(uint64_t key)
 {
@@ -125,6 +141,36 @@ RK_INLINE struct rk_row *rk_table_row(const struct rk_table *table, uint32_t row
 RK_INLINE void *rk_table_state(const struct rk_table *table, uint32_t row)
 {
     return (char *)rk_table_row(table, row) + table->state_offset;
+}
+
+/* In a table that has timers: the key's, or 0. It lies right before the state. */
+RK_INLINE int64_t *rk_row_timer(const struct rk_table *table, uint32_t row)
+{
+    return (int64_t *)rk_table_state(table, row) - 1;
+}
+
+RK_INLINE int64_t rk_row_firing(const struct rk_table *table, uint32_t row)
+{
+    const bool is_set =
+        table->has_timers && rk_row_is_live(rk_table_row(table, row)) && *rk_row_timer(table, row);
+    return is_set ? *rk_row_timer(table, row) : RK_NEVER;
+}
+
+/* The time from which a key's lifetime counts. A key does not expire while its timer is set. */
+RK_INLINE int64_t rk_row_idle_since(const struct rk_table *table, uint32_t row)
+{
+    const struct rk_row *entry = rk_table_row(table, row);
+    return rk_row_is_live(entry) && rk_row_firing(table, row) == RK_NEVER ? rk_row_time(entry)
+                                                                          : RK_NEVER;
+}
+
+/* Brings the row's entries in the table's indexes by time up to date. */
+RK_INLINE void rk_table_index_times(const struct rk_table *table, uint32_t row)
+{
+    if (table->has_timers)
+        rk_due_set(table->timers, row, rk_row_firing(table, row));
+    if (table->has_expiries)
+        rk_due_set(table->expiries, row, rk_row_idle_since(table, row));
 }
 
 RK_INLINE uint32_t rk_table_find(const struct rk_table *table, uint64_t key)
@@ -203,13 +249,18 @@ RK_INLINE void rk_table_grow(struct rk_table *table, uint32_t claimed)
 
 /* Readies a key's row for a message of that time. True if the key is new to it, having just
  * `claimed` the row or come back to it; its state is then still to be zeroed. */
-RK_INLINE bool rk_table_occupy(struct rk_table *table, struct rk_row *entry, bool claimed,
-                               int64_t time)
+RK_INLINE bool rk_table_occupy(struct rk_table *table, uint32_t row, bool claimed, int64_t time)
 {
-    bool fresh = claimed || !rk_row_is_live(entry);
-    rk_row_touch(entry, time);
-    if (RK_UNLIKELY(fresh))
+    struct rk_row *entry = rk_table_row(table, row);
+    const bool fresh = claimed || !rk_row_is_live(entry);
+    if (fresh || !time || time > rk_row_time(entry))
+        rk_row_touch(entry, time);
+    if (fresh)
         rk_table_count_keys(table, 1);
+    if (fresh && table->has_timers)
+        *rk_row_timer(table, row) = 0;
+    if (table->has_expiries && (fresh || !time))
+        rk_due_set(table->expiries, row, time);
     return fresh;
 }
 
@@ -226,12 +277,14 @@ RK_INLINE uint32_t rk_table_enter(struct rk_table *table, uint64_t key, int64_t 
         row = rk_table_claim(table, key, 0);
         rk_table_grow(table, 1);
     }
-    *fresh = rk_table_occupy(table, rk_table_row(table, row), is_new, time);
+    *fresh = RK_UNLIKELY(is_new || !rk_row_renew(rk_table_row(table, row), time)) &&
+             rk_table_occupy(table, row, is_new, time);
     return row;
 }
 
 /* A straight-line shortcut for rk_table_enter(): the row of a live key whose entry is the first
- * that is looked at, as most are. For any other key it gives RK_NO_ROW and changes nothing. */
+ * that is looked at, as most are, and which rk_row_renew() would take. For any other key it gives
+ * RK_NO_ROW and changes nothing. */
 RK_INLINE uint32_t rk_table_reenter(const struct rk_table *table, uint64_t key, int64_t time)
 {
     uint64_t entry = table->index[rk_table_tag(key) & table->index_mask];
@@ -239,7 +292,7 @@ RK_INLINE uint32_t rk_table_reenter(const struct rk_table *table, uint64_t key, 
     if (RK_UNLIKELY(row == RK_NO_ROW))
         return RK_NO_ROW;
     struct rk_row *found = rk_table_row(table, row);
-    if (RK_UNLIKELY((found->key != key) | (found->touched < 0)))
+    if (RK_UNLIKELY((found->key != key) | ((uint64_t)found->touched > (uint64_t)time)))
         return RK_NO_ROW;
     found->touched = time;
     return row;

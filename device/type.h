@@ -12,6 +12,7 @@ enum rk_call_kind {
     RK_CALL_tick = RK_MAX_PORTS,
     RK_CALL_expire,
     RK_CALL_end,
+    RK_CALL_timer,
     RK_CALL_attach,
     RK_CALL_detach,
     RK_CALL_COUNT,
@@ -88,6 +89,15 @@ RK_FOLDABLE uint32_t rk_block_threads(const struct rk_type *types, uint32_t coun
     return RK_ROUND_UP(threads, 32);
 }
 
+/* The bits of rk_call.time_flags. In a lane's loop the compiler knows most of them. */
+enum {
+    RK_CALL_IS_LATE = 1,
+    RK_CALL_COUNTS_LATE = 2, /* its type has hooks that depend on time, or the handler has asked */
+    RK_CALL_HAS_TIMER = 4,
+    RK_CALL_SET_TIMER = 8,
+    RK_CALL_SET_TIME = 16 /* a lane's message has a time, and its outputs get `time` instead */
+};
+
 /* A local of the loop around a handler, which the compiler takes apart. */
 struct rk_call {
     uint64_t key;
@@ -98,7 +108,8 @@ struct rk_call {
     void *const *buffers;
     uint32_t max_outputs;
     bool forget;
-    bool shaped;            /* an envelope of `outputs` was set */
+    bool shaped; /* an envelope of `outputs` was set */
+    uint8_t time_flags;
     uint32_t block, blocks; /* this one's place in a wide team */
     struct rk_team_board *board;
     uint64_t *tiles;
@@ -119,6 +130,27 @@ RK_INLINE void rk_call_set_length(struct rk_call *call, bool writer, uint32_t in
     call->shaped = true;
     if (writer && index < call->max_outputs)
         call->outputs[index].length = (uint32_t)RK_MIN(length, (size_t)UINT32_MAX);
+}
+
+RK_INLINE bool rk_call_is_late(struct rk_call *call)
+{
+    call->time_flags |= RK_CALL_COUNTS_LATE;
+    return call->time_flags & RK_CALL_IS_LATE;
+}
+
+/* A row's timer lies right before its state; see rk_row_timer(). */
+RK_INLINE int64_t rk_call_timer(const struct rk_call *call, const void *state)
+{
+    return call->time_flags & RK_CALL_HAS_TIMER ? ((const int64_t *)state)[-1] : 0;
+}
+
+RK_INLINE void rk_call_set_timer(struct rk_call *call, bool writer, void *state, int64_t time)
+{
+    if (!(call->time_flags & RK_CALL_HAS_TIMER))
+        return;
+    call->time_flags |= RK_CALL_SET_TIMER;
+    if (writer)
+        ((int64_t *)state)[-1] = RK_MIN(RK_MAX(time, 0), INT64_MAX - 1);
 }
 
 RK_INLINE void rk_call_set_port(struct rk_call *call, bool writer, uint32_t index, uint32_t port,

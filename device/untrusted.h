@@ -8,18 +8,20 @@
 
 #include "input.h"
 
-/* The length of a tick or of new params from another process. A stray write is unlikely to make
+/* The length of a control record from another process. A stray write is unlikely to make
  * this value. */
 #define RK_CONTROL_SEAL UINT32_C(0xc5a17e3b)
 
-/* It may send messages, ticks, and params if it has a mailbox. An end would affect other senders,
- * and so would a message with their origin, as they would get its replies. */
+/* It may send messages, ticks, idle records, and params if it has a mailbox. An end would affect
+ * other senders, and so would a message with their origin, as they would get its replies. */
 RK_INLINE bool rk_record_is_sound(const struct rk_input *input, rk_envelope record)
 {
     const uint32_t mark = record.mark & ~RK_MARK_STAMP;
     const uint32_t origin = (mark & RK_MARK_ORIGIN) >> RK_MARK_ORIGIN_SHIFT;
     if (mark == RK_RECORD_TICK)
         return record.length == RK_CONTROL_SEAL && (int64_t)record.key > 0;
+    if (mark == RK_RECORD_IDLE)
+        return record.length == RK_CONTROL_SEAL && !record.key;
     if (mark == RK_RECORD_PARAMS)
         return record.length == RK_CONTROL_SEAL && input->mailbox;
     return !(mark & ~(uint32_t)(RK_MARK_EXTRAS | RK_MARK_ANSWER | RK_MARK_ORIGIN)) &&

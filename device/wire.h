@@ -10,7 +10,7 @@
 #include "order.h"
 
 /* Raise this with any change to a layout or protocol under device/. */
-#define RK_WIRE_VERSION 8
+#define RK_WIRE_VERSION 9
 
 /* Positions start just short of wrapping, so that every run crosses both 2^32 and 2^64. */
 #define RK_FIRST_POSITION (UINT64_C(0) - 256)
@@ -43,7 +43,8 @@ enum rk_record_kind {
     RK_RECORD_REFUSAL, /* a full table refused a message; length is that actor's id */
     RK_RECORD_END,     /* this and the later kinds steer the consumer */
     RK_RECORD_TICK,    /* key is the time */
-    RK_RECORD_PARAMS   /* they wait in the sender's mailbox */
+    RK_RECORD_PARAMS,  /* they wait in the sender's mailbox */
+    RK_RECORD_IDLE     /* it holds no clock back until its next tick; key is a watermark, or 0 */
 };
 
 enum rk_extra { RK_EXTRA_SENT, RK_EXTRA_TAG, RK_EXTRA_TIME, RK_EXTRA_DEADLINE, RK_EXTRA_COUNT };

@@ -14,7 +14,7 @@ RK_INLINE bool rk_keeps_envelope_aside(const struct rk_type *type)
 /* What the calls of a batch add up to. */
 struct rk_batch_tally {
     uint64_t operations, bytes;
-    uint32_t unusual;
+    uint32_t unusual, late;
     uint32_t *shaped;
 };
 
@@ -31,6 +31,7 @@ RK_INLINE void rk_batch_begin_call(const struct rk_batch *batch, const struct rk
     rk_shard_begin_call(batch->shard, batch->port, input, time, outputs, call);
     call->max_outputs = max_outputs;
     call->forget = false;
+    call->time_flags = rk_time_flags(type->hooks, time, batch->late_before);
 }
 
 RK_INLINE void rk_batch_end_call(const struct rk_batch *batch, const struct rk_type *type,
@@ -39,6 +40,9 @@ RK_INLINE void rk_batch_end_call(const struct rk_batch *batch, const struct rk_t
 {
     tally->operations += call->operations;
     tally->bytes += call->bytes;
+    tally->late += rk_call_counts_as_late(call);
+    if (call->time_flags & RK_CALL_SET_TIME)
+        batch->times[at] = (uint64_t)call->time;
     if (!rk_keeps_envelope_aside(type))
         return;
     tally->unusual |= (uint32_t)(result ^ 1) | call->shaped;
@@ -54,6 +58,8 @@ RK_INLINE struct rk_batch_result rk_batch_end(const struct rk_batch *batch,
     struct rk_batch_result result = { (uint32_t)count,
                                       rk_keeps_envelope_aside(type) && !tally->unusual };
     rk_shard_count_work(batch->shard, tally->operations, tally->bytes);
+    if (tally->late)
+        batch->shard->meter.late += tally->late;
     for (size_t at = 0; rk_keeps_envelope_aside(type) && tally->unusual && at < count; at++)
         if (!tally->shaped[at]) {
             rk_envelope output = { batch->inputs[at].key, (uint32_t)type->out[0].size, 0 };
@@ -66,15 +72,14 @@ RK_INLINE struct rk_batch_result rk_batch_end(const struct rk_batch *batch,
 RK_INLINE void *rk_batch_state(struct rk_table *table, const struct rk_call *call, size_t size,
                                uint32_t *row)
 {
+    const int64_t time = table->timed_mark ? call->time : 0;
     bool fresh;
     if (*row != RK_NO_ROW) {
         struct rk_row *guess = rk_table_row(table, *row);
-        if (RK_LIKELY(guess->key == call->key && guess->touched >= 0)) {
-            guess->touched = call->time;
+        if (RK_LIKELY(guess->key == call->key && rk_row_renew(guess, time)))
             return (char *)guess + table->state_offset;
-        }
     }
-    *row = rk_table_enter(table, call->key, call->time, &fresh);
+    *row = rk_table_enter(table, call->key, time, &fresh);
     if (RK_UNLIKELY(*row == RK_NO_ROW))
         return NULL;
     void *state = rk_table_state(table, *row);
@@ -147,7 +152,7 @@ enum { RK_MOST_ASSIGNED_ZEROS = 64 << 10 };
         struct rk_shard_view *shard = batch.shard;                                                      \
         name##_rk_out0 *out = (name##_rk_out0 *)batch.out;                                         \
         uint32_t shaped[RK_SIMD_BATCH];                                                            \
-        struct rk_batch_tally tally = { 0, 0, 0, shaped };                                         \
+        struct rk_batch_tally tally = { 0, 0, 0, 0, shaped };                                      \
         if (RK_IMPL_IS_NONE(name##_rk_state) && (int)name##_rk_kind == (int)RK_KIND_LANE &&        \
             batch.port == 0) {                                                                     \
             name##_rk_lanes_##isa(&batch, &type, shard->params, (const name##_rk_in0 *)batch.in,   \
@@ -172,6 +177,8 @@ enum { RK_MOST_ASSIGNED_ZEROS = 64 << 10 };
             int32_t result = batch.results[at] = name##_rk_restricted_call(                        \
                 &type, batch.port, shard->params, state, (const char *)batch.in + at * in_size,    \
                 out + at * call.max_outputs, &call);                                               \
+            if (call.time_flags & RK_CALL_SET_TIMER)                                               \
+                rk_table_index_times(&shard->table, row);                                          \
             rk_batch_end_call(&batch, &type, at, &call, result, &tally);                           \
             if (call.reduce_began)                                                                 \
                 *batch.reduce_ns += rk_handler_now() - call.reduce_began;                          \

@@ -58,6 +58,7 @@ struct rk_round_result {
     struct rk_shard_view *halter;
     bool took_step; /* one that took no message */
     bool logged_entry;
+    uint32_t swept; /* the part of a sweep that it has finished, or 0 */
 };
 
 /* Records that lie side by side in a ring. */
@@ -125,6 +126,7 @@ struct rk_lone {
 struct rk_team_call {
     uint64_t began;
     uint32_t event, row;
+    uint8_t time_flags;
     bool is_fresh;  /* its state is still to be zeroed */
     bool is_inline; /* it came in the doorbell, and the front has prepared the call */
     bool is_moved;  /* the fetchers have brought its payload */
@@ -175,7 +177,11 @@ struct rk_block {
     uint32_t finished[RK_PIECES]; /* for a chunk's note: its piece, plus one */
     struct rk_order orders[RK_PIECES];
     struct rk_note notes[RK_PIECES];
-    uint32_t replies[RK_PIECES][RK_DOORBELL_WORDS];
+    union {
+        uint32_t replies[RK_PIECES][RK_DOORBELL_WORDS];
+        uint32_t due_rows[RK_WORKERS * RK_CHUNK]; /* of a sweep; see rk_sweep_plan() */
+    };
+    uint32_t planned_rows;
     uint16_t tickets_drawn[RK_TICKET_COUNTERS], tickets_served[RK_TICKET_COUNTERS];
 
     /* The keeper's. */
@@ -213,7 +219,14 @@ RK_INLINE struct rk_table rk_geometry_of(const struct rk_table *table)
     geometry.rows = table->rows;
     geometry.row_size = (uint32_t)table->row_size;
     geometry.state_offset = table->state_offset;
+    geometry.timed_mark = table->timed_mark;
     return geometry;
+}
+
+/* `mark`, without its time unless that counts as the key's. */
+RK_INLINE uint32_t rk_mark_for_row(const struct rk_table &geometry, uint32_t mark)
+{
+    return mark & (geometry.timed_mark | ~RK_HAS(RK_EXTRA_TIME));
 }
 
 RK_INLINE struct rk_route *rk_routes_of(const struct rk_placement *place)

@@ -23,8 +23,10 @@ RK_INLINE struct rk_call rk_begin_call(const struct rk_placement *place, uint32_
 }
 
 /* Atomic, as lanes call it side by side and the keeper reads the sums at any time. */
-RK_INLINE void rk_count_declared_work(struct rk_shard_view *shard, const struct rk_call &call)
+RK_INLINE void rk_count_call(struct rk_shard_view *shard, const struct rk_call &call)
 {
+    if (rk_call_counts_as_late(&call))
+        atomicAdd((unsigned long long *)&shard->meter.late, 1);
     if (!(call.operations | call.bytes))
         return;
     atomicAdd((unsigned long long *)&shard->meter.operations, call.operations);
@@ -81,14 +83,23 @@ struct rk_lane_result {
     int32_t result;
     rk_envelope output; /* the first */
     bool forgets;
+    bool sets_time; /* its outputs get `time`, and not the message's */
+    int64_t time;
+};
+
+/* Where a lane's call comes from. A hook has no input, and a type without state no row. */
+struct rk_lane_source {
+    const struct rk_input *input;
+    uint32_t row;
 };
 
 /* One thread runs a lane actor's handler for a message on port `event`, or else its hook. A type
  * with one output a message keeps that envelope in registers, and leaves `outputs` alone. */
 template <class Type, bool is_hook>
 RK_INLINE struct rk_lane_result rk_call_lane(struct rk_placement *place, uint32_t event,
-                                             rk_envelope record, int64_t time, void *state,
-                                             const char *in, char *out, rk_envelope *outputs)
+                                             struct rk_lane_source source, rk_envelope record,
+                                             int64_t time, void *state, const char *in, char *out,
+                                             rk_envelope *outputs)
 {
     struct rk_shard_view *shard = &place->shard;
     rk_envelope only = { record.key, Type::out_size, 0 };
@@ -98,15 +109,20 @@ RK_INLINE struct rk_lane_result rk_call_lane(struct rk_placement *place, uint32_
         outputs = &only;
     struct rk_call call = rk_begin_call(place, event, record, time, outputs);
     call.max_outputs = Type::max_outputs;
+    call.time_flags =
+        rk_time_flags(Type::hooks, time, is_hook ? 0 : rk_late_before(shard, source.input));
     int32_t result = rk_with_zeroed_outputs<Type>(out, [&](char *zeroed) {
         return is_hook ? Type::hook(event, shard->params, state, in, zeroed, &call)
                        : Type::message(Type::has_one_input ? 0 : event, shard->params, state, in,
                                        zeroed, &call);
     });
-    rk_count_declared_work(shard, call);
+    rk_count_call(shard, call);
+    if (Type::has_timers && state)
+        result = rk_settle_timer(shard, source.row, is_hook ? event : 0, &call, result);
     result =
         rk_shard_settle_at_most(shard, Type::max_outputs, result, call.shaped ? outputs : NULL);
-    return { result, *outputs, Type::is_keyed && call.forget };
+    return { result, *outputs, Type::is_keyed && call.forget,
+             (call.time_flags & RK_CALL_SET_TIME) != 0, call.time };
 }
 
 template <class Type> RK_INLINE uint32_t rk_stride_of(const struct rk_input *input)

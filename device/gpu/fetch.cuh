@@ -254,13 +254,13 @@ RK_INLINE uint32_t rk_all_marks(const struct rk_fetched &fetched)
 RK_INLINE void rk_invent_input(struct rk_shard_view *shard, struct rk_stage *stage,
                                uint32_t message, uint32_t offset)
 {
-    const uint32_t row = stage->rows[message] = shard->sweep_row + offset;
+    const uint32_t row = stage->rows[message] = rk_sweep_row(shard, rk_block.due_rows, offset);
     rk_envelope input = {};
     stage->events[message] = rk_block.round.kind == RK_ROUND_SWEEP
-                                 ? rk_shard_sweep_event(shard, row, &input)
+                                 ? rk_sweep_event(shard, row, &input)
                                  : (uint32_t)RK_CALL_attach;
     stage->envelopes[message] = input;
-    stage->extras[RK_EXTRA_TIME][message] = (uint64_t)shard->tick_time;
+    stage->extras[RK_EXTRA_TIME][message] = (uint64_t)rk_sweep_time(shard);
     stage->results[message] = 0;
 }
 

@@ -116,11 +116,9 @@ RK_INLINE void rk_advance_dealt(const struct rk_front &front, uint32_t records)
 
 template <class Runner> RK_INLINE void rk_deal_hooks(struct rk_front &front, Runner &runner)
 {
-    const struct rk_shard_view *shard = &rk_block.round.place->shard;
     const struct rk_gate gate = rk_read_gate();
     const bool sweeps = rk_block.round.kind == RK_ROUND_SWEEP;
-    runner.deal(front, gate, 0,
-                sweeps ? min(rk_uniform(shard->sweep_end - shard->sweep_row), gate.limit) : 1);
+    runner.deal(front, gate, 0, sweeps ? rk_uniform(rk_block.planned_rows) : 1);
 }
 
 /* Returns when the round is over, or when the runner has an order. `has_polled` is false where the

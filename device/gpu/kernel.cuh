@@ -106,6 +106,8 @@ RK_FOLDABLE uint32_t rk_most_wide_words(const struct rk_type &type)
         static constexpr struct rk_type type = name##_rk_describe();                               \
         static constexpr bool is_lane = type.kind == RK_KIND_LANE, is_keyed = !type.stateless;     \
         static constexpr bool has_hooks = type.hooks, has_buffers = type.buffer_count;             \
+        static constexpr uint32_t hooks = type.hooks;                                              \
+        static constexpr bool has_timers = type.hooks >> RK_CALL_timer & 1;                        \
         static constexpr bool has_one_input = rk_type_has_one_input(&type);                        \
         static constexpr bool may_be_wide = type.traits.blocks > 1;                                \
         static constexpr bool may_fuse = rk_type_may_fuse(&type);                                  \
@@ -137,6 +139,7 @@ RK_FOLDABLE uint32_t rk_most_wide_words(const struct rk_type &type)
 #define RK_IMPL_OR_KEYED_LANE(name) || (name##_rk_gpu::is_lane && name##_rk_gpu::is_keyed)
 #define RK_IMPL_OR_TEAM(name) || !name##_rk_gpu::is_lane
 #define RK_IMPL_OR_WIDE(name) || name##_rk_gpu::may_be_wide
+#define RK_IMPL_OR_TIMERS(name) || name##_rk_gpu::has_timers
 #define RK_IMPL_OR_MOVERS(name) || name##_rk_gpu::wants_movers
 #define RK_IMPL_OR_FUSE(name) || name##_rk_gpu::may_fuse
 
@@ -149,6 +152,7 @@ RK_FOLDABLE uint32_t rk_most_wide_words(const struct rk_type &type)
         static constexpr bool has_keyed_lanes =                                                    \
             false RK_IMPL_MAP(RK_IMPL_OR_KEYED_LANE, __VA_ARGS__);                                 \
         static constexpr bool has_teams = false RK_IMPL_MAP(RK_IMPL_OR_TEAM, __VA_ARGS__);         \
+        static constexpr bool has_timers = false RK_IMPL_MAP(RK_IMPL_OR_TIMERS, __VA_ARGS__);      \
         static constexpr bool may_be_wide = false RK_IMPL_MAP(RK_IMPL_OR_WIDE, __VA_ARGS__);       \
         static constexpr bool may_fuse = false RK_IMPL_MAP(RK_IMPL_OR_FUSE, __VA_ARGS__);          \
         static constexpr bool has_movers = false RK_IMPL_MAP(RK_IMPL_OR_MOVERS, __VA_ARGS__);      \

@@ -32,15 +32,17 @@ struct rk_lone_message {
 /* One thread. False if the key is new and the table has no room. */
 template <class Type>
 RK_INLINE bool rk_run_lone(struct rk_placement *place, const struct rk_table &geometry,
-                           uint32_t port, struct rk_lone_message &lone, const uint32_t *words,
-                           char *in, uint32_t in_size, char *out, struct rk_lane_result &ran)
+                           uint32_t port, struct rk_lone_message &lone, uint32_t *words, char *in,
+                           uint32_t in_size, char *out, struct rk_lane_result &ran)
 {
     struct rk_table *table = &place->shard.table;
     const int64_t time = rk_inline_time(words, lone.record.mark);
-    uint32_t row = Type::is_keyed ? rk_table_reenter(&geometry, lone.record.key, time) : RK_NO_ROW;
+    const int64_t row_time = geometry.timed_mark ? time : 0;
+    uint32_t row =
+        Type::is_keyed ? rk_table_reenter(&geometry, lone.record.key, row_time) : RK_NO_ROW;
     if (Type::is_keyed && RK_UNLIKELY(row == RK_NO_ROW)) {
         bool is_fresh;
-        if ((row = rk_table_enter(table, lone.record.key, time, &is_fresh)) == RK_NO_ROW)
+        if ((row = rk_table_enter(table, lone.record.key, row_time, &is_fresh)) == RK_NO_ROW)
             return false;
         if (is_fresh)
             rk_zero_state({ 0, 1 }, rk_table_state(table, row), Type::state_size);
@@ -48,10 +50,13 @@ RK_INLINE bool rk_run_lone(struct rk_placement *place, const struct rk_table &ge
     lone.row = row;
     if (Type::zeroes_in && !(Type::has_one_input && Type::in_size <= RK_INLINE_MOST_BYTES))
         rk_pad_message(in, lone.record.length, in_size); /* any other came padded */
-    ran = rk_call_lane<Type, false>(place, port, lone.record, time,
-                                    Type::is_keyed ? rk_table_state(&geometry, row) : NULL, in, out,
-                                    Type::max_outputs > 1 ? rk_staged_outputs(place, 0) : NULL);
+    ran =
+        rk_call_lane<Type, false>(place, port, { &rk_block.inputs[lone.input], row }, lone.record,
+                                  time, Type::is_keyed ? rk_table_state(&geometry, row) : NULL, in,
+                                  out, Type::max_outputs > 1 ? rk_staged_outputs(place, 0) : NULL);
     rk_pad_lone_output(out, ran.output, Type::out_size);
+    if (ran.sets_time)
+        *(int64_t *)&words[rk_doorbell_extra_word(lone.record.mark, RK_EXTRA_TIME)] = ran.time;
     if (ran.forgets)
         rk_table_forget(table, row, false);
     return true;
@@ -169,9 +174,8 @@ template <class Module> struct rk_fused_chain {
     }
 
     template <class Type>
-    __device__ __forceinline__ static void run_stage(struct rk_placement *place,
-                                                     struct rk_lone_message &lone,
-                                                     const uint32_t *words, char *in)
+    __device__ __forceinline__ static void
+    run_stage(struct rk_placement *place, struct rk_lone_message &lone, uint32_t *words, char *in)
     {
         if (!rk_run_lone<Type>(place, rk_geometry_of(&place->shard.table), 0, lone, words, in,
                                Type::in_size, in + RK_INLINE_MOST_BYTES, lone.ran))

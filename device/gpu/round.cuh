@@ -28,6 +28,12 @@ RK_INLINE void rk_begin_round(const struct rk_launch &launch, struct rk_round ro
     rk_block.chunks = 1;
     rk_block.gate = (uint64_t)room << 32;
     rk_block.last_input = input;
+    if (round.kind == RK_ROUND_SWEEP) {
+        struct rk_shard_view *shard = &round.place->shard;
+        const uint32_t most = min(max(round.place->workers, 1u) * shard->batch_most,
+                                  (uint32_t)(RK_WORKERS * RK_CHUNK));
+        rk_block.planned_rows = rk_sweep_plan(shard, min(room, most), rk_block.due_rows);
+    }
 }
 
 /* The whole block. A zombie can meet params from a sender that had no mailbox when it was launched.
@@ -45,17 +51,17 @@ RK_INLINE void rk_fetch_params(void)
 /* One thread. */
 RK_INLINE void rk_apply_round_result(void)
 {
-    const struct rk_round_result &result = rk_block.result;
-    struct rk_shard_view *shard = &rk_block.round.place->shard;
+    struct rk_round_result &result = rk_block.result;
+    struct rk_placement *place = rk_block.round.place;
+    struct rk_shard_view *shard = &place->shard;
     if (result.halted)
         result.halter->halted = result.halted;
     if (rk_block.round.kind == RK_ROUND_ATTACH) {
         shard->attached = true;
         shard->attach_status = result.attach_status;
     } else if (rk_block.round.kind == RK_ROUND_SWEEP) {
-        shard->sweep_row += rk_block.handled[0];
-        shard->ended =
-            shard->sweep == RK_SWEEP_END && shard->sweep_row == shard->sweep_end && !shard->halted;
+        result.swept =
+            rk_sweep_advance(shard, rk_block.due_rows, rk_block.planned_rows, rk_block.handled[0]);
     } else {
 #pragma unroll 1
         for (uint32_t at = 0; at < rk_block.round.shards; at++) {
@@ -66,29 +72,34 @@ RK_INLINE void rk_apply_round_result(void)
         if (result.turned)
             rk_pass_turn(result.turned);
         if (result.controlled)
-            rk_shard_apply_control(shard, result.controlled, result.control);
+            rk_shard_apply_control(shard, rk_block.inputs + place->first_input, rk_routes_of(place),
+                                   result.controlled, result.control);
         else if (result.took_step)
             rk_shard_make_room(shard);
     }
 }
 
-/* A sweep holds back the credit for the record that began it, so that whoever waits for that record
- * waits for the sweep. */
-RK_INLINE void rk_close_sweep(struct rk_placement *place)
+/* After a `part` of a sweep. A sweep holds back the credit for the record that began it, so that
+ * whoever waits for that record waits for the sweep. */
+RK_INLINE void rk_close_sweep_part(struct rk_placement *place, uint32_t part)
 {
-    struct rk_shard_view *shard = &place->shard;
+    const struct rk_shard_view *shard = &place->shard;
+    const rk_envelope record =
+        part == RK_SWEEP_END ? rk_envelope{ 0, 0, RK_RECORD_END } : rk_clock_record(shard);
 #pragma unroll 1
-    for (uint32_t at = rk_lane(); shard->ended && at < shard->route_count; at += RK_WARP) {
+    for (uint32_t at = rk_lane(); at < shard->route_count; at += RK_WARP) {
         struct rk_route *route = rk_routes_of(place) + at;
-        rk_write_envelope(&route->ring, (uint32_t)route->tail++, { 0, 0, RK_RECORD_END });
-        route->controls++;
+        if (part == RK_SWEEP_END ||
+            (part == RK_SWEEP_WATERMARK && rk_route_takes_watermark(route))) {
+            rk_write_envelope(&route->ring, (uint32_t)route->tail++, record);
+            route->controls++;
+        }
     }
+    rk_rejoin();
     rk_announce(place, 1, true);
 #pragma unroll 1
-    for (uint32_t at = rk_lane(); at < shard->input_count; at += RK_WARP)
+    for (uint32_t at = rk_lane(); !shard->sweep && at < shard->input_count; at += RK_WARP)
         rk_return_credit(&rk_block.inputs[place->first_input + at]);
-    if (rk_first_lane())
-        shard->sweep = RK_SWEEP_NONE;
 }
 
 /* What the next round starts from, for one shard that has had `handled` records. */
@@ -105,7 +116,7 @@ RK_INLINE void rk_reset_progress(struct rk_placement *place, uint32_t handled)
         rk_progress_of(place)[at].reserved = (uint32_t)rk_routes_of(place)[at].tail;
     }
 #pragma unroll 1
-    for (uint32_t at = 0; handled && at < place->shard.route_count; at++)
+    for (uint32_t at = 0; (handled || rk_block.result.swept) && at < place->shard.route_count; at++)
         if (rk_routes_of(place)[at].ring.has_inline_record)
             rk_renew_tags(rk_routes_of(place) + at);
 }
@@ -132,10 +143,8 @@ RK_INLINE void rk_end_round(void)
      * barriers show the other lanes a sweep or a halt that the first lane has just recorded. */
     if (round.kind != RK_ROUND_MESSAGES || result.took_step || result.halted || result.logged_entry)
         rk_report_round();
-    const bool closes_sweep =
-        round.kind == RK_ROUND_SWEEP && shard->sweep_row == shard->sweep_end && !shard->halted;
-    if (closes_sweep) {
-        rk_close_sweep(round.place);
+    if (result.swept && (!shard->sweep || result.swept == RK_SWEEP_WATERMARK)) {
+        rk_close_sweep_part(round.place, result.swept);
     } else if (result.controlled && !shard->sweep) {
         rk_announce(round.place, 1, true);
         if (rk_first_lane())

@@ -139,8 +139,8 @@ RK_INLINE bool rk_try_round(const struct rk_launch &launch, uint32_t picked, boo
     if (rk_uniform(!rk_block.log_entries_left || !rk_may_run(shard) || !(has_work || round.stays)))
         return false;
     const uint32_t room = rk_messages_with_room(round.place + round.shards - 1);
-    const bool needs_room = round.kind == RK_ROUND_SWEEP ? shard->sweep_row != shard->sweep_end
-                                                         : round.kind == RK_ROUND_MESSAGES;
+    const bool needs_room =
+        round.kind == RK_ROUND_SWEEP ? rk_sweep_needs_room(shard) : round.kind == RK_ROUND_MESSAGES;
     if (rk_uniform(needs_room && !room))
         return false;
     RK_WARP_SYNC(round_chosen);

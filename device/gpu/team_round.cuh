@@ -32,9 +32,14 @@ RK_INLINE uint32_t rk_admit_to_team(const struct rk_launch &launch, struct rk_st
     }
     const uint32_t event = stage->events[0] =
         rk_shard_admit(shard, input->port, record, expired, stage->results);
+    int64_t time = 0;
+    if (record.mark & RK_HAS(RK_EXTRA_TIME)) {
+        time = rk_time_of(stage, 0, record.mark);
+        rk_block.call.time_flags = rk_time_flags(0, time, rk_late_before(shard, input));
+        time = shard->table.timed_mark ? time : 0;
+    }
     if (event >= RK_MAX_PORTS || !shard->table.index)
         return event;
-    const int64_t time = rk_time_of(stage, 0, record.mark);
     const struct rk_table geometry = rk_geometry_of(&shard->table);
     uint32_t row = rk_table_reenter(&geometry, record.key, time);
     if (RK_UNLIKELY(row == RK_NO_ROW))
@@ -63,6 +68,7 @@ RK_INLINE void rk_prepare_team_call(const struct rk_launch &launch, struct rk_or
         uint32_t event = RK_EVENT_NONE;
         rk_block.call.row = RK_NO_ROW;
         rk_block.call.is_fresh = false;
+        rk_block.call.time_flags = 0;
         if (at)
             rk_beat(launch, now);
         const bool goes_on =
@@ -195,6 +201,7 @@ template <class Module> RK_INLINE void rk_run_team_keeper(uint32_t number)
 template <class Type> RK_INLINE int rk_call_team_handler(struct rk_team_order &order)
 {
     order.call.max_outputs = Type::max_outputs;
+    order.call.time_flags |= rk_time_flags(Type::hooks, 0, 0);
     if (order.event >= RK_MAX_PORTS)
         return Type::hook(order.event, order.params, order.state, NULL, order.out, &order.call);
     return Type::message(Type::has_one_input ? 0 : order.event, order.params, order.state,
@@ -260,10 +267,13 @@ template <class Module> RK_INLINE void rk_help_team(void)
 }
 
 /* One thread, after a handler. Returns the settled result. */
+template <class Module>
 RK_INLINE int32_t rk_end_team_call(struct rk_shard_view *shard, const struct rk_call &call,
                                    int32_t result)
 {
-    rk_count_declared_work(shard, call);
+    rk_count_call(shard, call);
+    if (Module::has_timers && rk_block.call.row != RK_NO_ROW)
+        result = rk_settle_timer(shard, rk_block.call.row, rk_block.call.event, &call, result);
     if (rk_block.call.row != RK_NO_ROW && call.forget)
         rk_table_forget(&shard->table, rk_block.call.row, rk_block.round.kind == RK_ROUND_SWEEP);
     return rk_shard_settle(shard, result, call.outputs);
@@ -310,6 +320,7 @@ RK_INLINE void rk_run_team_piece(const struct rk_order &order, uint32_t at, cons
         rk_begin_call(place, prepared.event, record, rk_time_of(stage, 0, record.mark),
                       rk_staged_outputs(place, 0))
     };
+    call.call.time_flags = prepared.time_flags;
     const bool runs = prepared.event < RK_CALL_COUNT;
     int32_t result = prepared.event == RK_CALL_attach ? 0 : shard->attach_status;
     if (runs && !result)
@@ -337,7 +348,7 @@ RK_INLINE void rk_run_team_piece(const struct rk_order &order, uint32_t at, cons
     uint32_t bytes_out = 0;
     if (is_front) {
         if (rk_first_lane() && runs) {
-            stage->results[0] = result = rk_end_team_call(shard, call.call, result);
+            stage->results[0] = result = rk_end_team_call<Module>(shard, call.call, result);
             if (result > 0) /* `call.shaped` would miss a length that another thread set */
                 rk_pad_lone_output(batch.out, *batch.outputs, shard->out_sizes[0]);
         }

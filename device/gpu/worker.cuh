@@ -45,15 +45,23 @@ RK_INLINE bool rk_handle_message(const struct rk_worker &worker, struct rk_chunk
     const int64_t time = rk_time_of(worker.stage, message, record.mark);
     const uint32_t stride = rk_stride_of<Type>(input);
     void *state = Type::is_keyed ? rk_table_state(&worker.geometry, row) : NULL;
-    if (Type::is_keyed &&
-        RK_UNLIKELY(rk_table_occupy(table, rk_table_row(&worker.geometry, row), has_claimed, time)))
-        rk_zero_state({ 0, 1 }, state, Type::state_size);
+    if constexpr (Type::is_keyed) {
+        const int64_t row_time =
+            rk_time_of(worker.stage, message, rk_mark_for_row(worker.geometry, record.mark));
+        if (RK_UNLIKELY(!rk_row_renew(rk_table_row(&worker.geometry, row), row_time) |
+                        has_claimed)) {
+            if (rk_table_occupy(table, row, has_claimed, row_time))
+                rk_zero_state({ 0, 1 }, state, Type::state_size);
+        }
+    }
     const struct rk_lane_result ran = rk_call_lane<Type, false>(
-        worker.place, Type::has_one_input ? 0 : input->port, record, time, state,
+        worker.place, Type::has_one_input ? 0 : input->port, { input, row }, record, time, state,
         rk_aligned_for<Type::in_stride>(chunk.fetched.in + message * stride),
         rk_aligned_for<Type::out_size>(worker.out + message * Type::max_outputs * Type::out_size),
         worker.outputs + message * Type::max_outputs);
     rk_stage_result<Type>(worker, message, ran);
+    if (ran.sets_time)
+        worker.stage->extras[RK_EXTRA_TIME][message] = (uint64_t)ran.time;
     rk_show_progress(*worker.block, 1);
     chunk.is_sparse |= rk_indirect_bits(worker.direct, record.mark, ran.result, ran.output);
     return ran.forgets && rk_table_give_up(table, row);
@@ -129,7 +137,8 @@ RK_INLINE void rk_handle_hooks(const struct rk_worker &worker, struct rk_chunk &
             const uint32_t row = stage->rows[message];
             if (event == RK_CALL_attach || !ran.result)
                 ran = rk_call_lane<Type, true>(
-                    worker.place, event, record, rk_time_of(stage, message, record.mark),
+                    worker.place, event, { NULL, row }, record,
+                    rk_time_of(stage, message, record.mark),
                     has_row ? rk_table_state(&shard->table, row) : NULL, NULL,
                     worker.out + message * Type::max_outputs * Type::out_size,
                     worker.outputs + message * Type::max_outputs);

@@ -72,6 +72,10 @@ typedef struct rk_none {
 #define RK_ON_EXPIRE(name) RK_IMPL_HOOK(name, expire) /* the key is then forgotten */
 #define RK_ON_END(name) RK_IMPL_HOOK(name, end)
 
+/* Runs for a key once the actor's clock has passed the time of its timer, which rk_time() gives and
+ * the outputs carry. Timers fire in the order of their times; see docs/event-time.md. */
+#define RK_ON_TIMER(name) RK_IMPL_TIMER_HOOK(name)
+
 /* Fill and release rk_local() from `params`, and return 0 or a negative code. Attach runs before a
  * shard's first message, after new params, after its table has grown and at each kernel launch;
  * while it has failed, messages fail with its code. Detach runs on SIMD workers only: on-chip
@@ -83,7 +87,7 @@ typedef struct rk_none {
 
 #define rk_key() (rk_call_->key + 0)
 #define rk_port() (rk_call_->port + 0)
-#define rk_time() (rk_call_->time + 0)     /* the sender's or the tick's; 0 if there is none */
+#define rk_time() (rk_call_->time + 0)     /* the sender's, tick's or timer's; or else 0 */
 #define rk_length() (rk_call_->length + 0) /* bytes of `in` that were sent; the rest is zero */
 
 /* Memory seen as a `Type *`: the team's for this call, uninitialised; what attach filled; and the
@@ -103,6 +107,15 @@ typedef struct rk_none {
 
 /* Frees the key when the handler returns; its next message finds zeroed state. */
 #define rk_forget() RK_IMPL_FORGET
+
+/* Whether the message is older than the actor's clock, or than its own input's watermark. */
+#define rk_is_late() rk_call_is_late(rk_call_)
+
+/* A key has one timer, if its type has RK_ON_TIMER. Setting it replaces the last, and 0 cancels it.
+ * A team sets it as it would write its state. In RK_ON_TIMER, a time that is no later than
+ * rk_time() fails the call with -EINVAL. */
+#define rk_set_timer(time) RK_IMPL_SET_TIMER(time)
+#define rk_timer() rk_call_timer(rk_call_, rk_row_state_) /* its time, or 0 */
 
 /* ---- Profiling; see docs/profiling.md. ---- */
 

@@ -47,10 +47,12 @@ typedef struct rk_actor_opts {
     rk_spread spread;
     rk_table_policy when_full;
     /* Period of timer ticks, 1 ms or more. Default: a quarter of key_ttl_ns, or none without it.
-     * RK_FOREVER: only those of rk_send_tick(). */
+     * RK_FOREVER: none, so that ticks and lifetimes go by event time. */
     int64_t tick_ns;
-    /* A key expires at the first tick this long after its last message's time. A message without
-     * a time takes that of the next tick. */
+    /* A key expires at the first tick this long after its last message. With timer ticks, that
+     * counts from the first of them after the message was handled. Without, it counts from the
+     * newest time of the key's messages, and a message without a time takes that of the next tick.
+     */
     int64_t key_ttl_ns;
     const rk_buffer_binding *buffers;
     size_t buffer_count; /* at least what RK_BUFFERS declares */

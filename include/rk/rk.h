@@ -5,6 +5,7 @@
 #include "attach.h"
 #include "base.h"
 #include "control.h"
+#include "event_time.h"
 #include "events.h"
 #include "gpu.h"
 #include "graph.h"

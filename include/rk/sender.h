@@ -11,7 +11,10 @@ enum {
     /* A message that finds the ring full is counted as dropped, and the call returns -ENOBUFS. */
     RK_DROP_WHEN_FULL = 1,
     /* Every message is answered, even if it is filtered, fails or expires: see rk_recv(). */
-    RK_COMPLETIONS = 2
+    RK_COMPLETIONS = 2,
+    /* It will send ticks, and holds the clocks downstream from now on, and not only from its first.
+     * Give it to each of several senders that tick. */
+    RK_EVENT_TIME = 4
 };
 
 typedef struct rk_sender_opts {
@@ -60,12 +63,21 @@ RK_API int rk_reserve(rk_sender *sender, size_t most, void **messages, size_t *c
 RK_API int rk_commit(rk_sender *sender, size_t count, const uint64_t *keys,
                      const uint32_t *lengths);
 
+/* The same, with a time for each message as in rk_send_opts. */
+RK_API int rk_commit_timed(rk_sender *sender, size_t count, const uint64_t *keys,
+                           const uint32_t *lengths, const int64_t *times);
+
 /* Replaces the actor's params at this point of this sender's stream, in every shard. Waits until
  * this sender's previous change has been taken. */
 RK_API int rk_send_params(rk_sender *sender, const void *params, size_t size, int64_t timeout_ns);
 
-/* Ticks every shard of the actor at this point of this sender's stream, with `time` as the time. */
+/* Sends a watermark: a promise that no later message of this sender is older than `time`. An
+ * actor's clock is the least watermark of its inputs, and travels on behind its outputs; see
+ * docs/event-time.md. Without RK_EVENT_TIME, the first call may quiesce the engines. */
 RK_API int rk_send_tick(rk_sender *sender, int64_t time, int64_t timeout_ns);
+
+/* Lets clocks go on without this sender, until its next tick. */
+RK_API int rk_send_idle(rk_sender *sender, int64_t timeout_ns);
 
 /* Waits until the actor has taken all that this sender has sent. Unlike rk_drain() it also
  * works on a sender from rk_sender_attach(), and it does not report messages that failed. */

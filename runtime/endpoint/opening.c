@@ -2,12 +2,13 @@
 #include "graph/change.h"
 #include "graph/connect.h"
 #include "graph/spares.h"
+#include "graph/watermarks.h"
 #include <stdlib.h>
 
 int rk_check_sender_opts(const rk_sender_opts *opts)
 {
-    if ((opts->flags & ~(uint32_t)(RK_DROP_WHEN_FULL | RK_COMPLETIONS)) || opts->max_age_ns < 0 ||
-        opts->spin_ns < 0)
+    if ((opts->flags & ~(uint32_t)(RK_DROP_WHEN_FULL | RK_COMPLETIONS | RK_EVENT_TIME)) ||
+        opts->max_age_ns < 0 || opts->spin_ns < 0)
         return rk_fail(-EINVAL, "rk_sender_opts has an unknown flag or a negative time");
     return 0;
 }
@@ -58,7 +59,9 @@ int rk_open_handle_link(struct rk_link_spec spec, const char *name, struct rk_li
     rk_actor *actor = rk_link_actor(&spec);
     struct rk_identity *identity = NULL;
     spec.origin = requests ? requests->spec.origin : 0;
-    int status = rk_identity_make(actor, spec.to, name, &identity);
+    int status = spec.has_event_time ? rk_change_quiesce(actor->runtime, RK_ALL_ENGINES) : 0;
+    if (!status)
+        status = rk_identity_make(actor, spec.to, name, &identity);
     if (!status)
         status = check(&spec, requests);
     if (!status && !(*link = rk_spares_take(&spec, requests && !spec.origin)))
@@ -76,5 +79,7 @@ int rk_open_handle_link(struct rk_link_spec spec, const char *name, struct rk_li
                                  spec.origin); /* these two are not its only users */
     rk_link_count_feed(*link);
     rk_identity_give(identity, *link);
+    if (spec.has_event_time)
+        rk_watermarks_declare(*link);
     return 0;
 }

@@ -269,36 +269,42 @@ RK_INLINE void commit_in_place(rk_sender *sender, uint32_t first, uint32_t count
 }
 
 static __attribute__((noinline)) void tap_burst(rk_sender *sender, size_t count,
-                                                const uint64_t *keys, const uint32_t *lengths)
+                                                const uint64_t *keys, const uint32_t *lengths,
+                                                const int64_t *times)
 {
     const struct rk_route *first = sender->routes;
     const char *messages = sender->stage ? sender->stage : rk_payload(&first->ring, first->tail);
     int64_t now = rk_now_ns();
     for (size_t at = 0; at < count; at++)
         sender->tap->add(
-            sender->tap, RK_RECORD_MESSAGE, &(rk_send_opts){ .key = keys ? keys[at] : 0 },
+            sender->tap, RK_RECORD_MESSAGE,
+            &(rk_send_opts){ .key = keys ? keys[at] : 0, .time = times ? times[at] : 0 },
             messages + at * first->ring.stride, lengths ? lengths[at] : first->ring.stride, now);
 }
 
 /* For a burst that has times, or several shards. */
-static __attribute__((noinline)) void
-commit_with_care(rk_sender *sender, uint32_t count, const uint64_t *keys, const uint32_t *lengths)
+static __attribute__((noinline)) void commit_with_care(rk_sender *sender, uint32_t count,
+                                                       const uint64_t *keys,
+                                                       const uint32_t *lengths,
+                                                       const int64_t *times)
 {
     uint32_t stride = sender->routes->ring.stride, tails[RK_MAX_SHARDS];
     uint64_t extras[RK_EXTRA_COUNT] = { 0 };
     const uint32_t shards = sender->spreader.shards;
-    uint32_t times = add_times(sender, 0, sender->max_age_ns, extras), at = 0;
+    uint32_t mark = add_times(sender, 0, sender->max_age_ns, extras), at = 0;
     for (uint32_t shard = 0; shard < shards; shard++)
         tails[shard] = (uint32_t)sender->routes[shard].tail;
-    for (; at < count && (times || sender->stage); at++) {
-        rk_envelope record = { keys ? keys[at] : 0, lengths ? lengths[at] : stride, times };
+    for (; at < count && (mark || times || sender->stage); at++) {
+        rk_envelope record = { keys ? keys[at] : 0, lengths ? lengths[at] : stride, mark };
+        if (times && (extras[RK_EXTRA_TIME] = (uint64_t)times[at]))
+            record.mark |= RK_HAS(RK_EXTRA_TIME);
         struct rk_route *route =
             &sender->routes[rk_pick_shard(sender->spreader, record.key, sender->ordinal)];
         if (sender->stage)
             rk_copy_message(rk_payload(&route->ring, route->tail),
                             sender->stage + (size_t)at * stride, record.length);
         append(sender, route, record, extras);
-        times &= ~RK_HAS(RK_EXTRA_SENT);
+        mark &= ~RK_HAS(RK_EXTRA_SENT);
     }
     commit_in_place(sender, at, count, keys, lengths);
     rk_handle_begin_step(&sender->handle);
@@ -332,7 +338,8 @@ RK_INLINE void commit_and_publish(rk_sender *sender, uint32_t count, const uint6
 }
 
 static __attribute__((noinline)) int commit_any(rk_sender *sender, size_t count,
-                                                const uint64_t *keys, const uint32_t *lengths)
+                                                const uint64_t *keys, const uint32_t *lengths,
+                                                const int64_t *times)
 {
     uint32_t stride = sender->routes->ring.stride;
     int status = rk_check_process(sender->handle.generation);
@@ -347,15 +354,18 @@ static __attribute__((noinline)) int commit_any(rk_sender *sender, size_t count,
             return refuse_length(sender, lengths[at]);
         shortfall |= lengths[at] ^ stride;
     }
+    for (size_t at = 0; times && at < count; at++)
+        if (times[at] < 0)
+            return rk_fail(-EINVAL, "a message's time may not be negative");
     lengths = shortfall ? lengths : NULL; /* whole messages take less work at both ends */
     sender->reserved = 0;
     if (!count)
         return 0;
     if (RK_UNLIKELY(sender->tap))
-        tap_burst(sender, count, keys, lengths);
+        tap_burst(sender, count, keys, lengths, times);
 
-    if (needs_care(sender))
-        commit_with_care(sender, (uint32_t)count, keys, lengths);
+    if (times || needs_care(sender))
+        commit_with_care(sender, (uint32_t)count, keys, lengths, times);
     else
         commit_and_publish(sender, (uint32_t)count, keys, lengths);
     if (!sender->stage)
@@ -369,7 +379,7 @@ int rk_commit(rk_sender *sender, size_t count, const uint64_t *keys, const uint3
 {
     if (RK_UNLIKELY(lengths || !count || count > sender->reserved || sender->tap ||
                     needs_care(sender) || sender->handle.generation != rk_fork_generation))
-        return commit_any(sender, count, keys, lengths);
+        return commit_any(sender, count, keys, lengths, NULL);
     sender->reserved = 0;
     if (keys)
         commit_and_publish(sender, (uint32_t)count, keys, NULL);
@@ -377,4 +387,10 @@ int rk_commit(rk_sender *sender, size_t count, const uint64_t *keys, const uint3
         commit_and_publish(sender, (uint32_t)count, NULL, NULL);
     claim_next_slots(sender, (uint32_t)count, sender->routes->ring.stride, keys);
     return 0;
+}
+
+int rk_commit_timed(rk_sender *sender, size_t count, const uint64_t *keys, const uint32_t *lengths,
+                    const int64_t *times)
+{
+    return commit_any(sender, count, keys, lengths, times);
 }

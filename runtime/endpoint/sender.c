@@ -1,9 +1,10 @@
-/* A sender's waits, and its control records: ticks, params and the end. */
+/* A sender's waits, and its control records: ticks, idle records, params and the end. */
 #include "endpoint/sender.h"
 
 #include "base/checksum.h"
 #include "graph/abort.h"
 #include "graph/change.h"
+#include "graph/watermarks.h"
 
 /* Params that a replay may need stay in the mailbox until a checkpoint has them. */
 static bool awaits_checkpoint(const rk_sender *sender, uint32_t shard)
@@ -145,10 +146,15 @@ int rk_sender_drain(rk_sender *sender, int64_t timeout_ns)
 void rk_sender_broadcast(rk_sender *sender, enum rk_record_kind kind, uint64_t key)
 {
     const rk_envelope record = { key, sender->handle.attachment ? RK_CONTROL_SEAL : 0, kind };
+    /* Every ring gets a record, so that all count the same controls. A notice has no effect. */
+    const rk_envelope stand_in = { .mark = RK_RECORD_NOTICE };
+    const bool is_watermark = kind == RK_RECORD_TICK || kind == RK_RECORD_IDLE;
     rk_handle_begin_step(&sender->handle);
     for (uint32_t shard = 0; shard < sender->spreader.shards; shard++) {
         struct rk_route *route = &sender->routes[shard];
-        rk_ring_append(route, record, NULL);
+        const bool gets_it =
+            !is_watermark || rk_shard_gets_watermark(sender->spreader, shard, sender->ordinal);
+        rk_ring_append(route, gets_it ? record : stand_in, NULL);
         if (sender->handle.attachment) /* after the stamp; see rk_client_is_miscounted() */
             rk_store_release(&rk_ring_head_of(&route->ring)->controls_seal,
                              rk_client_controls_seal(route->controls));
@@ -167,36 +173,70 @@ static int tap_control(rk_sender *sender, enum rk_record_kind kind, uint64_t key
     return status;
 }
 
-int rk_send_tick(rk_sender *sender, int64_t time, int64_t timeout_ns)
-{
-    struct rk_wait wait = { .timeout_ns = timeout_ns };
-    int status = rk_sender_check(sender);
-    if (!status && time <= 0)
-        status = rk_fail(-EINVAL, "a tick's time must be positive, not %lld", (long long)time);
-    if (!status)
-        status = rk_sender_wait_for_room(sender, RK_EVERY_SHARD, &wait);
-    if (!status)
-        status = tap_control(sender, RK_RECORD_TICK, (uint64_t)time, NULL, 0, &wait);
-    if (!status)
-        rk_sender_broadcast(sender, RK_RECORD_TICK, (uint64_t)time);
-    return status;
-}
-
-static int add_mailbox(const struct rk_handle *handle, struct rk_wait *wait)
+/* For a sender of this process: makes a change to its link, within the timeout of its call. */
+static int change_link(const struct rk_handle *handle, struct rk_wait *wait,
+                       int (*change)(struct rk_link *link))
 {
     rk_runtime *runtime = handle->actor->runtime;
     wait->began = wait->timeout_ns > 0 ? rk_now_ns() : 0;
     int status = rk_change_begin_within(runtime, rk_graph_patience(runtime, wait->timeout_ns));
     if (!status) {
-        status = rk_change_quiesce(runtime, rk_engine_of(handle->actor));
-        if (!status)
-            status = rk_link_add_mailbox(handle->link);
+        status = change(handle->link);
         rk_change_end(runtime);
     }
     if (status != -ETIMEDOUT || wait->timeout_ns > 0)
         return status;
     rk_waiter_wake(&handle->link->waiter); /* nothing else will raise its descriptor */
     return -EAGAIN;
+}
+
+static int announce_ticks(struct rk_link *link)
+{
+    const bool may_race = rk_watermarks_may_race(link);
+    int status = may_race ? rk_change_quiesce(link->spec.to->runtime, RK_ALL_ENGINES) : 0;
+    if (status)
+        return status;
+    link->brings_watermarks = true;
+    if (may_race)
+        rk_watermarks_expect(link->spec.to);
+    return 0;
+}
+
+static int send_watermark(rk_sender *sender, enum rk_record_kind kind, int64_t time,
+                          struct rk_wait *wait)
+{
+    int status = rk_sender_wait_for_room(sender, RK_EVERY_SHARD, wait);
+    if (!status)
+        status = tap_control(sender, kind, (uint64_t)time, NULL, 0, wait);
+    if (!status)
+        rk_sender_broadcast(sender, kind, (uint64_t)time);
+    return status;
+}
+
+int rk_send_tick(rk_sender *sender, int64_t time, int64_t timeout_ns)
+{
+    struct rk_wait wait = { .timeout_ns = timeout_ns };
+    int status = rk_sender_check(sender);
+    if (!status && time <= 0)
+        status = rk_fail(-EINVAL, "a tick's time must be positive, not %lld", (long long)time);
+    if (!status && RK_UNLIKELY(!sender->has_ticked && sender->handle.link)) {
+        status = change_link(&sender->handle, &wait, announce_ticks);
+        sender->has_ticked = !status;
+    }
+    return status ? status : send_watermark(sender, RK_RECORD_TICK, time, &wait);
+}
+
+int rk_send_idle(rk_sender *sender, int64_t timeout_ns)
+{
+    struct rk_wait wait = { .timeout_ns = timeout_ns };
+    int status = rk_sender_check(sender);
+    return status ? status : send_watermark(sender, RK_RECORD_IDLE, 0, &wait);
+}
+
+static int add_mailbox(struct rk_link *link)
+{
+    int status = rk_change_quiesce(link->spec.to->runtime, rk_engine_of(link->spec.to));
+    return status ? status : rk_link_add_mailbox(link);
 }
 
 static int find_mailbox(const struct rk_handle *handle, struct rk_wait *wait, void **mailbox)
@@ -207,7 +247,8 @@ static int find_mailbox(const struct rk_handle *handle, struct rk_wait *wait, vo
                        "the runtime '%s' has a GPU and RK_RECOVERY_FRESH, so it would lose another "
                        "process's params with the GPU",
                        attachment->runtime_name);
-    int status = attachment || handle->link->mailbox.bytes ? 0 : add_mailbox(handle, wait);
+    int status =
+        attachment || handle->link->mailbox.bytes ? 0 : change_link(handle, wait, add_mailbox);
     *mailbox =
         attachment ? attachment->mapping + rk_client_mailbox_offset() : handle->link->mailbox.host;
     return status;

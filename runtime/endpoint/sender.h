@@ -12,8 +12,9 @@ struct rk_sender {
     uint32_t mark;             /* of every message */
     uint32_t flags;
     bool is_streaming;
-    bool has_runs; /* one stamp may serve several records; see rk_renew_envelope() */
-    bool seals;    /* its rings have seals; then it never takes rk_send()'s fast path */
+    bool has_runs;   /* one stamp may serve several records; see rk_renew_envelope() */
+    bool seals;      /* its rings have seals; then it never takes rk_send()'s fast path */
+    bool has_ticked; /* or has said that it will; see rk_watermarks_expect() */
     uint64_t drops;
     int64_t max_age_ns;
     struct rk_spreader spreader;
@@ -55,7 +56,7 @@ int rk_sender_check(rk_sender *sender);
 /* For struct rk_handle. */
 bool rk_sender_arm(struct rk_handle *handle);
 
-/* Puts a tick, params or the end into every ring, each of which has room. */
+/* Puts a control record into every ring, each of which has room. */
 void rk_sender_broadcast(rk_sender *sender, enum rk_record_kind kind, uint64_t key);
 
 /* Waits until each shard has consumed what `needed_consumed` says. */

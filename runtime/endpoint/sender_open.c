@@ -35,6 +35,7 @@ static int make_sender(struct rk_spreader spreader, size_t message_size, const r
                                 "outputs that nobody reads";
     sender->mark = opts->flags & RK_COMPLETIONS ? RK_MARK_ANSWER : 0;
     sender->flags = opts->flags;
+    sender->has_ticked = opts->flags & RK_EVENT_TIME;
     sender->max_age_ns = opts->max_age_ns;
     sender->spreader = spreader;
     sender->sample_interval = 1;
@@ -48,7 +49,8 @@ static int open_sender(rk_actor *actor, const rk_sender_opts *opts, rk_sender **
 {
     const struct rk_link_spec spec = { .to = actor,
                                        .to_port = opts->port,
-                                       .capacity = opts->capacity };
+                                       .capacity = opts->capacity,
+                                       .has_event_time = opts->flags & RK_EVENT_TIME };
     const size_t size = opts->port < RK_MAX_PORTS ? actor->type->in[opts->port].size : 0;
     struct rk_link *link;
     rk_sender *sender;

@@ -8,7 +8,7 @@ static bool is_indexed(const struct rk_row *row)
     return row->touched != RK_ROW_FREE;
 }
 
-/* The mirror keeps an index of its own, so the GPU's is never sent. Old keys are removed before new
+/* The mirror keeps indexes of its own, so the GPU's are never sent. Old keys are removed before new
  * ones are added, as a key may have moved to another row. */
 static void apply_rows(const struct rk_table *table, uint32_t used_before, uint32_t count,
                        struct rk_delta delta)
@@ -31,6 +31,7 @@ static void apply_rows(const struct rk_table *table, uint32_t used_before, uint3
         if (is_indexed(saved) && !is_indexed(rk_table_row(table, row)))
             rk_table_index_row(table, saved->key, row);
         memcpy(rk_table_row(table, row), saved, size);
+        rk_table_index_times(table, row);
     }
 }
 

@@ -24,6 +24,7 @@ void rk_shard_write_report(struct rk_shard *shard)
     for (int at = 0; at < RK_REPORT_WORDS; at++)
         rk_store_relaxed(&rk_shard_report(shard)->words[at],
                          words[at]); /* its writer is quiesced */
+    rk_clock_report(&shard->view, rk_shard_report(shard));
 }
 
 uint32_t rk_shard_batch_for(const struct rk_shard *shard, size_t bytes, uint32_t most)

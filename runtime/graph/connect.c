@@ -3,6 +3,7 @@
 #include "graph/change.h"
 #include "graph/roster.h"
 #include "graph/spares.h"
+#include "graph/watermarks.h"
 
 /* `visit` keeps a graph of diamonds from being walked once for each path. */
 static bool reaches(rk_actor *from, const rk_actor *to, uint64_t visit)
@@ -65,8 +66,18 @@ bool rk_actor_is_held_in_vain(const rk_actor *actor)
            (actor->runtime->is_closing || (actor->feeds_ever && actor->feeds_open == 1));
 }
 
-/* A shard ends only at a record, so this adds a link that carries nothing but the end of the
- * stream. */
+/* A shard ends, or looks at its clock, only at a record. So this adds a link that carries nothing
+ * but the end of a stream. */
+static int add_ended_feed(rk_actor *actor, struct rk_link **link)
+{
+    int status = rk_link_open(&(struct rk_link_spec){ .to = actor, .capacity = 1 }, link);
+    if (status)
+        return status;
+    (*link)->is_spare = (*link)->is_given_up = true; /* so statistics leave it out */
+    rk_link_send_end(*link);
+    return 0;
+}
+
 int rk_actor_release_hold(rk_actor *actor)
 {
     struct rk_link *last;
@@ -74,16 +85,20 @@ int rk_actor_release_hold(rk_actor *actor)
         if (link->attached && link->client && !link->client->is_damaged &&
             !rk_link_is_read_out(link))
             return -EAGAIN; /* a failover has rewound it */
-    int status = rk_link_open(&(struct rk_link_spec){ .to = actor, .capacity = 1 }, &last);
+    int status = add_ended_feed(actor, &last);
     if (status)
         return status;
     actor->is_held_open = false;
-    last->is_spare = last->is_given_up = true; /* so statistics leave it out */
     for (uint32_t at = 0; at < actor->spreader.shards; at++)
         actor->shards[at].view.open_inputs--;
-    rk_link_send_end(last);
     rk_link_end(last);
     return 0;
+}
+
+int rk_actor_review_clock(rk_actor *actor)
+{
+    struct rk_link *link;
+    return actor->is_held_open ? add_ended_feed(actor, &link) : 0;
 }
 
 int rk_check_port(const rk_actor *actor, bool is_output, uint32_t port)
@@ -189,13 +204,19 @@ static int connect_actors(const struct rk_link_spec *spec)
     struct rk_link *link;
     int status =
         rk_change_quiesce(spec->from->runtime, rk_engine_of(spec->from) | rk_engine_of(spec->to));
+    const bool has_watermarks = !status && rk_watermarks_flow_from(spec->from);
+    if (has_watermarks)
+        status = rk_change_quiesce(spec->from->runtime, RK_ALL_ENGINES);
     if (!status)
         status = rk_link_check(spec);
     if (!status)
         status = rk_link_open(spec, &link);
-    if (!status)
-        rk_link_count_feed(link);
-    return status;
+    if (status)
+        return status;
+    rk_link_count_feed(link);
+    if (has_watermarks)
+        rk_watermarks_expect(spec->from);
+    return 0;
 }
 
 int rk_connect(rk_actor *from_handle, rk_actor *to_handle, const rk_connect_opts *given)

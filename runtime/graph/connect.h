@@ -28,4 +28,8 @@ void rk_actor_hold_open(rk_actor *actor);
 bool rk_actor_is_held_in_vain(const rk_actor *actor);
 int rk_actor_release_hold(rk_actor *actor);
 
+/* With its engine quiesced, once a client that held its clock has gone: has its shards work the
+ * clock out anew. Without a hold for clients, an end that does so is on its way. */
+int rk_actor_review_clock(rk_actor *actor);
+
 #endif

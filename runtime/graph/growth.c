@@ -26,9 +26,11 @@ static int rebuild(struct rk_engine *engine, const struct rk_shard *shard,
     if (!status)
         status = download(engine, table.free_rows + table.capacity - old->listed,
                           old->free_rows + old->capacity - old->listed, old->listed * number_size);
-    for (uint32_t row = 0; !status && row < old->used; row++)
+    for (uint32_t row = 0; !status && row < old->used; row++) {
         if (rk_table_row(&table, row)->touched != RK_ROW_FREE)
             rk_table_index_row(&table, rk_table_row(&table, row)->key, row);
+        rk_table_index_times(&table, row);
+    }
     return status;
 }
 

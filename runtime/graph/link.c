@@ -62,7 +62,10 @@ struct rk_input rk_link_input(struct rk_link *link, uint32_t producer, uint32_t 
         .origin = spec->origin,
         .turn_step = (int16_t)(is_ordered(spec->from) ? step : 0),
         .port = (uint8_t)spec->to_port,
-        .waits_turn = is_ordered(spec->from) && producer > 0
+        .waits_turn = is_ordered(spec->from) && producer > 0,
+        .continues_link = producer > 0,
+        .brings_only_watermarks = spec->from,
+        .is_timer = spec->is_timer
     };
 }
 

@@ -12,7 +12,8 @@ struct rk_link_spec {
     uint64_t capacity;
     uint16_t origin; /* the sender's, or the one whose replies a receiver takes */
     bool is_timer;
-    bool is_for_client; /* its sender or receiver is in another process */
+    bool is_for_client;  /* its sender or receiver is in another process */
+    bool has_event_time; /* its sender was opened with RK_EVENT_TIME */
 };
 
 /* Why a sender may send no more. The bits above these count the times that it was alerted. */
@@ -38,6 +39,7 @@ struct rk_link {
     struct rk_memory mailbox;
     struct rk_identity *identity; /* NULL unless the program opened a handle on it */
     bool has_end;                 /* the end of the stream has been put into it from the host */
+    bool brings_watermarks;       /* its sender has ticked, or has RK_EVENT_TIME */
     int64_t opened_at;
 
     /* The state of the layers above, or NULL. Each is freed with the link. */

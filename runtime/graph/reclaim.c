@@ -1,8 +1,10 @@
 #include "graph/reclaim.h"
 #include "base/clock.h"
 #include "graph/change.h"
+#include "graph/connect.h"
 #include "graph/rings.h"
 #include "graph/spares.h"
+#include "graph/watermarks.h"
 #include "ring/handover.h"
 
 #define TIDYING_DELAY_NS (10 * RK_SECOND)
@@ -59,10 +61,14 @@ static bool is_needed(const struct rk_link *link)
     return !rk_link_is_read_out(link) || (!link->client && !link->has_end);
 }
 
-static void detach_unless_needed(struct rk_link *link)
+/* Returns whether it has held its actor's clock, as only a client's link still can. */
+static bool detach_unless_needed(struct rk_link *link)
 {
-    if (is_closed(link) && !is_needed(link))
-        rk_link_mark_detached(link);
+    if (!is_closed(link) || is_needed(link))
+        return false;
+    const bool has_held_clock = link->spec.to && rk_link_holds_clock(link);
+    rk_link_mark_detached(link);
+    return has_held_clock;
 }
 
 /* Returns whether it is closed, and has to wait. */
@@ -126,9 +132,9 @@ static bool is_cut_short(const rk_actor *actor)
 
 void rk_actor_reclaim_links(rk_actor *actor)
 {
-    bool some_wait = false, had_damage = false;
+    bool some_wait = false, had_damage = false, frees_clock = false;
     for (struct rk_link *link = actor->feeds; link; link = link->next_feed)
-        detach_unless_needed(link);
+        frees_clock |= detach_unless_needed(link);
     for (struct rk_link *link = actor->readers; link; link = link->next_reader)
         if (!link->spec.to)
             detach_unless_needed(link);
@@ -146,6 +152,8 @@ void rk_actor_reclaim_links(rk_actor *actor)
     actor->has_closed_links = some_wait;
     if ((had_damage || actor->needs_recount) && !is_cut_short(actor))
         recount_offered(actor, had_damage);
+    if (frees_clock) /* without the memory for this, the next tick or end does the same */
+        (void)rk_actor_review_clock(actor);
 }
 
 static void tidy(rk_actor *actor)

@@ -136,6 +136,7 @@ static int add_shard(rk_actor *actor, struct rk_shard *shard, const struct rk_ta
     view->most_keys = most_keys;
     view->unread_ports = rk_backlog_ports_of(actor->type);
     view->key_ttl_ns = opts->key_ttl_ns;
+    view->has_timer = actor->tick_ns != RK_FOREVER;
     view->halts = rk_actor_halts_at_errors(actor);
     view->dead_letters = letters;
     rk_shard_point_at_memory(actor, shard);
@@ -157,12 +158,20 @@ static int choose_table_sizes(const rk_actor *actor, const rk_actor_opts *opts,
                               struct rk_table *table, uint32_t *most_keys)
 {
     const struct rk_value_type *state = &actor->type->state;
-    uint64_t stamp_size = opts->when_full == RK_TABLE_EVICT ? sizeof(uint64_t) : 0;
+    const uint32_t hooks = actor->type->hooks;
+    const bool has_timers = hooks >> RK_CALL_timer & 1;
+    uint64_t header = sizeof(struct rk_row) + (has_timers ? sizeof(int64_t) : 0) +
+                      (opts->when_full == RK_TABLE_EVICT ? sizeof(uint64_t) : 0);
     uint64_t align = RK_MAX(state->align, alignof(struct rk_row));
-    uint64_t state_offset = RK_ROUND_UP(sizeof(struct rk_row) + stamp_size, align);
-    *table = (struct rk_table){ .row_size = RK_ROUND_UP(state_offset + state->size, align),
-                                .state_offset = (uint32_t)state_offset,
-                                .state_size = (uint32_t)state->size };
+    uint64_t state_offset = RK_ROUND_UP(header, align);
+    *table =
+        (struct rk_table){ .row_size = RK_ROUND_UP(state_offset + state->size, align),
+                           .state_offset = (uint32_t)state_offset,
+                           .state_size = (uint32_t)state->size,
+                           .timed_mark = actor->tick_ns == RK_FOREVER ? RK_HAS(RK_EXTRA_TIME) : 0,
+                           .has_timers = has_timers,
+                           /* A tick handler takes a pass over all rows anyway. */
+                           .has_expiries = opts->key_ttl_ns && !(hooks >> RK_CALL_tick & 1) };
 
     uint64_t keys = opts->keys
                         ? opts->keys

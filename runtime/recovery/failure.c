@@ -25,6 +25,8 @@ static int silence(rk_actor *actor)
     for (uint32_t at = 0; at < actor->spreader.shards; at++) {
         struct rk_shard_view *view = &actor->shards[at].view;
         view->hooks = 0;
+        view->key_ttl_ns = 0;
+        view->tick_expires = false;
         view->attached = true;
         view->halted = 0;
         view->sweep_row = view->sweep_end;

@@ -14,7 +14,7 @@ static void expect_one_end(struct rk_shard *shard)
 {
     struct rk_input *input = shard->inputs;
     shard->view.open_inputs = 1;
-    if (shard->view.ended || shard->view.sweep == RK_SWEEP_END)
+    if (shard->view.ended || (shard->view.sweep & RK_SWEEP_END))
         input->next++;
     if (shard->view.ended)
         rk_ring_hand_to(input->ring.owner, rk_ring_device_consumes(&input->ring.owner->host),

@@ -141,11 +141,15 @@ static int check_options(const rk_actor_opts *opts)
     return 0;
 }
 
-static int start_timer(rk_actor *actor, const rk_actor_opts *opts)
+static int64_t choose_tick_period(const rk_actor_opts *opts)
 {
-    actor->tick_ns = opts->tick_ns      ? opts->tick_ns
-                     : opts->key_ttl_ns ? RK_MAX(opts->key_ttl_ns / TICKS_PER_TTL, RK_MS)
-                                        : RK_FOREVER;
+    return opts->tick_ns      ? opts->tick_ns
+           : opts->key_ttl_ns ? RK_MAX(opts->key_ttl_ns / TICKS_PER_TTL, RK_MS)
+                              : RK_FOREVER;
+}
+
+static int start_timer(rk_actor *actor)
+{
     actor->next_tick = rk_later(actor->spawned_at, actor->tick_ns);
     if (actor->tick_ns == RK_FOREVER)
         return 0;
@@ -185,7 +189,7 @@ static int build(rk_actor *actor, const rk_actor_opts *opts)
         status = -ENOMEM;
     if (!status)
         status = rk_actor_add_shards(actor, opts);
-    return status ? status : start_timer(actor, opts);
+    return status ? status : start_timer(actor);
 }
 
 void rk_actor_free(rk_actor *actor)
@@ -224,6 +228,7 @@ static int spawn(rk_runtime *runtime, const char *type_name, const rk_actor_opts
     actor->type = &runtime->setup.types[type];
     actor->id = old ? old->id : runtime->actor_count;
     actor->spawned_at = rk_now_ns();
+    actor->tick_ns = choose_tick_period(opts);
     actor->drops_when_full = opts->when_full == RK_TABLE_DROP;
     status = choose_name(actor, opts->name);
     if (!status)

@@ -1,4 +1,4 @@
-/* The handlers that no message calls: attach, detach, and those of a sweep. */
+/* Control records, and the handlers that no message calls: attach, detach and those of a sweep. */
 #include "base/clock.h"
 #include "engine/cpu/simd.h"
 
@@ -9,7 +9,8 @@ static int32_t call_hook(struct rk_simd_executor *executor, uint32_t event, rk_e
     size_t first = (size_t)at * view->max_outputs;
     void *state = row == RK_NO_ROW ? NULL : rk_table_state(&view->table, row);
     struct rk_call call;
-    rk_shard_begin_call(view, event, input, view->tick_time, executor->outputs + first, &call);
+    rk_shard_begin_call(view, event, input, rk_sweep_time(view), executor->outputs + first, &call);
+    call.time_flags = state ? rk_time_flags(view->hooks, 0, 0) : 0;
     for (uint32_t index = 0; index < view->max_outputs; index++)
         call.outputs[index] = (rk_envelope){ input.key, view->out_sizes[0], 0 };
 
@@ -20,6 +21,8 @@ static int32_t call_hook(struct rk_simd_executor *executor, uint32_t event, rk_e
         result = executor->run_hook(event, view->params, state, out, &call);
     }
     rk_shard_count_work(view, call.operations, call.bytes);
+    if (state)
+        result = rk_settle_timer(view, row, event, &call, result);
     if (state && call.forget)
         rk_table_forget(&view->table, row, true);
     result = rk_shard_settle(view, result, call.outputs);
@@ -61,45 +64,60 @@ static void end_stream(struct rk_route *route)
 
 /* A sweep holds back the credit for the record that began it, so that whoever waits for that record
  * waits for the sweep. */
-static void close_sweep(struct rk_simd_executor *executor)
+void rk_simd_apply_control(struct rk_simd_executor *executor, struct rk_input *input,
+                           rk_envelope record)
 {
-    struct rk_shard_view *view = &executor->base.shard->view;
-    view->ended = view->sweep == RK_SWEEP_END;
-    view->sweep = RK_SWEEP_NONE;
-    rk_simd_report(executor, 0);
-    for (uint32_t at = 0; view->ended && at < view->route_count; at++)
-        end_stream(&executor->base.shard->routes[at]);
-    for (uint32_t at = 0; at < view->input_count; at++)
-        rk_ring_give_back(&executor->base.shard->inputs[at]);
+    struct rk_shard *shard = executor->base.shard;
+    if ((record.mark & RK_MARK_KIND) == RK_RECORD_PARAMS) {
+        rk_simd_detach(executor);
+        memcpy(shard->view.params, input->mailbox, shard->view.params_size);
+    }
+    rk_shard_apply_control(&shard->view, shard->inputs, shard->routes, input, record);
+    if (!shard->view.sweep)
+        rk_ring_give_back(input);
+}
+
+static void close_sweep_part(struct rk_shard *shard, uint32_t part)
+{
+    const struct rk_shard_view *view = &shard->view;
+    for (struct rk_route *route = shard->routes; route < shard->routes + view->route_count; route++)
+        if (part == RK_SWEEP_END) {
+            end_stream(route);
+        } else if (part == RK_SWEEP_WATERMARK && rk_route_takes_watermark(route)) {
+            rk_ring_append(route, rk_clock_record(view), NULL);
+            rk_ring_publish(route, 1);
+        }
+    for (uint32_t at = 0; !view->sweep && at < view->input_count; at++)
+        rk_ring_give_back(&shard->inputs[at]);
 }
 
 static bool sweep(struct rk_simd_executor *executor)
 {
     struct rk_shard_view *view = &executor->base.shard->view;
-    uint32_t left = view->sweep_end - view->sweep_row;
-    uint32_t count = rk_simd_fit(executor->base.shard, RK_MIN(left, view->batch_most));
-    if (left && !count)
+    const uint32_t room = rk_simd_fit(executor->base.shard, view->batch_most);
+    if (!room && rk_sweep_needs_room(view))
         return false;
 
     rk_envelope inputs[RK_SIMD_BATCH];
     uint64_t times[RK_SIMD_BATCH], began = rk_cycles();
-    for (uint32_t at = 0; at < count; at++) {
-        uint32_t row = view->sweep_row++;
-        uint32_t event = rk_shard_sweep_event(view, row, &inputs[at]);
-        times[at] = (uint64_t)view->tick_time;
-        executor->results[at] =
-            event < RK_CALL_COUNT
-                ? call_hook(executor, event, inputs[at], view->table.index ? row : RK_NO_ROW, at)
-                : 0;
-        if (rk_simd_halt_at(executor, executor->results[at]))
-            count = at + 1;
+    const uint32_t planned = rk_sweep_plan(view, room, executor->rows);
+    uint32_t count = 0;
+    for (; count < planned && !view->halted; count++) {
+        const uint32_t row = rk_sweep_row(view, executor->rows, count);
+        const uint32_t event = rk_sweep_event(view, row, &inputs[count]);
+        times[count] = (uint64_t)rk_sweep_time(view);
+        executor->results[count] = event < RK_CALL_COUNT
+                                       ? call_hook(executor, event, inputs[count],
+                                                   view->table.index ? row : RK_NO_ROW, count)
+                                       : 0;
+        rk_simd_halt_at(executor, executor->results[count]);
     }
     rk_simd_scatter(executor, &(struct rk_handled){ 0, count, inputs, times, 0, executor->out });
+    const uint32_t finished = rk_sweep_advance(view, executor->rows, planned, count);
     view->meter.busy_ns += rk_cycles_to_ns(began, rk_cycles(), executor->cycle_scale);
-    if (count == left && !view->halted)
-        close_sweep(executor);
-    else
-        rk_simd_report(executor, 0);
+    rk_simd_report(executor, 0);
+    if (finished)
+        close_sweep_part(executor->base.shard, finished);
     return true;
 }
 

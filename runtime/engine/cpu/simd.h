@@ -98,6 +98,10 @@ struct rk_handled {
 /* Hands their outputs to every route that wants them. */
 void rk_simd_scatter(struct rk_simd_executor *executor, const struct rk_handled *handled);
 
+/* Takes the record that steers, which is the input's next. */
+void rk_simd_apply_control(struct rk_simd_executor *executor, struct rk_input *input,
+                           rk_envelope record);
+
 /* Runs part of a sweep, or the attach hook. */
 bool rk_simd_run_hooks(struct rk_simd_executor *executor);
 

@@ -17,7 +17,7 @@ void rk_simd_report(struct rk_simd_executor *executor, uint32_t input_depth)
     for (int at = 0; at < RK_REPORT_USUAL_WORDS; at++)
         rk_store_relaxed(&view->report->words[at], words[at]); /* the checksum ties them */
     if (RK_UNLIKELY(view->meter.dropped | view->meter.operations | view->meter.work_bytes |
-                    view->meter.failed_hooks))
+                    view->meter.failed_hooks | view->meter.late))
 #pragma GCC unroll 16
         for (int at = RK_REPORT_USUAL_WORDS; at < RK_REPORT_WORDS; at++)
             rk_store_relaxed(&view->report->words[at], words[at]); /* each stands alone */
@@ -171,13 +171,7 @@ static __attribute__((noinline)) bool skip_front(struct rk_simd_executor *execut
 {
     struct rk_shard_view *view = &executor->base.shard->view;
     if ((record.mark & RK_MARK_KIND) >= RK_RECORD_END) {
-        if ((record.mark & RK_MARK_KIND) == RK_RECORD_PARAMS) {
-            rk_simd_detach(executor);
-            memcpy(view->params, input->mailbox, view->params_size);
-        }
-        rk_shard_apply_control(view, input, record);
-        if (!view->sweep)
-            rk_ring_give_back(input);
+        rk_simd_apply_control(executor, input, record);
         return true;
     }
     if (!rk_simd_fit(executor->base.shard, 1))
@@ -261,6 +255,7 @@ static inline __attribute__((always_inline)) bool run_batch(struct rk_simd_execu
                               .in = rk_payload(&input->ring, input->next),
                               .inputs = inputs,
                               .times = rk_extra_at(&input->ring, RK_EXTRA_TIME, input->next),
+                              .late_before = rk_late_before(view, input),
                               .out = executor->out,
                               .outputs = executor->outputs,
                               .results = executor->results,

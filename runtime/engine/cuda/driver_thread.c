@@ -87,7 +87,7 @@ static bool can_move(struct rk_shard *shard)
     if (view->halted)
         return false;
     if (view->sweep)
-        return view->sweep_row == view->sweep_end || has_room(shard);
+        return !rk_sweep_needs_room(view) || has_room(shard);
     return has_input(shard) && has_room(shard);
 }
 

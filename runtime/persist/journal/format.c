@@ -59,7 +59,7 @@ void rk_record_seal(uint8_t *record, uint64_t offset)
 bool rk_record_has_sound_head(const uint8_t *record)
 {
     uint64_t kind = rk_decode(record + RK_HEAD_KIND_AT, 1);
-    return kind >= RK_ENTRY_MESSAGE && kind <= RK_ENTRY_START &&
+    return kind >= RK_ENTRY_MESSAGE && kind <= RK_ENTRY_IDLE &&
            rk_decode(record + RK_HEAD_EXTRAS_AT, 1) < 1u << RK_ENTRY_EXTRAS &&
            sum_of_head(record) == rk_decode(record + RK_HEAD_SUM_AT, 4);
 }

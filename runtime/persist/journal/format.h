@@ -13,7 +13,8 @@ enum rk_entry_kind {
     RK_ENTRY_MESSAGE = 1,
     RK_ENTRY_TICK, /* key is the time */
     RK_ENTRY_PARAMS,
-    RK_ENTRY_START /* no entry: a recording begins, and key is the number of its first */
+    RK_ENTRY_START, /* no entry: a recording begins, and key is the number of its first */
+    RK_ENTRY_IDLE
 };
 
 enum rk_entry_extra { RK_ENTRY_TAG, RK_ENTRY_TIME, RK_ENTRY_MAX_AGE, RK_ENTRY_EXTRAS };

@@ -73,6 +73,7 @@ static void add(struct rk_tap *tap, enum rk_record_kind kind, const rk_send_opts
 {
     struct rk_entry entry = { kind == RK_RECORD_MESSAGE ? RK_ENTRY_MESSAGE
                               : kind == RK_RECORD_TICK  ? RK_ENTRY_TICK
+                              : kind == RK_RECORD_IDLE  ? RK_ENTRY_IDLE
                                                         : RK_ENTRY_PARAMS,
                               (uint32_t)length, labels->key,
                               .extras = { labels->tag, (uint64_t)labels->time,

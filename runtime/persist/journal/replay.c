@@ -131,6 +131,8 @@ static int send_entry(rk_sender *sender, const struct rk_entry *entry, int64_t t
                           (int64_t)entry->extras[RK_ENTRY_MAX_AGE] };
     if (entry->kind == RK_ENTRY_TICK)
         return rk_send_tick(sender, (int64_t)entry->key, timeout_ns);
+    if (entry->kind == RK_ENTRY_IDLE)
+        return rk_send_idle(sender, timeout_ns);
     if (entry->kind == RK_ENTRY_PARAMS)
         return rk_send_params(sender, entry->bytes, entry->length, timeout_ns);
     if (opts.tag || opts.time || opts.max_age_ns)

@@ -12,7 +12,8 @@
 static const uint32_t kinds[RK_SAVED_KINDS] = {
     [RK_SAVED_MESSAGE] = RK_RECORD_MESSAGE, [RK_SAVED_NOTICE] = RK_RECORD_NOTICE,
     [RK_SAVED_REFUSAL] = RK_RECORD_REFUSAL, [RK_SAVED_END] = RK_RECORD_END,
-    [RK_SAVED_TICK] = RK_RECORD_TICK,       [RK_SAVED_PARAMS] = RK_RECORD_PARAMS
+    [RK_SAVED_TICK] = RK_RECORD_TICK,       [RK_SAVED_PARAMS] = RK_RECORD_PARAMS,
+    [RK_SAVED_IDLE] = RK_RECORD_IDLE
 };
 
 /* By the bit of a saved record's flags. Send times are only samples, and stay behind. */
@@ -60,10 +61,13 @@ static bool stands_for_sweep(const struct rk_link *link, uint32_t index,
                              const struct rk_input *input)
 {
     const struct rk_ring *ring = &link->rings[index];
-    uint32_t sweep = consumer_of(link, index)->sweep;
-    bool may_tick = !link->spec.from && !(link->has_end && input->next == rk_ring_index(ring));
+    const rk_actor *from = link->spec.from;
+    const uint32_t sweep = consumer_of(link, index)->sweep & ~(uint32_t)RK_SWEEP_EVICT;
+    const bool has_taken_end = from ? from->shards[index / link->consumers].view.ended &&
+                                          input->next == route_of(link, index)->tail
+                                    : link->has_end && input->next == rk_ring_index(ring);
     return rk_ring_consumed(ring) != input->next &&
-           (sweep == RK_SWEEP_END || (sweep == RK_SWEEP_TICK && may_tick));
+           ((sweep & RK_SWEEP_END) || (sweep && !has_taken_end));
 }
 
 static void read_consumers(const struct rk_link *link, struct rk_cut *cut)
@@ -73,6 +77,9 @@ static void read_consumers(const struct rk_link *link, struct rk_cut *cut)
         struct rk_ring_span *span = &cut->spans[at];
         span->first_is_taken = stands_for_sweep(link, at, input);
         span->first = input->next - span->first_is_taken;
+        span->watermark = input->watermark;
+        span->holds_clock = input->holds_clock;
+        span->has_told_time = input->has_told_time;
         if (input->turn_step && !input->waits_turn)
             cut->turns[at % link->consumers] = at / link->consumers;
     }
@@ -265,9 +272,9 @@ int rk_access_read_untrusted(const struct rk_window *window, uint64_t position,
 struct rk_saved_record rk_access_read_taken(const struct rk_window *window)
 {
     const struct rk_shard_view *view = consumer_of(window->link, window->index);
-    if (view->sweep == RK_SWEEP_END)
+    if (view->sweep & RK_SWEEP_END)
         return (struct rk_saved_record){ RK_SAVED_END };
-    return (struct rk_saved_record){ RK_SAVED_TICK, .key = (uint64_t)view->tick_time };
+    return (struct rk_saved_record){ RK_SAVED_TICK, .key = (uint64_t)RK_MAX(view->tick_time, 1) };
 }
 
 /* ---- Writing. ---- */
@@ -337,10 +344,18 @@ int rk_access_publish(struct rk_window *window, const struct rk_saved_ring *save
         route->controls = window->route.controls;
         route->ordinal = saved->ordinal;
     }
-    input_of(link, window->index)->next += saved->first_is_taken;
-    if (has_ended && saved->count == saved->first_is_taken)
+    struct rk_input *input = input_of(link, window->index);
+    input->next += saved->first_is_taken;
+    input->watermark = saved->watermark;
+    input->has_told_time = saved->has_told_time;
+    input->holds_clock = saved->holds_clock || (input->holds_clock && !saved->has_told_time);
+    if (has_ended && saved->count == saved->first_is_taken) {
+        input->watermark = RK_NEVER;
+        input->has_told_time = true;
+        input->holds_clock = false;
         --*(link->spec.to ? &consumer_of(link, window->index)->open_inputs
                           : &((rk_receiver *)link->handle)->open_inputs);
+    }
     if (!saved->count)
         return 0;
     rk_ring_publish(&window->route, saved->count);

@@ -10,6 +10,8 @@ struct rk_ring_span {
     uint64_t first, end;
     uint64_t ordinal;
     bool first_is_taken;
+    int64_t watermark; /* these three as its consumer has them */
+    bool holds_clock, has_told_time;
 };
 
 struct rk_cut {

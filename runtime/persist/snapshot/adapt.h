@@ -50,10 +50,13 @@ static inline uint32_t rk_new_shard_of(const rk_actor *actor, uint32_t old, uint
                                                   : rk_heir_of(old, actor->spreader.shards);
 }
 
-/* Whether a tick does more than set the time. */
-static inline bool rk_heeds_ticks(const rk_actor *actor)
+/* Whether a tick of this link would do harm if it reached a key twice. Timers would not fire again.
+ */
+static inline bool rk_heeds_ticks(const rk_actor *actor, const struct rk_saved_link *link)
 {
-    return actor->shards->view.key_ttl_ns || rk_shard_has(&actor->shards->view, RK_CALL_tick);
+    const struct rk_shard_view *view = &actor->shards->view;
+    return (view->key_ttl_ns || rk_shard_has(view, RK_CALL_tick)) &&
+           !(view->has_timer && link->from != RK_SAVED_NONE);
 }
 
 /* requeue.c: replaces the rings of a link, once the actors are adapted. `from` and `to` are NULL

@@ -3,7 +3,9 @@
 
 void rk_image_put_row(struct rk_writer *out, const struct rk_saved_row *row, uint32_t state_size)
 {
-    rk_put(out, row->kind, 1);
+    rk_put(out, row->kind + (row->timer ? RK_SAVED_HAS_TIMER : 0), 1);
+    if (row->timer)
+        rk_put(out, (uint64_t)row->timer, 8);
     if (row->kind != RK_SAVED_FREE)
         rk_put(out, row->key, 8);
     if (row->kind == RK_SAVED_STAMPED)
@@ -17,6 +19,10 @@ void rk_image_put_row(struct rk_writer *out, const struct rk_saved_row *row, uin
 struct rk_saved_row rk_image_get_row(struct rk_reader *in, uint32_t state_size)
 {
     struct rk_saved_row row = { .kind = (uint32_t)rk_get(in, 1) };
+    if (row.kind & RK_SAVED_HAS_TIMER) {
+        row.kind -= RK_SAVED_HAS_TIMER;
+        row.timer = (int64_t)rk_get(in, 8);
+    }
     if (row.kind != RK_SAVED_FREE)
         row.key = rk_get(in, 8);
     if (row.kind == RK_SAVED_STAMPED)

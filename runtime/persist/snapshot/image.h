@@ -23,7 +23,8 @@ enum {
     RK_SAVED_BACKLOGS = 16,
     RK_SAVED_HELD_OPEN = 32,
     RK_SAVED_HAD_OWN_FEEDS = 64, /* only with the last */
-    RK_SAVED_AWAITS_READERS = 128
+    RK_SAVED_AWAITS_READERS = 128,
+    RK_SAVED_CLOCKS = 256 /* its shards have their clocks, and its inputs their watermarks */
 };
 
 enum rk_saved_phase {
@@ -34,8 +35,19 @@ enum rk_saved_phase {
     RK_SAVED_ENDED
 };
 
+/* What is left to do of a tick or of the end, in this order; and whether that tick expires keys. */
+enum {
+    RK_SAVED_DUE_TIMERS = 1,
+    RK_SAVED_DUE_TICK = 2,
+    RK_SAVED_DUE_WATERMARK = 4,
+    RK_SAVED_DUE_LAST_TIMERS = 8,
+    RK_SAVED_DUE_END = 16,
+    RK_SAVED_DUE_EXPIRY = 32
+};
+
 /* The last is a live row of a table that evicts. */
 enum rk_saved_row_kind { RK_SAVED_FREE, RK_SAVED_LIVE, RK_SAVED_FORGOTTEN, RK_SAVED_STAMPED };
+enum { RK_SAVED_HAS_TIMER = 4 }; /* added to a live row's kind in the file */
 
 enum rk_saved_kind {
     RK_SAVED_MESSAGE,
@@ -44,6 +56,7 @@ enum rk_saved_kind {
     RK_SAVED_END,
     RK_SAVED_TICK,
     RK_SAVED_PARAMS,
+    RK_SAVED_IDLE,
     RK_SAVED_KINDS
 };
 
@@ -63,6 +76,7 @@ struct rk_saved_row {
     int64_t time;
     const void *state; /* NULL unless it is live */
     uint64_t stamp;
+    int64_t timer;
 };
 
 struct rk_saved_record {
@@ -83,6 +97,9 @@ struct rk_saved_shard {
     uint64_t processed, dropped, failed, total_ns, min_ns, max_ns;
     int64_t tick_time;
     uint32_t phase, sweep_row, sweep_end, evictions;
+    int64_t clock, newest_watermark;
+    uint64_t late;
+    uint32_t due; /* RK_SAVED_DUE_TIMERS and so on */
     const void *params;
     uint32_t capacity, used, freed, listed;
     uint32_t keys;         /* live rows */
@@ -104,6 +121,8 @@ struct rk_saved_ring {
     uint32_t count;
     bool first_is_taken; /* it began the sweep that its consumer is in */
     bool has_end, has_params;
+    int64_t watermark; /* these three as its consumer had them */
+    bool holds_clock, has_told_time;
     struct rk_reader records;
 };
 
@@ -153,6 +172,11 @@ static inline uint32_t rk_image_find_actor(const rk_snapshot *snapshot, const ch
             (found == RK_SAVED_NONE || (snapshot->actors[found].flags & RK_SAVED_STOPPED)))
             found = at;
     return found;
+}
+
+static inline bool rk_image_has_clocks(const rk_snapshot *snapshot, uint32_t actor)
+{
+    return actor != RK_SAVED_NONE && (snapshot->actors[actor].flags & RK_SAVED_CLOCKS);
 }
 
 static inline uint32_t rk_image_number(const uint8_t *numbers, size_t index)

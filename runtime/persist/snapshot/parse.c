@@ -60,6 +60,7 @@ static int parse_rows(struct rk_reader *in, struct rk_saved_shard *shard, uint32
         struct rk_saved_row row = rk_image_get_row(in, state_size);
         shard->keys += row.state != NULL;
         sound = row.kind <= RK_SAVED_STAMPED && row.time >= 0 && row.stamp <= INT64_MAX &&
+                (uint64_t)row.timer < (row.state ? INT64_MAX : 1) &&
                 (row.kind == RK_SAVED_FREE) == (places[at] == FREED) &&
                 (row.kind != RK_SAVED_FORGOTTEN || places[at] == LISTED);
     }
@@ -73,6 +74,33 @@ static bool has_sound_sweep(const struct rk_saved_shard *shard, bool stateful)
            shard->sweep_row <= shard->sweep_end &&
            shard->sweep_end <= (stateful ? shard->used : 1) &&
            (stateful ? shard->evictions < shard->capacity : shard->phase != RK_SAVED_EVICTING);
+}
+
+/* Without clocks, a sweep has the one part that its phase names. */
+static int parse_clock(struct rk_reader *in, const struct rk_saved_actor *actor,
+                       struct rk_saved_shard *shard)
+{
+    const bool is_ticking = shard->phase == RK_SAVED_TICKING;
+    const bool is_finishing = shard->phase == RK_SAVED_FINISHING;
+    if (!(actor->flags & RK_SAVED_CLOCKS)) {
+        shard->clock = shard->newest_watermark =
+            actor->flags & RK_SAVED_TIMED ? 0 : shard->tick_time;
+        shard->due = is_ticking     ? RK_SAVED_DUE_TICK | RK_SAVED_DUE_EXPIRY
+                     : is_finishing ? RK_SAVED_DUE_END
+                                    : 0;
+        return 0;
+    }
+    shard->clock = (int64_t)rk_get(in, 8);
+    shard->newest_watermark = (int64_t)rk_get(in, 8);
+    shard->late = rk_get(in, 8);
+    shard->due = rk_get32(in);
+    const uint32_t parts = shard->due & ~(uint32_t)RK_SAVED_DUE_EXPIRY;
+    return check(in,
+                 shard->clock >= 0 && shard->newest_watermark >= 0 &&
+                     parts < 2 * RK_SAVED_DUE_END && is_finishing == (parts >= RK_SAVED_DUE_END) &&
+                     is_ticking == (parts && parts < RK_SAVED_DUE_LAST_TIMERS) &&
+                     (is_finishing || parts < RK_SAVED_DUE_LAST_TIMERS),
+                 "an impossible clock");
 }
 
 static int parse_backlog(struct rk_reader *in, struct rk_saved_backlog *backlog)
@@ -106,15 +134,17 @@ static int parse_shard(struct rk_reader *in, const struct rk_saved_actor *actor,
     shard->sweep_row = rk_get32(in);
     shard->sweep_end = rk_get32(in);
     shard->evictions = rk_get32(in);
+    int status = parse_clock(in, actor, shard);
     shard->params = rk_get_bytes(in, actor->params_size);
     shard->capacity = rk_get32(in);
     shard->used = rk_get32(in);
     shard->freed = rk_get32(in);
     shard->listed = rk_get32(in);
     shard->stacks = rk_get_bytes(in, 4 * ((uint64_t)shard->freed + shard->listed));
-    int status =
-        check(in, shard->used <= shard->capacity && shard->capacity <= (stateful ? RK_MAX_KEYS : 0),
-              "a table of an impossible size");
+    if (!status)
+        status = check(
+            in, shard->used <= shard->capacity && shard->capacity <= (stateful ? RK_MAX_KEYS : 0),
+            "a table of an impossible size");
     if (!status)
         status = check(in, has_sound_sweep(shard, stateful), "a sweep outside its table");
     if (!status)
@@ -138,8 +168,8 @@ static int parse_actor(struct rk_reader *in, struct rk_saved_actor *actor)
     actor->shard_count = rk_get32(in);
     actor->dropped_outside = rk_get(in, 8);
     int status = check(in,
-                       named && actor->flags < 2 * RK_SAVED_AWAITS_READERS &&
-                           actor->shard_count >= 1 && actor->shard_count <= RK_MAX_SHARDS,
+                       named && actor->flags < 2 * RK_SAVED_CLOCKS && actor->shard_count >= 1 &&
+                           actor->shard_count <= RK_MAX_SHARDS,
                        "an actor with an impossible name, flag or number of shards");
     if (!status)
         actor->shards =
@@ -162,13 +192,15 @@ static bool is_sound_record(const rk_snapshot *snapshot, const struct rk_saved_l
     case RK_SAVED_MESSAGE:
         return record->length <= link->stride;
     case RK_SAVED_NOTICE:
-        return !from_sender && record->length <= (uint32_t)INT32_MAX + 1;
+        return record->length <= (from_sender ? 0 : (uint32_t)INT32_MAX + 1);
     case RK_SAVED_REFUSAL:
         return !from_sender && record->length < snapshot->actor_count;
     case RK_SAVED_END:
         return !record->length;
     case RK_SAVED_TICK:
-        return from_sender && (int64_t)record->key > 0 && !record->length;
+    case RK_SAVED_IDLE:
+        return link->to != RK_SAVED_NONE && !record->length &&
+               (int64_t)record->key >= (from_sender && record->kind == RK_SAVED_TICK);
     case RK_SAVED_PARAMS:
         return from_sender && record->length == snapshot->actors[link->to].params_size;
     default:
@@ -183,8 +215,14 @@ static int parse_ring(struct rk_reader *in, const rk_snapshot *snapshot,
     ring->ordinal = rk_get(in, 8);
     ring->count = rk_get32(in);
     ring->first_is_taken = rk_get(in, 1);
+    if (rk_image_has_clocks(snapshot, link->to)) {
+        ring->watermark = (int64_t)rk_get(in, 8);
+        ring->holds_clock = rk_get(in, 1);
+        ring->has_told_time = rk_get(in, 1);
+    }
     ring->records = *in;
-    bool sound = !ring->first_is_taken || (ring->count && link->to != RK_SAVED_NONE);
+    bool sound = ring->watermark >= 0 &&
+                 (!ring->first_is_taken || (ring->count && link->to != RK_SAVED_NONE));
     if (sound && ring->first_is_taken) {
         uint32_t phase = snapshot->actors[link->to].shards[index % link->consumers].phase;
         struct rk_reader ahead = *in;

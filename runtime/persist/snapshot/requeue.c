@@ -23,9 +23,14 @@ struct cursor {
     uint32_t controls;
 };
 
+/* A tick that has been taken is left out, as the ring's watermark has it. */
 static struct cursor cursor_of(const struct rk_saved_ring *ring)
 {
     struct cursor cursor = { ring->records, ring->count - ring->has_end };
+    if (ring->first_is_taken && cursor.left) {
+        (void)rk_image_get_record(&cursor.in);
+        cursor.left--;
+    }
     struct rk_reader ahead = cursor.in;
     for (uint32_t left = cursor.left; left; left--)
         cursor.controls += rk_image_get_record(&ahead).kind > RK_SAVED_END;
@@ -66,12 +71,9 @@ static int check_link(const struct requeuing *requeuing)
 {
     const rk_snapshot *then = requeuing->adapted->original, *now = &requeuing->adapted->snapshot;
     const struct rk_saved_link *old = requeuing->old;
-    const rk_actor *actor = requeuing->to ? requeuing->to : requeuing->from;
-    for (uint32_t at = 0; at < ring_count(old); at++)
-        if (old->rings[at].first_is_taken && (requeuing->from || (actor && rk_heeds_ticks(actor))))
-            return rk_reshard_refuse(
-                actor, requeuing->to ? "a tick had reached only some of its keys"
-                                     : "an actor that reads it was amid its end handlers");
+    for (uint32_t at = 0; requeuing->to && at < ring_count(old); at++)
+        if (old->rings[at].first_is_taken && rk_heeds_ticks(requeuing->to, old))
+            return rk_reshard_refuse(requeuing->to, "a tick had reached only some of its keys");
     if (is_ordered(then, old->from) || is_ordered(now, old->from) || is_ordered(then, old->to) ||
         is_ordered(now, old->to))
         return check_ordered(requeuing);
@@ -96,7 +98,7 @@ static uint32_t pick_consumer(const struct requeuing *requeuing, uint32_t old, u
     return requeuing->to ? rk_new_shard_of(requeuing->to, old, key) : old;
 }
 
-/* Moves the records before the next tick or params, and returns that one, if there is one. */
+/* Moves the records before the next control record, and returns that one, if there is one. */
 static struct rk_saved_record move_until_control(const struct requeuing *requeuing,
                                                  uint32_t producer, uint32_t old_consumer,
                                                  struct cursor *cursor)
@@ -112,9 +114,10 @@ static struct rk_saved_record move_until_control(const struct requeuing *requeui
     return record;
 }
 
-/* Each ring of a sender gets each control, so the last ones that wait in them are the same, and the
- * rings are merged from one control to the next. A control that some shards have taken and others
- * have not would reach some keys twice. */
+/* Each ring of a producer gets each control, so the last ones that wait in them are the same, and
+ * the rings are merged from one control to the next. A control that some shards have taken and
+ * others have not would reach some keys twice. The watermarks of resharded producers are left out,
+ * as one's would come before another's older messages. */
 static int move_records_of(const struct requeuing *requeuing, uint32_t old_producer)
 {
     const struct rk_saved_link *old = requeuing->old;
@@ -134,10 +137,11 @@ static int move_records_of(const struct requeuing *requeuing, uint32_t old_produ
                 behind++;
             }
         if (requeuing->to && behind < old->consumers &&
-            (control.kind == RK_SAVED_PARAMS || rk_heeds_ticks(requeuing->to)))
+            (control.kind == RK_SAVED_PARAMS || rk_heeds_ticks(requeuing->to, old)))
             return rk_reshard_refuse(requeuing->to,
                                      "a tick or new params had reached only some of its shards");
-        for (uint32_t at = 0; to_come && at < requeuing->link->consumers; at++) {
+        for (uint32_t at = 0; to_come && !requeuing->from && at < requeuing->link->consumers;
+             at++) {
             if (control.kind == RK_SAVED_PARAMS && requeuing->link->rings[at].has_params)
                 return rk_fail(-EBADMSG, "the snapshot has two changes of params in one link");
             append(requeuing, producer, at, control);
@@ -211,25 +215,70 @@ static void put_old_outputs_first(const struct requeuing *requeuing)
                                RK_SAVED_TURN);
 }
 
-/* Whether a ring that this one takes the place of had anything left, if only its end. */
-static bool was_unfinished(const struct requeuing *requeuing, uint32_t producer, uint32_t consumer)
+/* Whether a new ring takes the place of the old ring `at`, alone or with others. */
+static bool replaces(const struct requeuing *requeuing, uint32_t made, uint32_t at)
 {
-    const struct rk_saved_link *old = requeuing->old;
-    for (uint32_t at = 0; at < ring_count(old); at++)
-        if (old->rings[at].count && (requeuing->from || at / old->consumers == producer) &&
-            (requeuing->to || at % old->consumers == consumer))
+    const uint32_t consumers = requeuing->link->consumers, old = requeuing->old->consumers;
+    return (requeuing->from || at / old == made / consumers) &&
+           (requeuing->to || at % old == made % consumers);
+}
+
+/* Whether such an old ring had anything left, if only its end. */
+static bool was_unfinished(const struct requeuing *requeuing, uint32_t made)
+{
+    for (uint32_t at = 0; at < ring_count(requeuing->old); at++)
+        if (replaces(requeuing, made, at) && requeuing->old->rings[at].count)
             return true;
     return false;
 }
 
+static uint64_t count_untaken_controls(const struct rk_saved_ring *ring)
+{
+    return cursor_of(ring).controls + (ring->has_end && ring->count > ring->first_is_taken);
+}
+
+/* A ring goes on from the watermark of the old one that was furthest behind. Resharded producers
+ * hold the clock there until they have told of theirs. */
+static void inherit_watermark(const struct requeuing *requeuing, uint32_t made)
+{
+    const struct rk_saved_link *old = requeuing->old;
+    struct rk_saved_ring *ring = &requeuing->link->rings[made];
+    const struct rk_saved_ring *last = NULL;
+    bool has_watermarks = false;
+    for (uint32_t at = 0; at < ring_count(old); at++) {
+        const struct rk_saved_ring *other = &old->rings[at];
+        if (!replaces(requeuing, made, at))
+            continue;
+        has_watermarks |= other->holds_clock || (requeuing->from && cursor_of(other).controls);
+        if (!last ||
+            (requeuing->from ? other->watermark < last->watermark
+                             : count_untaken_controls(other) > count_untaken_controls(last)))
+            last = other;
+    }
+    if (!last)
+        return;
+    ring->watermark = last->watermark;
+    ring->has_told_time = last->has_told_time;
+    ring->holds_clock = requeuing->from ? has_watermarks : last->holds_clock;
+}
+
+/* A consumer that is amid its end has taken the ends of all its rings. One of them stands for that
+ * sweep. */
 static void finish_rings(const struct requeuing *requeuing)
 {
+    const rk_snapshot *now = &requeuing->adapted->snapshot;
     const struct rk_saved_link *old = requeuing->old, *link = requeuing->link;
     for (uint32_t at = 0; at < ring_count(link); at++) {
         const uint32_t producer = at / link->consumers, consumer = at % link->consumers;
-        if (rk_image_has_ended(&requeuing->adapted->snapshot, link, producer) &&
-            was_unfinished(requeuing, producer, consumer))
+        const bool is_finishing =
+            link->to != RK_SAVED_NONE &&
+            now->actors[link->to].shards[consumer].phase == RK_SAVED_FINISHING;
+        if (rk_image_has_ended(now, link, producer) && was_unfinished(requeuing, at) &&
+            !(is_finishing && producer)) {
             append(requeuing, producer, consumer, (struct rk_saved_record){ RK_SAVED_END });
+            link->rings[at].first_is_taken = is_finishing;
+        }
+        inherit_watermark(requeuing, at);
         link->rings[at].ordinal =
             old->rings[(size_t)rk_heir_of(producer, old->producers) * old->consumers].ordinal;
         link->rings[at].records = rk_reader_of(&requeuing->writers[at]);

@@ -22,8 +22,7 @@ int rk_reshard_refuse(const rk_actor *actor, const char *why)
  * that a sender began. */
 static int check_shards_agree(const rk_actor *actor, const struct rk_saved_actor *saved)
 {
-    if (rk_image_count_shards(saved, RK_SAVED_FINISHING) ||
-        (rk_image_is_finishing(saved) && rk_shard_has(&actor->shards->view, RK_CALL_end)))
+    if (rk_image_is_finishing(saved) && rk_shard_has(&actor->shards->view, RK_CALL_end))
         return rk_reshard_refuse(actor, "only some of its keys had come to the end of the stream");
     for (uint32_t at = 1; at < saved->shard_count; at++)
         if (memcmp(saved->shards[at].params, saved->shards->params, saved->params_size) != 0)
@@ -31,15 +30,35 @@ static int check_shards_agree(const rk_actor *actor, const struct rk_saved_actor
     return 0;
 }
 
+/* The new shards start from the clock of the one that was furthest behind, and requeue.c gives them
+ * the watermarks that it still had to take. They first fire what any shard had left unfired, and
+ * tell their readers of that clock. */
+static struct rk_saved_shard make_blank(const struct resharding *resharding)
+{
+    const struct rk_saved_actor *saved = resharding->saved;
+    const bool is_ordered = rk_spread_of(resharding->actor) == RK_SPREAD_ORDERED;
+    struct rk_saved_shard blank = { .min_ns = UINT64_MAX,
+                                    .clock = INT64_MAX,
+                                    .params = saved->shards->params };
+    for (const struct rk_saved_shard *old = saved->shards; old < saved->shards + saved->shard_count;
+         old++) {
+        blank.tick_time = RK_MAX(blank.tick_time, old->tick_time);
+        blank.clock = RK_MIN(blank.clock, old->clock);
+        blank.newest_watermark = RK_MAX(blank.newest_watermark, old->newest_watermark);
+    }
+    if (rk_image_count_shards(saved, RK_SAVED_ENDED) == saved->shard_count) {
+        blank.phase = RK_SAVED_ENDED;
+    } else if ((saved->flags & RK_SAVED_CLOCKS) && !is_ordered) {
+        blank.phase = RK_SAVED_TICKING;
+        blank.due = RK_SAVED_DUE_TIMERS | RK_SAVED_DUE_WATERMARK;
+    }
+    return blank;
+}
+
 static void deal_counts(const struct resharding *resharding)
 {
     const struct rk_saved_actor *saved = resharding->saved;
-    const bool has_ended = rk_image_count_shards(saved, RK_SAVED_ENDED) == saved->shard_count;
-    struct rk_saved_shard blank = { .min_ns = UINT64_MAX,
-                                    .phase = has_ended ? RK_SAVED_ENDED : RK_SAVED_RUNNING,
-                                    .params = saved->shards->params };
-    for (uint32_t at = 0; at < saved->shard_count; at++)
-        blank.tick_time = RK_MAX(blank.tick_time, saved->shards[at].tick_time);
+    const struct rk_saved_shard blank = make_blank(resharding);
     for (uint32_t at = 0; at < resharding->count; at++)
         resharding->made[at] = blank;
     for (uint32_t at = 0; at < saved->shard_count; at++) {
@@ -48,6 +67,7 @@ static void deal_counts(const struct resharding *resharding)
         shard->processed += old->processed;
         shard->dropped += old->dropped;
         shard->failed += old->failed;
+        shard->late += old->late;
         shard->total_ns += old->total_ns;
         shard->min_ns = RK_MIN(shard->min_ns, old->min_ns);
         shard->max_ns = RK_MAX(shard->max_ns, old->max_ns);

@@ -157,13 +157,25 @@ static int restore_link(const struct restoring *restoring, uint32_t number)
     return status;
 }
 
+/* A client that held a clock is not there any more. */
+static int restore_clock(const struct restoring *restoring, uint32_t number)
+{
+    rk_actor *actor = restoring->match.actors[number];
+    for (struct rk_shard *shard = actor->shards; shard < actor->shards + actor->spreader.shards;
+         shard++) {
+        (void)rk_clock_survey(&shard->view, shard->inputs); /* the next watermark moves it */
+        rk_clock_report(&shard->view, rk_shard_report(shard));
+    }
+    return rk_image_has_clocks(restoring->snapshot, number) ? rk_actor_review_clock(actor) : 0;
+}
+
 static int restore_end(const struct restoring *restoring, uint32_t number)
 {
     rk_actor *actor = restoring->match.actors[number];
     uint32_t flags = restoring->snapshot->actors[number].flags;
     if (flags & RK_SAVED_ENDING)
         rk_actor_begin_end(actor);
-    return flags & RK_SAVED_STOPPED ? rk_actor_stop(actor) : 0;
+    return flags & RK_SAVED_STOPPED ? rk_actor_stop(actor) : restore_clock(restoring, number);
 }
 
 static int restore(rk_runtime *runtime, const rk_snapshot *original, struct restoring *restoring)

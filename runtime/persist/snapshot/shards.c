@@ -2,15 +2,49 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/pages.h"
 #include "engine/table_layout.h"
 #include "graph/shard_memory.h"
 
-static const uint32_t sweeps[] = { [RK_SAVED_RUNNING] = RK_SWEEP_NONE,
-                                   [RK_SAVED_TICKING] = RK_SWEEP_TICK,
-                                   [RK_SAVED_EVICTING] = RK_SWEEP_EVICT,
-                                   [RK_SAVED_FINISHING] = RK_SWEEP_END,
-                                   [RK_SAVED_ENDED] = RK_SWEEP_NONE };
+/* By the bit of a saved shard's `due`. */
+static const uint32_t parts[] = { RK_SWEEP_TIMERS, RK_SWEEP_TICK, RK_SWEEP_WATERMARK,
+                                  RK_SWEEP_LAST_TIMERS, RK_SWEEP_END };
+
+static enum rk_saved_phase phase_of(const struct rk_shard_view *view)
+{
+    if (view->sweep & RK_SWEEP_END)
+        return RK_SAVED_FINISHING;
+    if (view->sweep)
+        return view->sweep == RK_SWEEP_EVICT ? RK_SAVED_EVICTING : RK_SAVED_TICKING;
+    return view->ended ? RK_SAVED_ENDED : RK_SAVED_RUNNING;
+}
+
+static void save_clock(const struct rk_shard_view *view, struct rk_writer *out)
+{
+    uint32_t due = view->tick_expires ? RK_SAVED_DUE_EXPIRY : 0;
+    for (size_t bit = 0; bit < sizeof parts / sizeof *parts; bit++)
+        due |= view->sweep & parts[bit] ? 1u << bit : 0;
+    rk_put(out, (uint64_t)view->clock.time, 8);
+    rk_put(out, (uint64_t)view->clock.newest, 8);
+    rk_put(out, view->meter.late, 8);
+    rk_put(out, due, 4);
+}
+
+/* A pass over timers starts again, which leaves out those that have fired. Expiry goes by an index
+ * or by a tick handler's pass, and the actor may have neither any more. */
+static void restore_sweep(struct rk_shard_view *view, const struct rk_saved_shard *saved)
+{
+    view->sweep = saved->phase == RK_SAVED_EVICTING ? RK_SWEEP_EVICT : 0;
+    for (size_t bit = 0; bit < sizeof parts / sizeof *parts; bit++)
+        view->sweep |= saved->due >> bit & 1 ? parts[bit] : 0;
+    view->tick_expires = (saved->due & RK_SAVED_DUE_EXPIRY) && view->key_ttl_ns;
+    if (rk_sweep_fires_timers(view) || rk_sweep_part(view) == RK_SWEEP_WATERMARK ||
+        (rk_sweep_is_indexed(view) && !view->tick_expires))
+        return;
+    view->sweep_row = saved->sweep_row;
+    view->sweep_end = saved->sweep_end;
+}
 
 static bool has_halted_at_error(const struct rk_shard_view *view)
 {
@@ -27,17 +61,14 @@ static struct rk_shard_view as_restarted(struct rk_shard_view view)
     return view;
 }
 
-int rk_shard_save(const rk_actor *actor, const struct rk_shard *shard, struct rk_tables *tables,
-                  struct rk_writer *out)
+int rk_shard_save(const rk_actor *actor, const struct rk_shard *shard, bool has_clocks,
+                  struct rk_tables *tables, struct rk_writer *out)
 {
     if (has_halted_at_error(&shard->view) && actor->on_error == RK_ERROR_STOP)
         return rk_fail(-EIO, "no snapshot can be taken, as a handler of actor '%s' has failed",
                        actor->name);
     const struct rk_shard_view copy = as_restarted(shard->view), *view = &copy;
     const struct rk_table *table = &view->table;
-    uint32_t phase = view->ended ? RK_SAVED_ENDED : RK_SAVED_RUNNING;
-    while (phase < RK_SAVED_ENDED && sweeps[phase] != view->sweep)
-        phase++;
     rk_put(out, view->meter.processed, 8);
     rk_put(out, view->meter.dropped, 8);
     rk_put(out, view->meter.failed, 8);
@@ -45,11 +76,13 @@ int rk_shard_save(const rk_actor *actor, const struct rk_shard *shard, struct rk
     rk_put(out, view->meter.min_ns, 8);
     rk_put(out, view->meter.max_ns, 8);
     rk_put(out, (uint64_t)view->tick_time, 8);
-    rk_put(out, phase, 4);
+    rk_put(out, phase_of(view), 4);
     bool has_rows_left = view->sweep && view->sweep_row < view->sweep_end;
     rk_put(out, has_rows_left ? view->sweep_row : 0, 4);
     rk_put(out, has_rows_left ? view->sweep_end : 0, 4);
     rk_put(out, view->evictions, 4);
+    if (has_clocks)
+        save_clock(view, out);
 
     int status = rk_tables_save_bytes(actor->engine, view->params, view->params_size, out);
     rk_put(out, table->capacity, 4);
@@ -59,11 +92,18 @@ int rk_shard_save(const rk_actor *actor, const struct rk_shard *shard, struct rk
     return status || !table->used ? status : rk_tables_save(tables, actor->engine, shard, out);
 }
 
+/* With a timer, no key's time is ahead of it, but a version 1 snapshot may have a message's. */
+static int64_t restored_time(const struct rk_table *table, int64_t time, int64_t now)
+{
+    return table->timed_mark || time <= now ? time : 0;
+}
+
 static int rebuild_rows(const rk_actor *actor, uint32_t index, const struct rk_saved_shard *saved,
                         int64_t shift, struct rk_table *table)
 {
     struct rk_reader in = saved->rows;
     bool has_stamps = rk_shard_evicts(&actor->shards[index].view);
+    const int64_t now = rk_now_ns();
     for (uint32_t at = 0; at < saved->used; at++) {
         struct rk_saved_row from = rk_image_get_row(&in, table->state_size);
         struct rk_row *row = rk_table_row(table, at);
@@ -76,13 +116,17 @@ static int rebuild_rows(const rk_actor *actor, uint32_t index, const struct rk_s
                            "the snapshot has key %llu of actor '%s' twice, or in the wrong shard",
                            (unsigned long long)from.key, actor->name);
         rk_table_index_row(table, from.key, at);
-        row->touched = from.state ? rk_shifted(from.time, shift) : RK_ROW_FORGOTTEN;
+        row->touched =
+            from.state ? restored_time(table, rk_shifted(from.time, shift), now) : RK_ROW_FORGOTTEN;
         if (from.state) {
             memcpy(rk_table_state(table, at), from.state, table->state_size);
             table->count++;
         }
         if (has_stamps)
             *rk_row_stamp(table, at) = from.stamp;
+        if (table->has_timers)
+            *rk_row_timer(table, at) = from.timer;
+        rk_table_index_times(table, at);
     }
     return 0;
 }
@@ -130,10 +174,11 @@ int rk_shard_restore(rk_actor *actor, uint32_t index, const struct rk_saved_shar
     view->meter.min_ns = saved->min_ns;
     view->meter.max_ns = saved->max_ns;
     view->tick_time = rk_shifted(saved->tick_time, shift);
-    view->sweep = sweeps[saved->phase];
+    view->meter.late = saved->late;
+    view->clock.time = saved->clock;
+    view->clock.newest = saved->newest_watermark;
     view->ended = saved->phase == RK_SAVED_ENDED;
-    view->sweep_row = saved->sweep_row;
-    view->sweep_end = saved->sweep_end;
+    restore_sweep(view, saved);
     view->evictions = saved->evictions;
     view->table.count = table->count;
     view->table.used = table->used;

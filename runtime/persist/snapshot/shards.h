@@ -5,8 +5,8 @@
 #include "graph/graph.h"
 #include "persist/snapshot/tables.h"
 
-int rk_shard_save(const rk_actor *actor, const struct rk_shard *shard, struct rk_tables *tables,
-                  struct rk_writer *out);
+int rk_shard_save(const rk_actor *actor, const struct rk_shard *shard, bool has_clocks,
+                  struct rk_tables *tables, struct rk_writer *out);
 
 /* Builds a host copy of the table, and changes nothing else. free() its index, even after a
  * failure. `shift` moves the times of rows. */

@@ -87,9 +87,12 @@ static struct rk_saved_row row_at(const struct rk_table *table, uint32_t index, 
 {
     const struct rk_row *row = rk_table_row(table, index);
     if (rk_row_is_live(row))
-        return (struct rk_saved_row){ has_stamps ? RK_SAVED_STAMPED : RK_SAVED_LIVE, row->key,
-                                      rk_row_time(row), rk_table_state(table, index),
-                                      has_stamps ? *rk_row_stamp(table, index) : 0 };
+        return (struct rk_saved_row){ has_stamps ? RK_SAVED_STAMPED : RK_SAVED_LIVE,
+                                      row->key,
+                                      rk_row_time(row),
+                                      rk_table_state(table, index),
+                                      has_stamps ? *rk_row_stamp(table, index) : 0,
+                                      table->has_timers ? *rk_row_timer(table, index) : 0 };
     return (struct rk_saved_row){ .kind = row->touched == RK_ROW_FREE ? RK_SAVED_FREE
                                                                       : RK_SAVED_FORGOTTEN,
                                   .key = row->key };

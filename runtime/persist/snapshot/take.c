@@ -42,6 +42,17 @@ static uint64_t dropped_outside(const rk_actor *actor)
     return actor->stopped ? offered - RK_MIN(handled, offered) : dropped;
 }
 
+static bool has_clocks(const rk_actor *actor)
+{
+    for (uint32_t at = 0; actor && at < actor->spreader.shards; at++) {
+        const struct rk_shard_view *view = &actor->shards[at].view;
+        if (view->table.has_timers || view->clock.newest || view->clock.holder ||
+            (view->sweep & RK_SWEEP_WATERMARK))
+            return true;
+    }
+    return false;
+}
+
 static int save_actor(const rk_actor *actor, struct rk_tables *tables, struct rk_writer *out)
 {
     const struct rk_type *type = actor->type;
@@ -55,7 +66,7 @@ static int save_actor(const rk_actor *actor, struct rk_tables *tables, struct rk
            (type->stateless ? 0 : RK_SAVED_STATEFUL) |
                (actor->tick_ns != RK_FOREVER ? RK_SAVED_TIMED : 0) |
                (actor->ending ? RK_SAVED_ENDING : 0) | (actor->stopped ? RK_SAVED_STOPPED : 0) |
-               (has_backlogs ? RK_SAVED_BACKLOGS : 0) |
+               (has_backlogs ? RK_SAVED_BACKLOGS : 0) | (has_clocks(actor) ? RK_SAVED_CLOCKS : 0) |
                (actor->awaits_readers ? RK_SAVED_AWAITS_READERS : 0) |
                (actor->is_held_open ? RK_SAVED_HELD_OPEN : 0) |
                (actor->is_held_open && actor->feeds_ever ? RK_SAVED_HAD_OWN_FEEDS : 0),
@@ -69,7 +80,7 @@ static int save_actor(const rk_actor *actor, struct rk_tables *tables, struct rk
     rk_put(out, dropped_outside(actor), 8);
     int status = 0;
     for (uint32_t at = 0; !status && at < actor->spreader.shards; at++) {
-        status = rk_shard_save(actor, &actor->shards[at], tables, out);
+        status = rk_shard_save(actor, &actor->shards[at], has_clocks(actor), tables, out);
         if (has_backlogs)
             rk_backlogs_save(&actor->shards[at], out);
     }
@@ -104,11 +115,17 @@ static size_t put_link_head(struct taking *taking, const struct rk_link_spec *sp
     return messages_at;
 }
 
-static void put_ring_head(struct rk_writer *out, const struct rk_ring_span *span)
+static void put_ring_head(struct rk_writer *out, const rk_actor *to,
+                          const struct rk_ring_span *span)
 {
     rk_put(out, span->ordinal, 8);
     rk_put(out, span->end - span->first, 4);
     rk_put(out, span->first_is_taken, 1);
+    if (!has_clocks(to))
+        return;
+    rk_put(out, (uint64_t)span->watermark, 8);
+    rk_put(out, span->holds_clock, 1);
+    rk_put(out, span->has_told_time, 1);
 }
 
 static int save_ring(struct taking *taking, struct rk_link *link, uint32_t index,
@@ -116,7 +133,7 @@ static int save_ring(struct taking *taking, struct rk_link *link, uint32_t index
 {
     const struct rk_ring_span *span = &taking->cut.spans[index];
     struct rk_window window;
-    put_ring_head(&taking->out, span);
+    put_ring_head(&taking->out, link->spec.to, span);
     if (span->first == span->end)
         return 0;
     int status = rk_access_open(link, index, &window);
@@ -138,7 +155,7 @@ static int save_client_ring(struct taking *taking, struct rk_link *link, uint32_
     const bool has_end = span.first != span.end;
     struct rk_window window;
     span.end += has_end;
-    put_ring_head(&taking->out, &span);
+    put_ring_head(&taking->out, link->spec.to, &span);
     int status = rk_access_open(link, index, &window);
     for (uint64_t position = span.first; !status && position != span.end; position++) {
         struct rk_saved_record record = { RK_SAVED_END };
@@ -185,7 +202,7 @@ static void save_past_senders(struct taking *taking, rk_actor *actor)
         for (uint32_t at = 0; at < actor->spreader.shards; at++)
             rk_put(&taking->out, RK_SAVED_NONE, 4);
         for (uint32_t at = 0; at < actor->spreader.shards; at++)
-            put_ring_head(&taking->out, &(struct rk_ring_span){ 0 });
+            put_ring_head(&taking->out, actor, &(struct rk_ring_span){ 0 });
     }
 }
 

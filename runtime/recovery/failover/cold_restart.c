@@ -8,7 +8,7 @@ static void empty_shard(const struct rk_recovering_shard *recovering)
     struct rk_shard_view *view = rk_recovering_view(recovering);
     const uint64_t *words = rk_shard_report(recovering->shard)->words;
     view->table.count = view->table.used = view->table.freed = view->table.listed = 0;
-    view->sweep = RK_SWEEP_NONE;
+    view->sweep = 0;
     view->evictions = 0;
     view->open_inputs = recovering->actor->is_held_open;
     view->halted = (uint32_t)rk_load_relaxed(&words[RK_REPORT_HALTED]); /* each stands alone */

@@ -27,7 +27,7 @@ static bool brings_an_end(const struct rk_shadow_ring *shadow)
 
 static bool is_ending(const struct rk_shard_view *view)
 {
-    return view->ended || view->sweep == RK_SWEEP_END;
+    return view->ended || (view->sweep & RK_SWEEP_END);
 }
 
 /* The consumer has read records that its producer will not make again, and the last was an end. */
@@ -60,6 +60,6 @@ void rk_recount_ends(const struct rk_takeover *takeover)
         struct rk_shard_view *view = rk_recovering_view(recovering);
         view->open_inputs = is_ending(view) ? 0 : recovering->ends_to_come;
         if (recovering->actor->ending && !view->open_inputs && !is_ending(view) && !view->sweep)
-            rk_shard_begin_sweep(view, RK_SWEEP_END, rk_shard_has(view, RK_CALL_end));
+            rk_sweep_begin(view, RK_SWEEP_ENDING);
     }
 }

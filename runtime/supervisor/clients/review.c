@@ -147,12 +147,24 @@ static bool is_finished(struct rk_client *client)
     return all_are;
 }
 
+/* A client sends no end, so its ring holds a clock until it is taken away. */
+static bool may_hold_clock(const struct rk_link *link)
+{
+    bool may = link->brings_watermarks;
+    for (uint32_t at = 0; link->spec.to && at < link->consumers; at++) /* only counted */
+        may |= rk_load_relaxed(link->rings[at].host.controls) != 0;
+    return may;
+}
+
 static void finish(struct rk_clients *clients, struct rk_client *client)
 {
     rk_actor *actor = rk_link_actor(&client->link->spec);
     rk_clients_remove(clients, client);
     actor->client_senders -= client->link->spec.to != NULL;
-    (rk_client_is_miscounted(client) ? rk_actor_hasten_tidying : rk_actor_plan_tidying)(actor);
+    if (rk_client_is_miscounted(client) || may_hold_clock(client->link))
+        rk_actor_hasten_tidying(actor);
+    else
+        rk_actor_plan_tidying(actor);
 }
 
 static void release_hold(rk_actor *actor)

@@ -80,7 +80,10 @@ int rk_sender_attach(const char *runtime, const char *actor, const char *type, s
     struct rk_attachment *attachment;
     rk_sender_opts opts;
     int status = rk_read_options(&opts, sizeof opts, given, "rk_sender_opts");
-    struct rk_control_call call = { runtime, { .port = opts.port, .capacity = opts.capacity } };
+    struct rk_control_call call = { runtime,
+                                    { .port = opts.port,
+                                      .has_event_time = !!(opts.flags & RK_EVENT_TIME),
+                                      .capacity = opts.capacity } };
     if (!status)
         status = rk_check_sender_opts(&opts);
     if (!status)

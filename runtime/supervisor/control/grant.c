@@ -75,7 +75,9 @@ static int open_link(rk_actor *actor, const struct rk_port_request *request, str
                                        .from_port = request->is_output ? request->port : 0,
                                        .to_port = request->is_output ? 0 : request->port,
                                        .capacity = request->capacity,
-                                       .is_for_client = true };
+                                       .is_for_client = true,
+                                       .has_event_time =
+                                           !request->is_output && request->has_event_time };
     struct rk_link *requests;
     if (!runtime->started)
         return rk_fail(-ENOTCONN, "the runtime '%s' has not called rk_start() yet",

@@ -40,7 +40,7 @@ struct rk_port_request {
     uint8_t is_output;
     uint8_t has_barrier;     /* see rk_notifier_prepare_sharing() */
     uint16_t replies_origin; /* these two are from the grant of a sender; or 0 */
-    uint32_t reserved;
+    uint32_t has_event_time;
     uint64_t replies_serial;
     uint64_t capacity, type_size;
     char type[RK_TEXT_SIZE], name[RK_NAME_SIZE];
