@@ -29,24 +29,36 @@ RK_INLINE bool rk_call_counts_as_late(const struct rk_call *call)
     return (call->time_flags & RK_CALL_COUNTS_LATE) && (call->time_flags & RK_CALL_IS_LATE);
 }
 
+/* The ring by which a link holds the clock, or NULL. `*next` is the link's first, and moves on to
+ * the next link's. The shards upstream all get the same watermarks, so one that looks idle is only
+ * behind if a sibling holds the clock or has told of a later time. */
+RK_INLINE const struct rk_input *rk_link_holder(const struct rk_input **next,
+                                                const struct rk_input *end)
+{
+    const struct rk_input *input = *next, *lowest = NULL;
+    int64_t highest = 0;
+    bool holds = false;
+    do {
+        holds |= input->holds_clock;
+        highest = RK_MAX(highest, input->watermark);
+        if (!input->has_ended && (!lowest || input->watermark < lowest->watermark))
+            lowest = input;
+    } while (++input < end && input->continues_link);
+    *next = input;
+    return lowest && (holds || lowest->watermark < highest) ? lowest : NULL;
+}
+
 /* Finds the input that holds the clock, and returns the time that the inputs allow. If none holds
- * it, that is the newest watermark, whichever input was the last to let go.
- *
- * The rings of one link count together: while one holds the clock, all do. A shard upstream that
- * has been idle may have messages on their way that are older than its sibling's watermark. */
+ * it, that is the newest watermark, whichever input was the last to let go. */
 RK_INLINE int64_t rk_clock_survey(struct rk_shard_view *shard, const struct rk_input *inputs)
 {
     const struct rk_input *end = inputs + (shard->open_inputs ? shard->input_count : 0);
-    const struct rk_input *holder = NULL, *lowest = inputs;
+    const struct rk_input *holder = NULL;
     uint32_t holders = 0;
-    bool holds = false;
-    for (const struct rk_input *input = inputs; input < end; input++) {
-        lowest = !input->continues_link || input->watermark < lowest->watermark ? input : lowest;
-        holds = (holds && input->continues_link) || input->holds_clock;
-        if (!holds || (input + 1 < end && input[1].continues_link))
-            continue;
-        holders++;
-        holder = !holder || lowest->watermark < holder->watermark ? lowest : holder;
+    for (const struct rk_input *next = inputs; next < end;) {
+        const struct rk_input *found = rk_link_holder(&next, end);
+        holders += found != NULL;
+        holder = found && (!holder || found->watermark < holder->watermark) ? found : holder;
     }
     shard->clock.holder = holder ? holder->ring.owner : NULL;
     shard->clock.is_shared = holders > 1 || (holders && shard->clock.is_shared);
@@ -99,7 +111,7 @@ RK_INLINE uint32_t rk_clock_move(struct rk_shard_view *shard, const struct rk_in
     const uint32_t kind = record.mark & RK_MARK_KIND;
     const int64_t told = kind == RK_RECORD_END ? 0 : (int64_t)record.key;
     const bool was_held = clock->holder, was_idle = input->has_told_time && !input->holds_clock;
-    rk_input_set_watermark(input, kind == RK_RECORD_END ? RK_NEVER : told, kind == RK_RECORD_TICK);
+    rk_input_set_watermark(input, told, kind == RK_RECORD_TICK);
     clock->newest = RK_MAX(clock->newest, told);
     const int64_t allowed = rk_clock_survey(shard, inputs);
     const bool moves = allowed > clock->time;
@@ -139,6 +151,7 @@ RK_INLINE void rk_shard_apply_control(struct rk_shard_view *shard, const struct 
     } else {
         if (kind == RK_RECORD_END) {
             rk_end_turns(input);
+            input->has_ended = true;
             parts = --shard->open_inputs ? 0 : RK_SWEEP_ENDING;
         }
         parts |= rk_clock_move(shard, inputs, routes, input, record);

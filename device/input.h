@@ -24,8 +24,8 @@ struct rk_input {
     uint16_t origin;   /* the only one that an untrusted input may use */
 
     /* See clock.h. */
-    int64_t watermark; /* the newest that it has brought; RK_NEVER once it has ended */
-    bool holds_clock;
+    int64_t watermark; /* the newest that it has brought */
+    bool holds_clock, has_ended;
     bool has_told_time;          /* it has brought a tick, an idle record or its end */
     bool continues_link;         /* the input before it is another ring of the same link */
     bool brings_only_watermarks; /* it is from an actor, or from a sender with RK_EVENT_TIME */

@@ -147,7 +147,7 @@ void rk_sender_broadcast(rk_sender *sender, enum rk_record_kind kind, uint64_t k
 {
     const rk_envelope record = { key, sender->handle.attachment ? RK_CONTROL_SEAL : 0, kind };
     /* Every ring gets a record, so that all count the same controls. A notice has no effect. */
-    const rk_envelope stand_in = { .mark = RK_RECORD_NOTICE };
+    const rk_envelope stand_in = { key, 0, RK_RECORD_NOTICE };
     const bool is_watermark = kind == RK_RECORD_TICK || kind == RK_RECORD_IDLE;
     rk_handle_begin_step(&sender->handle);
     for (uint32_t shard = 0; shard < sender->spreader.shards; shard++) {

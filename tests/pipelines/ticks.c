@@ -104,13 +104,14 @@ Test(expiry, needs_nothing_but_a_lifetime_to_run_on_the_timer)
     const int64_t lifetime = 20 * MILLISECOND;
     struct rig rig =
         open_rig(&time_actors, "window", &(struct rig_opts){ .actor.key_ttl_ns = lifetime });
-    int64_t sent = rk_now_ns();
-    send_at(rig.sender, sent, 8, 42);
+    int64_t first_tick = 0; /* after the message was handled */
+    send_at(rig.sender, rk_now_ns(), 8, 42);
     report got = { .cause = BY_TICK };
     while (got.cause == BY_TICK) {
         MUST_EQUAL(receive(rig.receiver, &got, sizeof got).key, 8);
         MUST_EQUAL(got.sum, 42);
-        MUST_EQUAL(got.cause, got.time - sent >= lifetime ? BY_EXPIRY : BY_TICK);
+        first_tick = first_tick ? first_tick : got.time;
+        MUST_EQUAL(got.cause, got.time - first_tick >= lifetime ? BY_EXPIRY : BY_TICK);
     }
     MUST_EQUAL(finish_rig(&rig).keys, 0);
 }

@@ -57,7 +57,9 @@ static void check_queues(const rk_snapshot *snapshot, const struct rig *rig)
             uint64_t last_tick = 0;
             for (uint32_t left = link->rings[at].count; left; left--) {
                 struct rk_saved_record record = rk_image_get_record(&in);
-                last_tick = record.kind == RK_SAVED_TICK ? record.key : last_tick;
+                /* An ordered shard whose turn it is not gets a notice in place of a tick. */
+                if (record.kind == RK_SAVED_TICK || record.kind == RK_SAVED_NOTICE)
+                    last_tick = record.key;
                 queued += record.kind == RK_SAVED_MESSAGE;
                 if (record.kind == RK_SAVED_MESSAGE && record.key >= sent.messages)
                     cr_assert_fail("an earlier message is missing");

@@ -350,8 +350,7 @@ int rk_access_publish(struct rk_window *window, const struct rk_saved_ring *save
     input->has_told_time = saved->has_told_time;
     input->holds_clock = saved->holds_clock || (input->holds_clock && !saved->has_told_time);
     if (has_ended && saved->count == saved->first_is_taken) {
-        input->watermark = RK_NEVER;
-        input->has_told_time = true;
+        input->has_ended = input->has_told_time = true;
         input->holds_clock = false;
         --*(link->spec.to ? &consumer_of(link, window->index)->open_inputs
                           : &((rk_receiver *)link->handle)->open_inputs);
