@@ -38,6 +38,15 @@ void fail_run(const struct run *run, const char *format, ...)
     abort();
 }
 
+static bool follows_steered_node(const struct plan *plan, int index)
+{
+    for (const struct edge *edge = plan->edges; edge < plan->edges + plan->edge_count; edge++)
+        if (edge->to == index &&
+            (plan->nodes[edge->from].steered || follows_steered_node(plan, edge->from)))
+            return true;
+    return false;
+}
+
 static void spawn_node(struct run *run, int index)
 {
     const struct node *node = &run->plan.nodes[index];
@@ -49,6 +58,10 @@ static void spawn_node(struct run *run, int index)
                            .shards = node->shards,
                            .spread = node->spread,
                            .on_error = RK_ERROR_IGNORE };
+    /* Where a watermark comes among several inputs' messages depends on timing. A timer that never
+     * ticks lets it pass through unheeded. */
+    if (node->kind->stateful && follows_steered_node(&run->plan, index))
+        opts.tick_ns = RK_FOREVER / 2;
     RUN_MUST(run, rk_spawn(run->runtime, node->kind->type, &opts, &run->actors[index]));
 }
 

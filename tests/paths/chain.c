@@ -160,12 +160,10 @@ void pass_alone(struct chain *chain, uint64_t key, enum deed deed, uint32_t at)
     expect_answers(chain);
 }
 
-void pass_tick(struct chain *chain, rk_sender *sender, uint32_t stage)
+static void expect_tick_outputs(struct chain *chain, uint32_t stage, int64_t time)
 {
-    const int64_t time = (int64_t)chain->sent + 1;
     const struct stage *ticked = &chain->stages[stage];
     bool has_come[MOST_KEYS] = { 0 };
-    MUST(rk_send_tick(sender, time, PATIENCE));
     for (size_t left = ticked->key_count; left; left--) {
         const struct answer got = receive_answer(chain);
         size_t row = 0;
@@ -180,6 +178,14 @@ void pass_tick(struct chain *chain, rk_sender *sender, uint32_t stage)
                                         .parcel.hash = ticked->states[row] });
         compare(&got, &wanted);
     }
+}
+
+void pass_tick(struct chain *chain, rk_sender *sender, uint32_t stage)
+{
+    const int64_t time = (int64_t)chain->sent + 1;
+    MUST(rk_send_tick(sender, time, PATIENCE));
+    for (; stage < chain->opts.length; stage++)
+        expect_tick_outputs(chain, stage, time);
 }
 
 static bool passes_fast(struct chain *chain, uint64_t key)

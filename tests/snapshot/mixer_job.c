@@ -52,8 +52,9 @@ int mixer_chain(rk_runtime *runtime, uint64_t shape, uint64_t capacity, rk_actor
 {
     int status = 0;
     for (uint32_t stage = 0; !status && stage < MIXERS; stage++, shape >>= 8) {
+        /* A timer that never ticks lets watermarks pass through the later stages unheeded. */
         const rk_actor_opts *opts =
-            RK_OPTS(rk_actor_opts, .shards = 1 + shape % 4,
+            RK_OPTS(rk_actor_opts, .shards = 1 + shape % 4, .tick_ns = stage ? RK_FOREVER / 2 : 0,
                     .spread = shape & 4 ? RK_SPREAD_MODULO : RK_SPREAD_HASH,
                     .backend = (shape & 24) == 24 ? RK_BACKEND_SIMD : RK_BACKEND_AUTO);
         status = rk_spawn(runtime, "mixer", opts, &actors[stage]);

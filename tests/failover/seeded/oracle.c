@@ -152,6 +152,32 @@ static void play_stateless(struct judge *judge)
     }
 }
 
+static bool ticks_at(const struct plan *plan, int source, uint64_t time)
+{
+    return source != NONE && time - 1 < MOST_STEPS &&
+           plan->sources[source].steps[time - 1].role == TICK;
+}
+
+/* Whether the tick may have come through an edge. It then has no place in a sender's strand. */
+static bool is_from_upstream(const struct judge *judge, uint64_t time)
+{
+    const struct plan *plan = judge->run->plan;
+    for (int source = 0; source < plan->source_count; source++)
+        if (source != judge->node->steerer && ticks_at(plan, source, time) &&
+            count_paths(plan, source, judge->index))
+            return true;
+    return false;
+}
+
+/* With watermarks from upstream, a sender's own tick takes effect only once they have caught up. */
+static bool shares_clock(const struct judge *judge)
+{
+    for (uint64_t time = 1; time <= MOST_STEPS; time++)
+        if (is_from_upstream(judge, time))
+            return true;
+    return false;
+}
+
 /* Fills `event` with what stands for a tick, an expiry or the end, and returns whether it may be.
  */
 static bool explain(const struct judge *judge, uint64_t entry, struct message *event)
@@ -164,9 +190,12 @@ static bool explain(const struct judge *judge, uint64_t entry, struct message *e
         event->places[OF_KEY] = (struct place){ UINT64_MAX, time };
         return true;
     }
-    if (node->steerer == NONE || time - 1 >= MOST_STEPS ||
-        judge->run->plan->sources[node->steerer].steps[time - 1].role != TICK)
+    if (is_from_upstream(judge, time))
+        return true;
+    if (!ticks_at(judge->run->plan, node->steerer, time))
         return false;
+    if (shares_clock(judge))
+        return true;
     struct message tick = sent_at(judge, node->steerer, (int)time - 1);
     *event = (struct message){ .key = key, .source = NONE, .version = tick.version };
     event->places[OF_SENDER] = tick.places[OF_SENDER];
