@@ -8,7 +8,7 @@ add_library(rk-bench-common OBJECT main.c
     harness/sums.c harness/trips.c harness/usage.c
     cases/chain.c cases/clients.c cases/fir.c cases/footprint.c cases/host_side.c
     cases/idle_actors.c cases/keyed_sum.c cases/keys.c cases/pages.c cases/processes.c
-    cases/profiler_off.c cases/round_trip.c cases/snapshot_pause.c
+    cases/profiler_off.c cases/round_trip.c cases/snapshot_pause.c cases/tick_cost.c
     cases/stream_file.c cases/stream_udp.c cases/throughput.c cases/watched.c cases/workloads.c
     cases/gpu_bandwidth.c cases/gpu_break_even.c cases/gpu_checkpoints.c cases/gpu_failover.c
     cases/gpu_from_idle.c cases/gpu_gemm.c cases/gpu_paths.c cases/gpu_probes.c
@@ -27,7 +27,8 @@ target_link_libraries(rk-bench-common PUBLIC rk::rk rk_workload_kit PkgConfig::J
 target_compile_options(rk-bench-common PRIVATE -O3)
 set_property(SOURCE cases/workloads.c PROPERTY COMPILE_OPTIONS ${RK_ACTOR_FLAGS})
 
-rk_add_actors(rk-bench-common modules/fir_vector.c modules/pages.c modules/streams.c CPU_ONLY)
+rk_add_actors(rk-bench-common modules/deadlines.c modules/fir_vector.c modules/pages.c
+    modules/streams.c CPU_ONLY)
 rk_add_actors(rk-bench-common modules/bulk.c modules/grind.c modules/ledger.c gpu/kernels.c)
 # `omp simd` would vectorise a loop whatever the other flags say.
 rk_add_actors(rk-bench-common modules/fir_scalar.c CPU_ONLY

@@ -38,6 +38,7 @@ static struct {
     { "chain", chain_case },
     { "idle-actors", idle_actors_case },
     { "keys", keys_case },
+    { "tick-cost", tick_cost_case },
     { "snapshot-pause", snapshot_pause_case },
     { "footprint", footprint_case },
     { "stream-file", stream_file_case },

@@ -20,6 +20,7 @@ void profiler_off_case(void);
 void chain_case(void);
 void idle_actors_case(void);
 void keys_case(void);
+void tick_cost_case(void);
 void snapshot_pause_case(void);
 void footprint_case(void);
 void stream_file_case(void);

@@ -40,7 +40,7 @@ struct rig open_rig_on_all_cores(const rk_module *module)
                          (rk_runtime_opts){ .backend = RK_BACKEND_SIMD, .cpus = other_cpus() });
 }
 
-static struct ends open_ends(const struct rig *rig, rk_actor *first, rk_actor *last)
+struct ends open_ends(const struct rig *rig, rk_actor *first, rk_actor *last)
 {
     struct ends ends = { 0 };
     rk_sender_opts sending = { sizeof sending, .capacity = rig->capacity, .spin_ns = rig->spin_ns };

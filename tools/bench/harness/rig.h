@@ -30,6 +30,9 @@ struct rig open_spinning_rig(const rk_module *module);
 struct rig open_rig_on_all_cores(const rk_module *module);
 struct rig open_rig_with(const rk_module *module, rk_runtime_opts opts);
 
+/* A sender to `first`, and a receiver from `last`. */
+struct ends open_ends(const struct rig *rig, rk_actor *first, rk_actor *last);
+
 /* `opts` may be NULL. */
 struct ends add_actor(const struct rig *rig, const char *type, const rk_actor_opts *opts);
 
