@@ -96,6 +96,8 @@ typedef struct rk_snapshot_actor_info {
     uint32_t ended_shards; /* that have come to the end of the stream */
     uint64_t keys, processed, dropped, failed;
     int64_t tick_time; /* of its last tick, or 0 */
+    int64_t clock;     /* as in rk_actor_stats */
+    uint64_t timers;   /* keys whose timer is set */
 } rk_snapshot_actor_info;
 
 /* A sender, a connection or a receiver. */

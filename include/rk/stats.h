@@ -34,6 +34,8 @@ typedef struct rk_latency {
     uint64_t p50_ns, p90_ns, p99_ns, p999_ns, max_ns;
 } rk_latency;
 
+typedef enum rk_holder_kind { RK_HOLDER_NONE, RK_HOLDER_SENDER, RK_HOLDER_ACTOR } rk_holder_kind;
+
 typedef struct rk_actor_stats {
     size_t size;
     char name[RK_NAME_SIZE];
@@ -69,6 +71,14 @@ typedef struct rk_actor_stats {
     uint64_t profiled; /* 1 while the tile profiler is on */
     /* Of block.messages_processed, those that took the GPU kernel's fast path. */
     uint64_t messages_fast;
+    /* Of the processed and failed messages, those that were older than a watermark. Only an actor
+     * that has a tick, expiry or timer handler, or that calls rk_is_late(), counts them. */
+    uint64_t messages_late;
+    int64_t clock; /* the event time that it has reached; 0 before any watermark */
+    /* The input whose watermark the clock waits for. A clock can be held while it is still 0. */
+    rk_holder_kind holder_kind;
+    uint32_t holder_port;      /* this actor's input port */
+    char holder[RK_NAME_SIZE]; /* the name of the sender, or of the actor upstream; or "" */
 } rk_actor_stats;
 
 typedef struct rk_runtime_stats {

@@ -106,6 +106,12 @@ static inline bool rk_link_brings_end(const struct rk_link *link)
     return !link->spec.is_timer && !rk_link_is_untrusted(link);
 }
 
+/* The host does not see the ticks of an actor or of a client, so those links always may. */
+static inline bool rk_link_may_bring_watermarks(const struct rk_link *link)
+{
+    return link->brings_watermarks || link->spec.from || link->client;
+}
+
 /* A receiver's link whose receiver has gone. It takes outputs and drops them until it is freed. */
 static inline bool rk_link_is_abandoned(const struct rk_link *link)
 {

@@ -6,7 +6,7 @@ bool rk_watermarks_may_race(const struct rk_link *link)
 {
     const rk_actor *actor = link->spec.to;
     for (const struct rk_link *feed = actor->feeds; feed; feed = feed->next_feed)
-        if (feed != link && (feed->brings_watermarks || feed->spec.from || feed->client))
+        if (feed != link && rk_link_may_bring_watermarks(feed))
             return true;
     for (const struct rk_link *reader = actor->readers; reader; reader = reader->next_reader)
         if (reader->spec.to)

@@ -6,6 +6,7 @@
 #include "graph/link.h"
 #include "graph/roster.h"
 #include "recovery/recovery.h"
+#include "stats/event_time.h"
 #include "stats/health.h"
 #include "stats/profile.h"
 #include "stats/uptime.h"
@@ -229,6 +230,7 @@ void rk_collect_actor(rk_actor *actor, int64_t now, rk_actor_stats *stats)
     memcpy(stats->cause, actor->cause, sizeof stats->cause);
     add_latencies(actor, stats);
     rk_collect_busy(actor, stats);
+    rk_collect_event_time(actor, stats);
     rk_uptime_advance(stats, now);
 }
 

@@ -20,6 +20,8 @@
         FIELD(messages_failed, NULL, NULL) \
     METRIC(actor_messages_fast_total, counter, "Processed messages that took the GPU's fast path.") \
         FIELD(messages_fast, NULL, NULL) \
+    METRIC(actor_messages_late_total, counter, "Messages that were older than a watermark.") \
+        FIELD(messages_late, NULL, NULL) \
     METRIC(actor_messages_dropped_total, counter, "Messages dropped before their handler, by cause.") \
         FIELD(dropped_ring_full, "cause", "ring_full") \
         FIELD(dropped_table_full, "cause", "table_full") \

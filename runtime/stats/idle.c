@@ -80,6 +80,24 @@ static void add_reader(struct rk_watch *watch, const struct rk_link *link)
         add_word(watch, &link->reception->latency.samples);
 }
 
+static bool may_get_watermarks(const rk_actor *actor)
+{
+    const struct rk_link *link = actor->feeds;
+    while (link && !rk_link_may_bring_watermarks(link))
+        link = link->next_feed;
+    return link;
+}
+
+/* A watermark with nothing due makes no batch, and a ring in device memory has no doorbell that the
+ * host sees. These words lie in other cache lines, so actors without event time leave them out. */
+static void add_clocks(struct rk_watch *watch, const rk_actor *actor)
+{
+    for (uint32_t at = 0; at < actor->spreader.shards; at++) {
+        add_word(watch, &rk_shard_report(&actor->shards[at])->words[RK_REPORT_CLOCK]);
+        add_word(watch, &rk_shard_report(&actor->shards[at])->words[RK_REPORT_CLOCK_HOLDER]);
+    }
+}
+
 /* An output ring fills only through a batch, which the shard's report shows. So unless `all` is
  * set, it is listed only while it holds something for its consumer to take. */
 static void list_words(const rk_actor *actor, bool all, struct rk_watch *watch)
@@ -88,6 +106,8 @@ static void list_words(const rk_actor *actor, bool all, struct rk_watch *watch)
     add_word(watch, &actor->engine->launches);
     for (uint32_t at = 0; at < actor->spreader.shards; at++) /* it covers the count of batches */
         add_word(watch, &rk_shard_report(&actor->shards[at])->words[RK_REPORT_CHECKSUM]);
+    if (all || may_get_watermarks(actor))
+        add_clocks(watch, actor);
     for (const struct rk_link *link = actor->feeds; link; link = link->next_feed) {
         add_word(watch, &link->dropped);
         for (uint32_t at = 0; at < rk_link_ring_count(link); at++)

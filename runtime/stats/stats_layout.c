@@ -57,7 +57,7 @@ static void copy_text(char *to, size_t to_size, const char *from, size_t from_si
     (RK_ACTOR_COUNTERS(RK_SKIP_ROW, COPY_COUNTER) COPY_TEXT(name), COPY_TEXT(type), COPY(backend), \
      COPY(state), COPY(block), COPY(rate), COPY_LATENCY(latency), COPY_LATENCY(processing),        \
      COPY(collected_ns), COPY(uptime_ns), COPY(transfer_bandwidth), COPY_TEXT(cause), COPY(busy),  \
-     COPY(profiled))
+     COPY(profiled), COPY(clock), COPY(holder_kind), COPY(holder_port), COPY_TEXT(holder))
 
 #define COPY_EVENT() \
     (COPY(number), COPY(time_ns), COPY(unix_ns), COPY(kind), COPY_TEXT(actor), COPY_TEXT(text))
@@ -168,7 +168,8 @@ bool rk_stats_decode_actor(rk_actor_stats *to, const struct rk_actor_record *fro
     to->rate = rate_or_zero(to->rate);
     to->transfer_bandwidth = rate_or_zero(to->transfer_bandwidth);
     to->busy = RK_MIN(rate_or_zero(to->busy), 1);
-    return from->state <= RK_ACTOR_RESTARTING && rk_backend_is_known(from->backend);
+    return from->state <= RK_ACTOR_RESTARTING && rk_backend_is_known(from->backend) &&
+           from->clock >= 0 && from->holder_kind <= RK_HOLDER_ACTOR;
 }
 
 bool rk_stats_decode_kernel(rk_kernel_stats *to, const struct rk_kernel_record *from)

@@ -93,6 +93,10 @@ struct rk_actor_record {
     double busy;
     uint64_t profiled;
     uint64_t messages_fast; /* the first release's record ends before this */
+    uint64_t messages_late;
+    int64_t clock;
+    uint32_t holder_kind, holder_port;
+    char holder[64];
 };
 
 struct rk_event_record {
@@ -160,7 +164,7 @@ struct rk_span_record {
 static_assert(sizeof(struct rk_stats_header) == 80, "the format is documented");
 static_assert(sizeof(struct rk_section_head) == 16, "the format is documented");
 static_assert(sizeof(struct rk_runtime_record) == 1176, "the format is documented");
-static_assert(sizeof(struct rk_actor_record) == 808, "the format is documented");
+static_assert(sizeof(struct rk_actor_record) == 896, "the format is documented");
 static_assert(sizeof(struct rk_event_record) == 416, "the format is documented");
 static_assert(sizeof(struct rk_kernel_record) == 176, "the format is documented");
 static_assert(sizeof(struct rk_link_record) == 120, "the format is documented");

@@ -49,6 +49,10 @@ static struct rk_stats_file *publish_everything(int64_t collected_ns)
     actors[0].busy = 0.25;
     actors[0].profiled = 0;
     actors[0].state = RK_ACTOR_PAUSED;
+    actors[0].clock = 1767225600000000001;
+    actors[1].clock = 0;
+    actors[1].holder_kind = RK_HOLDER_SENDER;
+    strcpy(actors[1].holder, "a\"b");
     struct rk_stats_file *file = publish_live(&runtime, actors);
     rk_event event = made_up_event(40);
     rk_stats_file_set_events(file, &event, 1);
@@ -93,6 +97,11 @@ static const struct {
     { "rk_actor_messages_offered_total" ACTOR "}", 9 },
     { "rk_actor_messages_failed_total" ACTOR "}", 10 },
     { "rk_actor_messages_fast_total" ACTOR "}", 40 },
+    { "rk_actor_messages_late_total" ACTOR "}", 41 },
+    { "rk_actor_clock_holder_info" ACTOR ",kind=\"actor\",holder=\"upstream\",port=\"43\"}", 1 },
+    { "rk_actor_clock_holder_info" PIPE
+      ",actor=\"actor-1\",kind=\"sender\",holder=\"a\\\"b\",port=\"143\"}",
+      1 },
     { "rk_actor_messages_dropped_total" ACTOR ",cause=\"table_full\"}", 2 },
     { "rk_actor_messages_dropped_total" ACTOR ",cause=\"expired\"}", 3 },
     { "rk_actor_messages_dropped_total" ACTOR ",cause=\"stopped\"}", 4 },
@@ -159,7 +168,9 @@ Test(metrics_output, each_figure_is_under_its_name_in_base_units)
     for (size_t at = 0; at < COUNT_OF(expected); at++)
         expect_sample(page, expected[at].series, expected[at].value);
     expect_holds(page, ",cause=\"ring_full\"} 18446744073709551601\n");
+    expect_holds(page, "rk_actor_clock_seconds" ACTOR "} 1767225600.000000001\n");
 
+    expect_lacks(page, "rk_actor_clock_seconds" PIPE ",actor=\"actor-1\"");
     expect_lacks(page, "stage=\"output\"");
     expect_lacks(page, ACTOR ",level=\"macro\"");
     expect_sample(page, "rk_actor_tiles_total" PIPE ",actor=\"actor-1\",level=\"macro\"}", 0);

@@ -4,6 +4,7 @@ rk_add_test(rkctl-tests INTERNAL
     SOURCES status_output.c snapshot.c ${shared_sources}
     LIBRARIES PkgConfig::JANSSON
     DEPENDS rkctl)
+rk_add_actors(rkctl-tests ../event-time/timer_actors.c CPU_ONLY)
 file(COPY ../snapshot/fixtures DESTINATION "${PROJECT_BINARY_DIR}/tests")
 
 add_executable(rkctl-subject subject.c)

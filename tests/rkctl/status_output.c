@@ -83,7 +83,7 @@ Test(status_output, json_has_each_figure_under_its_name)
                   "processing_ns.max collected_ns uptime_ns invocations bytes_to_device "
                   "bytes_from_device transfer_bandwidth gpu_memory_used host_memory_used "
                   "dropped_ring_full dropped_table_full dropped_expired dropped_at_stop "
-                  "dropped_other busy_ns messages_fast";
+                  "dropped_other busy_ns messages_fast messages_late clock holder.port";
     expect_counting(shown, 1, keys);
     cr_expect_eq(json_number_value(json_at(shown, "busy")), 0.25);
     rk_stats_file_remove(file);
@@ -142,6 +142,8 @@ Test(status_output, unknown_is_null_and_a_dash)
                                     "error",
                                     "kernel",
                                     "actors.0.latency_histogram",
+                                    "actors.0.clock",
+                                    "actors.0.holder",
                                     "actors.0.pipeline.total_ns",
                                     "actors.0.tiles.macro",
                                     "actors.0.min_latency_us",
@@ -152,6 +154,7 @@ Test(status_output, unknown_is_null_and_a_dash)
         cr_expect(json_is_null(json_at(runtime, unknown[at])), "%s", unknown[at]);
     const char *table = rkctl("status").out;
     expect_holds(table, "    -    -    -\n");
+    cr_expect_null(strstr(table, "CLOCK"));
     rk_stats_file_remove(file);
 }
 
@@ -170,7 +173,47 @@ Test(status_output, the_table_reads_as_documented)
                             "  ACTOR    BACKEND  STATE    PROCESSED   MSG/S  IN  OUT  DROPS"
                             "       ERRORS     P50      P99      MAX\n"
                             "  actor-0  simd     running          2  1.23 M   0    7      3"
-                            "  10 (code 8)  999 ns  12.3 us  1.00 ms\n");
+                            "  10 (code 8)  999 ns  12.3 us  1.00 ms\n"
+                            "  ACTOR    CLOCK  HELD BY                  LATE\n"
+                            "  actor-0  42     actor upstream, port 43    41\n");
+    rk_stats_file_remove(file);
+}
+
+Test(status_output, a_clock_is_exact_and_a_date_where_it_can_be_one)
+{
+    static const struct {
+        int64_t clock;
+        const char *text;
+    } cases[] = { { 1767225600, " 1767225600 " },
+                  { 1767225600000000000, " 2026-01-01T00:00:00Z " },
+                  { 1767225600050000000, " 2026-01-01T00:00:00.050Z " },
+                  { 1767225600000000001, " 2026-01-01T00:00:00.000000001Z " },
+                  { INT64_MAX, " 2262-04-11T23:47:16.854775807Z " } };
+    for (size_t at = 0; at < sizeof cases / sizeof *cases; at++) {
+        rk_actor_stats actor = made_up_actor(0);
+        actor.clock = cases[at].clock;
+        struct rk_stats_file *file = publish_one("pipe", actor);
+        const char *table = rkctl("status").out;
+        expect_holds(table, cases[at].text);
+        json_t *shown = json_at(rkctl("status", "--json").json, "runtimes.0.actors.0");
+        cr_expect_eq(json_integer_value(json_at(shown, "clock")), cases[at].clock);
+        rk_stats_file_remove(file);
+    }
+}
+
+Test(status_output, a_clock_that_is_held_at_0_names_its_holder_as_text)
+{
+    rk_actor_stats actor = made_up_actor(0);
+    actor.clock = 0;
+    actor.holder_kind = RK_HOLDER_SENDER;
+    actor.holder_port = 0;
+    strcpy(actor.holder, "%s\x1b");
+    struct rk_stats_file *file = publish_one("pipe", actor);
+    const char *table = rkctl("status").out;
+    expect_holds(table, "  actor-0  -      sender %s\\x1b    41\n");
+    json_t *shown = json_at(rkctl("status", "--json").json, "runtimes.0.actors.0");
+    cr_expect_str_eq(text_at(shown, "holder.kind"), "sender");
+    cr_expect_str_eq(text_at(shown, "holder.name"), "%s\x1b");
     rk_stats_file_remove(file);
 }
 
@@ -282,6 +325,7 @@ static struct rk_stats_file *publish_awkward_names(void)
     rk_actor_stats actors[AWKWARD];
     for (size_t at = 0; at < AWKWARD; at++) {
         actors[at] = made_up_actor(at);
+        actors[at].clock = actors[at].holder_kind = 0; /* so that there is one table */
         snprintf(actors[at].name, sizeof actors[at].name, "%s", awkward[at].name);
     }
     return publish_live(&runtime, actors);

@@ -3,5 +3,5 @@ rk_add_test(telemetry-tests INTERNAL
         stats_ownership.c)
 
 rk_add_test(telemetry-live INTERNAL BOTH_BACKENDS LABELS once
-    SOURCES live_details.c live_idle.c stats_fixture.c
-    ACTORS "${PROJECT_SOURCE_DIR}/tests/support/number_actors.c")
+    SOURCES live_clocks.c live_details.c live_idle.c stats_fixture.c
+    ACTORS "${PROJECT_SOURCE_DIR}/tests/support/number_actors.c" ../event-time/timer_actors.c)

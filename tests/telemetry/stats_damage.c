@@ -147,9 +147,12 @@ static int read_with_actor_record_of(uint32_t size, rk_actor_stats *actor)
     return read_figures("made", &runtime, actor);
 }
 
-Test(stats_damage, an_actor_record_of_the_first_release_is_read_and_no_shorter_one)
+Test(stats_damage, actor_records_of_earlier_releases_are_read_and_no_shorter_one)
 {
     rk_actor_stats actor = { .size = sizeof actor }, expected = made_up_actor(0);
+    memset(&expected.messages_late, 0, sizeof expected - offsetof(rk_actor_stats, messages_late));
+    cr_assert_eq(read_with_actor_record_of(808, &actor), 0, "%s", rk_last_error());
+    cr_assert_arr_eq(&actor, &expected, sizeof actor);
     expected.messages_fast = 0;
     cr_assert_eq(read_with_actor_record_of(800, &actor), 0, "%s", rk_last_error());
     cr_assert_arr_eq(&actor, &expected, sizeof actor);
@@ -190,6 +193,8 @@ Test(stats_damage, impossible_values_are_refused_despite_a_right_checksum)
     EXPECT_WITH(records.runtime.at[0].known.collected_ns, INT64_MIN, -EBADMSG);
     EXPECT_WITH(records.runtime.at[0].known.name[0], 'f', -EBADMSG);
     EXPECT_WITH(records.actors.at[1].known.backend, 3, -EBADMSG);
+    EXPECT_WITH(records.actors.at[1].known.clock, -1, -EBADMSG);
+    EXPECT_WITH(records.actors.at[1].known.holder_kind, 3, -EBADMSG);
     EXPECT_WITH(records.kernel.at[0].known.status, 4, -EBADMSG);
     EXPECT_WITH(records.kernel.at[0].known.elapsed_ns, -1, -EBADMSG);
     EXPECT_WITH(records.kernel.at[0].known.messages_done, 21, -EBADMSG);

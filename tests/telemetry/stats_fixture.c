@@ -97,6 +97,11 @@ rk_actor_stats made_up_actor(uint64_t seed)
         .busy = 0.25,
         .profiled = 1,
         .messages_fast = n + 40,
+        .messages_late = n + 41,
+        .clock = (int64_t)n + 42,
+        .holder_kind = RK_HOLDER_ACTOR,
+        .holder_port = (uint32_t)n + 43,
+        .holder = "upstream",
     };
     snprintf(actor.name, sizeof actor.name, "actor-%" PRIu64, seed);
     return actor;

@@ -105,12 +105,36 @@ Test(made_up, the_first_page_fits_80_by_24)
     expect_on(screen, "10ms +100ms");
     expect_not_on(screen, "1us");
     expect_on(screen, "- no samples");
+    expect_not_on(screen, "event time");
     expect_on(screen, "stages score, total 10.0 ms");
     expect_on(screen, "input +5.00 ms .* 50%.*\n compute +3.00 ms .* 30%.*\n reduce +2.00 ms .* 20%"
                       ".*\n output +- +-");
     expect_on(screen, "busy .* 91% score");
     expect_on(screen, "\\? help +q quit\n$");
     cr_expect(strstr(styled_screen(), "\033[31m"), "nothing is red");
+    finish();
+}
+
+Test(made_up, clocks_show_with_their_holders_and_follow_the_choice)
+{
+    make_runtime("plant", 40);
+    for (size_t at = 1; at < runtime.actors; at++)
+        actors[at].clock = 1000 + (int64_t)at;
+    actors[1].clock = 1767225600050000000;
+    actors[1].messages_late = 12;
+    actors[1].holder_kind = RK_HOLDER_ACTOR;
+    strcpy(actors[1].holder, "parse");
+    actors[2].clock = 0;
+    actors[2].holder_kind = RK_HOLDER_SENDER;
+    strcpy(actors[2].holder, "%s\x1b");
+    publish();
+    top_start(80, 24, "", "");
+    const char *screen = await("ACTOR +CLOCK +LATE +HELD BY\n"
+                               " actor-1 +2026-01-01T00:00:00.050Z +12 +actor parse\n"
+                               " actor-2 +- +0 +sender %s\\\\x1b\n");
+    expect_on(screen, "event time [0-9]+ of 39");
+    press("G");
+    await(" actor-39 +1039 +0 +-$");
     finish();
 }
 

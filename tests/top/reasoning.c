@@ -180,6 +180,7 @@ Test(layout, tiles_a_screen_of_any_size)
                                        .columns = columns,
                                        .graph_rows = variant & 1 ? 5000 : columns % 9,
                                        .status_rows = variant % 4,
+                                       .clocks = columns % 5 ? columns % 7 : 5000,
                                        .has_kernel = variant & 2 };
                 if (!is_sound(&needs))
                     cr_assert_fail("%dx%d, variant %d", columns, rows, variant);

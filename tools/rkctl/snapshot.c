@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "clocks.h"
 #include "commands.h"
 #include "table.h"
 #include "text.h"
@@ -44,8 +45,9 @@ static json_t *actors_json(const rk_snapshot *snapshot)
         PUT_COUNT(object, &actor, processed);
         PUT_COUNT(object, &actor, dropped);
         PUT_COUNT(object, &actor, failed);
-        json_put(object, "tick_time",
-                 actor.tick_time ? json_integer(actor.tick_time) : json_null());
+        json_put(object, "tick_time", clock_json(actor.tick_time));
+        json_put(object, "clock", clock_json(actor.clock));
+        PUT_COUNT(object, &actor, timers);
         json_add(array, object);
     }
     return array;
@@ -111,6 +113,24 @@ static void print_actors(const rk_snapshot *snapshot)
     table_finish(&table);
 }
 
+static void print_clocks(const rk_snapshot *snapshot)
+{
+    static const struct column columns[] = { { "ACTOR" }, { "CLOCK" }, { "TIMERS", true } };
+    struct table table = { 0 };
+    rk_snapshot_actor_info actor;
+    for (size_t at = 0; get_actor(snapshot, at, &actor); at++) {
+        if (!actor.clock && !actor.timers)
+            continue;
+        if (!table.columns)
+            table = table_start(columns, sizeof columns / sizeof *columns);
+        table_add(&table, "%s", actor.name);
+        table_add(&table, "%s", clock_figure(actor.clock).text);
+        table_add(&table, "%" PRIu64, actor.timers);
+    }
+    if (table.columns)
+        table_finish(&table);
+}
+
 static void add_end(struct table *table, const char *actor, uint32_t port, const char *handle)
 {
     if (*actor)
@@ -158,6 +178,7 @@ static void print_as_tables(const char *path, const rk_snapshot *snapshot, rk_sn
     print_line("%s: format %" PRIu64 ", %s, taken %s, with a note of %zu bytes", path, info.format,
                bytes_figure((double)info.bytes).text, taken, note_size);
     print_actors(snapshot);
+    print_clocks(snapshot);
     print_links(snapshot);
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "attached.h"
+#include "clocks.h"
 #include "stats/counters.h"
 #include "status.h"
 #include "text.h"
@@ -48,6 +49,17 @@ static void put_block(json_t *object, const rk_telemetry *block)
     json_put(object, "drop_rate", json_real(rk_telemetry_drop_rate(block)));
 }
 
+static json_t *holder_json(const rk_actor_stats *actor)
+{
+    if (actor->holder_kind == RK_HOLDER_NONE)
+        return json_null();
+    json_t *object = json_object();
+    json_put(object, "kind", json_text(holder_kind_name(actor)));
+    json_put(object, "name", json_text(actor->holder));
+    json_put(object, "port", json_count(actor->holder_port));
+    return object;
+}
+
 json_t *actor_json(const rk_actor_stats *actor)
 {
     json_t *object = json_object();
@@ -58,6 +70,8 @@ json_t *actor_json(const rk_actor_stats *actor)
     put_block(object, &actor->block);
 #define PUT_COUNTER(field, ...) PUT_COUNT(object, actor, field);
     RK_ACTOR_COUNTERS(RK_SKIP_ROW, PUT_COUNTER)
+    json_put(object, "clock", clock_json(actor->clock));
+    json_put(object, "holder", holder_json(actor));
     PUT_FIGURE(object, actor, busy);
     json_put(object, "profiled", json_boolean(actor->profiled));
     json_put(object, "rate", json_real(actor->rate));

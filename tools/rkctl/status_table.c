@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "attached.h"
+#include "clocks.h"
 #include "status.h"
 #include "table.h"
 #include "text.h"
@@ -54,6 +55,28 @@ static void print_actors(const struct surveyed *found, bool old)
     struct table table = table_start(columns, sizeof columns / sizeof *columns);
     for (size_t at = 0; at < found->runtime.actors; at++)
         add_actor(&table, &found->actors[at], found->runtime.state == RK_DEAD, old);
+    table_finish(&table);
+}
+
+static void print_clocks(const struct surveyed *found)
+{
+    static const struct column columns[] = {
+        { "ACTOR" }, { "CLOCK" }, { "HELD BY" }, { "LATE", true }
+    };
+    if (!count_clocks(found->actors, found->runtime.actors))
+        return;
+    struct table table = table_start(columns, sizeof columns / sizeof *columns);
+    for (size_t at = 0; at < found->runtime.actors; at++) {
+        const rk_actor_stats *actor = &found->actors[at];
+        if (!has_clock(actor))
+            continue;
+        char *holder = holder_text(actor);
+        table_add(&table, "%s", actor->name);
+        table_add(&table, "%s", clock_figure(actor->clock).text);
+        table_add(&table, "%s", holder);
+        table_add(&table, "%" PRIu64, actor->messages_late);
+        free(holder);
+    }
     table_finish(&table);
 }
 
@@ -138,6 +161,7 @@ static void print_runtime(const struct surveyed *found)
     if (old && age_ns >= 0)
         print_line("  last figures, from %s ago:", duration_figure((double)age_ns).text);
     print_actors(found, old);
+    print_clocks(found);
     for (size_t at = 0; at < runtime->actors; at++)
         print_mishaps(&found->actors[at]);
     print_attached(found);

@@ -1,6 +1,7 @@
 /* What a snapshot holds, and what it covers of a sender's or a receiver's stream. */
 #include "endpoint/receiver.h"
 #include "endpoint/sender.h"
+#include "graph/actor_clock.h"
 #include "persist/snapshot/image.h"
 
 static bool has_ended(const rk_snapshot *snapshot, const struct rk_saved_link *link)
@@ -59,6 +60,21 @@ int rk_snapshot_describe(const rk_snapshot *snapshot, rk_snapshot_info *given)
     return rk_write_result(given, &info, sizeof info, "rk_snapshot_info");
 }
 
+static struct rk_shard_clock clock_of_shard(const struct rk_saved_shard *shard)
+{
+    return (struct rk_shard_clock){ .time = shard->clock,
+                                    .has_ended = shard->phase == RK_SAVED_ENDED };
+}
+
+static uint64_t count_timers(const struct rk_saved_actor *actor, const struct rk_saved_shard *shard)
+{
+    uint64_t count = 0;
+    struct rk_reader in = shard->rows;
+    for (uint32_t left = actor->flags & RK_SAVED_CLOCKS ? shard->used : 0; left; left--)
+        count += rk_image_get_row(&in, actor->state_size).timer != 0;
+    return count;
+}
+
 int rk_snapshot_actor(const rk_snapshot *snapshot, size_t index, rk_snapshot_actor_info *given)
 {
     if (!snapshot || index >= snapshot->actor_count)
@@ -73,6 +89,7 @@ int rk_snapshot_actor(const rk_snapshot *snapshot, size_t index, rk_snapshot_act
                                     .dropped = actor->dropped_outside };
     memcpy(info.name, actor->name, sizeof info.name);
     memcpy(info.type, actor->type, sizeof info.type);
+    struct rk_shard_clock clock = clock_of_shard(actor->shards);
     for (const struct rk_saved_shard *shard = actor->shards;
          shard < actor->shards + actor->shard_count; shard++) {
         info.keys += shard->keys;
@@ -80,7 +97,10 @@ int rk_snapshot_actor(const rk_snapshot *snapshot, size_t index, rk_snapshot_act
         info.dropped += shard->dropped;
         info.failed += shard->failed;
         info.tick_time = RK_MAX(info.tick_time, shard->tick_time);
+        info.timers += count_timers(actor, shard);
+        clock = rk_actor_clock_of(clock_of_shard(shard), clock, actor->spread == RK_SPREAD_ORDERED);
     }
+    info.clock = clock.time;
     return rk_write_result(given, &info, sizeof info, "rk_snapshot_actor_info");
 }
 

@@ -18,6 +18,7 @@ static void empty_shard(const struct rk_recovering_shard *recovering)
     view->meter.turned_away = rk_load_relaxed(&words[RK_REPORT_TURNED_AWAY]);
     view->meter.failed = rk_load_relaxed(&words[RK_REPORT_FAILED]);
     view->meter.failed_hooks = rk_load_relaxed(&words[RK_REPORT_FAILED_HOOKS]);
+    view->meter.late = rk_load_relaxed(&words[RK_REPORT_LATE]);
     view->dead_letters.ordinal = rk_shard_dead_letters_posted(recovering->shard).told;
 }
 

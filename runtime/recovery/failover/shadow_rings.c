@@ -247,8 +247,11 @@ void rk_shadow_rings_publish(const struct rk_takeover *takeover)
     bool replays = takeover->runtime->setup.opts.recovery == RK_RECOVERY_FAILOVER;
     for (size_t at = 0; at < takeover->ring_count; at++) {
         struct rk_shadow_ring *shadow = &takeover->rings[at];
-        if (shadow->consumer)
+        if (shadow->consumer) {
+            struct rk_clock *clock = &rk_recovering_view(shadow->consumer)->clock;
+            clock->holder = clock->holder == &shadow->ring ? shadow->real : clock->holder;
             shadow->input->ring.owner = shadow->real;
+        }
         if (!shadow->producer)
             continue;
         shadow->route->ring.owner = shadow->real;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "clocks.h"
 #include "scrape.h"
 #include "text.h"
 
@@ -113,6 +114,18 @@ static void put_gauges(const struct series *actor, const rk_actor_stats *stats)
     put_count(actor, FAMILY_actor_profiler_enabled, stats->profiled);
 }
 
+static void put_clock(const struct series *actor, const rk_actor_stats *stats)
+{
+    if (stats->clock)
+        put_seconds(actor, FAMILY_actor_clock_seconds, (uint64_t)stats->clock);
+    if (stats->holder_kind == RK_HOLDER_NONE)
+        return;
+    struct series info = with_label(actor, "kind", holder_kind_name(stats));
+    info = with_label(&info, "holder", stats->holder);
+    info = with_number(&info, "port", stats->holder_port);
+    put_count(&info, FAMILY_actor_clock_holder_info, 1);
+}
+
 static void put_stage(const struct series *actor, const char *stage, double ns)
 {
     struct series series = with_label(actor, "stage", stage);
@@ -164,6 +177,7 @@ static void put_name(const struct series *runtime, const struct bearers *bearers
     put_work(&actor, bearers);
     put_histograms(&actor, bearers, newest);
     put_gauges(&actor, &copy->actors[newest]);
+    put_clock(&actor, &copy->actors[newest]);
     put_tiles(&actor, copy, newest);
     if (copy->is_fresh)
         put_last_second(&actor, copy, newest);

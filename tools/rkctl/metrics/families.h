@@ -24,6 +24,8 @@
     X(actor_last_error_code, gauge, "The last failure's code, made positive; 0 for none.") \
     X(actor_input_queue_messages, gauge, "Messages that wait for the actor.") \
     X(actor_output_queue_messages, gauge, "Outputs that wait to be read.") \
+    X(actor_clock_seconds, gauge, "The event time that the actor has reached.") \
+    X(actor_clock_holder_info, gauge, "The input whose watermark the actor's clock waits for.") \
     X(actor_busy_ratio, gauge, "The share of the last second that the busiest shard worked.") \
     X(actor_processing_seconds, histogram, "Time in the handler, for each processed message.") \
     X(actor_latency_seconds, histogram, "Time from a send to this actor's receivers, sampled.") \

@@ -3,6 +3,8 @@
 #include <curses.h>
 #include <math.h>
 
+#include "clocks.h"
+
 static draw_fn *const painters[PANES] = {
     [PANE_TITLE] = draw_title,       [PANE_STATUS] = draw_status,
     [PANE_VERDICT] = draw_verdict,   [PANE_GRAPH] = draw_graph,
@@ -11,6 +13,7 @@ static draw_fn *const painters[PANES] = {
     [PANE_DEVICES] = draw_devices,   [PANE_KERNELS] = draw_kernels,
     [PANE_TILES] = draw_tiles,       [PANE_EVENTS] = draw_events,
     [PANE_HELP] = draw_help,         [PANE_KEYS] = draw_keys,
+    [PANE_CLOCKS] = draw_clocks,
 };
 
 static int count_lines(const char *text)
@@ -23,13 +26,15 @@ static int count_lines(const char *text)
 
 void draw_frame(struct frame *frame)
 {
+    const struct sample *sample = &frame->watch->sample;
     struct layout layout = layout_of(&(struct needs){
         .page = frame->view->page,
         .rows = getmaxy(stdscr),
         .columns = getmaxx(stdscr),
         .graph_rows = (int)frame->watch->graph.row_count,
         .status_rows = count_lines(frame->status),
-        .has_kernel = frame->watch->sample.has_kernel,
+        .has_kernel = sample->has_kernel,
+        .clocks = (int)count_clocks(sample->actors, sample->runtime.actors),
     });
     frame->boxed = layout.boxed;
     erase();

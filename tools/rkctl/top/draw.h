@@ -21,9 +21,9 @@ struct frame {
 void draw_frame(struct frame *frame);
 
 typedef void draw_fn(const struct frame *frame, struct area area);
-draw_fn draw_title, draw_status, draw_verdict, draw_keys, draw_help, draw_graph, draw_rate,
-    draw_handler_times, draw_latencies, draw_stages, draw_devices, draw_kernels, draw_tiles,
-    draw_events;
+draw_fn draw_title, draw_status, draw_verdict, draw_keys, draw_help, draw_graph, draw_clocks,
+    draw_rate, draw_handler_times, draw_latencies, draw_stages, draw_devices, draw_kernels,
+    draw_tiles, draw_events;
 
 /* The name of the actor that the panes below the graph describe, or "". */
 const char *chosen_name(const struct frame *frame);

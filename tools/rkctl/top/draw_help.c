@@ -19,6 +19,7 @@ static const struct top_key terms[] = {
     { "QUEUE", .purpose = "fill of the fullest queue in front of the stage" },
     { "BUSY", .purpose = "share of the last second that its busiest shard worked" },
     { "HANDLER", .purpose = "mean time for one message, in the last few seconds" },
+    { "HELD BY", .purpose = "the input whose watermark the actor's clock waits for" },
     { "bottleneck", .purpose = "a slow receiver, or the busiest stage that nothing holds back, if "
                                "a queue is half full or it is busy 85% of the time" },
     { "all p50", .purpose = "percentiles of all time; the bars above them are recent" },

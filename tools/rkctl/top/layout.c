@@ -5,7 +5,9 @@ enum {
     BOXED_COLUMNS = 90,
     NARROWEST_PANE = 36,
     MOST_ABREAST = 3,
-    MOST_BANDS = 4,
+    MOST_BANDS = 5,
+    CLOCKS_HEADING = 1,
+    CLOCKS_LEAST = 3,
     GRAPH_HEADING = 1,
     GRAPH_LEAST = 3, /* rows of stages that the graph keeps, whatever else is left out */
     GRAPH_USUAL = 7
@@ -36,6 +38,11 @@ static void add_band(struct plan *plan, struct band band)
 static struct plan plan_for(const struct needs *needs)
 {
     struct plan plan = { 0 };
+    if (needs->clocks && (needs->page == PAGE_OVERVIEW || needs->page == PAGE_GRAPH)) {
+        const int least = CLOCKS_HEADING + smaller(needs->clocks, CLOCKS_LEAST);
+        const int all = CLOCKS_HEADING + needs->clocks;
+        add_band(&plan, (struct band){ { PANE_CLOCKS }, least, all, all });
+    }
     if (needs->page == PAGE_OVERVIEW) {
         add_band(&plan, (struct band){ { PANE_HANDLER, PANE_LATENCY, PANE_RATE }, 5, 8, 18 });
         add_band(&plan, (struct band){ { PANE_STAGES, PANE_DEVICES }, 4, 6, 7 });

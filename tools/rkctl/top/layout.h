@@ -20,6 +20,7 @@ enum pane {
     PANE_STATUS,
     PANE_VERDICT,
     PANE_GRAPH,
+    PANE_CLOCKS,
     PANE_RATE,
     PANE_HANDLER,
     PANE_LATENCY,
@@ -42,6 +43,7 @@ struct needs {
     int rows, columns;
     int graph_rows, status_rows;
     bool has_kernel;
+    int clocks; /* actors that have one */
 };
 
 struct layout {
