@@ -19,6 +19,8 @@ static void empty_shard(const struct rk_recovering_shard *recovering)
     view->meter.failed = rk_load_relaxed(&words[RK_REPORT_FAILED]);
     view->meter.failed_hooks = rk_load_relaxed(&words[RK_REPORT_FAILED_HOOKS]);
     view->meter.late = rk_load_relaxed(&words[RK_REPORT_LATE]);
+    view->clock.time = (int64_t)rk_load_relaxed(&words[RK_REPORT_CLOCK]);
+    view->clock.newest = RK_MAX(view->clock.newest, view->clock.time);
     view->dead_letters.ordinal = rk_shard_dead_letters_posted(recovering->shard).told;
 }
 
