@@ -110,8 +110,10 @@ RK_INLINE uint32_t rk_clock_move(struct rk_shard_view *shard, const struct rk_in
     struct rk_clock *clock = &shard->clock;
     const uint32_t kind = record.mark & RK_MARK_KIND;
     const int64_t told = kind == RK_RECORD_END ? 0 : (int64_t)record.key;
-    const bool was_held = clock->holder, was_idle = input->has_told_time && !input->holds_clock;
-    rk_input_set_watermark(input, told, kind == RK_RECORD_TICK);
+    const bool was_idle = input->has_told_time && !input->holds_clock;
+    const bool is_outdated = kind == RK_RECORD_IDLE && (int64_t)(input->held_at - input->next) >= 0;
+    rk_input_set_watermark(input, told, kind == RK_RECORD_TICK || is_outdated);
+    clock->is_used |= kind != RK_RECORD_END;
     clock->newest = RK_MAX(clock->newest, told);
     const int64_t allowed = rk_clock_survey(shard, inputs);
     const bool moves = allowed > clock->time;
@@ -122,13 +124,15 @@ RK_INLINE uint32_t rk_clock_move(struct rk_shard_view *shard, const struct rk_in
     const bool is_only_ticker =
         kind == RK_RECORD_TICK && !input->brings_only_watermarks && !was_idle && !clock->is_shared;
     const bool ticks =
-        (moves || is_only_ticker) && !(shard->has_timer && input->brings_only_watermarks);
+        (moves || is_only_ticker) && !(shard->ticks_by_period && input->brings_only_watermarks);
     if (ticks) {
         shard->tick_time = moves ? clock->time : told;
-        shard->tick_expires = shard->key_ttl_ns && !shard->has_timer;
+        shard->tick_expires = shard->key_ttl_ns && !shard->ticks_by_period;
     }
-    const bool has_news = moves || kind == RK_RECORD_IDLE ||
-                          (shard->open_inputs && was_held != (clock->holder != NULL));
+    const uint8_t news = clock->holder ? RK_TOLD_HELD : RK_TOLD_IDLE;
+    const bool has_news =
+        moves || kind == RK_RECORD_IDLE || (shard->open_inputs && clock->told != news);
+    clock->told = news;
     return (moves ? RK_SWEEP_TIMERS : 0) | (ticks ? RK_SWEEP_TICK : 0) |
            (has_news && rk_shard_feeds_actors(shard, routes) ? RK_SWEEP_WATERMARK : 0);
 }

@@ -25,6 +25,7 @@ struct rk_input {
 
     /* See clock.h. */
     int64_t watermark; /* the newest that it has brought */
+    uint64_t held_at;  /* idle records before this position are older than the host's word */
     bool holds_clock, has_ended;
     bool has_told_time;          /* it has brought a tick, an idle record or its end */
     bool continues_link;         /* the input before it is another ring of the same link */

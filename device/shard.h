@@ -22,12 +22,17 @@ enum rk_sweep {
     RK_SWEEP_ENDING = RK_SWEEP_LAST_TIMERS | RK_SWEEP_END
 };
 
+/* Whether the actors that read a shard take it to hold their clocks. */
+enum rk_told { RK_TOLD_IDLE, RK_TOLD_HELD, RK_TOLD_UNKNOWN };
+
 /* Event time; see clock.h. */
 struct rk_clock {
     int64_t time;
     int64_t newest;         /* watermark that any input has brought */
     struct rk_ring *holder; /* of the input that holds it back; or NULL if none does */
-    bool is_shared;         /* several links have held it, since none last did */
+    bool is_shared;         /* two links have held it at once, and it has been held ever since */
+    bool is_used;           /* an input has brought a tick or an idle record */
+    uint8_t told;           /* an enum rk_told */
 };
 
 /* In place of a handler's errno: the shard waits for the supervisor to enlarge its table. */
@@ -57,7 +62,7 @@ struct rk_shard_view {
     uint32_t sweep_row, sweep_end;
     bool is_at_due_row;   /* a search of an index has stopped at `sweep_row` for lack of room */
     bool tick_expires;    /* the last tick is of the clock that lifetimes go by */
-    bool has_timer;       /* which is then that clock */
+    bool ticks_by_period; /* it has `tick_ns`, and lifetimes go by that */
     uint32_t most_keys;   /* that its table may grow to */
     uint32_t evictions;   /* so far, modulo the table's capacity */
     uint64_t next_stamp;  /* above every row's; see eviction.h */

@@ -151,7 +151,8 @@ RK_INLINE int64_t rk_gap_closing_time(const struct rk_window_cell *open)
     RK_IMPL_WINDOW_ASSIGN(actor, left, 1)                                                          \
     RK_TRAITS(actor, .max_outputs = overlap)
 
-/* Two windows get one row's key once in 2^64 pairs. The second's messages then fail. */
+/* Two open windows get the same row if they are one key's and a multiple of 2^32 windows apart, or
+ * by a chance of 1 in 2^64. The second's messages then fail. */
 #define RK_IMPL_WINDOW_ROWS(name, Params, Out, ...)                                                \
     typedef struct {                                                                               \
         rk_window_info window;                                                                     \

@@ -109,8 +109,8 @@ RK_INLINE struct rk_lane_result rk_call_lane(struct rk_placement *place, uint32_
         outputs = &only;
     struct rk_call call = rk_begin_call(place, event, record, time, outputs);
     call.max_outputs = Type::max_outputs;
-    call.time_flags =
-        rk_time_flags(Type::hooks, time, is_hook ? 0 : rk_late_before(shard, source.input));
+    call.time_flags = rk_time_flags(is_hook && !state ? 0 : Type::hooks, time,
+                                    is_hook ? 0 : rk_late_before(shard, source.input));
     int32_t result = rk_with_zeroed_outputs<Type>(out, [&](char *zeroed) {
         return is_hook ? Type::hook(event, shard->params, state, in, zeroed, &call)
                        : Type::message(Type::has_one_input ? 0 : event, shard->params, state, in,

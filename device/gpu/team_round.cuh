@@ -201,7 +201,7 @@ template <class Module> RK_INLINE void rk_run_team_keeper(uint32_t number)
 template <class Type> RK_INLINE int rk_call_team_handler(struct rk_team_order &order)
 {
     order.call.max_outputs = Type::max_outputs;
-    order.call.time_flags |= rk_time_flags(Type::hooks, 0, 0);
+    order.call.time_flags |= rk_time_flags(order.event == RK_CALL_attach ? 0 : Type::hooks, 0, 0);
     if (order.event >= RK_MAX_PORTS)
         return Type::hook(order.event, order.params, order.state, NULL, order.out, &order.call);
     return Type::message(Type::has_one_input ? 0 : order.event, order.params, order.state,

@@ -56,6 +56,7 @@ struct rk_input rk_link_input(struct rk_link *link, uint32_t producer, uint32_t 
         .next = RK_FIRST_POSITION,
         .index = RK_FIRST_POSITION,
         .run_end = RK_FIRST_POSITION,
+        .held_at = RK_FIRST_POSITION,
         .expected = RK_HAS(RK_EXTRA_SENT) | (is_untrusted ? RK_EXPECT_ANYTHING : 0),
         .mailbox = rk_actor_is_on_device(spec->to) ? link->mailbox.native : link->mailbox.host,
         .is_untrusted = is_untrusted,

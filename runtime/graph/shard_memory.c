@@ -136,7 +136,7 @@ static int add_shard(rk_actor *actor, struct rk_shard *shard, const struct rk_ta
     view->most_keys = most_keys;
     view->unread_ports = rk_backlog_ports_of(actor->type);
     view->key_ttl_ns = opts->key_ttl_ns;
-    view->has_timer = actor->tick_ns != RK_FOREVER;
+    view->ticks_by_period = actor->tick_ns != RK_FOREVER;
     view->halts = rk_actor_halts_at_errors(actor);
     view->dead_letters = letters;
     rk_shard_point_at_memory(actor, shard);

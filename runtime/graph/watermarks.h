@@ -13,11 +13,14 @@ bool rk_watermarks_may_race(const struct rk_link *link);
 bool rk_watermarks_flow_from(const rk_actor *actor);
 
 /* With all engines quiesced: the actor's senders that bring watermarks hold its clock from now on,
- * and so does every connection downstream. An input that has been declared idle stays so. */
+ * and so does every connection downstream. A sender that has been declared idle stays so. */
 void rk_watermarks_expect(rk_actor *actor);
 
 /* The same, for a new sender with RK_EVENT_TIME. */
 void rk_watermarks_declare(struct rk_link *link);
+
+/* For a quiesced shard whose inputs the host has changed: finds which holds its clock. */
+void rk_shard_survey_clock(struct rk_shard *shard);
 
 /* With the engine quiesced: whether a shard's clock is held by a ring of this link to an actor. */
 bool rk_link_holds_clock(const struct rk_link *link);

@@ -158,6 +158,84 @@ Test(watermarks, of_an_idle_sender_hold_nothing_back_downstream_until_it_ticks_a
     }
 }
 
+Test(watermarks, are_awaited_again_from_an_idle_actor_once_it_has_a_new_timed_sender)
+{
+    for (int has_settled = 0; has_settled < 2; has_settled++) {
+        struct fan_in graph = open_fan_in(RK_SPREAD_HASH, TIMED);
+        rk_actor *relay;
+        MUST(rk_find(graph.runtime, "relay", &relay));
+        if (!has_settled) /* so the idle records are still on their way */
+            MUST(rk_pause(graph.watch));
+        MUST(rk_send_idle(graph.senders[0], PATIENCE));
+        MUST(rk_drain(has_settled ? graph.watch : relay, PATIENCE));
+        rk_sender *newcomer = open_sender(relay, TIMED);
+        MUST(rk_resume(graph.watch));
+        tick(graph.senders[1], 100);
+        expect_no_more(graph.watch, graph.receiver);
+        MUST(rk_sender_close(newcomer));
+        expect_tick(graph.receiver, 100);
+        MUST(rk_close(graph.runtime));
+    }
+}
+
+Test(watermarks, of_a_sender_that_was_idle_before_any_tick_are_not_awaited_after_a_restore)
+{
+    rk_snapshot *snapshot = NULL;
+    for (int is_restored = 0; is_restored < 2; is_restored++) {
+        struct rig rig = open_rig(&timer_actors, "watch",
+                                  &(struct rig_opts){ .sender = *TIMED, .unstarted = true });
+        if (is_restored)
+            MUST(rk_restore(rig.runtime, snapshot));
+        MUST(rk_start(rig.runtime));
+        if (is_restored) {
+            tick(open_sender(rig.actor, TIMED), 70);
+            expect_tick(rig.receiver, 70);
+        } else {
+            MUST(rk_send_idle(rig.sender, PATIENCE));
+            MUST(rk_drain(rig.actor, PATIENCE));
+            MUST(rk_snapshot_take(rig.runtime, &snapshot));
+        }
+        MUST(rk_close(rig.runtime));
+    }
+    rk_snapshot_free(snapshot);
+}
+
+static struct rig open_relay_and_watch(uint32_t shards, rk_actor **watch, rk_receiver **receiver)
+{
+    struct rig rig = open_rig(&timer_actors, "relay",
+                              &(struct rig_opts){ .actor.shards = shards, .unstarted = true });
+    *watch = spawn_actor(rig.runtime, "watch", NULL);
+    MUST(rk_connect(rig.actor, *watch, NULL));
+    *receiver = open_receiver(*watch, NULL);
+    return rig;
+}
+
+Test(watermarks, on_their_way_to_a_tick_handler_keep_their_producer_from_taking_other_shards)
+{
+    rk_actor *watch;
+    rk_receiver *receiver;
+    rk_snapshot *snapshot;
+    struct rig rig = open_relay_and_watch(1, &watch, &receiver);
+    MUST(rk_pause(watch));
+    MUST(rk_start(rig.runtime));
+    tick(rig.sender, 10);
+    tick(rig.sender, 20);
+    MUST(rk_drain(rig.actor, PATIENCE));
+    MUST(rk_snapshot_take(rig.runtime, &snapshot));
+    MUST(rk_close(rig.runtime));
+
+    rig = open_relay_and_watch(2, &watch, &receiver);
+    MUST_FAIL(rk_restore(rig.runtime, snapshot), -EINVAL, "heeds each one");
+    MUST(rk_close(rig.runtime));
+    rig = open_relay_and_watch(1, &watch, &receiver);
+    MUST(rk_restore(rig.runtime, snapshot));
+    MUST(rk_start(rig.runtime));
+    expect_tick(receiver, 10);
+    expect_tick(receiver, 20);
+    MUST(rk_close(rig.runtime));
+    rk_snapshot_free(snapshot);
+}
+
 Test(watermarks, are_awaited_on_both_sides_of_a_diamond_also_one_that_is_added_later)
 {
     struct rig rig = open_rig(&timer_actors, "relay", &(struct rig_opts){ .unstarted = true });

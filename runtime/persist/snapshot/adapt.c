@@ -84,7 +84,11 @@ int rk_adapt(const rk_snapshot *original, const struct rk_match *match, struct r
     for (uint32_t at = 0; !status && at < snapshot->link_count; at++) {
         const rk_actor *from = if_resharded(original, match, snapshot->links[at].from);
         const rk_actor *to = if_resharded(original, match, snapshot->links[at].to);
-        status = from || to ? rk_requeue(adapted, from, to, &snapshot->links[at]) : 0;
+        const uint32_t reader = snapshot->links[at].to;
+        status = from || to ? rk_requeue(adapted, from, to,
+                                         reader == RK_SAVED_NONE ? NULL : match->actors[reader],
+                                         &snapshot->links[at])
+                            : 0;
     }
     return status;
 }

@@ -50,18 +50,23 @@ static inline uint32_t rk_new_shard_of(const rk_actor *actor, uint32_t old, uint
                                                   : rk_heir_of(old, actor->spreader.shards);
 }
 
-/* Whether a tick of this link would do harm if it reached a key twice. Timers would not fire again.
- */
-static inline bool rk_heeds_ticks(const rk_actor *actor, const struct rk_saved_link *link)
+/* Whether each tick matters to the actor, so that none may be repeated or left out. For keys'
+ * timers only the latest does. */
+static inline bool rk_heeds_ticks(const rk_actor *actor)
 {
-    const struct rk_shard_view *view = &actor->shards->view;
-    return (view->key_ttl_ns || rk_shard_has(view, RK_CALL_tick)) &&
-           !(view->has_timer && link->from != RK_SAVED_NONE);
+    return actor->shards->view.key_ttl_ns || rk_shard_has(&actor->shards->view, RK_CALL_tick);
+}
+
+/* The same for the ticks that come from other actors, or from a move of its clock. */
+static inline bool rk_heeds_watermarks(const rk_actor *actor)
+{
+    return rk_heeds_ticks(actor) && !actor->shards->view.ticks_by_period;
 }
 
 /* requeue.c: replaces the rings of a link, once the actors are adapted. `from` and `to` are NULL
- * unless that end was resharded. */
+ * unless that end was resharded. `reader` is the actor at its far end in any case, if it has one.
+ */
 int rk_requeue(struct rk_adapted *adapted, const rk_actor *from, const rk_actor *to,
-               struct rk_saved_link *link);
+               rk_actor *reader, struct rk_saved_link *link);
 
 #endif

@@ -47,6 +47,30 @@ static bool is_ordered(const rk_snapshot *snapshot, uint32_t actor)
     return actor != RK_SAVED_NONE && snapshot->actors[actor].spread == RK_SPREAD_ORDERED;
 }
 
+static bool heeds_ticks_of(const rk_actor *actor, const struct rk_saved_link *link)
+{
+    return link->from == RK_SAVED_NONE ? rk_heeds_ticks(actor) : rk_heeds_watermarks(actor);
+}
+
+static bool are_watermarks_heeded_from(rk_actor *actor, uint64_t visit)
+{
+    if (actor->visit == visit)
+        return false;
+    actor->visit = visit;
+    for (const struct rk_link *link = actor->readers; link; link = link->next_reader)
+        if (link->spec.to && are_watermarks_heeded_from(link->spec.to, visit))
+            return true;
+    return rk_heeds_watermarks(actor);
+}
+
+static bool has_queued_controls(const struct rk_saved_link *link)
+{
+    for (uint32_t at = 0; at < ring_count(link); at++)
+        if (cursor_of(&link->rings[at]).controls)
+            return true;
+    return false;
+}
+
 /* Such a record only passes the turn of an ordered stream on. */
 static bool is_only_turn(const struct rk_saved_record *record)
 {
@@ -67,13 +91,17 @@ static int check_ordered(const struct requeuing *requeuing)
     return 0;
 }
 
-static int check_link(const struct requeuing *requeuing)
+static int check_link(const struct requeuing *requeuing, rk_actor *reader)
 {
     const rk_snapshot *then = requeuing->adapted->original, *now = &requeuing->adapted->snapshot;
     const struct rk_saved_link *old = requeuing->old;
     for (uint32_t at = 0; requeuing->to && at < ring_count(old); at++)
-        if (old->rings[at].first_is_taken && rk_heeds_ticks(requeuing->to, old))
+        if (old->rings[at].first_is_taken && heeds_ticks_of(requeuing->to, old))
             return rk_reshard_refuse(requeuing->to, "a tick had reached only some of its keys");
+    if (requeuing->from && reader && has_queued_controls(old) &&
+        are_watermarks_heeded_from(reader, ++reader->runtime->visits))
+        return rk_reshard_refuse(requeuing->from,
+                                 "its ticks were on their way to an actor that heeds each one");
     if (is_ordered(then, old->from) || is_ordered(now, old->from) || is_ordered(then, old->to) ||
         is_ordered(now, old->to))
         return check_ordered(requeuing);
@@ -137,7 +165,7 @@ static int move_records_of(const struct requeuing *requeuing, uint32_t old_produ
                 behind++;
             }
         if (requeuing->to && behind < old->consumers &&
-            (control.kind == RK_SAVED_PARAMS || rk_heeds_ticks(requeuing->to, old)))
+            (control.kind == RK_SAVED_PARAMS || heeds_ticks_of(requeuing->to, old)))
             return rk_reshard_refuse(requeuing->to,
                                      "a tick or new params had reached only some of its shards");
         for (uint32_t at = 0; to_come && !requeuing->from && at < requeuing->link->consumers;
@@ -314,11 +342,11 @@ static int set_turns(const struct requeuing *requeuing)
 }
 
 int rk_requeue(struct rk_adapted *adapted, const rk_actor *from, const rk_actor *to,
-               struct rk_saved_link *link)
+               rk_actor *reader, struct rk_saved_link *link)
 {
     const struct rk_saved_link old = *link;
     struct requeuing requeuing = { adapted, from, to, &old, link };
-    int status = check_link(&requeuing);
+    int status = check_link(&requeuing, reader);
     if (status)
         return status;
     link->producers = from ? from->spreader.shards : old.producers;

@@ -18,12 +18,16 @@ int rk_reshard_refuse(const rk_actor *actor, const char *why)
         actor->name, why);
 }
 
-/* A sweep that a timer began is given up, as a timer may leave out a tick. requeue.c refuses one
- * that a sender began. */
+/* A sweep that a timer began is given up, as a timer may leave out a tick. One that event time
+ * began is refused, here or in requeue.c. */
 static int check_shards_agree(const rk_actor *actor, const struct rk_saved_actor *saved)
 {
     if (rk_image_is_finishing(saved) && rk_shard_has(&actor->shards->view, RK_CALL_end))
         return rk_reshard_refuse(actor, "only some of its keys had come to the end of the stream");
+    for (uint32_t at = 0; rk_heeds_watermarks(actor) && at < saved->shard_count; at++)
+        if ((saved->shards[at].due & RK_SAVED_DUE_TICK) ||
+            saved->shards[at].clock != saved->shards->clock)
+            return rk_reshard_refuse(actor, "a tick had reached only some of its keys");
     for (uint32_t at = 1; at < saved->shard_count; at++)
         if (memcmp(saved->shards[at].params, saved->shards->params, saved->params_size) != 0)
             return rk_reshard_refuse(actor, "its shards had different params");

@@ -7,6 +7,7 @@
 #include "graph/connect.h"
 #include "graph/growth.h"
 #include "graph/lifecycle.h"
+#include "graph/watermarks.h"
 #include "persist/snapshot/adapt.h"
 #include "persist/snapshot/backlogs.h"
 #include "persist/snapshot/files.h"
@@ -161,12 +162,14 @@ static int restore_link(const struct restoring *restoring, uint32_t number)
 static int restore_clock(const struct restoring *restoring, uint32_t number)
 {
     rk_actor *actor = restoring->match.actors[number];
-    for (struct rk_shard *shard = actor->shards; shard < actor->shards + actor->spreader.shards;
-         shard++) {
-        (void)rk_clock_survey(&shard->view, shard->inputs); /* the next watermark moves it */
-        rk_clock_report(&shard->view, rk_shard_report(shard));
+    const bool has_clocks = rk_image_has_clocks(restoring->snapshot, number);
+    for (uint32_t at = 0; at < actor->spreader.shards; at++) {
+        struct rk_clock *clock = &actor->shards[at].view.clock;
+        clock->is_used = has_clocks;
+        clock->told = has_clocks ? RK_TOLD_UNKNOWN : clock->told;
+        rk_shard_survey_clock(&actor->shards[at]);
     }
-    return rk_image_has_clocks(restoring->snapshot, number) ? rk_actor_review_clock(actor) : 0;
+    return has_clocks ? rk_actor_review_clock(actor) : 0;
 }
 
 static int restore_end(const struct restoring *restoring, uint32_t number)

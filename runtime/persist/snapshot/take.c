@@ -46,7 +46,7 @@ static bool has_clocks(const rk_actor *actor)
 {
     for (uint32_t at = 0; actor && at < actor->spreader.shards; at++) {
         const struct rk_shard_view *view = &actor->shards[at].view;
-        if (view->table.has_timers || view->clock.newest || view->clock.holder ||
+        if (view->table.has_timers || view->clock.is_used || view->clock.holder ||
             (view->sweep & RK_SWEEP_WATERMARK))
             return true;
     }

@@ -21,6 +21,8 @@ static void empty_shard(const struct rk_recovering_shard *recovering)
     view->meter.late = rk_load_relaxed(&words[RK_REPORT_LATE]);
     view->clock.time = (int64_t)rk_load_relaxed(&words[RK_REPORT_CLOCK]);
     view->clock.newest = RK_MAX(view->clock.newest, view->clock.time);
+    view->clock.is_used |= view->clock.time != 0;
+    view->clock.told = view->clock.is_used ? RK_TOLD_UNKNOWN : view->clock.told;
     view->dead_letters.ordinal = rk_shard_dead_letters_posted(recovering->shard).told;
 }
 
