@@ -55,8 +55,45 @@ enum {
     /* The end of its input is not the end of the stream, so no end handler runs. After a restore it
      * may be given the next file. With such a source, nothing is added to the graph after
      * rk_start(). */
-    RK_SOURCE_NO_END = 512
+    RK_SOURCE_NO_END = 512,
+    RK_SOURCE_BIG_TIME = 1024,    /* the time field is big-endian, not little-endian */
+    RK_SOURCE_DECODES_TIME = 2048 /* the decoder gives each message an event time */
 };
+
+/* One call of a source's decoder. */
+typedef struct rk_decoding {
+    const char *bytes; /* the input from the start of a record on, as far as it has come */
+    size_t length;
+    uint64_t offset;  /* of `bytes` in the file, or else how many bytes were used before them */
+    uint64_t is_last; /* 1 if the file or pipe ends after them, so a record may lack its end */
+    void *message;    /* room for one of the port's type, not zeroed */
+
+    /* The decoder sets these. */
+    size_t used;           /* bytes of the record; left at 0, it is called again with more */
+    size_t message_length; /* default: the whole type */
+    uint64_t key;          /* default: that of the options */
+    int64_t time;          /* in ns, with RK_SOURCE_DECODES_TIME */
+    const char *error;     /* a sentence for a failure, which must outlast the call */
+} rk_decoding;
+
+/* Returns 1 for a message, 0 for none, or a negative errno that ends the input. It runs on the
+ * source's thread. After a restore, its first call is for the record at the snapshot's offset. */
+typedef int rk_decode_fn(void *context, rk_decoding *record);
+
+/* One call of a sink's encoder. */
+typedef struct rk_encoding {
+    const void *message;
+    size_t message_length;
+    uint64_t key;
+    char *bytes; /* room for the sink's record_size */
+
+    /* The encoder sets these. */
+    size_t length;     /* that it has written; 0 leaves the output out */
+    const char *error; /* as for a decoder */
+} rk_encoding;
+
+/* Returns 0, or a negative errno that fails the sink. It runs on the sink's thread. */
+typedef int rk_encode_fn(void *context, rk_encoding *record);
 
 typedef struct rk_source_opts {
     size_t size;
@@ -71,6 +108,20 @@ typedef struct rk_source_opts {
     uint32_t key_offset;    /* of a field of the record that is its key */
     uint32_t key_size;      /* of that field: 1 to 8 */
     const rk_sender_opts *sender; /* without flags; its ring holds up to 16,383 by default */
+
+    /* With a time field or RK_SOURCE_DECODES_TIME, the source also sends watermarks: its newest
+     * time less `lateness_ns`, rounded down to a step. A time of 0 counts as 1 ns. */
+    uint32_t time_offset; /* of an unsigned field of the record that is its event time */
+    uint32_t time_size;   /* of that field: 1 to 8 */
+    int64_t time_unit_ns; /* of that field; default 1 */
+    int64_t lateness_ns;
+    int64_t watermark_step_ns; /* default 1 ms */
+    int64_t idle_ns; /* without input for this long, it holds no clock back; default never */
+
+    /* Takes the place of a framing and of fields. `record_size` is then the longest record, by
+     * default 64 KiB. Not for datagrams. */
+    rk_decode_fn *decode;
+    void *context;
 } rk_source_opts;
 
 typedef struct rk_sink_opts {
@@ -80,6 +131,11 @@ typedef struct rk_sink_opts {
     uint32_t record_size; /* as for a source; an output that does not agree with it is an error */
     uint32_t prefix_size;
     const rk_receiver_opts *receiver;
+    rk_encode_fn *encode; /* takes the place of a framing, as a source's decoder does */
+    void *context;
+    /* Text that comes before the outputs, unless the sink starts past offset 0 of a file. It is
+     * copied. Not for datagrams. */
+    const char *header;
 } rk_sink_opts;
 
 /* These open, connect or bind now, and read and write once the runtime is started. A source is one
@@ -114,6 +170,7 @@ RK_API int rk_streams_wait(rk_runtime *runtime, int64_t timeout_ns);
  * before it was queued: that of read(2), such as -ECONNRESET, or
  * -EBADMSG: the input ends inside a record, a record is too short, or lines are not plain text.
  * -EMSGSIZE: a prefix or a line is past the size of the port's type.
+ * -ERANGE: a time is negative, or does not fit 63 bits of ns.
  * -EPIPE: the actor was stopped. */
 RK_API int rk_source_wait(rk_source *source, int64_t timeout_ns);
 

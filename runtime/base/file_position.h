@@ -13,11 +13,12 @@ enum {
     /* The source has read all of it without ending the stream, or the sink has ended well. So a
      * later run may go on in another file. */
     RK_FILE_IS_COMPLETE = 16,
-    RK_FILE_HAS_HEAD = 32, /* a source that is complete, or is near its start */
-    RK_FILE_FLAGS = 63
+    RK_FILE_HAS_HEAD = 32,   /* a source that is complete, or is near its start */
+    RK_FILE_HAS_NEWEST = 64, /* a source with event time, whether or not it reads a file */
+    RK_FILE_FLAGS = 127
 };
 
-/* Zeroed for anything but a file. */
+/* Zeroed for anything but a file, except for the newest time. */
 struct rk_file_position {
     uint32_t flags;
     /* Of the first and the last RK_FILE_CHECKED_BYTES before the offset. At offset 0 there are
@@ -26,6 +27,7 @@ struct rk_file_position {
     uint64_t offset;
     /* Of its first bytes alone, up to RK_FILE_CHECKED_BYTES. They tell one file from the next. */
     uint32_t head_size, head_checksum;
+    int64_t newest; /* the latest event time among the messages so far, or 0 */
 };
 
 enum { RK_FILE_CHECKED_BYTES = 4096 };

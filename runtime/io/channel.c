@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "graph/graph.h"
 
 enum { SUBMISSIONS = 8 };
@@ -100,12 +101,30 @@ static void silence(struct rk_channel *channel, uint64_t alarm)
     (void)eventfd_read(channel->alarms[alarm], &count); /* it may be silent already */
 }
 
+/* Cuts a timeout, which is negative for none, to what is left until `wake_at`. */
+static int64_t time_to_wake(const struct rk_channel *channel, int64_t timeout_ns)
+{
+    const int64_t left = channel->wake_at - rk_now_ns();
+    return timeout_ns >= 0 && timeout_ns < left ? timeout_ns : RK_MAX(left, 0);
+}
+
+static void note_empty_wait(struct rk_channel *channel)
+{
+    channel->is_overdue = channel->wake_at && rk_now_ns() >= channel->wake_at;
+}
+
 int rk_channel_poll(struct rk_channel *channel, struct pollfd *watched, size_t count,
                     int timeout_ms)
 {
     for (int alarm = 0; alarm < RK_ALARMS; alarm++)
         watched[alarm] = (struct pollfd){ channel->alarms[alarm], POLLIN };
+    if (channel->wake_at) {
+        const int64_t left = time_to_wake(channel, timeout_ms * RK_MS);
+        timeout_ms = (int)RK_MIN(left / RK_MS + (left % RK_MS != 0), INT_MAX);
+    }
     int ready = poll(watched, count, timeout_ms);
+    if (!ready)
+        note_empty_wait(channel);
     if (ready < 0 && errno != EINTR)
         return rk_fail_errno("cannot poll");
     int status = ready > 0 ? 0 : -EAGAIN;
@@ -152,7 +171,16 @@ int rk_channel_submit(struct rk_channel *channel, struct __kernel_timespec *time
         request->user_data = (uint64_t)alarm;
         channel->watching[alarm] = true;
     }
+    struct __kernel_timespec sooner;
+    if (channel->wake_at) {
+        const int64_t left =
+            time_to_wake(channel, timeout ? timeout->tv_sec * RK_SECOND + timeout->tv_nsec : -1);
+        sooner = (struct __kernel_timespec){ left / RK_SECOND, left % RK_SECOND };
+        timeout = &sooner;
+    }
     int status = io_uring_submit_and_wait_timeout(&channel->uring, &first, 1, timeout, NULL);
+    if (channel->wake_at && !io_uring_cq_ready(&channel->uring))
+        note_empty_wait(channel);
     if (is_passing(status))
         return 0;
     rk_channel_do_without(channel, -status); /* a filter was installed since */

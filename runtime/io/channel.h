@@ -26,6 +26,10 @@ struct rk_channel {
     /* In a file that is read, or -1. Left to io_uring, it would not move past bytes that came just
      * before an error, and they would be read twice. */
     off_t position;
+    /* If it is not 0, every wait ends by this time with -EAGAIN. One that had nothing by then sets
+     * `is_overdue`. */
+    int64_t wake_at;
+    bool is_overdue;
     struct io_uring uring;
 };
 

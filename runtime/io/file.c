@@ -14,7 +14,10 @@
 #include "io/stream.h"
 
 /* The flags of a saved position that do not hold once the stream goes on from it. */
-enum { OF_ONE_MOMENT = RK_FILE_HAS_CHECKSUM | RK_FILE_IS_COMPLETE | RK_FILE_HAS_HEAD };
+enum {
+    OF_ONE_MOMENT =
+        RK_FILE_HAS_CHECKSUM | RK_FILE_IS_COMPLETE | RK_FILE_HAS_HEAD | RK_FILE_HAS_NEWEST
+};
 
 /* A forked child that kept the descriptor would hold the lock after its parent had died. */
 static void close_descriptor(void *context)
@@ -234,16 +237,22 @@ uint32_t rk_file_read_position(const struct rk_stream_file *file, struct rk_file
                                            .offset = rk_load_acquire(&file->offset) };
     if (!(position->flags & RK_FILE_HAS_OFFSET))
         position->offset = 0;
+    if (file->has_newest) {
+        position->flags |= RK_FILE_HAS_NEWEST;
+        position->newest = rk_load_acquire(&file->newest); /* pairs with rk_file_set_newest() */
+    }
     return steps;
 }
 
 int rk_file_confirm_position(const struct rk_stream_file *file, uint32_t steps,
                              struct rk_file_position *position)
 {
-    if (!(position->flags & RK_FILE_HAS_OFFSET))
+    if (!(position->flags & (RK_FILE_HAS_OFFSET | RK_FILE_HAS_NEWEST)))
         return 0;
     if (steps % 2 || steps != rk_load_relaxed(&file->steps)) /* after the acquires of the cut */
         return -EAGAIN;
+    if (!(position->flags & RK_FILE_HAS_OFFSET))
+        return 0;
     if (find_checksum(file, position->offset, &position->checksum))
         position->flags |= RK_FILE_HAS_CHECKSUM;
     if (file->is_read && file->fd >= 0)

@@ -14,13 +14,15 @@ struct rk_stream_file {
     /* A descriptor of our own, for reading, or -1. It outlasts the endpoint's, as a snapshot may be
      * taken after the stream has ended. A sink's holds the lock. */
     int fd;
-    bool is_read; /* by a source */
+    bool is_read;    /* by a source */
+    bool has_newest; /* a source with event time, also if its endpoint is no file */
     struct rk_fork_hook fork_hook;
     char *synced_path; /* absolute, if its folder is to be synced */
 
     /* The thread writes these, between rk_file_begin_step() and rk_file_end_step(). */
     uint32_t steps, flags;
     uint64_t offset; /* past the last message that was queued, or written and released */
+    int64_t newest;  /* the latest time of the messages that were queued, or 0 */
 
     /* Set before the start. */
     bool is_restored;
@@ -58,6 +60,12 @@ static inline void rk_file_end_step(struct rk_stream_file *file, uint64_t bytes)
     /* Both pair with rk_file_read_position(). */
     rk_store_release(&file->offset, file->offset + bytes);
     rk_store_release(&file->steps, file->steps + 1);
+}
+
+/* Within a step, or before the start. */
+static inline void rk_file_set_newest(struct rk_stream_file *file, int64_t newest)
+{
+    rk_store_release(&file->newest, newest); /* pairs with rk_file_read_position() */
 }
 
 /* ---- On any. ---- */

@@ -7,7 +7,7 @@
 #include "device/base.h"
 #include "io/lines.h"
 
-enum { USUAL_PREFIX = 4 };
+enum { USUAL_PREFIX = 4, USUAL_LONGEST_CODED = 64 << 10 };
 
 static int settle_sizes(struct rk_framer *framer)
 {
@@ -31,25 +31,54 @@ static int settle_sizes(struct rk_framer *framer)
     return 0;
 }
 
-static int settle_key(struct rk_framer *framer)
+/* `name` is "key" or "time". `is_described` says that an option of such a field is set. */
+static int settle_field(struct rk_framer *framer, const char *name, uint32_t offset, uint32_t size,
+                        bool is_described)
 {
-    uint64_t end = (uint64_t)framer->key_offset + framer->key_size;
+    uint64_t end = (uint64_t)offset + size;
     uint32_t longest = framer->kind == RK_FRAME_FIXED ? framer->record_size : framer->stride;
-    if (!framer->key_size)
-        return end || framer->big_key ? rk_fail(-EINVAL, "a key field needs a key_size") : 0;
-    if (framer->key || framer->kind == RK_FRAME_SAMPLES)
-        return rk_fail(-EINVAL, "a key field goes with neither `key` nor RK_FRAME_SAMPLES");
-    if (framer->key_size > 8 || end > longest)
+    if (!size)
+        return end || is_described ? rk_fail(-EINVAL, "a %s field needs a %s_size", name, name) : 0;
+    if (framer->kind == RK_FRAME_SAMPLES || framer->is_coded)
+        return rk_fail(-EINVAL, "a %s field goes with neither RK_FRAME_SAMPLES nor a decoder",
+                       name);
+    if (size > 8 || end > longest)
         return rk_fail(-EINVAL,
-                       "a key field of %u bytes at offset %u must have 1 to 8 bytes and lie within "
+                       "a %s field of %u bytes at offset %u must have 1 to 8 bytes and lie within "
                        "the record's %u",
-                       framer->key_size, framer->key_offset, longest);
+                       name, size, offset, longest);
     framer->min_length = RK_MAX(framer->min_length, (uint32_t)end);
     return 0;
 }
 
+static int settle_fields(struct rk_framer *framer)
+{
+    if (framer->key && framer->key_size)
+        return rk_fail(-EINVAL, "a key field does not go with `key`");
+    if (framer->time_unit_ns < 0)
+        return rk_fail(-EINVAL, "time_unit_ns may not be negative");
+    int status = settle_field(framer, "key", framer->key_offset, framer->key_size, framer->big_key);
+    if (!status)
+        status = settle_field(framer, "time", framer->time_offset, framer->time_size,
+                              framer->big_time || framer->time_unit_ns);
+    framer->time_unit_ns = RK_MAX(framer->time_unit_ns, 1);
+    return status;
+}
+
+static int settle_coded(struct rk_framer *framer, bool on_datagram_socket)
+{
+    if (on_datagram_socket || framer->kind || framer->min_length || framer->prefix_size ||
+        framer->little_prefix)
+        return rk_fail(-EINVAL, "a decoder or an encoder goes with no framing, prefix or "
+                                "min_length, and not with datagrams");
+    framer->record_size = framer->record_size ? framer->record_size : USUAL_LONGEST_CODED;
+    return settle_fields(framer);
+}
+
 int rk_framer_settle(struct rk_framer *framer, bool on_datagram_socket)
 {
+    if (framer->is_coded)
+        return settle_coded(framer, on_datagram_socket);
     if ((unsigned)framer->kind > RK_FRAME_LINES)
         return rk_fail(-EINVAL, "there is no framing %u", (unsigned)framer->kind);
     if (framer->kind == RK_FRAME_DEFAULT)
@@ -58,7 +87,7 @@ int rk_framer_settle(struct rk_framer *framer, bool on_datagram_socket)
         return rk_fail(-EINVAL,
                        "RK_FRAME_DATAGRAMS is for datagram sockets, and their only framing");
     int status = settle_sizes(framer);
-    return status ? status : settle_key(framer);
+    return status ? status : settle_fields(framer);
 }
 
 bool rk_framer_is_plain(const struct rk_framer *framer)
@@ -74,6 +103,8 @@ bool rk_framer_is_in_place(const struct rk_framer *framer)
 
 size_t rk_framer_longest(const struct rk_framer *framer)
 {
+    if (framer->is_coded)
+        return framer->record_size;
     return (size_t)framer->stride +
            (framer->kind == RK_FRAME_LINES ? RK_LINE_OVERHEAD : framer->prefix_size);
 }
@@ -91,6 +122,20 @@ uint64_t rk_framer_key(const struct rk_framer *framer, const char *message)
     return framer->key_size
                ? read_number(message + framer->key_offset, framer->key_size, framer->big_key)
                : framer->key;
+}
+
+int rk_framer_time(const struct rk_framer *framer, const char *message, int64_t *time)
+{
+    uint64_t field =
+        read_number(message + framer->time_offset, framer->time_size, framer->big_time);
+    if (!__builtin_mul_overflow(field, framer->time_unit_ns, time))
+        return 0;
+    return rk_fail(-ERANGE,
+                   "a time field says %" PRIu64 ", which in units of %" PRId64
+                   " ns does not fit 63 "
+                   "bits; is the field %u bytes at offset %u, %s-endian?",
+                   field, framer->time_unit_ns, framer->time_size, framer->time_offset,
+                   framer->big_time ? "big" : "little");
 }
 
 uint64_t rk_framer_prefixed_length(const struct rk_framer *framer, const char *bytes)
@@ -171,6 +216,8 @@ int rk_framer_end(const struct rk_framer *framer, const char *bytes, size_t leng
 {
     if (!length)
         return 0;
+    if (framer->is_coded)
+        return rk_fail(-EBADMSG, "the input ends inside a record, after %zu bytes", length);
     if (framer->kind == RK_FRAME_LINES)
         return rk_fail(-EBADMSG, "the connection ends inside a line, after %zu bytes", length);
     if (length < framer->prefix_size)

@@ -11,7 +11,12 @@ struct rk_framer {
     uint32_t record_size, prefix_size, min_length;
     uint32_t key_offset, key_size;
     uint64_t key;
-    bool little_prefix, big_key;
+    uint32_t time_offset, time_size;
+    int64_t time_unit_ns;
+    bool little_prefix, big_key, big_time;
+    /* The program's decoder or encoder does the framing. `kind` then stays RK_FRAME_DEFAULT, and
+     * `record_size` is the longest record. */
+    bool is_coded;
 };
 
 /* Room for messages, and then what to pass to rk_commit(). */
@@ -52,6 +57,9 @@ int rk_framer_end(const struct rk_framer *framer, const char *bytes, size_t leng
 uint64_t rk_framer_prefixed_length(const struct rk_framer *framer, const char *bytes);
 
 uint64_t rk_framer_key(const struct rk_framer *framer, const char *message);
+
+/* The message's time field in ns. -ERANGE: it is too large. */
+int rk_framer_time(const struct rk_framer *framer, const char *message, int64_t *time);
 
 /* Whether a reader with the same framing would get this output back. */
 int rk_framer_check_output(const struct rk_framer *framer, const char *message, uint32_t length);

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -26,6 +27,9 @@ struct rk_sink {
     struct mmsghdr *headers;
     struct iovec *places;
     char refusal[RK_TEXT_SIZE]; /* the first */
+    rk_encode_fn *encode;
+    void *context;
+    char *header; /* or NULL */
 };
 
 static int check(const rk_sink *sink)
@@ -122,6 +126,59 @@ static int write_records(rk_sink *sink, const rk_burst *burst)
     return status ? status : misfit;
 }
 
+/* Appends one output to the `length` bytes that the buffer holds. */
+static int encode_output(rk_sink *sink, const rk_burst *burst, size_t at, size_t *length)
+{
+    rk_encoding record = { .message = (const char *)burst->messages + at * burst->stride,
+                           .message_length = burst->envelopes[at].length,
+                           .key = burst->envelopes[at].key,
+                           .bytes = sink->buffer + *length };
+    int status = sink->encode(sink->context, &record);
+    if (status < 0)
+        return rk_fail(status, "%s", record.error ? record.error : "its encoder has failed");
+    if (record.length > sink->stream.framer.record_size)
+        return rk_fail(-EMSGSIZE, "its encoder has written %zu bytes, and record_size is %u",
+                       record.length, sink->stream.framer.record_size);
+    *length += record.length;
+    return 0;
+}
+
+/* The buffer has room for one more record as long as it holds less than RK_TRANSFER_BYTES. */
+static int write_encoded(rk_sink *sink, const rk_burst *burst)
+{
+    int misfit = 0;
+    for (size_t at = 0; !misfit && at < burst->count;) {
+        const size_t first = at;
+        size_t length = 0, written;
+        while (at < burst->count && length < RK_TRANSFER_BYTES &&
+               !(misfit = encode_output(sink, burst, at, &length)))
+            at++;
+        int status = write_all(sink, sink->buffer, length, &written);
+        if (status)
+            return status;
+        rk_stream_count(&sink->stream.counts.messages, at - first);
+        rk_stream_count(&sink->stream.counts.bytes, length);
+    }
+    return misfit;
+}
+
+/* A snapshot from before this step has offset 0, so a restart cuts the header off and writes it
+ * again. */
+static int write_header(rk_sink *sink)
+{
+    struct rk_stream *stream = &sink->stream;
+    size_t written;
+    if (!sink->header || stream->file.offset)
+        return 0;
+    int status = write_all(sink, sink->header, strlen(sink->header), &written);
+    uint64_t bytes = written;
+    if (status || (status = rk_file_advance_of_sink(stream, &bytes)))
+        return status;
+    rk_file_begin_step(&stream->file);
+    rk_file_end_step(&stream->file, bytes);
+    return 0;
+}
+
 static int write_datagrams(rk_sink *sink, const rk_burst *burst)
 {
     struct rk_stream *stream = &sink->stream;
@@ -182,9 +239,13 @@ static int write_stream(rk_sink *sink)
         (sink->receiver->inputs->ring.capacity + UINT64_C(1)) * sink->receiver->input_count;
     rk_returned_set_heard(sink->receiver->handle.link, false);
     int status = await_reader(sink);
+    if (!status)
+        status = write_header(sink);
     while (!status && !(status = peek(sink, &burst))) {
         uint64_t before = sink->stream.counts.bytes;
-        status = sink->headers ? write_datagrams(sink, &burst) : write_records(sink, &burst);
+        status = sink->headers  ? write_datagrams(sink, &burst)
+                 : sink->encode ? write_encoded(sink, &burst)
+                                : write_records(sink, &burst);
         uint64_t bytes = sink->stream.counts.bytes - before;
         if (status || (status = rk_file_advance_of_sink(&sink->stream, &bytes)))
             break;
@@ -231,6 +292,7 @@ static int close_receiver(void *receiver)
 static void free_sink(struct rk_stream *stream)
 {
     rk_sink *sink = (rk_sink *)stream;
+    free(sink->header);
     free(sink->places);
     free(sink->headers);
     free(sink->buffer);
@@ -244,14 +306,17 @@ static int allocate(rk_sink *sink)
 {
     const struct rk_framer *framer = &sink->stream.framer;
     size_t largest = rk_framer_longest(framer);
+    if (framer->kind == RK_FRAME_DATAGRAMS && sink->header)
+        return rk_fail(-EINVAL, "a sink of datagrams has no header");
     if (framer->kind == RK_FRAME_DATAGRAMS) {
         sink->most = MOST_DATAGRAMS;
         sink->headers = rk_alloc_lines(MOST_DATAGRAMS * sizeof *sink->headers);
         sink->places = rk_alloc_lines(MOST_DATAGRAMS * sizeof *sink->places);
         return sink->headers && sink->places ? 0 : -ENOMEM;
     }
-    sink->most = RK_MAX(1, RK_TRANSFER_BYTES / largest);
-    sink->buffer = rk_alloc_lines(RK_MAX(largest, RK_TRANSFER_BYTES));
+    sink->most = RK_MAX(1, RK_TRANSFER_BYTES / (sink->encode ? framer->stride : largest));
+    sink->buffer = rk_alloc_lines(sink->encode ? largest + RK_TRANSFER_BYTES
+                                               : RK_MAX(largest, RK_TRANSFER_BYTES));
     return sink->buffer ? 0 : -ENOMEM;
 }
 
@@ -288,15 +353,20 @@ static int open_sink(rk_actor *actor, const struct rk_address *address, const rk
     if (opts.flags & ~flags)
         return rk_fail(-EINVAL, "rk_sink_opts has a flag that is not for sinks");
     rk_sink *sink = rk_alloc_lines(sizeof *sink);
-    if (!sink)
-        return -ENOMEM;
+    if (!sink || (opts.header && !(sink->header = strdup(opts.header)))) {
+        free(sink);
+        return rk_fail(-ENOMEM, "out of memory for a sink");
+    }
+    sink->encode = opts.encode;
+    sink->context = opts.context;
     sink->stream =
         (struct rk_stream){ .ops = &sink_ops,
                             .flags = opts.flags,
                             .endpoint = { .writes = true, .appends = opts.flags & RK_SINK_APPEND },
                             .framer = { .kind = opts.framing,
                                         .record_size = opts.record_size,
-                                        .prefix_size = opts.prefix_size } };
+                                        .prefix_size = opts.prefix_size,
+                                        .is_coded = opts.encode != NULL } };
     status = start(sink, actor, address, &receiving);
     if (status)
         rk_stream_free(&sink->stream);

@@ -26,7 +26,7 @@ static int count_losses(rk_source *source, bool now)
         return status;
     rk_stream_count(&counts->lost, drops - source->drops);
     rk_store_relaxed(&((struct rk_handle *)source->sender)->link->dropped, /* only counted */
-                     counts->lost + counts->too_long + counts->too_short);
+                     counts->lost + counts->too_long + counts->too_short + source->abandoned);
     uint64_t losses =
         counts->lost + counts->too_long + (source->skips_short ? 0 : counts->too_short);
     __atomic_add_fetch(&source->stream.actor->losses->datagrams, losses - source->losses,
@@ -37,7 +37,7 @@ static int count_losses(rk_source *source, bool now)
     return 0;
 }
 
-static int reserve(rk_source *source, enum rk_order last, struct rk_intake *batch)
+int rk_source_reserve(rk_source *source, enum rk_order last, struct rk_intake *batch)
 {
     struct rk_stream *stream = &source->stream;
     *batch = (struct rk_intake){ .keys = source->keys, .lengths = source->lengths };
@@ -57,11 +57,17 @@ static int reserve(rk_source *source, enum rk_order last, struct rk_intake *batc
     }
 }
 
-static int commit(rk_source *source, const struct rk_intake *batch, size_t bytes)
+int rk_source_commit(rk_source *source, const struct rk_intake *batch, const int64_t *times,
+                     size_t bytes)
 {
-    rk_file_begin_step(&source->stream.file);
-    int status = rk_commit(source->sender, batch->count, batch->keys, batch->lengths);
-    rk_file_end_step(&source->stream.file, status ? 0 : bytes);
+    struct rk_stream_file *file = &source->stream.file;
+    rk_file_begin_step(file);
+    int status =
+        times ? rk_commit_timed(source->sender, batch->count, batch->keys, batch->lengths, times)
+              : rk_commit(source->sender, batch->count, batch->keys, batch->lengths);
+    if (times && !status)
+        rk_file_set_newest(file, source->timekeeper.newest);
+    rk_file_end_step(file, status ? 0 : bytes);
     if (!status) {
         rk_stream_count(&source->stream.counts.messages, batch->count);
         rk_stream_count(&source->stream.counts.bytes, bytes);
@@ -74,6 +80,8 @@ int rk_source_check(rk_source *source)
     void *messages;
     size_t room;
     int status = rk_stream_check(&source->stream, RK_FINISH);
+    if (!status)
+        status = rk_timekeeper_check_idle(source);
     if (!status)
         status = rk_reserve(source->sender, 1, &messages, &room, 0);
     return status == -EAGAIN ? 0 : status ? status : rk_commit(source->sender, 0, NULL, NULL);
@@ -99,7 +107,7 @@ static int read_in_place(rk_source *source)
     const struct rk_framer *framer = &stream->framer;
     for (;;) {
         struct rk_intake batch;
-        int status = reserve(source, RK_FINISH, &batch);
+        int status = rk_source_reserve(source, RK_FINISH, &batch);
         if (status)
             return status;
         size_t length = source->held;
@@ -113,23 +121,25 @@ static int read_in_place(rk_source *source)
         size_t used = rk_framer_cut(framer, batch.messages, length, &batch);
         source->held = length - used;
         memcpy(source->buffer, batch.messages + used, source->held);
-        status = commit(source, &batch, used);
+        status = rk_source_commit(source, &batch, NULL, used);
         if (status || (got <= 0 && got != -EAGAIN))
             return status ? status : rk_source_end_input(source, got);
     }
 }
 
-/* A file can be read again. What came from a pipe or a socket is gone with the source. */
-static int abandon(rk_source *source, const char *rest, int status)
+/* A file can be read again. What came from a pipe or a socket is gone with the source. Any other
+ * status reaches the program as the source's own failure. */
+bool rk_source_abandons(const rk_source *source, int status)
 {
-    struct rk_stream *stream = &source->stream;
-    if (stream->endpoint.is_on_disk || (status != RK_OBEYED && status != -ECANCELED))
-        return status; /* any other status reaches the program as the source's own failure */
-    uint64_t records = rk_framer_count(&stream->framer, rest, source->held);
+    return !source->stream.endpoint.is_on_disk && (status == RK_OBEYED || status == -ECANCELED);
+}
+
+void rk_source_count_abandoned(rk_source *source, uint64_t records)
+{
     /* Relaxed, as both are only counted. */
+    source->abandoned = records;
     rk_store_relaxed(&((struct rk_handle *)source->sender)->link->dropped, records);
-    __atomic_add_fetch(&stream->actor->losses->records, records, __ATOMIC_RELAXED);
-    return status;
+    __atomic_add_fetch(&source->stream.actor->losses->records, records, __ATOMIC_RELAXED);
 }
 
 int rk_source_send_buffer(rk_source *source)
@@ -137,13 +147,17 @@ int rk_source_send_buffer(rk_source *source)
     const struct rk_framer *framer = &source->stream.framer;
     const char *rest = source->buffer;
     int found;
+    if (source->stage.messages)
+        return rk_stage_send_buffer(source, false);
     while ((found = rk_framer_look(framer, rest, source->held)) > 0) {
         struct rk_intake batch;
-        int status = reserve(source, RK_ABANDON, &batch);
+        int status = rk_source_reserve(source, RK_ABANDON, &batch);
+        if (rk_source_abandons(source, status))
+            rk_source_count_abandoned(source, rk_framer_count(framer, rest, source->held));
         if (status)
-            return abandon(source, rest, status);
+            return status;
         size_t used = rk_framer_cut(framer, rest, source->held, &batch);
-        status = commit(source, &batch, used - source->has_added_lf);
+        status = rk_source_commit(source, &batch, NULL, used - source->has_added_lf);
         if (status)
             return status;
         rest += used;
@@ -163,18 +177,28 @@ static int send_last_line(rk_source *source)
     return status ? status : rk_source_send_buffer(source);
 }
 
+static int send_last_record(rk_source *source)
+{
+    int status = rk_stage_send_buffer(source, true);
+    return status ? status : rk_source_end_input(source, 0);
+}
+
 static int read_through_buffer(rk_source *source)
 {
     struct rk_stream *stream = &source->stream;
     int status = 0;
     while (!status && !(status = rk_source_check(source))) {
+        /* A decoder's buffer is for its longest record, and may be far larger than a cache. */
+        const size_t room = source->buffer_size - source->held;
         ssize_t got =
             rk_channel_transfer(&stream->channel, &stream->endpoint, source->buffer + source->held,
-                                source->buffer_size - source->held);
+                                stream->framer.is_coded ? RK_MIN(room, RK_TRANSFER_BYTES) : room);
         if (got == -EAGAIN)
             continue;
         if (!got && stream->framer.kind == RK_FRAME_LINES && !stream->endpoint.is_socket)
             return send_last_line(source);
+        if (!got && stream->framer.is_coded && !stream->endpoint.is_socket)
+            return send_last_record(source);
         if (got <= 0)
             return rk_source_end_input(source, got);
         source->held += (size_t)got;
@@ -183,10 +207,15 @@ static int read_through_buffer(rk_source *source)
     return status;
 }
 
+static bool reads_in_place(const rk_source *source)
+{
+    return rk_framer_is_in_place(&source->stream.framer) && !source->stage.messages &&
+           !(source->stream.flags & RK_SOURCE_KEEP_LISTENING);
+}
+
 int rk_source_read(rk_source *source)
 {
-    return rk_framer_is_in_place(&source->stream.framer) ? read_in_place(source)
-                                                         : read_through_buffer(source);
+    return reads_in_place(source) ? read_in_place(source) : read_through_buffer(source);
 }
 
 /* Leaves out the datagrams of a wrong length, finds the others' keys, and returns their bytes. */
@@ -213,6 +242,17 @@ static size_t sift(struct rk_stream *stream, struct rk_intake *batch)
     return bytes;
 }
 
+/* Datagrams arrive in the ring, unless ticks may have to come between them. */
+static int find_room_for_datagrams(rk_source *source, struct rk_intake *batch)
+{
+    if (!source->stage.messages)
+        return rk_source_reserve(source, RK_FINISH, batch);
+    *batch = (struct rk_intake){ source->stage.messages, source->most, 0, source->keys,
+                                 source->lengths };
+    int status = rk_source_check(source);
+    return status ? status : count_losses(source, false);
+}
+
 /* Batches grow only while a backlog lasts: small ones reach the actor sooner. */
 static int read_datagrams(rk_source *source)
 {
@@ -220,14 +260,16 @@ static int read_datagrams(rk_source *source)
     struct rk_intake batch;
     size_t appetite = FEW_DATAGRAMS;
     int status = 0;
-    while (!status && !(status = reserve(source, RK_FINISH, &batch))) {
+    while (!status && !(status = find_room_for_datagrams(source, &batch))) {
         batch.room = RK_MIN(batch.room, appetite);
         int received =
             rk_datagrams_receive(source->datagrams, &stream->channel, stream->endpoint.fd,
                                  stream->framer.stride, &batch, LOSS_PERIOD_MS);
         appetite =
             batch.count == batch.room ? RK_MIN(4 * appetite, RK_MOST_DATAGRAMS) : FEW_DATAGRAMS;
-        status = commit(source, &batch, sift(stream, &batch));
+        const size_t bytes = sift(stream, &batch);
+        status = source->stage.messages ? rk_stage_send_datagrams(source, batch.count)
+                                        : rk_source_commit(source, &batch, NULL, bytes);
         status = status ? status : received;
     }
     int counted = count_losses(source, true);
@@ -259,15 +301,18 @@ static bool has_read_all(const rk_source *source)
 static int run(struct rk_stream *stream)
 {
     rk_source *source = (rk_source *)stream;
+    if (has_read_all(source))
+        return 0;
+    int status = rk_timekeeper_start(source);
+    if (status)
+        return status;
     if (source->datagrams)
         return read_datagrams(source);
     if (stream->flags & RK_SOURCE_KEEP_LISTENING)
         return rk_source_serve_peers(source);
     if (stream->flags & RK_SOURCE_RECONNECT)
         return rk_source_keep_connecting(source);
-    if (has_read_all(source))
-        return 0;
-    int status = await_input(source);
+    status = await_input(source);
     return status ? status : rk_source_read(source);
 }
 
@@ -289,6 +334,7 @@ static void free_source(struct rk_stream *stream)
 {
     rk_source *source = (rk_source *)stream;
     rk_datagrams_close(source->datagrams);
+    rk_stage_free(&source->stage);
     free(source->buffer);
     free(source->lengths);
     free(source->keys);
@@ -306,7 +352,10 @@ static int allocate(rk_source *source, uint64_t capacity)
     size_t most =
         datagrams ? RK_MOST_DATAGRAMS : RK_MIN(RK_TRANSFER_BYTES / framer->stride, MOST_IN_BATCH);
     source->most = RK_MAX(1, RK_MIN(most, (capacity + 1) / 4));
-    if ((framer->key || framer->key_size) &&
+    if ((framer->is_coded || source->stream.file.has_newest) &&
+        rk_stage_allocate(&source->stage, source->most, framer->stride))
+        return -ENOMEM;
+    if ((framer->key || framer->key_size || framer->is_coded) &&
         !(source->keys = rk_alloc_lines(source->most * sizeof *source->keys)))
         return -ENOMEM;
     if (!rk_framer_is_plain(framer) &&
@@ -316,9 +365,8 @@ static int allocate(rk_source *source, uint64_t capacity)
         int status = rk_socket_drops(source->stream.endpoint.fd, &source->drops);
         return status ? status : rk_datagrams_open(&source->stream.channel, &source->datagrams);
     }
-    bool in_place =
-        rk_framer_is_in_place(framer) && !(source->stream.flags & RK_SOURCE_KEEP_LISTENING);
-    source->buffer_size = rk_framer_longest(framer) + (in_place ? 0 : RK_TRANSFER_BYTES);
+    source->buffer_size =
+        rk_framer_longest(framer) + (reads_in_place(source) ? 0 : RK_TRANSFER_BYTES);
     source->buffer = rk_alloc_lines(source->buffer_size);
     return source->buffer ? 0 : -ENOMEM;
 }
@@ -338,9 +386,27 @@ static int start(rk_source *source, rk_actor *handle, const struct rk_address *a
     if (rk_stream_shares_file(stream))
         return rk_fail(-EINVAL, "%s is the file that a sink writes; choose another", stream->name);
     sending->size = sizeof *sending;
+    sending->flags = stream->file.has_newest ? RK_EVENT_TIME : 0;
     sending->capacity = sending->capacity ? sending->capacity : rk_stream_capacity(stream, 1);
     status = allocate(source, sending->capacity);
     return status ? status : rk_stream_start(stream, sending);
+}
+
+static struct rk_framer framer_of(const rk_source_opts *opts)
+{
+    return (struct rk_framer){ .kind = opts->framing,
+                               .record_size = opts->record_size,
+                               .prefix_size = opts->prefix_size,
+                               .min_length = opts->min_length,
+                               .key_offset = opts->key_offset,
+                               .key_size = opts->key_size,
+                               .key = opts->key,
+                               .time_offset = opts->time_offset,
+                               .time_size = opts->time_size,
+                               .time_unit_ns = opts->time_unit_ns,
+                               .big_key = opts->flags & RK_SOURCE_BIG_KEY,
+                               .big_time = opts->flags & RK_SOURCE_BIG_TIME,
+                               .is_coded = opts->decode != NULL };
 }
 
 static int open_source(rk_actor *actor, const struct rk_address *address,
@@ -348,7 +414,7 @@ static int open_source(rk_actor *actor, const struct rk_address *address,
 {
     const uint32_t flags = RK_STREAM_LITTLE_PREFIX | RK_STREAM_NO_URING | RK_STREAM_NO_RESUME |
                            RK_SOURCE_BIG_KEY | RK_SOURCE_KEEP_LISTENING | RK_SOURCE_RECONNECT |
-                           RK_SOURCE_NO_END;
+                           RK_SOURCE_NO_END | RK_SOURCE_BIG_TIME | RK_SOURCE_DECODES_TIME;
     rk_source_opts opts;
     rk_sender_opts sending;
     int status = rk_read_options(&opts, sizeof opts, given, "rk_source_opts");
@@ -360,20 +426,19 @@ static int open_source(rk_actor *actor, const struct rk_address *address,
         return rk_fail(-EINVAL, "rk_source_opts or its sender has a flag that is not for sources");
     if ((opts.flags & RK_SOURCE_RECONNECT) && address->transport != RK_BY_CONNECTING)
         return rk_fail(-EINVAL, "RK_SOURCE_RECONNECT is only for tcp:// and unix://");
+    struct rk_timekeeper timekeeper;
+    if ((status = rk_timekeeper_settle(&timekeeper, &opts)))
+        return status;
     rk_source *source = rk_alloc_lines(sizeof *source);
     if (!source)
         return -ENOMEM;
     source->stream = (struct rk_stream){ .ops = &source_ops,
                                          .flags = opts.flags,
                                          .endpoint.socket_buffer = opts.socket_buffer,
-                                         .framer = { .kind = opts.framing,
-                                                     .record_size = opts.record_size,
-                                                     .prefix_size = opts.prefix_size,
-                                                     .min_length = opts.min_length,
-                                                     .key_offset = opts.key_offset,
-                                                     .key_size = opts.key_size,
-                                                     .key = opts.key,
-                                                     .big_key = opts.flags & RK_SOURCE_BIG_KEY } };
+                                         .file.has_newest = timekeeper.step_ns != 0,
+                                         .framer = framer_of(&opts) };
+    source->stage = (struct rk_stage){ .decode = opts.decode, .context = opts.context };
+    source->timekeeper = timekeeper;
     source->skips_short = opts.min_length;
     status = start(source, actor, address, &sending);
     if (status)

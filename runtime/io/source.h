@@ -2,7 +2,9 @@
 #ifndef RK_IO_SOURCE_H
 #define RK_IO_SOURCE_H
 
+#include "io/stage.h"
 #include "io/stream.h"
+#include "io/timekeeper.h"
 
 struct rk_source {
     struct rk_stream stream;
@@ -15,6 +17,10 @@ struct rk_source {
     bool has_added_lf;         /* to a last line that lacked it */
     struct rk_address address; /* for reconnecting */
     bool input_failed;         /* the error is the input's, not the actor's */
+    uint64_t abandoned;        /* records that it had read and not queued when it ended */
+
+    struct rk_stage stage;
+    struct rk_timekeeper timekeeper;
 
     struct rk_datagrams *datagrams;
     bool skips_short; /* the program has asked for that, so those are no loss */
@@ -25,6 +31,18 @@ struct rk_source {
 
 /* For a source that waits without a reservation: whether to go on, and whether the actor does. */
 int rk_source_check(rk_source *source);
+
+/* Waits for room in the ring, and reserves it. It gives up at the order `last`. */
+int rk_source_reserve(rk_source *source, enum rk_order last, struct rk_intake *batch);
+
+/* Queues the reserved messages, and moves on by `bytes` in the same step. `times` may be NULL. */
+int rk_source_commit(rk_source *source, const struct rk_intake *batch, const int64_t *times,
+                     size_t bytes);
+
+/* Whether the records that it has read and not queued are lost, and to be counted as that, if it
+ * ends with `status`. */
+bool rk_source_abandons(const rk_source *source, int status);
+void rk_source_count_abandoned(rk_source *source, uint64_t records);
 
 /* Queues the buffer's whole records, and moves the rest to its start. */
 int rk_source_send_buffer(rk_source *source);

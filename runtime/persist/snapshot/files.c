@@ -114,5 +114,7 @@ void rk_files_restore(rk_runtime *runtime, const rk_snapshot *snapshot,
         struct rk_stream *stream = resuming_stream(runtime, snapshot, match, at);
         if (stream)
             rk_file_restore(stream, snapshot->links[at].file, snapshot->links[at].messages);
+        if ((stream = stream_of(runtime, match->links[at]))) /* time goes on in a next file too */
+            rk_file_set_newest(&stream->file, snapshot->links[at].file.newest);
     }
 }

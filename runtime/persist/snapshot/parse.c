@@ -270,12 +270,14 @@ static int parse_link(struct rk_reader *in, const rk_snapshot *snapshot, struct 
         link->file.offset = rk_get(in, 8);
         link->file.head_size = link->file.flags & RK_FILE_HAS_HEAD ? rk_get32(in) : 0;
         link->file.head_checksum = link->file.flags & RK_FILE_HAS_HEAD ? rk_get32(in) : 0;
+        link->file.newest = link->file.flags & RK_FILE_HAS_NEWEST ? (int64_t)rk_get(in, 8) : 0;
     } else {
         link->file.flags = RK_FILE_IS_UNKNOWN;
     }
     int status = check(in,
                        named && link->from != link->to && link->file.flags <= RK_FILE_FLAGS &&
-                           link->file.offset <= INT64_MAX && link->origin < RK_SAVED_ORIGINS &&
+                           link->file.newest >= 0 && link->file.offset <= INT64_MAX &&
+                           link->origin < RK_SAVED_ORIGINS &&
                            is_end_of_link(snapshot, link->from, link->from_port) &&
                            is_end_of_link(snapshot, link->to, link->to_port) &&
                            (!link->closed || link->from == RK_SAVED_NONE),

@@ -112,6 +112,8 @@ static size_t put_link_head(struct taking *taking, const struct rk_link_spec *sp
         rk_put(out, file.head_size, 4);
         rk_put(out, file.head_checksum, 4);
     }
+    if (file.flags & RK_FILE_HAS_NEWEST)
+        rk_put(out, (uint64_t)file.newest, 8);
     return messages_at;
 }
 
