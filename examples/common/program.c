@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "text.h"
@@ -19,20 +20,22 @@ static const char *usage_text;
 
 /* Signal handlers use these. */
 static _Atomic(rk_runtime *) open_runtime;
-static _Atomic(const char *) unfinished_file;
+static _Atomic(const char *) unfinished_files[MAX_UNFINISHED_FILES];
 static atomic_int stop_signal;
 
-static void remove_unfinished_file(void)
+static void remove_unfinished_files(void)
 {
-    const char *path = atomic_exchange(&unfinished_file, NULL);
-    if (path)
-        (void)unlink(path); /* the failure that led here is the one to report */
+    for (size_t at = 0; at < MAX_UNFINISHED_FILES; at++) {
+        const char *path = atomic_exchange(&unfinished_files[at], NULL);
+        if (path)
+            (void)unlink(path); /* the failure that led here is the one to report */
+    }
 }
 
 static void die_of_stop_signal(int unused)
 {
     (void)unused;
-    remove_unfinished_file();
+    remove_unfinished_files();
     if (signal(stop_signal, SIG_DFL) == SIG_ERR || raise(stop_signal) != 0)
         _exit(128 + stop_signal);
 }
@@ -104,9 +107,13 @@ int next_option(int argc, char **argv, const struct option *options)
 
 rk_runtime *program_open(const rk_module *module, const char *name)
 {
-    const rk_runtime_opts opts = { .size = sizeof opts, .name = name };
+    return program_open_with(module, RK_OPTS(rk_runtime_opts, .name = name));
+}
+
+rk_runtime *program_open_with(const rk_module *module, const rk_runtime_opts *opts)
+{
     rk_runtime *runtime;
-    must(rk_open(module, &opts, &runtime));
+    must(rk_open(module, opts, &runtime));
     open_runtime = runtime;
     stop_if_requested();
     return runtime;
@@ -125,9 +132,23 @@ int program_end(void)
     return 0;
 }
 
+static void replace_unfinished_file(const char *before, const char *after)
+{
+    for (size_t at = 0; at < MAX_UNFINISHED_FILES; at++)
+        if (unfinished_files[at] == before) {
+            unfinished_files[at] = after;
+            return;
+        }
+}
+
 void remove_on_failure(const char *path)
 {
-    unfinished_file = path;
+    replace_unfinished_file(NULL, path);
+}
+
+void keep_on_failure(const char *path)
+{
+    replace_unfinished_file(path, NULL);
 }
 
 bool stop_requested(void)
@@ -138,7 +159,7 @@ bool stop_requested(void)
 void stop_if_requested(void)
 {
     if (stop_requested()) {
-        remove_unfinished_file();
+        remove_unfinished_files();
         (void)close_runtime();
         die_of_stop_signal(0);
     }
@@ -149,7 +170,7 @@ __attribute__((format(printf, 1, 0))) static void say(const char *format, va_lis
     char message[2 * PATH_MAX];
     vsnprintf(message, sizeof message, format, arguments);
     fprintf(stderr, "%s: ", program_invocation_short_name);
-    print_text(stderr, message, strlen(message), false);
+    print_text(stderr, message, strlen(message));
     fputc('\n', stderr);
 }
 
@@ -168,7 +189,7 @@ void fail(const char *format, ...)
     va_start(arguments, format);
     say(format, arguments);
     va_end(arguments);
-    remove_unfinished_file();
+    remove_unfinished_files();
     (void)close_runtime();
     exit(1);
 }
@@ -180,7 +201,7 @@ void fail_usage(const char *format, ...)
     say(format, arguments);
     va_end(arguments);
     fprintf(stderr, "Try '%s --help'.\n", program_invocation_short_name);
-    remove_unfinished_file();
+    remove_unfinished_files();
     (void)close_runtime();
     exit(2);
 }
@@ -213,6 +234,13 @@ int open_input(const char *path)
     return fd;
 }
 
+bool same_file(const char *input, const char *output)
+{
+    struct stat a, b;
+    const int found = strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &a) : stat(input, &a);
+    return found == 0 && stat(output, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 bool parse_number(const char *text, size_t length, double *number)
 {
     static const char blanks[] = " \t\r\n";
@@ -241,11 +269,20 @@ uint64_t count_option(const char *option, const char *text)
     return count;
 }
 
+size_t utf8_mark(const char *start, size_t length)
+{
+    return length >= 3 && memcmp(start, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+}
+
+bool is_utf16(const char *start, size_t length)
+{
+    return length >= 2 && (memcmp(start, "\xFF\xFE", 2) == 0 || memcmp(start, "\xFE\xFF", 2) == 0 ||
+                           memchr(start, 0, 2));
+}
+
 size_t byte_order_mark(const char *path, const char *start, size_t length)
 {
-    if (length >= 2 && (memcmp(start, "\xFF\xFE", 2) == 0 || memcmp(start, "\xFE\xFF", 2) == 0 ||
-                        memchr(start, 0, 2)))
-        fail("%s looks like UTF-16; save it as UTF-8, or convert it: iconv -f UTF-16 -t UTF-8",
-             path);
-    return length >= 3 && memcmp(start, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    if (is_utf16(start, length))
+        fail("%s " UTF16_ADVICE, path);
+    return utf8_mark(start, length);
 }

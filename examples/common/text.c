@@ -1,5 +1,9 @@
 #include "text.h"
 
+#include <string.h>
+
+#include "program.h"
+
 /* Returns how many bytes the first character has. A byte that is not UTF-8 stands alone. */
 static size_t character_size(const unsigned char *text, size_t length)
 {
@@ -17,14 +21,63 @@ static bool is_control(const unsigned char *character, size_t size)
     return (code < 0x20 && code != '\t' && code != '\n') || (code >= 0x7F && code <= 0x9F);
 }
 
-void print_text(FILE *file, const char *text, size_t length, bool in_quotes)
+/* Writes the character at `*at`, moves past it, and returns how many bytes it wrote. */
+static size_t escape_character(char *to, const unsigned char **at, const unsigned char *end)
 {
-    for (const unsigned char *at = (const unsigned char *)text, *end = at + length; at < end;) {
-        size_t size = character_size(at, (size_t)(end - at));
-        const bool escaped = is_control(at, size) || (*at == '\\' && at + 1 < end && at[1] == 'x');
-        if (in_quotes && *at == '"')
-            fputc('"', file);
-        for (; size > 0; size--, at++)
-            fprintf(file, escaped ? "\\x%02X" : "%c", *at);
+    static const char digits[] = "0123456789ABCDEF";
+    const unsigned char *byte = *at;
+    const size_t size = character_size(byte, (size_t)(end - byte));
+    const bool escaped =
+        is_control(byte, size) || (*byte == '\\' && byte + 1 < end && byte[1] == 'x');
+    size_t length = 0;
+    for (*at += size; byte < *at; byte++) {
+        if (escaped) {
+            to[length++] = '\\';
+            to[length++] = 'x';
+            to[length++] = digits[*byte >> 4];
+        }
+        to[length++] = (char)(escaped ? digits[*byte & 15] : *byte);
     }
+    return length;
+}
+
+void print_text(FILE *file, const char *text, size_t length)
+{
+    char escaped[4 * LONGEST_ESCAPE];
+    for (const unsigned char *at = (const unsigned char *)text, *end = at + length; at < end;)
+        fwrite(escaped, 1, escape_character(escaped, &at, end), file);
+}
+
+/* Readers such as libcsv drop the blanks around a bare field. */
+static bool needs_quotes(const char *text, size_t length)
+{
+    return length > 0 && (strcspn(text, ",\"\r\n") != length || strchr(" \t", text[0]) ||
+                          strchr(" \t", text[length - 1]));
+}
+
+/* A spreadsheet runs such a field, unless an apostrophe comes first. Looking past apostrophes gives
+ * the texts =1 and '=1 different fields. */
+static bool is_formula(const char *text, size_t length)
+{
+    const size_t start = strspn(text, "' \t\n");
+    double number;
+    return strspn(text + start, "=+-@") > 0 && !parse_number(text, length, &number);
+}
+
+size_t format_field(char *field, const char *text, size_t length)
+{
+    const bool quoted = needs_quotes(text, length);
+    char *to = field;
+    if (quoted)
+        *to++ = '"';
+    if (is_formula(text, length))
+        *to++ = '\'';
+    for (const unsigned char *at = (const unsigned char *)text, *end = at + length; at < end;) {
+        if (*at == '"')
+            *to++ = '"';
+        to += escape_character(to, &at, end);
+    }
+    if (quoted)
+        *to++ = '"';
+    return (size_t)(to - field);
 }

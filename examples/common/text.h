@@ -6,8 +6,14 @@
 #include <stdio.h>
 
 /* Each byte of a control character, other than a tab or a line feed, becomes \xHH. So does a
- * backslash before an x, so that different texts never look the same. With `in_quotes`, a quote is
- * doubled as CSV requires. */
-void print_text(FILE *file, const char *text, size_t length, bool in_quotes);
+ * backslash before an x, so that different texts never look the same. */
+void print_text(FILE *file, const char *text, size_t length);
+
+enum { LONGEST_ESCAPE = 4 };
+#define FIELD_ROOM(length) (LONGEST_ESCAPE * (length) + 3)
+
+/* Writes the text in that way as a CSV field, which a spreadsheet takes for text too, and returns
+ * its length. `text` has a terminating zero, and `field` has FIELD_ROOM(length) bytes. */
+size_t format_field(char *field, const char *text, size_t length);
 
 #endif

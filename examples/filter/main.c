@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "program.h"
@@ -34,13 +33,6 @@ typedef struct interleaver {
     float *block;
     wav_output output;
 } interleaver;
-
-static bool same_file(const char *input, const char *output)
-{
-    struct stat a, b;
-    const int found = strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &a) : stat(input, &a);
-    return found == 0 && stat(output, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
 
 static arguments parse_arguments(int argc, char **argv)
 {

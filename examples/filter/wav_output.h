@@ -2,16 +2,13 @@
 #ifndef EXAMPLES_WAV_OUTPUT_H
 #define EXAMPLES_WAV_OUTPUT_H
 
-#include <limits.h>
 #include <sndfile.h>
 
+#include "output_file.h"
 #include "speakers.h"
 
 typedef struct wav_output {
-    const char *path;
-    char target[PATH_MAX];    /* where `path` leads, through any links */
-    char temporary[PATH_MAX]; /* beside the target; "" if that is a device, written in place */
-    int fd;
+    output_file place;
     SNDFILE *file;
 } wav_output;
 

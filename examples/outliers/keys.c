@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "program.h"
+#include "table.h"
 #include "text.h"
 
 #define uthash_fatal(message) fail("no room for another key: %s", message)
@@ -41,29 +42,9 @@ bool key_number(const char *text, size_t length, uint64_t *number)
     return true;
 }
 
-/* Readers such as libcsv drop the blanks around a bare field. */
-static bool needs_quotes(const key *entry)
-{
-    return entry->length > 0 &&
-           (strcspn(entry->text, ",\"\r\n") != entry->length || strchr(" \t", entry->text[0]) ||
-            strchr(" \t", entry->text[entry->length - 1]));
-}
-
-/* A spreadsheet runs such a field, unless an apostrophe comes first. Looking past apostrophes gives
- * the keys =1 and '=1 different fields. */
-static bool is_formula(const key *entry)
-{
-    const size_t start = strspn(entry->text, "' \t\n");
-    double number;
-    return strspn(entry->text + start, "=+-@") > 0 &&
-           !parse_number(entry->text, entry->length, &number);
-}
-
 void print_key(uint64_t number)
 {
+    static char field[FIELD_ROOM(MAX_ROW_BYTES)];
     const key *entry = by_number[number];
-    const char *quote = needs_quotes(entry) ? "\"" : "";
-    printf("%s%s", quote, is_formula(entry) ? "'" : "");
-    print_text(stdout, entry->text, entry->length, true);
-    fputs(quote, stdout);
+    fwrite(field, 1, format_field(field, entry->text, entry->length), stdout);
 }

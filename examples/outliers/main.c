@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 #include "keys.h"
 #include "messages.h"
@@ -10,6 +11,10 @@
 #include "table.h"
 
 extern const rk_module outlier_actors;
+
+enum { KEY, VALUE, COLUMNS };
+
+static uint64_t skipped; /* rows whose value is missing */
 
 static const char usage[] =
     "usage: rk-outliers FILE.csv --key COL --value COL [--sigma 4] [--warmup 10] [--delimiter C]\n"
@@ -22,16 +27,6 @@ static const char usage[] =
     "  --warmup N     judge a key once it has N earlier rows\n"
     "  --delimiter C  the input's separator: one character, or 'tab'\n"
     "  --skip N       pass over N lines, such as a title, before the header\n";
-
-static unsigned char delimiter_option(const char *text)
-{
-    if (strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0)
-        return '\t';
-    if (strlen(text) != 1 || strchr("\"\r\n", text[0]))
-        fail_usage("--delimiter takes 'tab' or one ASCII character other than a quote, not '%s'",
-                   text);
-    return (unsigned char)text[0];
-}
 
 /* Returns the input's path. */
 static const char *parse_arguments(int argc, char **argv, table *input, thresholds *limits)
@@ -46,9 +41,9 @@ static const char *parse_arguments(int argc, char **argv, table *input, threshol
                                              { 0 } };
     for (int option; (option = next_option(argc, argv, options)) != -1;) {
         if (option == 'k')
-            input->key.name = optarg;
+            input->columns[KEY].name = optarg;
         else if (option == 'v')
-            input->value.name = optarg;
+            input->columns[VALUE].name = optarg;
         else if (option == 's')
             limits->sigma = number_option("--sigma", optarg);
         else if (option == 'w')
@@ -60,7 +55,7 @@ static const char *parse_arguments(int argc, char **argv, table *input, threshol
     }
     if (argc - optind != 1)
         fail_usage("give one CSV file, or - for standard input");
-    if (!input->key.name || !input->value.name)
+    if (!input->columns[KEY].name || !input->columns[VALUE].name)
         fail_usage("name both columns, with --key COL and --value COL");
     return argv[optind];
 }
@@ -72,17 +67,45 @@ static void print_header(table *input)
     flush_output();
 }
 
-static void send_row(table *input, double value)
+/* These are what spreadsheets, databases, R, Python and C write where there is no number. */
+static bool is_missing(const column *field)
+{
+    static const char *const words[] = {
+        "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "\\N"
+    };
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (field->length == strlen(words[i]) && strcasecmp(field->text, words[i]) == 0)
+            return true;
+    return strspn(field->text, " \t") == field->length;
+}
+
+static void send_value(table *input, double value)
 {
     const reading message = { .row = input->row, .value = value };
+    const column *field = &input->columns[KEY];
     uint64_t key;
     if (fabs(value) > MAX_VALUE)
         table_reject(input, "%g is past the limit of %g either side of zero", value, MAX_VALUE);
-    else if (key_number(input->key.text, input->key.length, &key))
+    else if (key_number(field->text, field->length, &key))
         pump_send(input->context, key, &message, sizeof message);
     else
         table_reject(input, "more than %d different keys, or %d MiB of them, in column '%s'",
-                     MAX_KEYS, MAX_KEYS_MIB, input->key.name);
+                     MAX_KEYS, MAX_KEYS_MIB, field->name);
+}
+
+static void send_row(table *input)
+{
+    const column *field = &input->columns[VALUE];
+    double value;
+    if (is_missing(field))
+        skipped++;
+    else if (parse_number(field->text, field->length, &value))
+        send_value(input, value);
+    else
+        table_reject(input,
+                     "'%.60s' in column '%.100s' is not a number; " NUMBER_ADVICE
+                     ", or leave it empty",
+                     field->text, field->name);
 }
 
 static void print_outlier(void *context, const void *result, const rk_envelope *envelope)
@@ -117,9 +140,11 @@ int main(int argc, char **argv)
 {
     program_begin(usage);
     pump stream = { .result_size = sizeof(outlier), .consume = print_outlier };
-    table input = {
-        .delimiter = ',', .on_header = print_header, .on_row = send_row, .context = &stream
-    };
+    table input = { .column_count = COLUMNS,
+                    .delimiter = ',',
+                    .on_header = print_header,
+                    .on_row = send_row,
+                    .context = &stream };
     thresholds limits = { .sigma = 4, .warmup = 10 };
     const char *path = parse_arguments(argc, argv, &input, &limits);
     const int fd = open_input(path);
@@ -137,9 +162,9 @@ int main(int argc, char **argv)
 
     read_table(&input, &stream, fd, path);
     pump_finish(&stream); /* also after a bad row: the outliers before it stand */
-    if (input.skipped > 0)
-        note("skipped %" PRIu64 " row%s with an empty or missing value", input.skipped,
-             input.skipped == 1 ? "" : "s");
+    if (skipped > 0)
+        note("skipped %" PRIu64 " row%s with an empty or missing value", skipped,
+             skipped == 1 ? "" : "s");
     if (input.error[0])
         fail("%s: %s", path, input.error);
     return program_end();

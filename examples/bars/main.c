@@ -1,0 +1,127 @@
+/* rk-bars: turns feeds of trades into bars by event time, and ranks each window's keys.
+ *
+ *   feeds -> bars -> OUT
+ *              `---> top -> FILE
+ *
+ * The sources make the watermarks, and the runtime's snapshot folder makes a restart exact. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "feed.h"
+#include "messages.h"
+#include "output_file.h"
+#include "program.h"
+#include "progress.h"
+#include "rows.h"
+#include "state.h"
+
+extern const rk_module bar_actors;
+
+typedef struct window {
+    rk_actor *in, *out;
+} window;
+
+/* This program reads the counts of failed messages itself, as they outlast a restart. */
+static window spawn_window(rk_runtime *runtime, const arguments *args, const char *type,
+                           uint64_t flags, rk_actor_opts actor)
+{
+    window made;
+    actor.size = sizeof actor;
+    actor.on_error = RK_ERROR_IGNORE;
+    must(rk_spawn_window(runtime, type,
+                         RK_OPTS(rk_window_opts, .size_ns = args->window_ns,
+                                 .offset_ns = TIME_BIAS_NS % args->window_ns, .flags = flags,
+                                 .actor = &actor),
+                         &made.in, &made.out));
+    return made;
+}
+
+/* A path that a user gave is a file's, whatever it looks like. */
+static const char *address_of(const char *path)
+{
+    static char address[PATH_MAX + sizeof "file://"];
+    snprintf(address, sizeof address, "%s%s", strstr(path, "://") ? "file://" : "", path);
+    return address;
+}
+
+static void add_source(rk_actor *bars, const arguments *args, feed *input)
+{
+    rk_source *source;
+    must(rk_source_open(bars, address_of(args->feeds[input->number]),
+                        RK_OPTS(rk_source_opts, .decode = feed_decode, .context = input,
+                                .record_size = LONGEST_RECORD, .flags = RK_SOURCE_DECODES_TIME,
+                                .lateness_ns = args->lateness_ns, .watermark_step_ns = 1),
+                        &source));
+}
+
+/* With a state folder the sink has the file itself, in which the next run goes on. */
+static void add_sink(rk_actor *actor, const arguments *args, const char *path, output_file *file,
+                     const rk_sink_opts *opts)
+{
+    rk_sink *sink;
+    if (args->state || strcmp(path, "-") == 0) {
+        must(rk_sink_open(actor, address_of(path), opts, &sink));
+    } else {
+        output_file_open(file, path);
+        must(rk_sink_open_fd(actor, file->fd, opts, &sink));
+    }
+}
+
+static uint64_t failed_messages(rk_actor *actor)
+{
+    rk_actor_stats stats = RK_INIT(rk_actor_stats);
+    must(rk_drain(actor, RK_FOREVER));
+    must(rk_get_actor_stats(actor, &stats));
+    return stats.messages_failed;
+}
+
+int main(int argc, char **argv)
+{
+    static feed feeds[MAX_FEEDS];
+    static output_file files[2];
+    program_begin(usage);
+    const arguments args = parse_arguments(argc, argv);
+    for (size_t at = 0; at < args.feed_count; at++)
+        feed_open(&feeds[at], &args, at);
+    rk_runtime *runtime =
+        program_open_with(&bar_actors, RK_OPTS(rk_runtime_opts, .snapshot_dir = args.state,
+                                               .snapshot_ns = args.state ? args.checkpoint_ns : 0));
+    if (args.state)
+        state_check_options(&args);
+
+    const window bars =
+        spawn_window(runtime, &args, "bars", 0, (rk_actor_opts){ .shards = (uint32_t)args.shards });
+    for (size_t at = 0; at < args.feed_count; at++)
+        add_source(bars.in, &args, &feeds[at]);
+    add_sink(bars.out, &args, args.out, &files[0],
+             RK_OPTS(rk_sink_opts, .encode = encode_bar, .header = BAR_HEADER));
+    window top = { 0 };
+    if (args.top) {
+        const ranking_size size = { args.top };
+        top = spawn_window(runtime, &args, "top", RK_WINDOW_ALL_KEYS,
+                           (rk_actor_opts){ .params = &size, .params_size = sizeof size });
+        must(rk_connect(bars.out, top.in, NULL));
+        add_sink(top.out, &args, args.top_out, &files[1],
+                 RK_OPTS(rk_sink_opts, .encode = encode_rank, .header = RANK_HEADER));
+    }
+    must(rk_start(runtime));
+    must(wait_with_progress(runtime, feeds, args.feed_count));
+
+    const uint64_t late = failed_messages(bars.in);
+    if (failed_messages(bars.out) ||
+        (args.top && failed_messages(top.in) + failed_messages(top.out)))
+        fail("the output is incomplete, as a window has refused some of its messages");
+    stop_if_requested(); /* Ctrl-C also ends a pipe, which must not pass for success */
+    for (size_t at = 0; at < args.feed_count; at++)
+        feed_close(&feeds[at]);
+    program_end();
+    for (size_t at = 0; at < sizeof files / sizeof *files; at++)
+        if (files[at].path)
+            output_file_commit(&files[at]);
+    if (late)
+        fail("%" PRIu64 " late row%s left out; a longer --lateness would take %s in. The output is "
+             "complete otherwise",
+             late, late == 1 ? " was" : "s were", late == 1 ? "it" : "them");
+    return 0;
+}
