@@ -47,11 +47,14 @@ static const char *address_of(const char *path)
 
 static void add_source(rk_actor *bars, const arguments *args, feed *input)
 {
+    /* A source that spun on its full ring would take a core from the actors that empty it. */
+    const rk_sender_opts sending = { .size = sizeof sending, .capacity = 32767, .spin_ns = 1 };
     rk_source *source;
     must(rk_source_open(bars, address_of(args->feeds[input->number]),
                         RK_OPTS(rk_source_opts, .decode = feed_decode, .context = input,
                                 .record_size = LONGEST_RECORD, .flags = RK_SOURCE_DECODES_TIME,
-                                .lateness_ns = args->lateness_ns, .watermark_step_ns = 1),
+                                .lateness_ns = args->lateness_ns, .watermark_step_ns = 1,
+                                .sender = &sending),
                         &source));
 }
 

@@ -35,16 +35,19 @@ typedef struct plain {
     size_t whole_digits, decimals;
 } plain;
 
-static const char *read_digits(const char *at, const char *end, uint64_t *value, size_t *count)
+static inline const char *read_digits(const char *at, const char *end, uint64_t *value,
+                                      size_t *count)
 {
     const char *start = at;
-    for (*value = 0; at < end && is_digit(*at); at++)
-        *value = *value * 10 + (uint64_t)(*at - '0');
+    uint64_t sum = 0;
+    for (; at < end && is_digit(*at); at++)
+        sum = sum * 10 + (uint64_t)(*at - '0');
+    *value = sum;
     *count = (size_t)(at - start);
     return at;
 }
 
-static bool read_plain(const char *at, const char *end, plain *number)
+static inline bool read_plain(const char *at, const char *end, plain *number)
 {
     *number = (plain){ 0 };
     at = read_digits(at, end, &number->whole, &number->whole_digits);

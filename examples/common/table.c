@@ -1,10 +1,15 @@
 #include "table.h"
 
+#include <endian.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
 
 #include "program.h"
+
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
+enum { MAX_SPLIT_FIELDS = 256 };
 
 #define HEADER_HINT                                                                            \
     "the header must name the columns exactly, lines above it need --skip N, and a separator " \
@@ -215,7 +220,6 @@ static size_t take_any_row(table *self, const char *bytes, size_t length, bool i
     const bool ends = end < length;
     if (!ends && !is_last && length <= MAX_ROW_BYTES)
         return 0;
-    self->fields = 0;
     table_feed(self, bytes, end + ends);
     if (!ends)
         take_last_row(self);
@@ -228,40 +232,61 @@ static bool is_blank(char byte)
 }
 
 /* Like libcsv, it drops the blanks around the field. */
-static void point_at_field(table *self, const char *start, const char *end)
+static void point_at_field(column *wanted, const char *start, const char *end)
 {
-    self->fields++;
-    for (column *wanted = self->columns; wanted < self->columns + self->column_count; wanted++) {
-        if (wanted->position != self->fields)
-            continue;
-        while (start < end && is_blank(*start))
-            start++;
-        while (start < end && is_blank(end[-1]))
-            end--;
-        wanted->text = start;
-        wanted->length = (size_t)(end - start);
+    while (start < end && is_blank(*start))
+        start++;
+    while (start < end && is_blank(end[-1]))
+        end--;
+    wanted->text = start;
+    wanted->length = (size_t)(end - start);
+}
+
+/* Sets the top bit of each of the word's bytes that is below `bound`, which is at most 128. */
+static uint64_t bytes_below(uint64_t word, unsigned char bound)
+{
+    return ~(((word & 0x7F * EACH_BYTE) + (0x80u - bound) * EACH_BYTE) | word) & 0x80 * EACH_BYTE;
+}
+
+/* Notes where each field of a row without quotes ends, and returns how many it has. It gives 0 for
+ * any other row, and may for one that is close to `limit`. Looking at eight bytes at a time spares
+ * a branch for each. */
+static size_t split_plain_row(const char *at, const char *limit, unsigned char delimiter,
+                              const char **ends)
+{
+    size_t count = 0;
+    for (uint64_t word; limit - at >= 8 && count + 8 <= MAX_SPLIT_FIELDS; at += 8) {
+        memcpy(&word, at, sizeof word);
+        word = le64toh(word);
+        uint64_t found = bytes_below(word ^ delimiter * EACH_BYTE, 1) | bytes_below(word, '"' + 1);
+        for (; found; found &= found - 1) {
+            const char *byte = ends[count] = at + __builtin_ctzll(found) / 8;
+            if ((unsigned char)*byte == delimiter)
+                count++;
+            else if (is_line_end(*byte))
+                return count + 1;
+            else if (*byte == '"')
+                return 0;
+        }
     }
+    return 0;
 }
 
 /* Most rows have no quotes. Those are split where they lie, as libcsv copies each byte. */
 size_t table_take_row(table *self, const char *bytes, size_t length, bool is_last)
 {
     const char *const limit = bytes + (length < MAX_ROW_BYTES ? length : MAX_ROW_BYTES);
-    const char *field = bytes, *at = bytes;
-    const char delimiter = (char)self->delimiter;
-    self->fields = 0;
-    for (; at < limit; at++) {
-        if (*at == delimiter) {
-            point_at_field(self, field, at);
-            field = at + 1;
-        } else if (*at <= '"' && (*at == '"' || is_line_end(*at))) {
-            break;
-        }
-    }
-    if (at == limit || *at == '"' || field == bytes) /* the last may be a blank line */
+    const char *ends[MAX_SPLIT_FIELDS];
+    const size_t fields = split_plain_row(bytes, limit, self->delimiter, ends);
+    if (fields != self->header_fields || fields < 2) /* one field may be a blank line */
         return take_any_row(self, bytes, length, is_last);
-    point_at_field(self, field, at);
-    on_row_end(*at, self);
-    const bool is_crlf = *at == '\r' && at + 1 < limit && at[1] == '\n';
-    return self->error[0] ? 0 : (size_t)(at - bytes) + 1 + is_crlf;
+    for (size_t at = 0; at < self->column_count; at++) {
+        const size_t field = self->columns[at].position - 1;
+        point_at_field(&self->columns[at], field ? ends[field - 1] + 1 : bytes, ends[field]);
+    }
+    self->on_row(self);
+    self->row++;
+    const char *end = ends[fields - 1];
+    const bool is_crlf = *end == '\r' && end + 1 < limit && end[1] == '\n';
+    return self->error[0] ? 0 : (size_t)(end - bytes) + 1 + is_crlf;
 }

@@ -54,7 +54,7 @@ static int settle_field(struct rk_framer *framer, const char *name, uint32_t off
 static int settle_fields(struct rk_framer *framer)
 {
     if (framer->key && framer->key_size)
-        return rk_fail(-EINVAL, "a key field does not go with `key`");
+        return rk_fail(-EINVAL, "a key field and `key` do not go together");
     if (framer->time_unit_ns < 0)
         return rk_fail(-EINVAL, "time_unit_ns may not be negative");
     int status = settle_field(framer, "key", framer->key_offset, framer->key_size, framer->big_key);

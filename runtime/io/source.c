@@ -288,21 +288,28 @@ static int await_input(rk_source *source)
     return status;
 }
 
-/* A source whose sender had ended before a snapshot has nothing to do, unless there is more. */
-static bool has_read_all(const rk_source *source)
+static bool had_ended_before_snapshot(const rk_source *source)
 {
-    const struct rk_stream *stream = &source->stream;
+    return source->stream.file.is_restored && source->stream.endpoint.is_on_disk &&
+           (rk_load_relaxed(source->sender->attention) & RK_LINK_ENDED); /* a mere flag */
+}
+
+static int check_nothing_follows(const struct rk_stream *stream)
+{
     char next;
-    return stream->file.is_restored && stream->endpoint.is_on_disk &&
-           (rk_load_relaxed(source->sender->attention) & RK_LINK_ENDED) && /* a mere flag */
-           pread(stream->endpoint.fd, &next, 1, (off_t)stream->file.offset) == 0;
+    const ssize_t got = pread(stream->endpoint.fd, &next, 1, (off_t)stream->file.offset);
+    if (got < 0)
+        return rk_fail_errno("cannot read");
+    return got ? rk_fail(-EPIPE, "its file has more than the last run read, but its stream had "
+                                 "ended, as it was closed before the snapshot was taken")
+               : 0;
 }
 
 static int run(struct rk_stream *stream)
 {
     rk_source *source = (rk_source *)stream;
-    if (has_read_all(source))
-        return 0;
+    if (had_ended_before_snapshot(source))
+        return check_nothing_follows(stream);
     int status = rk_timekeeper_start(source);
     if (status)
         return status;

@@ -4,7 +4,7 @@ find_library(CSV_LIBRARY csv REQUIRED)
 
 set(helpers harness.c filter_reference.c outliers_reference.c)
 set(libraries PkgConfig::SNDFILE "${CSV_LIBRARY}")
-set(programs rk-filter rk-outliers rk-adsb rk-infer)
+set(programs rk-filter rk-outliers rk-adsb rk-infer rk-bars)
 
 # Small generated inputs.
 rk_add_test(examples-small BOTH_BACKENDS TIMEOUT 300 LABELS once
@@ -21,6 +21,9 @@ endif()
 rk_register_test(examples-results CUDA_ONLY LABELS long TIMEOUT 300
     COMMAND examples-small --jobs 1
         --filter "*/@(matches*|finds*|swaps*|tracks*|one_hot*|keeps_apart*|takes_the_fast*)")
+
+rk_add_test(examples-bars BOTH_BACKENDS TIMEOUT 600 LABELS once
+    SOURCES harness.c bars_reference.c bars_test.c bars_restart_test.c DEPENDS rk-bars)
 
 rk_add_test(examples-interrupt BOTH_BACKENDS LABELS long once
     SOURCES harness.c interrupt_test.c DEPENDS ${programs})

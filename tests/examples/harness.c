@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 /* The waits only turn a hang into a failure, so they are long enough for any load. */
-enum { NAP_US = 1000, MOST_NAPS = 240000, MOST_ARGUMENTS = 16 };
+enum { NAP_US = 1000, MOST_NAPS = 240000, MOST_ARGUMENTS = 32 };
 
 static char *folder;
 static void **kept;

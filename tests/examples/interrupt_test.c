@@ -88,6 +88,20 @@ Test(interrupt, outliers)
     expect_prompt_end(&running, "rk-outliers");
 }
 
+Test(interrupt, bars)
+{
+    static const char first[] = "t,k\n1,a\n3,a\n";
+    const char *rows = "";
+    while (strlen(rows) < PIECE - 16)
+        rows = format("%s3,%f\n", rows, random_unit());
+    const child running =
+        start_unread("rk-bars - - --time t --key k --price t --size t --window 1 --lateness 0");
+    feed(&running, first, strlen(first));
+    await_first_output();
+    feed_until_full(&running, rows, strlen(rows));
+    expect_prompt_end(&running, "rk-bars");
+}
+
 static bool has_written_samples(void)
 {
     glob_t found;

@@ -29,4 +29,24 @@ RK_ON_END(tally)
     return 1;
 }
 
-RK_MODULE(io_actors, echo, fussy, tally);
+/* Says what time each message has, and whether it is late. */
+RK_LANE_ACTOR(judge, rk_none, rk_none, packet, verdict)
+{
+    out->time = rk_time();
+    out->kind = rk_is_late() ? LATE : ON_TIME;
+    return 1;
+}
+
+/* Gives only the times that its clock comes to. */
+RK_LANE_ACTOR(clock_face, rk_none, rk_none, packet, verdict)
+{
+    return 0;
+}
+
+RK_ON_TICK(clock_face)
+{
+    out->time = rk_time();
+    return 1;
+}
+
+RK_MODULE(io_actors, echo, fussy, tally, judge, clock_face);

@@ -10,6 +10,12 @@ typedef struct packet {
     uint8_t bytes[PACKET_BYTES];
 } packet;
 
+enum { ON_TIME, LATE };
+
+typedef struct verdict {
+    int64_t time, kind;
+} verdict;
+
 /* Larger than one read. */
 typedef struct sheet {
     uint64_t words[SHEET_BYTES / 8];
