@@ -3,7 +3,7 @@ if(NOT TARGET rk_nats)
     return()
 endif()
 
-add_library(nats-kit OBJECT server.c streams.c traffic.c ../examples/harness.c)
+add_library(nats-kit OBJECT feed.c server.c streams.c traffic.c ../examples/harness.c)
 target_include_directories(nats-kit PUBLIC "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(nats-kit
     PUBLIC rk::nats PkgConfig::NATS PkgConfig::NATS_JSON PkgConfig::CRITERION)
@@ -15,7 +15,7 @@ rk_add_test(nats-processes BOTH_BACKENDS LABELS once
 # What the library does between the streams and the rings does not depend on the back end.
 add_library(nats-rig OBJECT rig.c relay.c rivals.c)
 target_link_libraries(nats-rig PUBLIC nats-kit)
-rk_add_test(nats SOURCES expiry.c limits.c recovery.c refusals.c released.c
+rk_add_test(nats SOURCES event_time.c expiry.c limits.c recovery.c refusals.c released.c
     LIBRARIES nats-kit nats-rig)
 rk_add_actors(nats actors.c CPU_ONLY)
 # libnats leaves threads running, for which ThreadSanitizer would wait a second after every test.

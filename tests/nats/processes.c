@@ -2,7 +2,8 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "traffic.h"
+#include "feed.h"
+#include "support/payload.h"
 
 NATS_SUITE(processes);
 
@@ -62,6 +63,53 @@ Test(processes, two_workers_match_one_through_a_kill_and_a_server_restart)
     }
     expect_outputs(INPUTS, 0, 2);
     expect_outputs(INPUTS, 1, 2);
+}
+
+static child start_windows(uint64_t *seed, const char *options)
+{
+    static const int snapshot_ms[] = { 1, 10, 1000000 };
+    const int shards = 1 + (int)random_below(seed, 4);
+    const int period = snapshot_ms[random_below(seed, COUNT_OF(snapshot_ms))];
+    return start_worker(0, "snapshot",
+                        format("--window-ms %d --lateness-ms %d --shards %d --snapshot-ms %d %s",
+                               WINDOW_MS, LATENESS_MS, shards, period, options));
+}
+
+/* RK_TEST_KILLS sets how often, for a longer run by hand. */
+Test(processes, windows_match_the_reference_through_kills_and_other_shards)
+{
+    enum { STEP = 200 };
+    const char *wanted = getenv("RK_TEST_KILLS");
+    const size_t kills = wanted ? strtoull(wanted, NULL, 10) : 8, inputs = kills * STEP;
+    uint64_t seed = test_seed();
+    const struct feed feed = make_feed(seed, inputs);
+    cr_assert_eq(setenv("RK_STATS_DIR", ".", 1), 0); /* each victim leaves its stats file */
+    start_server();
+    FOR_EACH_LAYOUT(layout)
+    {
+        size_t unfinished = 0;
+        lay_out(layout);
+        for (size_t end = STEP; end <= inputs; end += STEP) {
+            publish_feed(feed, end - STEP, end);
+            const uint64_t stored = count_stored("OUT"), due = reference_windows(feed, end).count;
+            const uint64_t goal = stored + random_below(&seed, due - stored);
+            child victim = start_windows(&seed, "--skip-bad-input");
+            if (random_below(&seed, 3)) {
+                WAIT_UNTIL((assert_running(&victim), count_stored("OUT") > goal));
+            } else {
+                sleep_ns((int64_t)random_below(&seed, 30 * MILLISECOND));
+            }
+            end_by(&victim, SIGKILL);
+            unfinished += count_stored("OUT") < due;
+        }
+        child last = start_windows(&seed, "--skip-bad-input --until-caught-up");
+        const outcome ended = await_exit(&last);
+        cr_assert_eq(ended.status, 0, "%s", ended.err);
+        const struct results results = reference_windows(feed, inputs);
+        expect_results(results);
+        cr_log_info("%zu results of %zu inputs, %zu late; %zu of %zu kills left results unstored",
+                    results.count, inputs, results.late, unfinished, kills);
+    }
 }
 
 Test(processes, ctrl_c_ends_a_busy_worker_whose_server_is_frozen)

@@ -4,6 +4,16 @@
 
 extern const rk_module nats_actors;
 
+static rk_actor *build_totals(struct job *job, const struct plan *plan)
+{
+    rk_actor *first = job->totals = spawn_actor(job->runtime, "totals", &plan->totals);
+    if (plan->before) {
+        first = spawn_actor(job->runtime, plan->before, &plan->before_opts);
+        MUST(rk_connect(first, job->totals, NULL));
+    }
+    return first;
+}
+
 int open_job(struct job *job, struct plan plan)
 {
     static int jobs;
@@ -17,11 +27,7 @@ int open_job(struct job *job, struct plan plan)
                                 &(rk_runtime_opts){ .name = format("nats-%d-%d", getpid(), ++jobs),
                                                     .backend = RK_BACKEND_SIMD,
                                                     .workers = 1 });
-    rk_actor *first = job->totals = spawn_actor(job->runtime, "totals", &plan.totals);
-    if (plan.before) {
-        first = spawn_actor(job->runtime, plan.before, &plan.before_opts);
-        MUST(rk_connect(first, job->totals, NULL));
-    }
+    rk_actor *first = (plan.build ? plan.build : build_totals)(job, &plan);
     int status = rk_nats_open(job->runtime, first, job->totals, opts, &job->worker);
     if (status)
         MUST(rk_close(job->runtime));

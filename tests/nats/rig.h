@@ -8,12 +8,19 @@
 #include "relay.h"
 #include "traffic.h"
 
+struct job;
+struct plan;
+
+/* Spawns a pipeline, makes its last actor the job's `totals`, and returns its first. */
+typedef rk_actor *build_fn(struct job *job, const struct plan *plan);
+
 /* What is left out is the test's server, in.0, out.0 and the file "snapshot". */
 struct plan {
     rk_nats_opts nats;
     rk_actor_opts totals;
     const char *before; /* the type of an actor that feeds `totals` */
     rk_actor_opts before_opts;
+    build_fn *build; /* for another pipeline than those two actors */
 };
 
 struct job {

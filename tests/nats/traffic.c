@@ -8,19 +8,24 @@ static uint64_t amount_of(uint64_t input)
     return input * input + 7;
 }
 
+void publish_timed(const char *subject, const void *data, int length, uint64_t key, uint64_t time,
+                   bool is_last)
+{
+    natsMsg *message;
+    MUST_NATS(natsMsg_Create(&message, subject, NULL, data, length));
+    MUST_NATS(natsMsgHeader_Set(message, RK_NATS_KEY_HEADER, format("%" PRIu64, key)));
+    MUST_NATS(natsMsgHeader_Set(message, RK_NATS_TIME_HEADER, format("%" PRIu64, time)));
+    MUST_NATS(is_last ? js_PublishMsg(NULL, server.jetstream, message, NULL, NULL)
+                      : natsConnection_PublishMsg(server.connection, message));
+    natsMsg_Destroy(message);
+}
+
 void publish_inputs(uint64_t first, uint64_t end, unsigned partitions)
 {
     for (uint64_t input = first; input < end; input++) {
-        natsMsg *message;
         uint64_t amount = amount_of(input), key = input % KEYS;
-        MUST_NATS(natsMsg_Create(&message, format("in.%" PRIu64, key % partitions), NULL,
-                                 (const char *)&amount, sizeof amount));
-        MUST_NATS(natsMsgHeader_Set(message, RK_NATS_KEY_HEADER, format("%" PRIu64, key)));
-        MUST_NATS(natsMsgHeader_Set(message, RK_NATS_TIME_HEADER, format("%" PRIu64, input + 1)));
-        /* The stream keeps their order, so the last one's receipt stands for all. */
-        MUST_NATS(input + 1 < end ? natsConnection_PublishMsg(server.connection, message)
-                                  : js_PublishMsg(NULL, server.jetstream, message, NULL, NULL));
-        natsMsg_Destroy(message);
+        publish_timed(format("in.%" PRIu64, key % partitions), &amount, sizeof amount, key,
+                      input + 1, input + 1 == end);
     }
 }
 

@@ -13,6 +13,10 @@ struct stored {
 /* Publishes inputs `first` to `end` - 1. Input N has the key N % KEYS and the time N + 1, and goes
  * to the subject in.P, where P is its key modulo `partitions`. */
 void publish_inputs(uint64_t first, uint64_t end, unsigned partitions);
+
+/* The stream keeps the order of messages, so the last one's receipt stands for all. */
+void publish_timed(const char *subject, const void *data, int length, uint64_t key, uint64_t time,
+                   bool is_last);
 void publish_raw(const char *subject, const void *data, int length, const char *key);
 
 /* All that the stream holds on the subject. */

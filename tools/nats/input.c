@@ -218,31 +218,70 @@ static int read_header(natsMsg *message, const char *name, uint64_t most, uint64
     return 0;
 }
 
+static int read_payload_time(const rk_nats *worker, natsMsg *message, int64_t *time)
+{
+    const size_t length = (size_t)natsMsg_GetDataLength(message);
+    const uint64_t offset = worker->opts.time_offset;
+    if (length < sizeof *time || offset > length - sizeof *time)
+        return fail(-EBADMSG, "it has %zu bytes, and so no time at offset %" PRIu64, length,
+                    offset);
+    memcpy(time, natsMsg_GetData(message) + offset, sizeof *time);
+    return 0;
+}
+
+static int read_time(const rk_nats *worker, const struct delivery *delivery, int64_t *time)
+{
+    if (worker->opts.flags & RK_NATS_TIME_IN_PAYLOAD)
+        return read_payload_time(worker, delivery->message, time);
+    uint64_t stated = delivery->stored_at;
+    int status = read_header(delivery->message, RK_NATS_TIME_HEADER, INT64_MAX, &stated);
+    *time = (int64_t)stated;
+    return status;
+}
+
+/* The worker judges lateness itself, as a pipeline may have nobody to tell of a late message. */
+static int check_event_time(const rk_nats *worker, int64_t time)
+{
+    if (time <= 0)
+        return fail(-EBADMSG, "its time is %" PRId64 ", and event times are positive", time);
+    if (watermark_is_past(&worker->watermark, time) && !(worker->opts.flags & RK_NATS_PASS_LATE))
+        return fail(-ESTALE,
+                    "it is late, as its time %" PRId64 " is before the watermark %" PRId64
+                    "; RK_NATS_PASS_LATE sends late messages to the pipeline",
+                    time, worker->watermark.time);
+    return 0;
+}
+
 /* The tag brings the input's sequence back with each output. */
 static int send_one(rk_nats *worker, const struct delivery *delivery)
 {
     natsMsg *message = delivery->message;
     rk_send_opts opts = { .size = sizeof opts, .tag = delivery->sequence };
-    uint64_t time = delivery->stored_at;
     size_t length = (size_t)natsMsg_GetDataLength(message);
     if (length < worker->opts.min_length)
         return fail(-EBADMSG, "it has %zu bytes, and needs %" PRIu32, length,
                     worker->opts.min_length);
     int status = read_header(message, RK_NATS_KEY_HEADER, UINT64_MAX, &opts.key);
-    status = status ? status : read_header(message, RK_NATS_TIME_HEADER, INT64_MAX, &time);
-    opts.time = (int64_t)time;
-    return status ? status
-                  : rk_send_with(worker->sender, &opts, length ? natsMsg_GetData(message) : "",
-                                 length, 0);
+    status = status ? status : read_time(worker, delivery, &opts.time);
+    if (!status && has_event_time(worker))
+        status = check_event_time(worker, opts.time);
+    if (!status)
+        status =
+            rk_send_with(worker->sender, &opts, length ? natsMsg_GetData(message) : "", length, 0);
+    if (!status && has_event_time(worker)) {
+        worker->counts.late_inputs += watermark_is_past(&worker->watermark, opts.time);
+        segment_add_input(&worker->segment, opts.tag, watermark_follow(worker, opts.time));
+    }
+    return status;
 }
 
 int input_feed(rk_nats *worker)
 {
     struct input *input = &worker->input;
-    while (input_is_held(input)) {
+    while (input_is_held(input) && !worker->watermark.is_unsent) {
         const struct delivery *delivery = &input->held[input->held_next];
         int status = send_one(worker, delivery);
-        if (status && status != -EMSGSIZE && status != -EBADMSG)
+        if (status && status != -EMSGSIZE && status != -EBADMSG && status != -ESTALE)
             return status == -EAGAIN ? 0 : status;
         if (status && !(worker->opts.flags & RK_NATS_SKIP_BAD_INPUT)) {
             input->bad_status = status;
@@ -253,6 +292,7 @@ int input_feed(rk_nats *worker)
             return 0;
         }
         ++*(status ? &worker->counts.bad_inputs : &worker->counts.inputs);
+        worker->counts.late_inputs += status == -ESTALE;
         input->position = input->last_sequence = delivery->sequence;
         input->last_stored_at = delivery->stored_at;
         natsMsg_Destroy(input->last_sent);

@@ -48,7 +48,7 @@ int input_check_not_replaced(rk_nats *worker);
 /* If nothing is held, takes what has arrived, and waits up to `wait_ms` for the first. */
 int input_receive(rk_nats *worker, int64_t wait_ms);
 
-/* Sends what is held, as far as the ring has room. */
+/* Sends what is held, as far as the ring has room, and up to the next watermark. */
 int input_feed(rk_nats *worker);
 
 /* Moves the output's horizon past other partitions' outputs, or their expiry would look like a loss

@@ -19,6 +19,7 @@ static int abandon_replay(rk_nats *worker)
     struct output *output = &worker->output;
     output->replaying = false;
     output->made = output->stored;
+    output->made_tie = 0;
     return replay_differs(worker);
 }
 
@@ -26,7 +27,8 @@ static int check_order(const rk_nats *worker, uint64_t input)
 {
     if (!input || input > worker->input.position)
         return fail(-EPROTO, "an output does not stem from an input of the partition, so a restart "
-                             "could not repeat it; use no ticks, expiry or other senders");
+                             "could not repeat it; use no ticks, expiry or other senders, "
+                             "or RK_NATS_EVENT_TIME for ticks and expiry by event time");
     if (input < worker->output.made.input)
         return fail(-EPROTO,
                     "an output of message %" PRIu64 " came after one of message %" PRIu64
@@ -36,7 +38,14 @@ static int check_order(const rk_nats *worker, uint64_t input)
     return 0;
 }
 
-static int take(rk_nats *worker, const rk_info *info, const char *payload)
+static uint64_t extend_sum(const rk_nats *worker, const rk_info *info)
+{
+    uint64_t sum = worker->output.made.sum - worker->output.made_tie;
+    sum = hash_word(hash_word(hash_word(sum, info->tag), info->key), info->length);
+    return has_event_time(worker) ? hash_word(sum, (uint64_t)info->time) : sum;
+}
+
+int output_take(rk_nats *worker, const rk_info *info, const char *payload, uint64_t tie)
 {
     struct output *output = &worker->output;
     struct mark *made = &output->made;
@@ -48,7 +57,8 @@ static int take(rk_nats *worker, const rk_info *info, const char *payload)
     made->number++;
     made->input = info->tag;
     made->time = (uint64_t)info->time;
-    made->sum = hash_word(hash_word(hash_word(made->sum, info->tag), info->key), info->length);
+    made->sum = extend_sum(worker, info) + tie;
+    output->made_tie = tie;
     if (output->replaying) {
         worker->counts.skipped++;
         if (made->number != output->stored.number)
@@ -73,31 +83,40 @@ static int make_queue(struct output *output, size_t stride)
     return output->payloads ? 0 : fail(-ENOMEM, "out of memory for outputs");
 }
 
+int output_read_burst(rk_nats *worker, size_t most, int64_t wait_ns, output_fn *visit,
+                      bool *emptied)
+{
+    rk_burst burst;
+    int status = rk_peek(worker->receiver, most, &burst, wait_ns);
+    *emptied = status == -EAGAIN || status == -ETIMEDOUT;
+    if (*emptied)
+        return 0;
+    if (status == -ENODATA)
+        return fail(-EPIPE, "the pipeline's stream has ended, as an actor was stopped");
+    if (!status && !worker->output.payloads)
+        status = make_queue(&worker->output, burst.stride);
+    for (size_t at = 0; !status && at < burst.count; at++) {
+        rk_info info = { .size = sizeof info };
+        status = rk_peek_info(worker->receiver, at, &info);
+        if (!status)
+            status = visit(worker, &info, (const char *)burst.messages + at * burst.stride);
+    }
+    return status ? status : rk_release(worker->receiver, burst.count);
+}
+
+static int take_as_made(rk_nats *worker, const rk_info *info, const char *payload)
+{
+    return output_take(worker, info, payload, 0);
+}
+
 int output_collect(rk_nats *worker, int64_t wait_ns, bool *emptied)
 {
-    struct output *output = &worker->output;
-    *emptied = false;
-    for (; output->count < output->slots; wait_ns = 0) {
-        rk_burst burst;
-        int status = rk_peek(worker->receiver, output->slots - output->count, &burst, wait_ns);
-        *emptied = status == -EAGAIN || status == -ETIMEDOUT;
-        if (*emptied)
-            return 0;
-        if (status == -ENODATA)
-            return fail(-EPIPE, "the pipeline's stream has ended, as an actor was stopped");
-        if (!status && !output->payloads)
-            status = make_queue(output, burst.stride);
-        for (size_t at = 0; !status && at < burst.count; at++) {
-            rk_info info = { .size = sizeof info };
-            status = rk_peek_info(worker->receiver, at, &info);
-            if (!status)
-                status = take(worker, &info, (const char *)burst.messages + at * burst.stride);
-        }
-        status = status ? status : rk_release(worker->receiver, burst.count);
-        if (status)
-            return status;
-    }
-    return 0;
+    const struct output *output = &worker->output;
+    int status = 0;
+    for (*emptied = false; !status && !*emptied && output_has_room(output); wait_ns = 0)
+        status = output_read_burst(worker, output->slots - output->count, wait_ns, take_as_made,
+                                   emptied);
+    return status;
 }
 
 int output_check_replay(rk_nats *worker)

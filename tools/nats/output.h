@@ -2,6 +2,7 @@
 #ifndef RK_NATS_OUTPUT_H
 #define RK_NATS_OUTPUT_H
 
+#include <rk/receiver.h>
 #include <stdbool.h>
 
 #include "session.h"
@@ -17,7 +18,8 @@ struct mark {
     uint64_t number; /* counts from 1 */
     uint64_t input;  /* the sequence of the message that led to it */
     /* Of the inputs' sequences, keys and lengths of all outputs so far. Payloads are left out, as
-     * padding and rounding may differ in a replay that is sound. */
+     * padding and rounding may differ in a replay that is sound. With event time it also has
+     * their times, and this output's tie. */
     uint64_t sum;
     uint64_t time; /* the output's own; a snapshot does not keep it */
 };
@@ -33,6 +35,7 @@ struct output {
     bool takes_batches; /* the stream has allow_atomic */
     struct mark made;   /* the last that was read from the pipeline */
     struct mark stored; /* the last that the server is known to have */
+    uint64_t made_tie;  /* the part of made.sum that is its tie */
     uint64_t sequence;  /* of the subject's last message, or 0 */
     uint64_t horizon;   /* any output after `stored` has a higher sequence; 0 if unknown */
     bool replaying;     /* the pipeline has yet to get as far as `stored` */
@@ -46,6 +49,20 @@ struct output {
     unsigned slots, front, count;
     unsigned round; /* how many to send at once */
 };
+
+typedef int output_fn(rk_nats *worker, const rk_info *info, const char *payload);
+
+/* Gives up to `most` of the pipeline's outputs to `visit`, and waits up to `wait_ns` for the first.
+ * `emptied` tells that there was none. */
+int output_read_burst(rk_nats *worker, size_t most, int64_t wait_ns, output_fn *visit,
+                      bool *emptied);
+
+/* Numbers an output, and queues it unless it is stored already. The queue must have room.
+ *
+ * `tie` is 0 unless the next output differs from this one only in its payload. It is then a hash of
+ * the payloads of all such outputs so far. If those that are stored end here, a replay has to have
+ * put the same payloads first, or else it would store one twice and another never. */
+int output_take(rk_nats *worker, const rk_info *info, const char *payload, uint64_t tie);
 
 /* Queues what the pipeline has ready, and waits up to `wait_ns` for the first. `emptied` tells
  * whether that was all. */
@@ -62,6 +79,11 @@ int output_locate(rk_nats *worker);
 
 /* Sends one round of the queue, and waits for the server's answers. */
 int output_publish(rk_nats *worker);
+
+static inline bool output_has_room(const struct output *output)
+{
+    return output->count < output->slots;
+}
 
 static inline unsigned output_slot(const struct output *output, unsigned index)
 {

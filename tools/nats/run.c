@@ -38,21 +38,47 @@ static int report_failures(const rk_nats *worker, int otherwise)
     return *worker->failures ? fail(-ENOMSG, "%s", worker->failures) : otherwise;
 }
 
-/* Stores the outputs of everything sent so far. */
-static int settle(rk_nats *worker)
+/* Reads the outputs of everything sent so far. */
+static int empty_pipeline(rk_nats *worker)
 {
     bool drained = false, emptied = false;
     int status = 0;
-    while (!status && !(drained && emptied && !worker->output.count)) {
-        if (!drained) {
+    while (!status && !(drained && emptied)) {
+        status = watermark_send(worker);
+        if (!status && !drained) {
             status = drain(worker, emptied ? MILLISECOND : 0);
-            drained = !status;
+            drained = !status && !worker->watermark.is_unsent;
             status = status == -EAGAIN || status == -ETIMEDOUT ? 0 : status;
         }
         status = status ? status : check_connection(worker);
-        status = status ? status : output_collect(worker, 0, &emptied);
-        status = status ? status : output_publish(worker);
+        if (has_event_time(worker)) {
+            status = status ? status : segment_collect(worker, &emptied);
+        } else {
+            status = status ? status : output_collect(worker, 0, &emptied);
+            status = status ? status : output_publish(worker);
+        }
     }
+    return status;
+}
+
+/* Queues the outputs of everything sent so far, and stores as many as it takes to make room. */
+static int queue_all(rk_nats *worker)
+{
+    int status = empty_pipeline(worker);
+    if (!status)
+        segment_close(&worker->segment);
+    while (!status && worker->segment.count)
+        status =
+            output_has_room(&worker->output) ? segment_pass_on(worker) : output_publish(worker);
+    return status;
+}
+
+/* Stores the outputs of everything sent so far. */
+static int settle(rk_nats *worker)
+{
+    int status = queue_all(worker);
+    while (!status && worker->output.count)
+        status = output_publish(worker);
     /* A drain counts a full table among the failures. Only an emptied receiver rules that out. */
     if (!status && *worker->failures && (worker->opts.flags & RK_NATS_SKIP_BAD_INPUT)) {
         worker->counts.bad_inputs++;
@@ -81,14 +107,11 @@ static int checkpoint(rk_nats *worker)
 
 /* Nothing can wait for both libnats and a ring. So it waits for outputs just after a send, and
  * otherwise for input, for longer the longer nothing has moved. */
-static int step(rk_nats *worker, int64_t *moved_at)
+static int step_freely(rk_nats *worker, int64_t idle_ms)
 {
-    uint64_t position = worker->input.position, made = worker->output.made.number;
-    int64_t idle_ms = (rk_now_ns() - *moved_at) / MILLISECOND / 8 + 1;
-    idle_ms = idle_ms < LONGEST_IDLE_MS ? idle_ms : LONGEST_IDLE_MS;
+    uint64_t position = worker->input.position;
     bool emptied;
-    int status = check_connection(worker);
-    status = status ? status : output_collect(worker, 0, &emptied);
+    int status = output_collect(worker, 0, &emptied);
     status = status ? status : input_receive(worker, worker->output.count ? 0 : idle_ms);
     status = status ? status : input_feed(worker);
     int64_t wait_ns = worker->output.count                 ? 0
@@ -96,7 +119,30 @@ static int step(rk_nats *worker, int64_t *moved_at)
                       : input_is_held(&worker->input)      ? idle_ms * OUTPUT_WAIT_NS
                                                            : 0;
     status = status ? status : output_collect(worker, wait_ns, &emptied);
-    status = status ? status : output_publish(worker);
+    return status ? status : output_publish(worker);
+}
+
+/* An idle pipeline is read too, as any output of it is one that a restart could not repeat. While
+ * inputs wait, outputs wait for theirs, so that rounds are large. */
+static int step_by_segment(rk_nats *worker, int64_t idle_ms)
+{
+    bool emptied;
+    int status = segment_collect(worker, &emptied);
+    status = status ? status : input_receive(worker, worker->output.count ? 0 : idle_ms);
+    status = status ? status : input_feed(worker);
+    if (!status && segment_is_open(&worker->segment))
+        status = queue_all(worker);
+    return status || input_is_held(&worker->input) ? status : output_publish(worker);
+}
+
+static int step(rk_nats *worker, int64_t *moved_at)
+{
+    uint64_t position = worker->input.position, made = worker->output.made.number;
+    int64_t idle_ms = (rk_now_ns() - *moved_at) / MILLISECOND / 8 + 1;
+    idle_ms = idle_ms < LONGEST_IDLE_MS ? idle_ms : LONGEST_IDLE_MS;
+    int status = check_connection(worker);
+    if (!status)
+        status = (has_event_time(worker) ? step_by_segment : step_freely)(worker, idle_ms);
     if (worker->input.position != position || worker->output.made.number != made)
         *moved_at = rk_now_ns();
     return status;

@@ -6,7 +6,11 @@
 
 #include "saving.h"
 
-enum { KNOWN_FLAGS = RK_NATS_UNTIL_CAUGHT_UP | RK_NATS_SKIP_BAD_INPUT | RK_NATS_ACCEPT_LOSS };
+enum {
+    TIME_FLAGS = RK_NATS_TIME_IN_PAYLOAD | RK_NATS_PASS_LATE,
+    KNOWN_FLAGS = RK_NATS_UNTIL_CAUGHT_UP | RK_NATS_SKIP_BAD_INPUT | RK_NATS_ACCEPT_LOSS |
+                  RK_NATS_EVENT_TIME | TIME_FLAGS
+};
 enum { LARGEST_STRUCT = 1 << 16 };
 
 static int check_size(size_t size, const char *type)
@@ -33,6 +37,17 @@ static int check_subject(const char *subject, const char *field, bool allows_wil
     return 0;
 }
 
+static int read_time_options(rk_nats_opts *opts)
+{
+    if (!(opts->flags & RK_NATS_EVENT_TIME) &&
+        ((opts->flags & TIME_FLAGS) || opts->lateness_ns || opts->watermark_step_ns))
+        return fail(-EINVAL, "rk_nats_opts has options of event time, and not RK_NATS_EVENT_TIME");
+    if (opts->time_offset && !(opts->flags & RK_NATS_TIME_IN_PAYLOAD))
+        return fail(-EINVAL, "rk_nats_opts.time_offset needs RK_NATS_TIME_IN_PAYLOAD");
+    opts->watermark_step_ns = opts->watermark_step_ns ? opts->watermark_step_ns : SECOND;
+    return 0;
+}
+
 static int read_options(rk_nats_opts *opts, const rk_nats_opts *given)
 {
     int status = check_size(given->size, "rk_nats_opts");
@@ -42,13 +57,15 @@ static int read_options(rk_nats_opts *opts, const rk_nats_opts *given)
         if (((const char *)given)[at])
             return fail(-E2BIG, "rk_nats_opts sets a field that this library lacks; upgrade it");
     memcpy(opts, given, given->size < sizeof *opts ? given->size : sizeof *opts);
-    if ((opts->flags & ~(uint32_t)KNOWN_FLAGS) || opts->snapshot_ns < 0 || opts->outage_ns < 0)
+    if ((opts->flags & ~(uint32_t)KNOWN_FLAGS) || opts->snapshot_ns < 0 || opts->outage_ns < 0 ||
+        opts->lateness_ns < 0 || opts->watermark_step_ns < 0)
         return fail(-EINVAL, "rk_nats_opts has an unknown flag or a negative time");
     if (!opts->url || !opts->snapshot || !*opts->snapshot)
         return fail(-EINVAL, "rk_nats_opts needs a url and the path of a snapshot");
     opts->snapshot_ns = opts->snapshot_ns ? opts->snapshot_ns : SECOND;
     opts->outage_ns = opts->outage_ns ? opts->outage_ns : 60 * SECOND;
-    status = check_subject(opts->input, "input", true);
+    status = read_time_options(opts);
+    status = status ? status : check_subject(opts->input, "input", true);
     return status ? status : check_subject(opts->output, "output", false);
 }
 
@@ -87,7 +104,8 @@ static int check_shards(rk_actor *actor)
     if (!status && stats.shards > 1 && stats.key_capacity)
         return fail(-EINVAL,
                     "actor '%s' has state in %" PRIu64 " shards, so the order of its outputs "
-                    "depends on timing; give it one shard, and the stream more partitions",
+                    "depends on timing; give it one shard and the stream more partitions, or "
+                    "use RK_NATS_EVENT_TIME",
                     stats.name, stats.shards);
     return status;
 }
@@ -102,17 +120,21 @@ static int set_up(rk_nats *worker, rk_actor *first)
     opts->snapshot = strdup(opts->snapshot);
     if (!opts->url || !opts->input || !opts->output || !opts->snapshot)
         return fail(-ENOMEM, "out of memory for a NATS worker");
-    const rk_sender_opts sender = {
-        .size = sizeof sender, .port = opts->input_port, .capacity = opts->capacity, .name = "nats"
-    };
+    const rk_sender_opts sender = { .size = sizeof sender,
+                                    .port = opts->input_port,
+                                    .flags = has_event_time(worker) ? RK_EVENT_TIME : 0,
+                                    .capacity = opts->capacity,
+                                    .name = "nats" };
     const rk_receiver_opts receiver = { .size = sizeof receiver,
                                         .port = opts->output_port,
                                         .capacity = opts->capacity,
                                         .name = "nats" };
     int status = split_servers(worker, url);
     status = status ? status : make_id(worker->id);
-    status = status ? status : check_shards(first);
-    status = status ? status : check_shards(worker->last);
+    if (!has_event_time(worker)) {
+        status = status ? status : check_shards(first);
+        status = status ? status : check_shards(worker->last);
+    }
     status = status ? status : rk_receiver_open(worker->last, &receiver, &worker->receiver);
     status = status ? status : rk_sender_open(first, &sender, &worker->sender);
     return status ? status : saving_restore(worker);
@@ -161,7 +183,8 @@ int rk_nats_get_stats(rk_nats *worker, rk_nats_stats *given)
                                   .snapshots = worker->counts.snapshots,
                                   .snapshot_sequence = worker->counts.snapshot_sequence,
                                   .connections = worker->counts.connections,
-                                  .losses = worker->counts.losses };
+                                  .losses = worker->counts.losses,
+                                  .late_inputs = worker->counts.late_inputs };
     memset(given, 0, stats.size);
     memcpy(given, &stats, stats.size < sizeof stats ? stats.size : sizeof stats);
     return 0;
@@ -178,6 +201,7 @@ int rk_nats_close(rk_nats *worker)
     free((char *)worker->opts.output);
     free((char *)worker->opts.snapshot);
     free(worker->output.payloads);
+    free(worker->segment.results);
     free(worker);
     return sender_status ? sender_status : receiver_status;
 }

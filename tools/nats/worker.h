@@ -8,10 +8,13 @@
 #include <rk/rk.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <string.h>
 
 #include "input.h"
 #include "output.h"
+#include "segment.h"
 #include "session.h"
+#include "watermark.h"
 
 #define MILLISECOND INT64_C(1000000)
 #define SECOND (1000 * MILLISECOND)
@@ -31,6 +34,8 @@ struct rk_nats {
     struct session session;
     struct input input;
     struct output output;
+    struct watermark watermark; /* these two only with RK_NATS_EVENT_TIME */
+    struct segment segment;
     char id[ID_SIZE]; /* names this worker in its outputs and consumers */
 
     bool has_run;
@@ -43,9 +48,14 @@ struct rk_nats {
     atomic_bool stopping;
     struct {
         _Atomic uint64_t inputs, bad_inputs, stored, skipped, resent, rounds, snapshots;
-        _Atomic uint64_t snapshot_sequence, connections, losses;
+        _Atomic uint64_t snapshot_sequence, connections, losses, late_inputs;
     } counts;
 };
+
+static inline bool has_event_time(const rk_nats *worker)
+{
+    return worker->opts.flags & RK_NATS_EVENT_TIME;
+}
 
 /* Sets the sentence of rk_last_error(). */
 __attribute__((format(printf, 1, 2))) void explain(const char *format, ...);
@@ -65,12 +75,16 @@ static inline uint64_t hash_word(uint64_t hash, uint64_t word)
     return hash;
 }
 
+static inline uint64_t hash_bytes(uint64_t hash, const char *bytes, size_t length)
+{
+    for (size_t at = 0; at < length; at++)
+        hash = hash_word(hash, (unsigned char)bytes[at]);
+    return hash;
+}
+
 static inline uint64_t hash_text(const char *text)
 {
-    uint64_t hash = 1;
-    for (; *text; text++)
-        hash = hash_word(hash, (unsigned char)*text);
-    return hash;
+    return hash_bytes(1, text, strlen(text));
 }
 
 /* Reads a decimal number, and moves past it. */

@@ -4,6 +4,7 @@
  *   build the graph, rk_nats_open(), rk_nats_run(), rk_nats_close(), rk_close()
  *
  * The pipeline must give the same outputs in the same order whenever it is given the same input.
+ * With RK_NATS_EVENT_TIME their order is free.
  * docs/nats.md says what that rules out, and what the streams must be like. */
 #ifndef RK_NATS_H
 #define RK_NATS_H
@@ -21,11 +22,18 @@ typedef struct rk_nats rk_nats;
 
 enum {
     RK_NATS_UNTIL_CAUGHT_UP = 1, /* stops, as by rk_nats_stop(), when no input is left */
-    /* Counts and goes past input that would give -EMSGSIZE, -EBADMSG or -ENOMSG. */
+    /* Counts and goes past input that would give -EMSGSIZE, -EBADMSG, -ESTALE or -ENOMSG. */
     RK_NATS_SKIP_BAD_INPUT = 2,
     /* Goes on where messages were deleted or a replay differs. Outputs may then be missing, and
      * those that the output stream has deleted may be stored again. */
-    RK_NATS_ACCEPT_LOSS = 4
+    RK_NATS_ACCEPT_LOSS = 4,
+    /* Sends watermarks, and takes the outputs of windows, timers and shards. The flags below need
+     * it. */
+    RK_NATS_EVENT_TIME = 8,
+    /* An input's time is the int64_t at `time_offset` of its payload, whatever its headers say. */
+    RK_NATS_TIME_IN_PAYLOAD = 16,
+    /* A late input goes to the pipeline, where rk_is_late() shows it, and gives no -ESTALE. */
+    RK_NATS_PASS_LATE = 32
 };
 
 /* Is given libnats's natsOptions before each connection, to set credentials or TLS. Returns 0, or a
@@ -47,12 +55,18 @@ typedef struct rk_nats_opts {
     int64_t outage_ns;   /* for which it tries to reach a server; default 60 s; may be RK_FOREVER */
     rk_nats_configure_fn *configure;
     void *configure_context;
+    /* These three need RK_NATS_EVENT_TIME. The watermark is the newest input's time less
+     * `lateness_ns`, rounded down to a multiple of `watermark_step_ns`. */
+    int64_t lateness_ns;
+    int64_t watermark_step_ns; /* default 1 s */
+    uint64_t time_offset;      /* in bytes, for RK_NATS_TIME_IN_PAYLOAD */
 } rk_nats_opts;
 
 /* Opens a sender on `first` and a receiver on `last`, which may be the same actor, and restores the
  * snapshot if there is one. Call it when the graph is complete, and before rk_start(). A runtime
  * has one worker. The errors are those of rk_snapshot_load() and rk_restore(), and
- * -EINVAL: a bad option, an actor with state in several shards, or another partition's snapshot.
+ * -EINVAL: a bad option or another partition's snapshot; or, without RK_NATS_EVENT_TIME, an actor
+ * with state in several shards or a snapshot that was saved with that flag.
  * After an error, close the runtime. */
 RK_API int rk_nats_open(rk_runtime *runtime, rk_actor *first, rk_actor *last,
                         const rk_nats_opts *opts, rk_nats **worker);
@@ -69,6 +83,7 @@ RK_API int rk_nats_open(rk_runtime *runtime, rk_actor *first, rk_actor *last,
  *   -EPROTO     the pipeline's outputs are out of order, or differ from those stored
  *   -EMSGSIZE   an input is too long for the actor, or an output for the server
  *   -EBADMSG    an input is too short, or has a bad key or time
+ *   -ESTALE     an input is late: it is older than the watermark
  *   -ENOMSG     a message or a hook has failed in `last` or upstream; a restart goes on past it
  *   -ENOSPC     a state table is full, or the snapshot's disk is
  *   -EIO        an actor has failed, or the server refused a request
@@ -96,6 +111,8 @@ typedef struct rk_nats_stats {
     uint64_t snapshot_sequence; /* of the input stream, up to which the snapshot goes */
     uint64_t connections;
     uint64_t losses; /* times that RK_NATS_ACCEPT_LOSS let it go on */
+    /* Passed by RK_NATS_PASS_LATE, and so among `inputs`, or else among `bad_inputs`. */
+    uint64_t late_inputs;
 } rk_nats_stats;
 
 /* Set stats->size first. Any thread may call it. */
