@@ -203,6 +203,8 @@ static int read_through_buffer(rk_source *source)
             return rk_source_end_input(source, got);
         source->held += (size_t)got;
         status = rk_source_send_buffer(source);
+        if (!status)
+            status = rk_timekeeper_keep_pace(source);
     }
     return status;
 }

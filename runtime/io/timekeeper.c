@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "io/source.h"
 
+enum { STRETCH_MESSAGES = 1 << 15, PACE_POLL_MS = 1 };
+
 int rk_timekeeper_settle(struct rk_timekeeper *keeper, const rk_source_opts *opts)
 {
     const bool decodes_time = opts->flags & RK_SOURCE_DECODES_TIME;
@@ -61,7 +63,7 @@ int rk_timekeeper_tick(rk_source *source)
     const int64_t watermark = keeper->step_ns ? watermark_of(keeper, keeper->newest) : 0;
     if (watermark <= keeper->sent && !keeper->is_idle)
         return 0;
-    keeper->sent = watermark;
+    rk_store_relaxed(&keeper->sent, watermark); /* see is_ahead_of_another_file() */
     keeper->is_idle = false;
     return send_control(source, RK_ABANDON, RK_MAX(watermark, 1)); /* nothing is older than 1 */
 }
@@ -76,6 +78,42 @@ int rk_timekeeper_start(rk_source *source)
     int status = rk_timekeeper_tick(source);
     rk_timekeeper_await_input(source);
     return status;
+}
+
+/* A pipe or a socket may be silent for good, or lose data while nobody reads it. */
+static bool is_paced(const struct rk_stream *stream)
+{
+    return stream->file.has_newest && stream->endpoint.is_on_disk;
+}
+
+static bool is_ahead_of_another_file(const rk_source *source)
+{
+    const rk_actor *actor = source->stream.actor;
+    struct rk_streams *streams = actor->runtime->streams;
+    bool is_ahead = false;
+    pthread_mutex_lock(&streams->lock);
+    for (const struct rk_stream *other = streams->first; other; other = other->next)
+        if (other->actor == actor && is_paced(other) && !other->ended)
+            is_ahead |= rk_load_relaxed(&((const rk_source *)other)->timekeeper.sent) <
+                        source->timekeeper.stretch_watermark; /* relaxed, as it is only compared */
+    pthread_mutex_unlock(&streams->lock);
+    return is_ahead;
+}
+
+int rk_timekeeper_keep_pace(rk_source *source)
+{
+    struct rk_timekeeper *keeper = &source->timekeeper;
+    struct rk_stream *stream = &source->stream;
+    if (!is_paced(stream) || stream->counts.messages - keeper->stretch_messages < STRETCH_MESSAGES)
+        return 0;
+    while (is_ahead_of_another_file(source)) {
+        int status = rk_channel_rest(&stream->channel, PACE_POLL_MS);
+        if (status != -EAGAIN || (status = rk_source_check(source)))
+            return status;
+    }
+    keeper->stretch_messages = stream->counts.messages;
+    keeper->stretch_watermark = keeper->sent;
+    return 0;
 }
 
 void rk_timekeeper_stop_waiting(rk_source *source)

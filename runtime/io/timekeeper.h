@@ -13,8 +13,12 @@ struct rk_timekeeper {
     int64_t step_ns; /* 0 without event time */
     int64_t lateness_ns, idle_ns;
     int64_t newest; /* of the records that were admitted, or 0 */
-    int64_t sent;   /* the last watermark, or 0 */
+    int64_t sent;   /* the last watermark, or 0; other sources' threads read it */
     bool is_idle;
+
+    /* Where the current stretch of a file began; see rk_timekeeper_keep_pace(). */
+    uint64_t stretch_messages;
+    int64_t stretch_watermark;
 };
 
 /* Checks the options, and fills in the defaults. */
@@ -31,6 +35,11 @@ size_t rk_timekeeper_admit(struct rk_timekeeper *keeper, const int64_t *times, s
 
 /* Sends the watermark if it has risen, or if the source was idle. */
 int rk_timekeeper_tick(rk_source *source);
+
+/* A file that is ahead in time would fill the actor's table with windows that cannot close yet. So
+ * after each stretch of messages it waits until the actor's other files have reached the watermark
+ * at which that stretch began. The file that is furthest behind never waits. */
+int rk_timekeeper_keep_pace(rk_source *source);
 
 /* Around the sending of what was read. Waiting for room in the ring is not being idle. */
 void rk_timekeeper_stop_waiting(rk_source *source);

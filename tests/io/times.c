@@ -1,5 +1,6 @@
 /* Sources with event time: which records are late, and when a source holds the clock. */
 #include <endian.h>
+#include <semaphore.h>
 
 #include "io/kit.h"
 
@@ -169,6 +170,50 @@ TEST_IN_FOLDER(times, a_field_has_a_unit_and_a_byte_order_and_may_not_overflow)
     expect_verdicts(receiver, (const verdict[]){ { 1, ON_TIME }, { 5000, ON_TIME } }, 2);
     MUST_FAIL(rk_source_wait(source, PATIENCE), -ERANGE, "does not fit 63 bits");
     MUST(rk_close(line.runtime));
+}
+
+/* Makes one early message of the whole file, once the semaphore lets it. */
+static int decode_when_allowed(void *allowed, rk_decoding *record)
+{
+    while (sem_wait(allowed) && errno == EINTR)
+        continue;
+    memset(record->message, 0, sizeof(dated));
+    record->used = record->length;
+    record->time = 1;
+    return 1;
+}
+
+TEST_BOTH_WAYS(times, a_file_that_is_ahead_waits_for_another_and_can_be_stopped_meanwhile)
+{
+    enum { LEAD = 1 << 16, MANY = 2 * LEAD };
+    static dated records[MANY];
+    for (size_t at = 0; at < MANY; at++)
+        records[at].time = 1000 + at;
+    write_records(records, MANY);
+    write_file("behind", random_bytes(1));
+    for (int is_stopped = 0; is_stopped < 2; is_stopped++) {
+        sem_t allowed;
+        MUST_CALL(sem_init(&allowed, 0, 0));
+        struct line line = open_line_with(&io_actors, "judge", NULL,
+                                          &(rk_actor_opts){ .backend = RK_BACKEND_SIMD });
+        open_sink(line.actor, "/dev/null", (rk_sink_opts){ 0 });
+        open_source(line.actor, "behind",
+                    (rk_source_opts){ .decode = decode_when_allowed,
+                                      .context = &allowed,
+                                      .flags = RK_SOURCE_DECODES_TIME });
+        rk_source *ahead = open_source(line.actor, "in", timed);
+        WAIT_UNTIL(source_stats(ahead).messages >= LEAD);
+        cr_assert(rk_source_wait(ahead, 100 * MILLISECOND) == -ETIMEDOUT);
+        if (is_stopped) {
+            rk_source_stop(ahead);
+            MUST(rk_source_wait(ahead, PATIENCE));
+        }
+        cr_expect(source_stats(ahead).messages < LEAD + LEAD / 4);
+        MUST_CALL(sem_post(&allowed));
+        MUST(rk_source_wait(ahead, PATIENCE));
+        cr_expect(is_stopped || source_stats(ahead).messages == MANY);
+        finish_line(&line);
+    }
 }
 
 static void run_with_folder(int64_t lateness_ns, uint32_t flags, const verdict *expected)
