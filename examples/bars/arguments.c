@@ -1,6 +1,9 @@
 #include "arguments.h"
 
 #include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "messages.h"
@@ -96,6 +99,20 @@ static void take_options(arguments *args, int argc, char **argv)
     }
 }
 
+/* Either may be - for standard output, or a file that is still to be made. */
+static bool same_output(const char *one, const char *other)
+{
+    const char *paths[] = { strcmp(one, "-") ? one : "/dev/stdout",
+                            strcmp(other, "-") ? other : "/dev/stdout" };
+    char folders[2][PATH_MAX], names[2][PATH_MAX]; /* dirname() and basename() may change them */
+    for (int at = 0; at < 2; at++) {
+        snprintf(folders[at], PATH_MAX, "%s", paths[at]);
+        snprintf(names[at], PATH_MAX, "%s", paths[at]);
+    }
+    return same_file(paths[0], paths[1]) || (strcmp(basename(names[0]), basename(names[1])) == 0 &&
+                                             same_file(dirname(folders[0]), dirname(folders[1])));
+}
+
 static void check_files(const arguments *args)
 {
     size_t standard_inputs = 0;
@@ -107,8 +124,7 @@ static void check_files(const arguments *args)
     }
     if (standard_inputs > 1)
         fail_usage("only one feed can be standard input");
-    if (args->top_out &&
-        (strcmp(args->out, args->top_out) == 0 || same_file(args->out, args->top_out)))
+    if (args->top_out && same_output(args->out, args->top_out))
         fail_usage("%s is both OUT and the file of --top; choose another", args->out);
 }
 

@@ -92,6 +92,9 @@ Test(bars, refuses_what_it_cannot_do)
     expect_failure(SMALL_JOB "0", 2, "--window takes");
     expect_failure(SMALL_JOB "1 --top 101 top.csv", 2, "from 1 to 100");
     expect_failure(SMALL_JOB "1 --top 1 ./in.csv", 2, "both a feed and an output");
+    expect_failure(SMALL_JOB "1 --top 1 ./out.csv", 2, "both OUT and the file of --top");
+    expect_failure("rk-bars - in.csv " BARS_COLUMNS " --lateness 0 --window 1 --top 1 /dev/stdout",
+                   2, "both OUT and the file of --top");
     expect_failure(SMALL_JOB "1 --key K", 1, "no column 'K'");
     expect_failure(SMALL_JOB "1 - --state state", 1, "can be read again");
     expect_failure(SMALL_JOB "1 -", 1, "standard input: header row: missing");
