@@ -101,20 +101,53 @@ int feed_decode(void *context, rk_decoding *record)
     return rows->error[0] ? -EBADMSG : self->has_trade;
 }
 
+static void begin_table(table *rows, const arguments *args)
+{
+    rows->column_count = COLUMNS;
+    rows->delimiter = args->delimiter;
+    rows->title_lines = args->title_lines;
+    for (int at = 0; at < COLUMNS; at++)
+        rows->columns[at].name = args->columns[at];
+    table_begin(rows);
+}
+
+/* Returns the file's first bytes as a string, which lasts until the next call. */
+static const char *read_start(const char *path, const char *name, size_t *length)
+{
+    static char bytes[LONGEST_RECORD + 1];
+    const int fd = open_input(path);
+    const ssize_t got = pread(fd, bytes, LONGEST_RECORD, 0);
+    if (got < 0)
+        fail("cannot read %s: %s", name, strerror(errno));
+    (void)close(fd); /* it was only read */
+    *length = (size_t)got;
+    bytes[got] = 0;
+    return bytes;
+}
+
 static void read_header(feed *self, const char *path)
 {
-    const int fd = open_input(path);
-    char *bytes = malloc(LONGEST_RECORD);
-    const ssize_t length = bytes ? pread(fd, bytes, LONGEST_RECORD, 0) : -1;
-    if (length < 0)
-        fail("cannot read %s: %s", self->path, strerror(errno));
-    const size_t used =
-        table_take_header(&self->rows, bytes, (size_t)length, length < LONGEST_RECORD);
-    free(bytes);
-    (void)close(fd); /* it was only read */
-    if (!used)
+    size_t length;
+    const char *bytes = read_start(path, self->path, &length);
+    if (!table_take_header(&self->rows, bytes, length, length < LONGEST_RECORD))
         fail("%s: %s", self->path,
              self->rows.error[0] ? self->rows.error : "its first 2 MiB have no header");
+}
+
+bool looks_like_feed(const char *path, const arguments *args, const char *own_header)
+{
+    struct stat about;
+    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode) || access(path, R_OK) != 0)
+        return false;
+    size_t length;
+    const char *bytes = read_start(path, path, &length);
+    if (strncmp(bytes, own_header, strlen(own_header)) == 0)
+        return false;
+    table rows = { 0 }; /* it gets no further than the header */
+    begin_table(&rows, args);
+    const bool has_columns = table_take_header(&rows, bytes, length, length < LONGEST_RECORD) > 0;
+    table_end(&rows);
+    return has_columns;
 }
 
 void feed_open(feed *self, const arguments *args, size_t number)
@@ -124,14 +157,8 @@ void feed_open(feed *self, const arguments *args, size_t number)
     struct stat about;
     *self = (feed){ .path = is_standard ? "standard input" : path,
                     .number = number,
-                    .rows = { .column_count = COLUMNS,
-                              .delimiter = args->delimiter,
-                              .title_lines = args->title_lines,
-                              .on_row = take_row,
-                              .context = self } };
-    for (int at = 0; at < COLUMNS; at++)
-        self->rows.columns[at].name = args->columns[at];
-    table_begin(&self->rows);
+                    .rows = { .on_row = take_row, .context = self } };
+    begin_table(&self->rows, args);
     if ((is_standard ? fstat(STDIN_FILENO, &about) : stat(path, &about)) != 0)
         fail("cannot open %s: %s", self->path, strerror(errno));
     self->is_file = S_ISREG(about.st_mode);

@@ -29,6 +29,9 @@ typedef struct feed {
 void feed_open(feed *self, const arguments *args, size_t number);
 void feed_close(feed *self);
 
+/* Whether the file has a header with the feeds' columns, and that is not `own_header`. */
+bool looks_like_feed(const char *path, const arguments *args, const char *own_header);
+
 rk_decode_fn feed_decode;
 
 #endif

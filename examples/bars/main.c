@@ -63,6 +63,10 @@ static void add_sink(rk_actor *actor, const arguments *args, const char *path, o
                      const rk_sink_opts *opts)
 {
     rk_sink *sink;
+    if (strcmp(path, "-") != 0 && looks_like_feed(path, args, opts->header))
+        fail_usage("%s has the columns of a feed, but is named as an output; name a new file "
+                   "there, or remove this one",
+                   path);
     if (args->state || strcmp(path, "-") == 0) {
         must(rk_sink_open(actor, address_of(path), opts, &sink));
     } else {

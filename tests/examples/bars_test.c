@@ -106,3 +106,16 @@ Test(bars, tells_of_two_keys_with_one_hash)
     write_text("in.csv", "t,k,p,s\n1,collideswith_the,1,1\n1,10055386.tBLXRa2,1,1\n");
     expect_failure(SMALL_JOB "1", 1, "has the same hash as another");
 }
+
+Test(bars, keeps_a_feed_that_stands_in_the_place_of_an_output)
+{
+    static const char rows[] = "t,k,p,s\n1,a,1,1\n";
+    write_text("in.csv", rows);
+    write_text("out.csv", rows);
+    expect_failure(SMALL_JOB "1", 2, "out.csv has the columns of a feed");
+    cr_expect_str_eq(read_file("out.csv", NULL), rows);
+
+    write_text("in.csv", HEADER "a,0,1,1,1,1,1,1\n");
+    for (int run = 0; run < 2; run++) /* bars of bars have a feed's columns too */
+        run_ok(SMALL_JOB "1 --time start --key key --price close --size volume");
+}
