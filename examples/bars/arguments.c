@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "messages.h"
 #include "program.h"
@@ -113,6 +114,15 @@ static bool same_output(const char *one, const char *other)
                                              same_file(dirname(folders[0]), dirname(folders[1])));
 }
 
+/* A restart cuts an output back to the checkpoint. The reader of a pipe would get rows twice, and
+ * a shell would empty the file behind standard output. */
+static void check_resumable(const char *output)
+{
+    struct stat about;
+    if (strcmp(output, "-") == 0 || (stat(output, &about) == 0 && S_ISFIFO(about.st_mode)))
+        fail_usage("--state needs outputs that are named files, and %s is none", output);
+}
+
 static void check_files(const arguments *args)
 {
     size_t standard_inputs = 0;
@@ -122,6 +132,10 @@ static void check_files(const arguments *args)
         if (same_file(feed, args->out) || (args->top_out && same_file(feed, args->top_out)))
             fail_usage("%s is both a feed and an output; choose another output", feed);
     }
+    if (args->state)
+        check_resumable(args->out);
+    if (args->state && args->top_out)
+        check_resumable(args->top_out);
     if (standard_inputs > 1)
         fail_usage("only one feed can be standard input");
     if (args->top_out && same_output(args->out, args->top_out))

@@ -97,6 +97,7 @@ Test(bars, refuses_what_it_cannot_do)
                    2, "both OUT and the file of --top");
     expect_failure(SMALL_JOB "1 --key K", 1, "no column 'K'");
     expect_failure(SMALL_JOB "1 - --state state", 1, "can be read again");
+    expect_failure(SMALL_JOB "1 --top 1 - --state state", 2, "outputs that are named files");
     expect_failure(SMALL_JOB "1 -", 1, "standard input: header row: missing");
     expect_failure(SMALL_JOB "1 --top 1 /dev/full", 1, "No space left");
 }
