@@ -22,6 +22,13 @@ typedef struct window {
     rk_actor *in, *out;
 } window;
 
+typedef struct output {
+    rk_sink *sink;
+    output_file file; /* has no path if the sink has opened the file */
+} output;
+
+enum { BARS, RANKS, OUTPUTS };
+
 /* This program reads the counts of failed messages itself, as they outlast a restart. */
 static window spawn_window(rk_runtime *runtime, const arguments *args, const char *type,
                            uint64_t flags, rk_actor_opts actor)
@@ -59,19 +66,24 @@ static void add_source(rk_actor *bars, const arguments *args, feed *input)
 }
 
 /* With a state folder the sink has the file itself, in which the next run goes on. */
-static void add_sink(rk_actor *actor, const arguments *args, const char *path, output_file *file,
-                     const rk_sink_opts *opts)
+static void add_sink(rk_actor *actor, const arguments *args, const char *path, output *made,
+                     rk_encode_fn *encode, const char *header)
 {
-    rk_sink *sink;
-    if (strcmp(path, "-") != 0 && looks_like_feed(path, args, opts->header))
+    rk_sink_opts opts = { .size = sizeof opts, .encode = encode, .header = header };
+    if (strcmp(path, "-") == 0) {
+        opts.header = NULL; /* a sink leaves it out if a script has printed something before */
+        must(rk_sink_open(actor, path, &opts, &made->sink));
+        fputs(header, stdout);
+        flush_output();
+    } else if (looks_like_feed(path, args, header)) {
         fail_usage("%s has the columns of a feed, but is named as an output; name a new file "
                    "there, or remove this one",
                    path);
-    if (args->state || strcmp(path, "-") == 0) {
-        must(rk_sink_open(actor, address_of(path), opts, &sink));
+    } else if (args->state) {
+        must(rk_sink_open(actor, address_of(path), &opts, &made->sink));
     } else {
-        output_file_open(file, path);
-        must(rk_sink_open_fd(actor, file->fd, opts, &sink));
+        output_file_open(&made->file, path);
+        must(rk_sink_open_fd(actor, made->file.fd, &opts, &made->sink));
     }
 }
 
@@ -86,7 +98,7 @@ static uint64_t failed_messages(rk_actor *actor)
 int main(int argc, char **argv)
 {
     static feed feeds[MAX_FEEDS];
-    static output_file files[2];
+    static output outputs[OUTPUTS];
     program_begin(usage);
     const arguments args = parse_arguments(argc, argv);
     for (size_t at = 0; at < args.feed_count; at++)
@@ -101,16 +113,14 @@ int main(int argc, char **argv)
         spawn_window(runtime, &args, "bars", 0, (rk_actor_opts){ .shards = (uint32_t)args.shards });
     for (size_t at = 0; at < args.feed_count; at++)
         add_source(bars.in, &args, &feeds[at]);
-    add_sink(bars.out, &args, args.out, &files[0],
-             RK_OPTS(rk_sink_opts, .encode = encode_bar, .header = BAR_HEADER));
+    add_sink(bars.out, &args, args.out, &outputs[BARS], encode_bar, BAR_HEADER);
     window top = { 0 };
     if (args.top) {
         const ranking_size size = { args.top };
         top = spawn_window(runtime, &args, "top", RK_WINDOW_ALL_KEYS,
                            (rk_actor_opts){ .params = &size, .params_size = sizeof size });
         must(rk_connect(bars.out, top.in, NULL));
-        add_sink(top.out, &args, args.top_out, &files[1],
-                 RK_OPTS(rk_sink_opts, .encode = encode_rank, .header = RANK_HEADER));
+        add_sink(top.out, &args, args.top_out, &outputs[RANKS], encode_rank, RANK_HEADER);
     }
     must(rk_start(runtime));
     must(wait_with_progress(runtime, feeds, args.feed_count));
@@ -123,9 +133,9 @@ int main(int argc, char **argv)
     for (size_t at = 0; at < args.feed_count; at++)
         feed_close(&feeds[at]);
     program_end();
-    for (size_t at = 0; at < sizeof files / sizeof *files; at++)
-        if (files[at].path)
-            output_file_commit(&files[at]);
+    for (size_t at = 0; at < OUTPUTS; at++)
+        if (outputs[at].file.path)
+            output_file_commit(&outputs[at].file);
     if (late)
         fail("%" PRIu64 " late row%s left out; a longer --lateness would take %s in. The output is "
              "complete otherwise",

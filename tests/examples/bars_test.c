@@ -1,5 +1,7 @@
 /* rk-bars: what it computes, reads and refuses. */
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "bars_reference.h"
 
@@ -119,4 +121,16 @@ Test(bars, keeps_a_feed_that_stands_in_the_place_of_an_output)
     write_text("in.csv", HEADER "a,0,1,1,1,1,1,1\n");
     for (int run = 0; run < 2; run++) /* bars of bars have a feed's columns too */
         run_ok(SMALL_JOB "1 --time start --key key --price close --size volume");
+}
+
+Test(bars, writes_its_header_after_what_a_script_has_printed)
+{
+    write_text("in.csv", "t,k,p,s\n1,a,1,1\n");
+    write_text("log", "Bars:\n");
+    const int log = open("log", O_WRONLY | O_APPEND | O_CLOEXEC);
+    cr_assert(log >= 0);
+    child running = start_to("rk-bars - in.csv " BARS_COLUMNS " --window 1 --lateness 0", log);
+    cr_expect(finish(&running).status == 0);
+    cr_assert(close(log) == 0);
+    cr_expect_str_eq(read_file("log", NULL), "Bars:\n" HEADER "a,1,1,1,1,1,1,1\n");
 }
