@@ -4,6 +4,7 @@
  *              `---> top -> FILE
  *
  * The sources make the watermarks, and the runtime's snapshot folder makes a restart exact. */
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -87,6 +88,25 @@ static void add_sink(rk_actor *actor, const arguments *args, const char *path, o
     }
 }
 
+/* A sink's own sentence names a descriptor for a file, and options that only a program can set. */
+_Noreturn static void report_failure(const output *outputs)
+{
+    char first[PATH_MAX + 2 * RK_TEXT_SIZE];
+    snprintf(first, sizeof first, "%s", rk_last_error());
+    for (const output *at = outputs; at < outputs + OUTPUTS && at->sink; at++) {
+        const int status = rk_sink_wait(at->sink, 0);
+        if (status == 0 || strcmp(rk_last_error(), first) != 0)
+            continue;
+        const char *cause = strstr(first, ": ");
+        if (status == -EOVERFLOW)
+            fail("too many bars were open at once, so the output is incomplete; give fewer keys or "
+                 "a shorter --lateness, and give feeds that are far apart in time as files");
+        if (at->file.path && cause)
+            fail("%s%s", at->file.path, cause);
+    }
+    fail("%s", first);
+}
+
 static uint64_t failed_messages(rk_actor *actor)
 {
     rk_actor_stats stats = RK_INIT(rk_actor_stats);
@@ -123,7 +143,8 @@ int main(int argc, char **argv)
         add_sink(top.out, &args, args.top_out, &outputs[RANKS], encode_rank, RANK_HEADER);
     }
     must(rk_start(runtime));
-    must(wait_with_progress(runtime, feeds, args.feed_count));
+    if (wait_with_progress(runtime, feeds, args.feed_count) < 0)
+        report_failure(outputs);
 
     const uint64_t late = failed_messages(bars.in);
     if (failed_messages(bars.out) ||

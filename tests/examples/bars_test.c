@@ -101,7 +101,7 @@ Test(bars, refuses_what_it_cannot_do)
     expect_failure(SMALL_JOB "1 - --state state", 1, "can be read again");
     expect_failure(SMALL_JOB "1 --top 1 - --state state", 2, "outputs that are named files");
     expect_failure(SMALL_JOB "1 -", 1, "standard input: header row: missing");
-    expect_failure(SMALL_JOB "1 --top 1 /dev/full", 1, "No space left");
+    expect_failure(SMALL_JOB "1 --top 1 /dev/full", 1, "/dev/full: cannot write: No space left");
 }
 
 Test(bars, tells_of_two_keys_with_one_hash)
