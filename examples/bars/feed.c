@@ -12,11 +12,16 @@
 
 enum { OFFSET_BITS = 56, SHOWN_BYTES = 40 };
 
+static int shown_length(const column *field)
+{
+    return field->length < SHOWN_BYTES ? (int)field->length : SHOWN_BYTES;
+}
+
 static bool reject_field(table *rows, int which, const char *fault)
 {
     const column *field = &rows->columns[which];
-    const int shown = field->length < SHOWN_BYTES ? (int)field->length : SHOWN_BYTES;
-    table_reject(rows, "'%.*s' in column '%.40s' %s", shown, field->text, field->name, fault);
+    table_reject(rows, "'%.*s' in column '%.40s' %s", shown_length(field), field->text, field->name,
+                 fault);
     return false;
 }
 
@@ -45,13 +50,24 @@ static uint64_t hash_key(const key_text *key)
     return hash;
 }
 
+static bool reject_time(table *rows)
+{
+    const column *field = &rows->columns[TIME];
+    double number;
+    if (read_double(field->text, field->length, &number) && number > 0)
+        return reject_field(rows, TIME,
+                            "is too large for seconds since 1970; if it counts milliseconds, "
+                            "microseconds or nanoseconds, make it seconds, like 1700000000.123");
+    return reject_field(rows, TIME,
+                        "is not a time " TIME_RANGE "; write it like 2024-01-31T09:30:00.5Z, "
+                        "or in seconds since 1970");
+}
+
 static bool read_trade(table *rows, trade *made, int64_t *time)
 {
     const column *fields = rows->columns;
     if (!read_time(fields[TIME].text, fields[TIME].length, time))
-        return reject_field(rows, TIME,
-                            "is not a time " TIME_RANGE "; write it like 2024-01-31T09:30:00.5Z, "
-                            "or in seconds since 1970");
+        return reject_time(rows);
     if (!read_double(fields[PRICE].text, fields[PRICE].length, &made->price))
         return reject_field(rows, PRICE, "is not a number; " NUMBER_ADVICE);
     if (!read_exact(fields[SIZE].text, fields[SIZE].length, &made->size_units, &made->size_parts))
@@ -69,6 +85,20 @@ static bool is_empty_row(const feed *self)
     return at == end || *at == '\r' || *at == '\n';
 }
 
+/* These numbers are right as seconds, such as those since midnight, so they are not refused. */
+static void warn_of_date(const feed *self, int64_t time)
+{
+    const column *field = &self->rows.columns[TIME];
+    const int64_t seconds = time / RK_SECOND;
+    const bool may_be_day_number = seconds >= 25569 && seconds < 73051; /* 1970 to 2099 */
+    const bool may_be_digits = seconds >= 19000101 && seconds <= 21491231;
+    if ((may_be_day_number || may_be_digits) && !memchr(field->text, '-', field->length))
+        note("%s: '%.*s' in column '%.40s' counts as seconds since 1970; if it is %s, save the "
+             "column like 2024-01-31 09:30:00",
+             self->path, shown_length(field), field->text, field->name,
+             may_be_digits ? "a date" : "a spreadsheet's day number");
+}
+
 static void take_row(table *rows)
 {
     feed *self = rows->context;
@@ -77,10 +107,12 @@ static void take_row(table *rows)
     if ((!rows->columns[TIME].length && is_empty_row(self)) ||
         !read_trade(rows, made, &record->time))
         return;
+    if (!self->has_had_trade)
+        warn_of_date(self, record->time);
     made->place = self->number << OFFSET_BITS | record->offset;
     record->time += TIME_BIAS_NS;
     record->key = hash_key(&made->key);
-    self->has_trade = true;
+    self->has_trade = self->has_had_trade = true;
 }
 
 int feed_decode(void *context, rk_decoding *record)

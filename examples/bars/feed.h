@@ -22,7 +22,8 @@ typedef struct feed {
     table rows;
     bool counts_rows;    /* it has read from the start, and not from a checkpoint */
     rk_decoding *record; /* during a call of the decoder */
-    bool has_trade;
+    bool has_trade;      /* from that call */
+    bool has_had_trade;  /* from any */
 } feed;
 
 /* It reads a file's header at once, which a run from a checkpoint would not come past. */

@@ -72,7 +72,8 @@ Test(bars, names_a_bad_row_and_keeps_the_old_output)
 {
     static const char *const cases[][2] = {
         { "2023-02-29,a,1,1", "'2023-02-29' in column 't' is not a time" },
-        { "1700000000000,a,1,1", "'1700000000000' in column 't' is not a time from 1900" },
+        { "1700000000000,a,1,1", "'1700000000000' in column 't' is too large for seconds" },
+        { "1700000000000000000,a,1,1", "'1700000000000000000' in column 't' is too large" },
         { "1,a,,1", "'' in column 'p' is not a number" },
         { "1,a,1,1e18", "'1e18' in column 's' is not a number below" },
         { "1,a,1", "3 fields, but the header has 4" },
@@ -133,4 +134,20 @@ Test(bars, writes_its_header_after_what_a_script_has_printed)
     cr_expect(finish(&running).status == 0);
     cr_assert(close(log) == 0);
     cr_expect_str_eq(read_file("log", NULL), "Bars:\n" HEADER "a,1,1,1,1,1,1,1\n");
+}
+
+Test(bars, warns_once_of_times_that_may_be_dates)
+{
+    static const char *const cases[][2] = { { "45322.39", "a spreadsheet's day number" },
+                                            { "20240131", "if it is a date" },
+                                            { "1970-01-01T12:00:00", NULL },
+                                            { "1700000000", NULL } };
+    for (size_t at = 0; at < sizeof cases / sizeof *cases; at++) {
+        write_text("in.csv", format("t,k,p,s\n%s,a,1,1\n%s,b,1,1\n", cases[at][0], cases[at][0]));
+        const char *said = run_ok(SMALL_JOB "1").err, *warning = strstr(said, "counts as seconds");
+        cr_expect(cases[at][1] ? warning && strstr(warning, cases[at][1]) &&
+                                     !strstr(warning + 1, "counts as seconds")
+                               : !warning,
+                  "%s: %s", cases[at][0], said);
+    }
 }
