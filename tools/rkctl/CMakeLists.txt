@@ -1,7 +1,7 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c doctor/*.c top/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c doctor/*.c top/*.c usage/*.c)
 list(FILTER sources EXCLUDE REGEX "/doctor/(actors|kernels)\\.c$")
 
 # The doctor calls the driver itself. It shares the library's loader, and nothing else of runtime/.

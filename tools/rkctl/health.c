@@ -1,10 +1,9 @@
 /* rkctl health: one line and an exit code, for readiness probes. */
 #include <errno.h>
-#include <getopt.h>
 #include <rk/stats.h>
 #include <stdbool.h>
 
-#include "commands.h"
+#include "command_line.h"
 #include "text.h"
 
 static int probe(const char *name, bool needs_gpu)
@@ -34,27 +33,23 @@ static int probe(const char *name, bool needs_gpu)
 
 static int run(int count, char **arguments)
 {
-    static const struct option options[] = { { "gpu", no_argument, NULL, 'g' },
-                                             { "help", no_argument, NULL, 'h' },
-                                             { 0 } };
+    struct command_line line = { &health_command, count, arguments };
     bool needs_gpu = false;
-    for (int option; (option = getopt_long(count, arguments, "h", options, NULL)) != -1;) {
-        if (option == 'h')
-            return command_help(&health_command);
-        if (option != 'g')
-            return command_bad_option(&health_command, arguments);
+    while (command_line_next(&line))
         needs_gpu = true;
-    }
-    const int code = command_check_one_argument(&health_command, count, arguments);
-    return code ? code : probe(arguments[optind], needs_gpu);
+    return line.operands ? probe(line.operands[0], needs_gpu) : line.code;
 }
+
+static const struct parameter parameters[] = {
+    { RUNTIME_OPERAND },
+    { "gpu", 'g', .help = "a runtime that runs without its GPU is not ready" },
+    { 0 },
+};
 
 const struct command health_command = {
     .name = "health",
-    .arguments = "NAME [--gpu]",
     .purpose = "Say whether a runtime is ready for work, and why not",
-    .details =
-        "  --gpu   a runtime that runs without its GPU is not ready\n\n"
-        "Exit code: 0 ready, 1 not ready or an unreadable file, 2 usage, 3 no such runtime.\n",
+    .parameters = parameters,
+    .exit_codes = "0 ready, 1 not ready or an unreadable file, 2 usage, 3 no such runtime.",
     .run = run,
 };

@@ -1,12 +1,11 @@
 /* rkctl profile: switches the tile profiler, or prints its figures. */
 #include <errno.h>
-#include <getopt.h>
 #include <math.h>
 #include <rk/control.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "commands.h"
+#include "command_line.h"
 #include "status_json.h"
 #include "steer.h"
 #include "table.h"
@@ -145,38 +144,36 @@ static int carry_out(struct request *request, const char *verb, bool as_json)
 
 static int run(int count, char **arguments)
 {
-    static const struct option options[] = { { "timeout", required_argument, NULL, 't' },
-                                             { "json", no_argument, NULL, 'j' },
-                                             { "help", no_argument, NULL, 'h' },
-                                             { 0 } };
+    struct command_line line = { &profile_command, count, arguments };
     struct request request = { .timeout_ns = STEER_TIMEOUT_NS };
     bool as_json = false;
-    for (int option; (option = getopt_long(count, arguments, "h", options, NULL)) != -1;) {
-        if (option == 'h')
-            return command_help(&profile_command);
-        if (option == 'j')
+    for (int key; (key = command_line_next(&line));) {
+        if (key == 'j')
             as_json = true;
-        else if (option != 't')
-            return command_bad_option(&profile_command, arguments);
-        else if ((request.timeout_ns = steer_parse_timeout(optarg)) == 0)
-            return command_misused(&profile_command, "the timeout is seconds above 0, not", optarg);
+        else if ((request.timeout_ns = steer_parse_timeout(line.value)) == 0)
+            return command_misused(&profile_command, "the timeout is seconds above 0, not",
+                                   line.value);
     }
-    int words = count - optind;
-    if (words > 3)
-        return command_misused(&profile_command, "unexpected argument", arguments[optind + 3]);
-    if (words < 2)
-        return command_misused(&profile_command, "an argument is missing after",
-                               arguments[count - 1]);
-    request.runtime = arguments[optind];
-    request.actor = words == 3 ? arguments[optind + 1] : NULL;
+    if (!line.operands)
+        return line.code;
+    request.runtime = line.operands[0];
+    request.actor = line.operands[2] ? line.operands[1] : NULL;
     return carry_out(&request, arguments[count - 1], as_json);
 }
 
+static const struct parameter parameters[] = {
+    { RUNTIME_OPERAND },
+    { .value = "ACTOR", "only this one; default all that there are now", .is_optional = true },
+    { .value = "on|off|reset|show", "what to do" },
+    { "json", 'j', .help = "with show: for scripts" },
+    { STEER_TIMEOUT_OPTION },
+    { 0 },
+};
+
 const struct command profile_command = {
     .name = "profile",
-    .arguments = "NAME [ACTOR] on|off|reset|show [--json] [--timeout SECONDS]",
     .purpose = "Switch or reset the tile profiler, or print its figures",
-    .details = "  ACTOR               only this one; default all that there are now\n"
-               "  --json              with show: for scripts\n" STEER_DETAILS,
+    .parameters = parameters,
+    .exit_codes = STEER_EXIT_CODES,
     .run = run,
 };

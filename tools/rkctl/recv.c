@@ -126,15 +126,22 @@ static int run(int count, char **arguments)
     return transfer_finish(code);
 }
 
+static const struct parameter parameters[] = {
+    { RUNTIME_OPERAND },
+    { ACTOR_OPERAND },
+    { "count", 'c', "N", "end after N records; default at the end of the stream" },
+    { "port", 'p', "N", "the actor's output; default 0" },
+    { TRANSFER_TIMEOUT_OPTION },
+    { 0 },
+};
+
 const struct command recv_command = {
     .name = "recv",
-    .arguments = "NAME ACTOR [--count N] [--port N] [--timeout SECONDS]",
     .purpose = "Write an actor's outputs to standard output, as records",
-    .details = "  --count N           end after N records; default at the end of the stream\n"
-               "  --port N            the actor's output; default 0\n" TRANSFER_TIMEOUT_DETAILS
-               "A record is the raw bytes of one message of the port's type. A shorter message\n"
-               "is padded with zeros.\n"
-               "Exit code: 0 done, 1 an error or fewer records than --count, 2 usage, 3 no such\n"
-               "runtime or actor.\n",
+    .parameters = parameters,
+    .details = "A record is the raw bytes of one message of the port's type. A shorter message is "
+               "padded with zeros.",
+    .exit_codes =
+        "0 done, 1 an error or fewer records than --count, 2 usage, 3 no such runtime or actor.",
     .run = run,
 };

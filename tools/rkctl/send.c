@@ -147,14 +147,21 @@ static int run(int count, char **arguments)
     return transfer_finish(feed_actor(&feed, transfer.key));
 }
 
+static const struct parameter parameters[] = {
+    { RUNTIME_OPERAND },
+    { ACTOR_OPERAND },
+    { "key", 'k', "K", "the key of every message; default 0" },
+    { "port", 'p', "N", "the actor's input; default 0" },
+    { TRANSFER_TIMEOUT_OPTION },
+    { 0 },
+};
+
 const struct command send_command = {
     .name = "send",
-    .arguments = "NAME ACTOR [--key K] [--port N] [--timeout SECONDS]",
     .purpose = "Send records from standard input to an actor",
-    .details = "  --key K             the key of every message; default 0\n"
-               "  --port N            the actor's input; default 0\n" TRANSFER_TIMEOUT_DETAILS
-               "A record is the raw bytes of one message of the port's type.\n"
-               "Exit code: 0 the actor has taken every record, 1 it has not or the input ends\n"
-               "inside a record, 2 usage, 3 no such runtime or actor.\n",
+    .parameters = parameters,
+    .details = "A record is the raw bytes of one message of the port's type.",
+    .exit_codes = "0 the actor has taken every record, 1 it has not or the input ends inside a "
+                  "record, 2 usage, 3 no such runtime or actor.",
     .run = run,
 };

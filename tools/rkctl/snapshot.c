@@ -1,6 +1,5 @@
 /* rkctl snapshot: what a snapshot's file holds. */
 #include <errno.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <rk/snapshot.h>
 #include <stdlib.h>
@@ -8,7 +7,7 @@
 #include <time.h>
 
 #include "clocks.h"
-#include "commands.h"
+#include "command_line.h"
 #include "table.h"
 #include "text.h"
 
@@ -202,34 +201,30 @@ static int show(const char *path, bool as_json)
 
 static int run(int count, char **arguments)
 {
-    static const struct option options[] = { { "json", no_argument, NULL, 'j' },
-                                             { "help", no_argument, NULL, 'h' },
-                                             { 0 } };
+    struct command_line line = { &snapshot_command, count, arguments };
     bool as_json = false;
-    for (int option; (option = getopt_long(count, arguments, "h", options, NULL)) != -1;) {
-        if (option == 'h')
-            return command_help(&snapshot_command);
-        if (option != 'j')
-            return command_bad_option(&snapshot_command, arguments);
+    while (command_line_next(&line))
         as_json = true;
-    }
-    int code = command_check_one_argument(&snapshot_command, count, arguments);
-    if (code)
-        return code;
+    if (!line.operands)
+        return line.code;
     struct stat about;
-    const bool is_folder = !stat(arguments[optind], &about) && S_ISDIR(about.st_mode);
-    char *path = format_text("%s%s", arguments[optind], is_folder ? "/" RK_SNAPSHOT_FILE : "");
-    code = show(path, as_json);
+    const bool is_folder = !stat(line.operands[0], &about) && S_ISDIR(about.st_mode);
+    char *path = format_text("%s%s", line.operands[0], is_folder ? "/" RK_SNAPSHOT_FILE : "");
+    const int code = show(path, as_json);
     free(path);
     return code;
 }
 
+static const struct parameter parameters[] = {
+    { .value = "FILE", "a snapshot, or a runtime's snapshot folder" },
+    { "json", 'j', .help = "print it for scripts" },
+    { 0 },
+};
+
 const struct command snapshot_command = {
     .name = "snapshot",
-    .arguments = "FILE [--json]",
     .purpose = "Check a snapshot, and show what it holds",
-    .details = "  FILE     a snapshot, or a runtime's snapshot folder\n"
-               "  --json   print it for scripts\n\n"
-               "Exit code: 0 sound, 1 damaged or unreadable, 2 usage, 3 no such file.\n",
+    .parameters = parameters,
+    .exit_codes = "0 sound, 1 damaged or unreadable, 2 usage, 3 no such file.",
     .run = run,
 };

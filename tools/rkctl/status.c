@@ -2,10 +2,9 @@
 #include "status.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <stdbool.h>
 
-#include "commands.h"
+#include "command_line.h"
 #include "text.h"
 
 /* A runtime that has replaced its failed actors is ready again. */
@@ -55,30 +54,25 @@ static int show(const char *name, bool as_json)
 
 static int run(int count, char **arguments)
 {
-    static const struct option options[] = { { "json", no_argument, NULL, 'j' },
-                                             { "help", no_argument, NULL, 'h' },
-                                             { 0 } };
+    struct command_line line = { &status_command, count, arguments };
     bool as_json = false;
-    for (int option; (option = getopt_long(count, arguments, "h", options, NULL)) != -1;) {
-        if (option == 'h')
-            return command_help(&status_command);
-        if (option != 'j')
-            return command_bad_option(&status_command, arguments);
+    while (command_line_next(&line))
         as_json = true;
-    }
-    if (count - optind > 1)
-        return command_misused(&status_command, "unexpected argument", arguments[optind + 1]);
-    return show(arguments[optind], as_json);
+    return line.operands ? show(line.operands[0], as_json) : line.code;
 }
+
+static const struct parameter parameters[] = {
+    { .value = "NAME", "only this runtime", .is_optional = true },
+    { "json", 'j', .help = "every figure, for scripts" },
+    { 0 },
+};
 
 const struct command status_command = {
     .name = "status",
-    .arguments = "[NAME] [--json]",
     .purpose = "Show this user's runtimes, live or dead, and their actors",
-    .details = "  NAME     only this runtime\n"
-               "  --json   every figure, for scripts\n\n"
-               "IN and OUT are queue depths. P50, P99 and MAX are from send to receive.\n"
-               "Exit code: 0 all running, 1 any other state, a failed actor or an unreadable\n"
-               "file, 2 usage, 3 none found.\n",
+    .parameters = parameters,
+    .details = "IN and OUT are queue depths. P50, P99 and MAX are from send to receive.",
+    .exit_codes = "0 all running, 1 any other state, a failed actor or an unreadable file, 2 "
+                  "usage, 3 none found.",
     .run = run,
 };

@@ -2,12 +2,11 @@
 #include "steer.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <rk/control.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "commands.h"
+#include "command_line.h"
 #include "text.h"
 
 #define LONGEST_TIMEOUT_SECONDS 1e9
@@ -26,28 +25,17 @@ int64_t steer_parse_timeout(const char *text)
 }
 
 /* Returns the exit code if order->words is left NULL. */
-static int parse(const struct command *command, int count, char **arguments, int words,
-                 struct order *order)
+static int parse(const struct command *command, int count, char **arguments, struct order *order)
 {
-    static const struct option options[] = { { "timeout", required_argument, NULL, 't' },
-                                             { "help", no_argument, NULL, 'h' },
-                                             { 0 } };
+    struct command_line line = { command, count, arguments };
     *order = (struct order){ .timeout_ns = STEER_TIMEOUT_NS };
-    for (int option; (option = getopt_long(count, arguments, "h", options, NULL)) != -1;) {
-        if (option == 'h')
-            return command_help(command);
-        if (option != 't')
-            return command_bad_option(command, arguments);
-        order->timeout_ns = steer_parse_timeout(optarg);
+    while (command_line_next(&line)) {
+        order->timeout_ns = steer_parse_timeout(line.value);
         if (!order->timeout_ns)
-            return command_misused(command, "the timeout is seconds above 0, not", optarg);
+            return command_misused(command, "the timeout is seconds above 0, not", line.value);
     }
-    if (count - optind > words)
-        return command_misused(command, "unexpected argument", arguments[optind + words]);
-    if (count - optind < words)
-        return command_misused(command, "an argument is missing after", arguments[count - 1]);
-    order->words = arguments + optind;
-    return RKCTL_OK;
+    order->words = line.operands;
+    return line.code;
 }
 
 int steer_conclude(int status)
@@ -63,7 +51,7 @@ int steer_conclude(int status)
 static int run_pause(int count, char **arguments)
 {
     struct order order;
-    int code = parse(&pause_command, count, arguments, 2, &order);
+    int code = parse(&pause_command, count, arguments, &order);
     if (!order.words)
         return code;
     return steer_conclude(rk_control_pause(order.words[0], order.words[1], order.timeout_ns));
@@ -72,7 +60,7 @@ static int run_pause(int count, char **arguments)
 static int run_resume(int count, char **arguments)
 {
     struct order order;
-    int code = parse(&resume_command, count, arguments, 2, &order);
+    int code = parse(&resume_command, count, arguments, &order);
     if (!order.words)
         return code;
     return steer_conclude(rk_control_resume(order.words[0], order.words[1], order.timeout_ns));
@@ -81,7 +69,7 @@ static int run_resume(int count, char **arguments)
 static int run_move(int count, char **arguments)
 {
     struct order order;
-    int code = parse(&move_command, count, arguments, 3, &order);
+    int code = parse(&move_command, count, arguments, &order);
     if (!order.words)
         return code;
     for (rk_backend to = RK_BACKEND_CUDA; to <= RK_BACKEND_SIMD; to++)
@@ -91,26 +79,41 @@ static int run_move(int count, char **arguments)
     return command_misused(&move_command, "there is no back end", order.words[2]);
 }
 
+static const struct parameter pause_parameters[] = {
+    { RUNTIME_OPERAND },
+    { ACTOR_OPERAND },
+    { STEER_TIMEOUT_OPTION },
+    { 0 },
+};
+
+static const struct parameter move_parameters[] = {
+    { RUNTIME_OPERAND },
+    { ACTOR_OPERAND },
+    { .value = "cuda|simd", "where it goes" },
+    { STEER_TIMEOUT_OPTION },
+    { 0 },
+};
+
 const struct command pause_command = {
     .name = "pause",
-    .arguments = "NAME ACTOR [--timeout SECONDS]",
     .purpose = "Pause an actor: its rings fill, and then its senders wait",
-    .details = STEER_DETAILS,
+    .parameters = pause_parameters,
+    .exit_codes = STEER_EXIT_CODES,
     .run = run_pause,
 };
 
 const struct command resume_command = {
     .name = "resume",
-    .arguments = "NAME ACTOR [--timeout SECONDS]",
     .purpose = "Let a paused actor go on",
-    .details = STEER_DETAILS,
+    .parameters = pause_parameters,
+    .exit_codes = STEER_EXIT_CODES,
     .run = run_resume,
 };
 
 const struct command move_command = {
     .name = "move",
-    .arguments = "NAME ACTOR cuda|simd [--timeout SECONDS]",
     .purpose = "Carry an actor to the other back end, with its state and its messages",
-    .details = STEER_DETAILS,
+    .parameters = move_parameters,
+    .exit_codes = STEER_EXIT_CODES,
     .run = run_move,
 };

@@ -1,25 +1,16 @@
 #include "transfer.h"
 
-#include <ctype.h>
 #include <errno.h>
-#include <getopt.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "command_line.h"
 #include "steer.h"
 
 enum { BURST_BYTES = 256 << 10 };
 
 static volatile sig_atomic_t deferred_signal;
-
-static bool parse_number(const char *text, uint64_t most, uint64_t *number)
-{
-    char *end;
-    errno = 0;
-    *number = strtoull(text, &end, 10);
-    return isdigit((unsigned char)*text) && !*end && !errno && *number <= most;
-}
 
 /* Returns what is wrong with the value, or NULL. */
 static const char *take_option(struct transfer *transfer, int option, const char *value)
@@ -27,15 +18,15 @@ static const char *take_option(struct transfer *transfer, int option, const char
     uint64_t port;
     switch (option) {
     case 'k':
-        return parse_number(value, UINT64_MAX, &transfer->key)
+        return parse_whole_number(value, UINT64_MAX, &transfer->key)
                    ? NULL
                    : "the key is a whole number from 0 to 2^64 - 1, not";
     case 'c':
-        return parse_number(value, UINT64_MAX, &transfer->count) && transfer->count
+        return parse_whole_number(value, UINT64_MAX, &transfer->count) && transfer->count
                    ? NULL
                    : "the count is a whole number from 1 to 2^64 - 1, not";
     case 'p':
-        if (!parse_number(value, UINT32_MAX, &port))
+        if (!parse_whole_number(value, UINT32_MAX, &port))
             return "the port is a small whole number, not";
         transfer->port = (uint32_t)port;
         return NULL;
@@ -49,29 +40,17 @@ static const char *take_option(struct transfer *transfer, int option, const char
 static int parse(const struct command *command, int count, char **arguments,
                  struct transfer *transfer)
 {
-    const bool sends = command == &send_command;
-    const struct option options[] = { { sends ? "key" : "count", required_argument, NULL,
-                                        sends ? 'k' : 'c' },
-                                      { "port", required_argument, NULL, 'p' },
-                                      { "timeout", required_argument, NULL, 't' },
-                                      { "help", no_argument, NULL, 'h' },
-                                      { 0 } };
-    for (int option; (option = getopt_long(count, arguments, "h", options, NULL)) != -1;) {
-        if (option == 'h')
-            return command_help(command);
-        if (option == '?')
-            return command_bad_option(command, arguments);
-        const char *problem = take_option(transfer, option, optarg);
+    struct command_line line = { command, count, arguments };
+    for (int key; (key = command_line_next(&line));) {
+        const char *problem = take_option(transfer, key, line.value);
         if (problem)
-            return command_misused(command, problem, optarg);
+            return command_misused(command, problem, line.value);
     }
-    if (count - optind > 2)
-        return command_misused(command, "unexpected argument", arguments[optind + 2]);
-    if (count - optind < 2)
-        return command_misused(command, "an argument is missing after", arguments[count - 1]);
-    transfer->runtime = arguments[optind];
-    transfer->actor = arguments[optind + 1];
-    return RKCTL_OK;
+    if (line.operands) {
+        transfer->runtime = line.operands[0];
+        transfer->actor = line.operands[1];
+    }
+    return line.code;
 }
 
 bool transfer_parse(const struct command *command, int count, char **arguments,

@@ -11,8 +11,8 @@
 enum { TRANSFER_WAIT_MS = 100 };
 #define TRANSFER_WAIT_NS (TRANSFER_WAIT_MS * RK_MS)
 
-#define TRANSFER_TIMEOUT_DETAILS \
-    "  --timeout SECONDS   how long to wait for the runtime to start; default 15\n\n"
+#define TRANSFER_TIMEOUT_OPTION \
+    "timeout", 't', "SECONDS", "how long to wait for the runtime to start; default 15"
 
 struct transfer {
     const char *runtime, *actor;

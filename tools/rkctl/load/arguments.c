@@ -1,11 +1,10 @@
 #include "arguments.h"
 
-#include <getopt.h>
 #include <math.h>
 #include <rk/base.h>
 #include <stdlib.h>
 
-#include "commands.h"
+#include "command_line.h"
 #include "config.h"
 #include "failure.h"
 #include "text.h"
@@ -13,8 +12,36 @@
 #define SHORTEST_SECONDS 0.001
 #define LONGEST_SECONDS 1e9
 
-/* getopt_long() gives a setting as FIRST_SETTING plus its number. */
+/* A setting's key is FIRST_SETTING plus its number. */
 enum { CONFIG = 256, DURATION, JSON, BASELINE, FAIL_ON_REGRESSION, FIRST_SETTING };
+
+const struct parameter request_parameters[] = {
+    { "workload", FIRST_SETTING + SETTING_WORKLOAD, "W",
+      "gemm (default), conv2d, attention, bandwidth, elementwise, reduction, or all in turn",
+      workload_word },
+    { "load", FIRST_SETTING + SETTING_LOAD, "LEVEL",
+      "idle (default), light, medium, heavy or stress: 0, 25, 50, 75 or 100% of the capacity that "
+      "it measures first",
+      level_word },
+    { "backend", FIRST_SETTING + SETTING_BACKEND, "B",
+      "simd, cuda, or all (default): both at once, if there is a GPU", backend_word },
+    { "size", FIRST_SETTING + SETTING_SIZE, "ELEMENTS", "of a matrix or vector; default 1048576" },
+    { "threads", FIRST_SETTING + SETTING_THREADS, "N",
+      "SIMD workers; default: the CPUs that it may use" },
+    { "device", FIRST_SETTING + SETTING_DEVICE, "N", "the GPU's index; default 0" },
+    { "deterministic", FIRST_SETTING + SETTING_DETERMINISTIC, "on|off",
+      "the same operands, and so the same checksum, on every run", .is_optional = true },
+    { "refresh", FIRST_SETTING + SETTING_REFRESH, "MS", "of the screen; default 100" },
+    { "show-fps", FIRST_SETTING + SETTING_SHOW_FPS, "on|off", "the screen's frame statistics",
+      .is_optional = true },
+    { "config", CONFIG, "FILE", "lines such as 'load = medium' for the above; flags win" },
+    { "duration", DURATION, "SECONDS", "no screen: run for that long, and print the report" },
+    { "json", JSON, .help = "no screen: print the report as JSON" },
+    { "baseline", BASELINE, "FILE", "compare with an earlier JSON report" },
+    { "fail-on-regression", FAIL_ON_REGRESSION, "PERCENT",
+      "exit with 1 if GFLOP/s has fallen by more" },
+    { 0 },
+};
 
 struct flags {
     const char *config;
@@ -59,28 +86,24 @@ static int take_percent(struct request *request, const char *text)
                            "--fail-on-regression is a percentage from 0 to under 100, not", text);
 }
 
-static int take_option(int option, char **arguments, struct flags *flags, struct request *request)
+static int take_option(int option, const char *value, struct flags *flags, struct request *request)
 {
     switch (option) {
     case CONFIG:
-        flags->config = optarg;
+        flags->config = value;
         return LOAD_OK;
     case DURATION:
-        return take_duration(request, optarg);
+        return take_duration(request, value);
     case JSON:
         request->as_json = true;
         return LOAD_OK;
     case BASELINE:
-        request->baseline = optarg;
+        request->baseline = value;
         return LOAD_OK;
     case FAIL_ON_REGRESSION:
-        return take_percent(request, optarg);
-    case ':':
-        return command_misused(&load_command, "a value is missing after", arguments[optind - 1]);
-    case '?':
-        return command_bad_option(&load_command, arguments);
+        return take_percent(request, value);
     default:
-        return take_setting(flags, option - FIRST_SETTING, optarg);
+        return take_setting(flags, option - FIRST_SETTING, value);
     }
 }
 
@@ -109,35 +132,18 @@ static int lay_over_config(const struct flags *flags, struct request *request)
 
 bool request_parse(int count, char **arguments, struct request *request, int *code)
 {
-    enum { OTHERS = 6 };
-    struct option options[OTHERS + SETTING_COUNT + 1] = {
-        { "config", required_argument, NULL, CONFIG },
-        { "duration", required_argument, NULL, DURATION },
-        { "json", no_argument, NULL, JSON },
-        { "baseline", required_argument, NULL, BASELINE },
-        { "fail-on-regression", required_argument, NULL, FAIL_ON_REGRESSION },
-        { "help", no_argument, NULL, 'h' },
-    };
-    for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
-        options[OTHERS + setting] =
-            (struct option){ setting_name(setting),
-                             setting_is_switch(setting) ? optional_argument : required_argument,
-                             NULL, FIRST_SETTING + (int)setting };
-
+    struct command_line line = { &load_command, count, arguments };
     struct flags flags = { 0 };
     *request = (struct request){ .settings = settings_default(),
                                  .duration_ns = RK_FOREVER,
                                  .allowed_percent = INFINITY };
-    for (int option; (option = getopt_long(count, arguments, ":h", options, NULL)) != -1;) {
-        *code = option == 'h' ? command_help(&load_command)
-                              : take_option(option, arguments, &flags, request);
-        if (option == 'h' || *code)
+    for (int key; (key = command_line_next(&line));) {
+        *code = take_option(key, line.value, &flags, request);
+        if (*code)
             return false;
     }
-    *code = optind < count
-                ? command_misused(&load_command, "unexpected argument", arguments[optind])
-                : lay_over_config(&flags, request);
-    return !*code;
+    *code = line.operands ? lay_over_config(&flags, request) : line.code;
+    return line.operands && !*code;
 }
 
 bool request_has_screen(const struct request *request)

@@ -2,7 +2,10 @@
 #ifndef RKCTL_LOAD_ARGUMENTS_H
 #define RKCTL_LOAD_ARGUMENTS_H
 
+#include "commands.h"
 #include "settings.h"
+
+extern const struct parameter request_parameters[];
 
 struct request {
     struct settings settings;

@@ -140,27 +140,11 @@ static int run(int count, char **arguments)
 
 const struct command load_command = {
     .name = "load",
-    .arguments = "[OPTION...]",
     .purpose = "Put a paced load of real work on this machine, and watch or report it",
-    .details = "  --workload W     gemm (default), conv2d, attention, bandwidth, elementwise,\n"
-               "                   reduction, or all in turn\n"
-               "  --load LEVEL     idle (default), light, medium, heavy or stress: 0, 25, 50, 75\n"
-               "                   or 100% of the capacity that it measures first\n"
-               "  --backend B      simd, cuda, or all (default): both at once, if there is a GPU\n"
-               "  --size ELEMENTS  of a matrix or vector; default 1048576\n"
-               "  --threads N      SIMD workers; default: the CPUs that it may use\n"
-               "  --device N       the GPU's index; default 0\n"
-               "  --deterministic  the same operands, and so the same checksum, on every run\n"
-               "  --refresh MS     of the screen; default 100\n"
-               "  --show-fps       the screen's frame statistics\n"
-               "  --config FILE    lines such as 'load = medium' for the above; flags win\n\n"
-               "  --duration SECONDS   no screen: run for that long, and print the report\n"
-               "  --json               no screen: print the report as JSON\n"
-               "  --baseline FILE      compare with an earlier JSON report\n"
-               "  --fail-on-regression PERCENT   exit with 1 if GFLOP/s has fallen by more\n\n"
-               "Keys: l L load, w W workload, b B back end, s S size, ? help, q leave.\n"
-               "Latency counts from when a message was due. Ctrl-C ends a run with its report.\n"
-               "Exit code: 0 done, 1 slower than the baseline, 2 a bad setting, size or baseline,\n"
-               "3 no GPU for --backend cuda, 4 the run failed.\n",
+    .parameters = request_parameters,
+    .details = "Keys: l L load, w W workload, b B back end, s S size, ? help, q leave. Latency "
+               "counts from when a message was due. Ctrl-C ends a run with its report.",
+    .exit_codes = "0 done, 1 slower than the baseline, 2 a bad setting, size or baseline, 3 no GPU "
+                  "for --backend cuda, 4 the run failed.",
     .run = run,
 };

@@ -77,11 +77,6 @@ const char *setting_name(enum setting setting)
     return forms[setting].name;
 }
 
-bool setting_is_switch(enum setting setting)
-{
-    return forms[setting].word == switch_word;
-}
-
 static bool spells(const char *text, const char *name)
 {
     for (; *name; name++, text++)
@@ -139,7 +134,7 @@ char *setting_parse(enum setting setting, const char *text, uint64_t *value)
                                  form->name, form->number, form->least, form->most, text);
     for (uint64_t at = 0; form->word(at); at++) {
         if (spells(text, form->word(at))) {
-            *value = setting_is_switch(setting) ? at % 2 : at;
+            *value = form->word == switch_word ? at % 2 : at;
             return NULL;
         }
     }

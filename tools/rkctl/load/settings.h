@@ -37,7 +37,6 @@ struct settings settings_default(void);
 bool settings_include(const struct settings *settings, rk_workload workload);
 
 const char *setting_name(enum setting setting);
-bool setting_is_switch(enum setting setting);
 
 /* Case does not matter, and _ may stand for -. SETTING_COUNT if there is none. */
 enum setting setting_named(const char *name);

@@ -1,10 +1,9 @@
 /* rkctl metrics: its arguments and its exit code. */
 #include <errno.h>
-#include <getopt.h>
 #include <stdlib.h>
 #include <time.h>
 
-#include "commands.h"
+#include "command_line.h"
 #include "serve.h"
 #include "text.h"
 
@@ -59,43 +58,37 @@ static int show(const char *name, const struct addrinfo *address)
 
 static int run(int count, char **arguments)
 {
-    static const struct option options[] = { { "listen", required_argument, NULL, 'l' },
-                                             { "help", no_argument, NULL, 'h' },
-                                             { 0 } };
+    struct command_line line = { &metrics_command, count, arguments };
     const char *where = NULL;
-    for (int option; (option = getopt_long(count, arguments, ":h", options, NULL)) != -1;) {
-        if (option == 'h')
-            return command_help(&metrics_command);
-        if (option == ':')
-            return command_misused(&metrics_command, "a value is missing after",
-                                   arguments[optind - 1]);
-        if (option != 'l')
-            return command_bad_option(&metrics_command, arguments);
-        where = optarg;
-    }
-    if (count - optind > 1)
-        return command_misused(&metrics_command, "unexpected argument", arguments[optind + 1]);
+    while (command_line_next(&line))
+        where = line.value;
+    if (!line.operands)
+        return line.code;
     struct addrinfo *address = where ? parse_listen_address(where) : NULL;
     if (where && !address)
         return command_misused(&metrics_command,
                                "--listen takes PORT, IPV4:PORT or [IPV6]:PORT, with a port of 0 "
                                "to 65535, not",
                                where);
-    int code = show(arguments[optind], address);
+    int code = show(line.operands[0], address);
     if (address)
         freeaddrinfo(address);
     return code;
 }
 
+static const struct parameter parameters[] = {
+    { .value = "NAME", "only this runtime", .is_optional = true },
+    { "listen", 'l', "[ADDR:]PORT",
+      "serve /metrics until Ctrl-C, and print its URL. ADDR is 127.0.0.1 by default; put IPv6 in "
+      "brackets, as in [::1]:9464. Port 0 takes a free one." },
+    { 0 },
+};
+
 const struct command metrics_command = {
     .name = "metrics",
-    .arguments = "[NAME] [--listen [ADDR:]PORT]",
     .purpose = "Print or serve metrics for Prometheus",
-    .details = "  NAME                   only this runtime\n"
-               "  --listen [ADDR:]PORT   serve /metrics until Ctrl-C, and print its URL. ADDR is\n"
-               "                         127.0.0.1 by default; put IPv6 in brackets, as in\n"
-               "                         [::1]:9464. Port 0 takes a free one.\n\n"
-               "A dead or unreadable runtime shows in rk_runtime_up, and is no error.\n"
-               "Exit code: 0 done, 1 cannot listen or write, 2 usage, 3 no such runtime.\n",
+    .parameters = parameters,
+    .details = "A dead or unreadable runtime shows in rk_runtime_up, and is no error.",
+    .exit_codes = "0 done, 1 cannot listen or write, 2 usage, 3 no such runtime.",
     .run = run,
 };

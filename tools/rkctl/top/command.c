@@ -1,10 +1,9 @@
 /* rkctl top: its arguments. */
 #include <errno.h>
-#include <getopt.h>
 #include <rk/stats.h>
 #include <stdlib.h>
 
-#include "commands.h"
+#include "command_line.h"
 #include "text.h"
 #include "top/top.h"
 
@@ -28,24 +27,17 @@ static bool is_possible_name(const char *name)
 
 static int run(int count, char **arguments)
 {
-    static const struct option options[] = { { "refresh", required_argument, NULL, 'r' },
-                                             { "show-fps", no_argument, NULL, 'f' },
-                                             { "help", no_argument, NULL, 'h' },
-                                             { 0 } };
+    struct command_line line = { &top_command, count, arguments };
     struct top_opts opts = { 0 };
-    for (int option; (option = getopt_long(count, arguments, "h", options, NULL)) != -1;) {
-        if (option == 'h')
-            return command_help(&top_command);
-        if (option == 'f')
+    for (int key; (key = command_line_next(&line));) {
+        if (key == 'f')
             opts.show_fps = true;
-        else if (option != 'r')
-            return command_bad_option(&top_command, arguments);
-        else if ((opts.refresh_ns = parse_refresh(optarg)) == 0)
-            return command_misused(&top_command, "the refresh is 10 to 60000 ms, not", optarg);
+        else if ((opts.refresh_ns = parse_refresh(line.value)) == 0)
+            return command_misused(&top_command, "the refresh is 10 to 60000 ms, not", line.value);
     }
-    if (count - optind > 1)
-        return command_misused(&top_command, "unexpected argument", arguments[optind + 1]);
-    opts.runtime = arguments[optind];
+    if (!line.operands)
+        return line.code;
+    opts.runtime = line.operands[0];
     if (opts.runtime && !is_possible_name(opts.runtime)) {
         complain("%s", rk_last_error());
         return RKCTL_USAGE;
@@ -57,14 +49,18 @@ static int run(int count, char **arguments)
     return top_run(&opts);
 }
 
+static const struct parameter parameters[] = {
+    { .value = "NAME", "only this runtime, which may start later", .is_optional = true },
+    { "refresh", 'r', "MS", "time between frames, from 10 to 60000; default 100" },
+    { "show-fps", 'f', .help = "show frames a second, and the time that one takes" },
+    { 0 },
+};
+
 const struct command top_command = {
     .name = "top",
-    .arguments = "[NAME] [--refresh MS] [--show-fps]",
     .purpose = "Watch a runtime's graph, bottleneck, latencies and devices on one screen",
-    .details = "  NAME           only this runtime, which may start later\n"
-               "  --refresh MS   time between frames, from 10 to 60000; default 100\n"
-               "  --show-fps     show frames a second, and the time that one takes\n\n"
-               "On the screen, ? lists the keys and q quits. NO_COLOR turns colours off.\n"
-               "Exit code: 0 after q or a signal, 1 no terminal, 2 usage.\n",
+    .parameters = parameters,
+    .details = "On the screen, ? lists the keys and q quits. NO_COLOR turns colours off.",
+    .exit_codes = "0 after q or a signal, 1 no terminal, 2 usage.",
     .run = run,
 };

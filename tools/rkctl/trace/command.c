@@ -1,11 +1,10 @@
 /* rkctl trace: its arguments, its signals and its report. */
 #include <errno.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "commands.h"
+#include "command_line.h"
 #include "output.h"
 #include "text.h"
 #include "timeline.h"
@@ -95,43 +94,39 @@ static bool parse_seconds(const char *text, double *seconds)
 
 static int run(int count, char **arguments)
 {
-    static const struct option options[] = { { "seconds", required_argument, NULL, 's' },
-                                             { "output", required_argument, NULL, 'o' },
-                                             { "help", no_argument, NULL, 'h' },
-                                             { 0 } };
+    struct command_line line = { &trace_command, count, arguments };
     const char *path = "";
     double seconds = DEFAULT_SECONDS;
-    for (int option; (option = getopt_long(count, arguments, ":ho:", options, NULL)) != -1;) {
-        if (option == 'h')
-            return command_help(&trace_command);
-        if (option == ':')
-            return command_misused(&trace_command, "a value is missing after",
-                                   arguments[optind - 1]);
-        if (option == 'o')
-            path = optarg;
-        else if (option != 's')
-            return command_bad_option(&trace_command, arguments);
-        else if (!parse_seconds(optarg, &seconds))
+    for (int key; (key = command_line_next(&line));) {
+        if (key == 'o')
+            path = line.value;
+        else if (!parse_seconds(line.value, &seconds))
             return command_misused(&trace_command,
-                                   "--seconds takes a number above 0 and up to 86400, not", optarg);
+                                   "--seconds takes a number above 0 and up to 86400, not",
+                                   line.value);
     }
-    if (count == optind)
-        return command_misused(&trace_command, "a runtime's name is missing after", arguments[0]);
-    if (count - optind > 1)
-        return command_misused(&trace_command, "unexpected argument", arguments[optind + 1]);
+    if (!line.operands)
+        return line.code;
     if (!*path)
         return command_misused(&trace_command, "name a file to write, with", "-o");
-    return trace(arguments[optind], seconds, path);
+    return trace(line.operands[0], seconds, path);
 }
+
+static const struct parameter parameters[] = {
+    { RUNTIME_OPERAND },
+    { "seconds", 's', "S", "how long to record; default 5. Ctrl-C ends it sooner." },
+    { "output", 'o', "FILE",
+      "Chrome trace JSON; - is standard output. An existing file is replaced only once the new one "
+      "is whole.",
+      .has_letter = true, .is_required = true },
+    { 0 },
+};
 
 const struct command trace_command = {
     .name = "trace",
-    .arguments = "NAME [--seconds S] -o FILE",
     .purpose = "Record sampled messages stage by stage, for Perfetto",
-    .details = "  --seconds S         how long to record; default 5. Ctrl-C ends it sooner.\n"
-               "  -o, --output FILE   Chrome trace JSON; - is standard output. An existing file\n"
-               "                      is replaced only once the new one is whole.\n\n"
-               "Exit code: 0 written, 1 a dead or unreadable runtime or a failed write, 2 usage,\n"
-               "3 no such runtime.\n",
+    .parameters = parameters,
+    .exit_codes =
+        "0 written, 1 a dead or unreadable runtime or a failed write, 2 usage, 3 no such runtime.",
     .run = run,
 };
