@@ -196,16 +196,26 @@ static int run(int count, char **arguments)
     return examine(&visit);
 }
 
+/* The helpers come last, and are not for users to choose. */
+static const char *check_word(uint64_t at)
+{
+    return at < check_count && checks[at].stage != STAGE_HELPER ? checks[at].name : NULL;
+}
+
+static const struct parameter parameters[] = {
+    { "json", 'j', .help = "every fact, for scripts" },
+    { "full", 'f', .help = "also qualify a GPU with probe kernels, in under 3 minutes" },
+    { "faults", 'F', .help = "also fault the GPU on purpose; under MPS that hits other programs" },
+    { "device", 'd', "N", "the GPU to qualify; default: the first that rk starts on" },
+    { "only", 'o', "CHECK", "just this check, or group such as 'call'; may be repeated",
+      check_word },
+    { 0 },
+};
+
 const struct command doctor_command = {
     .name = "doctor",
-    .arguments = "[--json] [--full] [--faults] [--device N] [--only CHECK]...",
     .purpose = "Check this machine and its GPUs, and give a remedy for each problem",
-    .details =
-        "  --json         every fact, for scripts\n"
-        "  --full         also qualify a GPU with probe kernels, in under 3 minutes\n"
-        "  --faults       also fault the GPU on purpose; under MPS that hits other programs\n"
-        "  --device N     the GPU to qualify; default: the first that rk starts on\n"
-        "  --only CHECK   just this check, or group such as 'call'; may be repeated\n\n"
-        "Exit code: 0 no problem (warnings are allowed), 1 a problem, 2 usage.\n",
+    .parameters = parameters,
+    .exit_codes = "0 no problem (warnings are allowed), 1 a problem, 2 usage.",
     .run = run,
 };

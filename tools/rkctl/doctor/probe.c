@@ -29,4 +29,10 @@ static int run(int count, char **arguments)
     return RKCTL_OK;
 }
 
-const struct command probe_command = { .name = "probe", .arguments = "CHECK DEVICE", .run = run };
+static const struct parameter parameters[] = {
+    { .value = "CHECK", "the check to run" },
+    { .value = "DEVICE", "the GPU's number" },
+    { 0 },
+};
+
+const struct command probe_command = { .name = "probe", .parameters = parameters, .run = run };
