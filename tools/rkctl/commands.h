@@ -30,7 +30,6 @@ struct parameter {
 
 struct command {
     const char *name;
-    const char *arguments;
     const char *purpose;                /* one line; NULL leaves the command out of the help */
     const struct parameter *parameters; /* ended by one without help; --help is implied */
     const char *details;                /* a paragraph, or NULL */

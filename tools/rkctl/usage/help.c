@@ -45,8 +45,6 @@ char *label_of(const struct parameter *parameter)
 
 char *synopsis_of(const struct command *command)
 {
-    if (command->arguments)
-        return format_text("rkctl %s %s", command->name, command->arguments);
     size_t options = 0;
     EACH_PARAMETER(parameter, command)
         options += parameter->option != NULL;
@@ -107,10 +105,6 @@ int command_help(const struct command *command)
     char *synopsis = synopsis_of(command);
     printf("Usage: %s\n\n%s.\n\n", synopsis, command->purpose);
     free(synopsis);
-    if (command->arguments) {
-        fputs(command->details, stdout);
-        return RKCTL_OK;
-    }
     print_parameters(command);
     putchar('\n');
     if (command->details)
