@@ -16,12 +16,18 @@ add_subdirectory(runtime)
 
 # A project that embeds rk gets the library alone, so it needs nothing but libnuma and liburing.
 if(PROJECT_IS_TOP_LEVEL)
+    include(GNUInstallDirs)
+    # Within the folder of libraries. The loader does not search there, so only `rkctl sim` finds it.
+    set(RK_SIMULATOR_SUBDIR rk/gpusim)
+
     add_subdirectory(tools/workloads parts/tools/workloads)
     rk_add_folders(tools/rkctl tools/nats)
-    include(tools/cmake/install.cmake)
     if(RK_BUILD_EXTRAS)
         enable_testing()
         rk_add_folders(tools/bench examples/*)
         add_subdirectory(tests)
+    elseif(RK_NVCC)
+        rk_add_folders(tests/gpusim)
     endif()
+    include(tools/cmake/install.cmake)
 endif()

@@ -1,4 +1,4 @@
-# The simulated GPU: a stand-in libcuda.so.1 for tests. It is never installed.
+# The simulated GPU: a stand-in libcuda.so.1 for the tests and for `rkctl sim`.
 cmake_minimum_required(VERSION 3.20)
 
 if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
@@ -64,4 +64,6 @@ endif()
 find_package(Threads REQUIRED)
 target_link_libraries(gpusim PRIVATE Threads::Threads m)
 
-add_subdirectory(tests)
+if(RK_BUILD_EXTRAS OR CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  add_subdirectory(tests)
+endif()

@@ -48,3 +48,15 @@ rk_add_test(rkctl-doctor INTERNAL TIMEOUT 400 LABELS long-under-thread
     LIBRARIES PkgConfig::JANSSON
     DEPENDS ${programs})
 set_tests_properties(rkctl-doctor PROPERTIES COST 60) # started early, it overlaps the rest
+
+# Scripts that run rkctl from a shell.
+if(RK_SANITIZE OR CMAKE_CROSSCOMPILING)
+    return()
+endif()
+
+if(TARGET gpusim)
+    add_test(NAME rkctl-sim COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/sim" "${PROJECT_BINARY_DIR}")
+    set_tests_properties(rkctl-sim PROPERTIES TIMEOUT 120)
+else()
+    rk_skip_test(rkctl-sim "this build has no simulated GPU, which needs nvcc")
+endif()

@@ -1,5 +1,4 @@
 # What `cmake --install` puts in place. No installed file names the prefix, so it may be moved.
-include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 install(TARGETS rk rk_static EXPORT rk-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
@@ -18,6 +17,12 @@ if(TARGET rkctl)
         INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN/../lib"
         BUILD_WITH_INSTALL_RPATH ON)
     install(TARGETS rkctl)
+endif()
+
+if(TARGET gpusim)
+    # Nothing links with it, so there is no libcuda.so.
+    install(TARGETS gpusim LIBRARY
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/${RK_SIMULATOR_SUBDIR} NAMELINK_SKIP)
 endif()
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/rk)

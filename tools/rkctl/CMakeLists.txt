@@ -10,6 +10,10 @@ target_include_directories(rkctl PRIVATE . "${PROJECT_SOURCE_DIR}/runtime" "${RK
 target_link_libraries(rkctl PRIVATE rk::rk PkgConfig::JANSSON "${RK_NUMA_LIBRARY}" pthread dl)
 target_link_libraries(rkctl PRIVATE PkgConfig::NCURSES m)
 
+file(RELATIVE_PATH to_simulator "${CMAKE_INSTALL_FULL_BINDIR}"
+    "${CMAKE_INSTALL_FULL_LIBDIR}/${RK_SIMULATOR_SUBDIR}")
+set_property(SOURCE sim.c PROPERTY COMPILE_DEFINITIONS "RKCTL_TO_SIMULATOR=\"${to_simulator}\"")
+
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.73)
 file(GLOB export_sources CONFIGURE_DEPENDS metrics/*.c trace/*.c)
 target_sources(rkctl PRIVATE ${export_sources})
