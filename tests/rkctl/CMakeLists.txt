@@ -60,3 +60,9 @@ if(TARGET gpusim)
 else()
     rk_skip_test(rkctl-sim "this build has no simulated GPU, which needs nvcc")
 endif()
+
+foreach(part parser manual completion)
+    add_test(NAME rkctl-usage.${part}
+        COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/usage" "${PROJECT_BINARY_DIR}" ${part})
+    set_tests_properties(rkctl-usage.${part} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 120)
+endforeach()

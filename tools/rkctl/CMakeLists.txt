@@ -25,3 +25,14 @@ target_sources(rkctl PRIVATE ${load_sources})
 target_link_libraries(rkctl PRIVATE PkgConfig::INIH rk_workload_kit)
 
 rk_add_actors(rkctl doctor/actors.c doctor/kernels.c)
+
+# rkctl prints its own man page, so a build whose programs may not run here does without.
+if(NOT CMAKE_CROSSCOMPILING AND NOT RK_SANITIZE)
+    set(page "${PROJECT_BINARY_DIR}/man/man1/rkctl.1")
+    file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/man/man1")
+    add_custom_command(TARGET rkctl POST_BUILD BYPRODUCTS "${page}"
+        COMMAND rkctl manual > "${page}" VERBATIM)
+    install(FILES "${page}" DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()
+install(FILES usage/rkctl.bash RENAME rkctl
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

@@ -46,7 +46,7 @@ extern const struct command status_command, health_command, pause_command, resum
     move_command, doctor_command, probe_command;
 extern const struct command top_command, profile_command, send_command, recv_command;
 extern const struct command metrics_command, trace_command, load_command, snapshot_command;
-extern const struct command sim_command;
+extern const struct command sim_command, manual_command, complete_command;
 
 /* In the order of the help, and ended by NULL. */
 extern const struct command *const commands[];

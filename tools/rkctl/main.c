@@ -9,12 +9,25 @@
 #include "text.h"
 #include "usage/help.h"
 
-const struct command *const commands[] = {
-    &status_command, &top_command,  &health_command,   &pause_command,   &resume_command,
-    &move_command,   &send_command, &recv_command,     &profile_command, &metrics_command,
-    &trace_command,  &load_command, &snapshot_command, &sim_command,     &doctor_command,
-    &probe_command,  NULL
-};
+const struct command *const commands[] = { &status_command,
+                                           &top_command,
+                                           &health_command,
+                                           &pause_command,
+                                           &resume_command,
+                                           &move_command,
+                                           &send_command,
+                                           &recv_command,
+                                           &profile_command,
+                                           &metrics_command,
+                                           &trace_command,
+                                           &load_command,
+                                           &snapshot_command,
+                                           &sim_command,
+                                           &doctor_command,
+                                           &probe_command,
+                                           &manual_command,
+                                           &complete_command,
+                                           NULL };
 
 const struct command *command_named(const char *name)
 {
