@@ -24,7 +24,7 @@
 #include "options.h"
 
 #define RK_VERSION_MAJOR 0
-#define RK_VERSION_MINOR 1
+#define RK_VERSION_MINOR 2
 #define RK_VERSION_PATCH 0
 
 #ifdef __cplusplus

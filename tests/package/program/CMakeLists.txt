@@ -7,7 +7,7 @@ if(RK_URL)
     FetchContent_Declare(rk GIT_REPOSITORY "${RK_URL}" GIT_TAG main)
     FetchContent_MakeAvailable(rk)
 else()
-    find_package(rk 0.1 REQUIRED)
+    find_package(rk 0.1 REQUIRED) # Later releases must still serve a project that asks for 0.1.
 endif()
 
 file(GLOB main main.*)
