@@ -1,6 +1,7 @@
 #include "base/settings.h"
 
 #include <ctype.h>
+#include <cuda.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -96,7 +97,7 @@ void settings_read(void)
     settings.seed = number("GPUSIM_SEED", 1, 0, UINT64_MAX);
     settings.sms = (int)number("GPUSIM_SMS", 16, 1, MAX_SMS);
     settings.devices = (int)number("GPUSIM_DEVICES", 1, 0, 16);
-    settings.driver_version = (int)number("GPUSIM_DRIVER_VERSION", 13000, 0, INT_MAX);
+    settings.driver_version = (int)number("GPUSIM_DRIVER_VERSION", CUDA_VERSION, 0, INT_MAX);
     settings.memory_bytes = number("GPUSIM_MEMORY_MB", 16384, 1, 1 << 18) << 20;
     settings.watchdog_ns = number("GPUSIM_WATCHDOG_MS", 0, 0, INT_MAX) * NS_PER_MS;
     settings.zombie_ns = number("GPUSIM_ZOMBIE_MS", 1000, 0, INT_MAX) * NS_PER_MS;

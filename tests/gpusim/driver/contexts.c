@@ -126,14 +126,11 @@ static void push_context(struct context *context)
     context_stack[context_depth++] = context;
 }
 
-CUresult cuCtxCreate(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, unsigned int flags,
-                     CUdevice dev)
+CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned int flags, CUdevice dev)
 {
     ENTER(NEEDS_HEALTH);
     REQUIRE_VALID(pctx && (flags & ~CU_CTX_FLAGS_MASK) == 0);
     TRY(check_device(dev));
-    if (ctxCreateParams && (ctxCreateParams->numExecAffinityParams || ctxCreateParams->cigParams))
-        die("cuCtxCreate with parameters is not implemented");
     struct context *context = new_context(dev);
     context->is_active = true;
     context->flags = flags;
@@ -141,6 +138,16 @@ CUresult cuCtxCreate(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, unsign
     *pctx = (CUcontext)context;
     return CUDA_SUCCESS;
 }
+
+#if CUDA_VERSION >= 12050
+CUresult cuCtxCreate_v4(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, unsigned int flags,
+                        CUdevice dev)
+{
+    if (ctxCreateParams && (ctxCreateParams->numExecAffinityParams || ctxCreateParams->cigParams))
+        die("cuCtxCreate with parameters is not implemented");
+    return cuCtxCreate_v2(pctx, flags, dev);
+}
+#endif
 
 CUresult cuCtxDestroy(CUcontext ctx)
 {

@@ -5,6 +5,8 @@
 #pragma GCC visibility push(default)
 #include "gpusim.h"
 #include <cuda.h>
+/* From CUDA 13 on, cuda.h no longer declares this form. */
+CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned int flags, CUdevice dev);
 #pragma GCC visibility pop
 
 #include "machine/machine.h"

@@ -13,11 +13,6 @@ struct entry {
     any_fn *function;
 };
 
-static CUresult create_context_v2(CUcontext *context, unsigned int flags, CUdevice device)
-{
-    return cuCtxCreate(context, NULL, flags, device);
-}
-
 static CUresult get_proc_address_v1(const char *symbol, void **function, int version,
                                     cuuint64_t flags)
 {
@@ -54,17 +49,14 @@ static const struct entry implemented[] = {
     AT(cuDevicePrimaryCtxRelease, 11000),
     AT(cuDevicePrimaryCtxReset, 11000),
     AT(cuDevicePrimaryCtxSetFlags, 11000),
-    AS(cuCtxCreate, 3020, create_context_v2),
-    AT(cuCtxCreate, 12050),
+    AS(cuCtxCreate, 3020, cuCtxCreate_v2),
     AT(cuCtxDestroy, 4000),
     AT(cuCtxSetCurrent, 4000),
     AT(cuCtxGetCurrent, 4000),
     AT(cuCtxPushCurrent, 4000),
     AT(cuCtxPopCurrent, 4000),
     AT(cuCtxGetDevice, 2000),
-    AS(cuCtxGetDevice, 13000, cuCtxGetDevice_v2),
     AT(cuCtxSynchronize, 2000),
-    AS(cuCtxSynchronize, 13000, cuCtxSynchronize_v2),
     AT(cuCtxSetLimit, 3010),
     AT(cuCtxGetLimit, 3010),
     AT(cuCtxGetStreamPriorityRange, 5050),
@@ -73,7 +65,6 @@ static const struct entry implemented[] = {
     AT(cuModuleUnload, 2000),
     AT(cuModuleGetFunction, 2000),
     AT(cuModuleGetGlobal, 3020),
-    AT(cuFuncLoad, 12040),
     AT(cuFuncGetAttribute, 2020),
     AT(cuFuncSetAttribute, 9000),
     AT(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050),
@@ -105,6 +96,16 @@ static const struct entry implemented[] = {
     AT(cuStreamSynchronize, 2000),
     AT(cuLaunchKernel, 4000),
     AT(cuLaunchCooperativeKernel, 9000),
+#if CUDA_VERSION >= 12040
+    AT(cuFuncLoad, 12040),
+#endif
+#if CUDA_VERSION >= 12050
+    AS(cuCtxCreate, 12050, cuCtxCreate_v4),
+#endif
+#if CUDA_VERSION >= 13000
+    AS(cuCtxGetDevice, 13000, cuCtxGetDevice_v2),
+    AS(cuCtxSynchronize, 13000, cuCtxSynchronize_v2),
+#endif
 };
 
 #define DRIVER_FUNCTION(name, version)                              \

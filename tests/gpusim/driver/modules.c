@@ -61,10 +61,9 @@ static CUresult load_module(CUmodule *handle, const void *image)
     int error = 0;
     char *copy = NULL;
     const char *text = image_text(image, &copy, &error);
-    if (!text)
-        return (CUresult)error;
-    struct module *module = module_parse(text);
+    struct module *module = text ? module_parse(text) : NULL;
     free(copy);
+    TRY((CUresult)error);
     REQUIRE(module, CUDA_ERROR_OUT_OF_MEMORY);
     CUresult result = prepare_kernels(module);
     if (result != CUDA_SUCCESS) {

@@ -7,12 +7,13 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(GPUSIM_CRITERION REQUIRED IMPORTED_TARGET criterion)
 
+# Only PTX, as for other tests. The ptxas of CUDA 12.0 crashes on the function pointers here.
 set(fatbins "")
 foreach(name arithmetic features mistakes protocols)
   set(fatbin "${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin")
   add_custom_command(OUTPUT "${fatbin}"
-    COMMAND "${RK_NVCC}" --fatbin --compress-mode=none -O3 -lineinfo -Werror all-warnings
-      -gencode arch=compute_75,code=[sm_80,sm_90,compute_75]
+    COMMAND "${RK_NVCC}" --fatbin --no-compress -O3 -lineinfo -Werror all-warnings
+      -gencode arch=compute_75,code=compute_75
       -o "${fatbin}" "${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu"
     DEPENDS ${name}.cu arithmetic.h kernels.cuh kernels.h
     VERBATIM)
@@ -21,7 +22,7 @@ endforeach()
 
 add_executable(gpusim-tests
   arithmetic_test.c checks_test.c control_test.c driver_test.c features_test.c harness.c
-  ordering_test.c ring.c ${fatbins})
+  ordering_test.c ring.c versions_test.c ${fatbins})
 set_source_files_properties(harness.c PROPERTIES OBJECT_DEPENDS "${fatbins}")
 set_target_properties(gpusim-tests PROPERTIES
   C_STANDARD 11 RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/tests")

@@ -120,11 +120,12 @@ Test(checks, host_addresses_and_freed_ones_are_illegal)
 }
 
 #define PTX_KERNEL(body)                              \
-    ".version 9.0\n.target sm_75\n.address_size 64\n" \
+    ".version 8.6\n.target sm_75\n.address_size 64\n" \
     ".visible .entry k(.param .u64 p)\n{\n.reg .b32 %r<2>;\n" body "\nret;\n}\n"
 
 static int load_text(const void *text)
 {
+    set_knob("GPUSIM_DRIVER_VERSION", "12070");
     open_gpu(text);
     return 0;
 }
@@ -140,7 +141,7 @@ Test(checks, an_unknown_instruction_stops_the_load)
 
 Test(checks, a_one_way_fence_is_illegal_before_sm_90)
 {
-    open_gpu(PTX_KERNEL("fence.acquire.sys;"));
+    load_text(PTX_KERNEL("fence.acquire.sys;"));
     EXPECT_RESULT(run("k", 1, 1, 0), CUDA_ERROR_ILLEGAL_INSTRUCTION);
 }
 

@@ -7,14 +7,14 @@
 
 Test(conformance, look_up_depends_on_the_version)
 {
-    void *old, *new, *unknown = &old;
+    void *old, *newest, *unknown = &old;
     int version;
     open_driver();
     OK(cu.DriverGetVersion(&version));
     OK(cu.GetProcAddress("cuCtxSynchronize", &old, 12000, 0, NULL));
-    OK(cu.GetProcAddress("cuCtxSynchronize", &new, 13000, 0, NULL));
-    cr_expect(old == (void *)cu.CtxSynchronize && new &&new != old);
-    OK(cu.GetProcAddress("cuNoSuchCall", &unknown, 13000, 0, NULL));
+    OK(cu.GetProcAddress("cuCtxSynchronize", &newest, version, 0, NULL));
+    cr_expect(old == (void *)cu.CtxSynchronize && newest && (newest != old) == (version >= 13000));
+    OK(cu.GetProcAddress("cuNoSuchCall", &unknown, version, 0, NULL));
     cr_expect_null(unknown);
     EXPECT_RESULT(cu.GetProcAddress("cuInit", &old, version + 10, 0, NULL),
                   CUDA_ERROR_INVALID_VALUE);
@@ -253,13 +253,13 @@ Test(driver, knobs_shape_the_device_and_fail_calls)
     set_knob("GPUSIM_SMS", "3");
     set_knob("GPUSIM_MEMORY_MB", "2");
     set_knob("GPUSIM_DRIVER_VERSION", "12080");
-    set_knob("GPUSIM_ATTRIBUTE", "99:0,133:1");
+    set_knob("GPUSIM_ATTRIBUTE", "99:0,31:7");
     set_knob("GPUSIM_FAIL", "cuMemFree:801,cuMemAlloc:2@2");
     open_gpu(NULL);
     OK(cu.DriverGetVersion(&version));
     cr_expect_eq(version, 12080);
     cr_expect_eq(attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), 3);
-    cr_expect_eq(attribute(CU_DEVICE_ATTRIBUTE_MPS_ENABLED), 1);
+    cr_expect_eq(attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS), 7);
     EXPECT_RESULT(cu.MemHostRegister(&version, 4, 0), CUDA_ERROR_NOT_SUPPORTED);
     OK(cu.MemAlloc(&address, 1 << 20));
     OK(cu.MemGetInfo(&free_bytes, &total));

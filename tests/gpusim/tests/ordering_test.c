@@ -151,6 +151,8 @@ static struct tears look_for_tears(const char *kernel, unsigned threads, struct 
 
 Test(conformance, sixteen_byte_scalars_do_not_tear)
 {
+    if (CUDA_VERSION < 12040)
+        cr_skip_test("16-byte scalars need nvcc 12.4 or later");
     struct tears seen = look_for_tears("echo_scalars", 1, (struct tears){ false, false });
     cr_expect_not(seen.on_gpu);
     cr_expect_not(seen.on_host);

@@ -190,12 +190,12 @@ template <bool as_scalar> static __device__ void echo_pairs(gate *gate)
         if (as_scalar)
             asm volatile("{ .reg .b128 t; ld.relaxed.sys.b128 t, [%2]; mov.b128 {%0, %1}, t;\n"
                          "mov.b128 t, {%4, %4}; st.relaxed.sys.b128 [%3], t; }"
-                         : "=&l"(low), "=&l"(high)
+                         : "=l"(low), "=l"(high)
                          : "l"(gate->pair), "l"(gate->echo), "l"(count));
         else
             asm volatile("ld.relaxed.sys.v2.u64 {%0, %1}, [%2];\n"
                          "st.relaxed.sys.v2.u64 [%3], {%4, %4};"
-                         : "=&l"(low), "=&l"(high)
+                         : "=l"(low), "=l"(high)
                          : "l"(gate->pair), "l"(gate->echo), "l"(count));
         if (low != high)
             store_relaxed(&gate->result, 1);
@@ -203,10 +203,12 @@ template <bool as_scalar> static __device__ void echo_pairs(gate *gate)
     });
 }
 
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1204
 KERNEL echo_scalars(gate *gate)
 {
     echo_pairs<true>(gate);
 }
+#endif
 
 KERNEL echo_vectors(gate *gate)
 {
