@@ -42,8 +42,10 @@ extern __shared__ __align__(128) char rk_chip[];
 
 /* An acquire empties the first-level cache, and most polls need none. So from sm_90 on a poll is
  * relaxed, and RK_ACQUIRE_POLLED turns it into an acquire afterwards. Older GPUs have no such
- * fence, and there every poll acquires. */
-#if __CUDA_ARCH__ >= 900
+ * fence, nor has nvcc before 12.8, and there every poll acquires. */
+#define RK_HAS_ACQUIRE_FENCE \
+    (__CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208)
+#if RK_HAS_ACQUIRE_FENCE
 #define RK_POLL(word) rk_load_relaxed(word)
 #else
 #define RK_POLL(word) RK_ACQUIRE(poll_acquired, word)
@@ -93,7 +95,7 @@ template <uint32_t warps> RK_INLINE void rk_impl_warps_sync(void)
 
 RK_INLINE void rk_impl_acquire_polled(void)
 {
-#if __CUDA_ARCH__ >= 900
+#if RK_HAS_ACQUIRE_FENCE
     asm volatile("fence.acquire.sys;" : : : "memory");
 #endif
 }

@@ -3,8 +3,8 @@
 if(RK_SANITIZE)
     return()
 endif()
-if(NOT RK_NVCC)
-    rk_skip_test(gpu-model "the model runs what nvcc compiles, and this build has no nvcc")
+if(NOT RK_NVCC OR RK_NVCC_VERSION VERSION_LESS 13.0)
+    rk_skip_test(gpu-model "the model runs what nvcc 13 compiles, and this build has none")
     return()
 endif()
 

@@ -15,10 +15,11 @@ static void set_knob(const char *name, const char *value)
     }
 
 /* clang-format off */
-FALLS_BACK(from_an_old_driver, "GPUSIM_DRIVER_VERSION", "12040", "version 12.4")
+FALLS_BACK(from_an_old_driver, "GPUSIM_DRIVER_VERSION", "11080", "version 11.8")
+FALLS_BACK(from_an_old_gpu, "GPUSIM_ATTRIBUTE", "75:7,76:0", "sm_70; use one of Turing")
 FALLS_BACK(from_a_driver_without_devices, "GPUSIM_DEVICES", "0", "CUDA_VISIBLE_DEVICES")
 FALLS_BACK(from_a_mismatched_driver, "GPUSIM_FAIL", "cuInit:803", "kernel module differ")
-FALLS_BACK(from_a_busy_device, "GPUSIM_FAIL", "cuDevicePrimaryCtxRetain:46", "error 46")
+FALLS_BACK(from_a_busy_device, "GPUSIM_FAIL", "cuDevicePrimaryCtxRetain:46", "nvidia-smi -c")
 FALLS_BACK(from_a_refused_stream, "GPUSIM_FAIL", "cuStreamCreate:2", "cuStreamCreate")
 FALLS_BACK(from_a_refused_module, "GPUSIM_FAIL", "cuModuleLoadData:209", "architecture")
 FALLS_BACK(from_a_refused_cooperative_launch, "GPUSIM_FAIL", "cuLaunchCooperativeKernel:801",
@@ -31,8 +32,29 @@ FALLS_BACK(from_a_device_without_cooperative_launch, "GPUSIM_ATTRIBUTE", "95:0",
 
 Test(fallback, from_a_device_that_is_not_there)
 {
-    check_fallback(&number_module, 999, "no CUDA device 999");
+    check_fallback(&number_module, 999, "choose one that");
 }
+
+/* The module has only PTX. That it gets as far as loading shows that CUDA 12.0 has every call that
+ * rk cannot do without. */
+Test(fallback, from_a_driver_that_is_older_than_the_compiler)
+{
+    if (!strcmp(NVCC_VERSION, "12.0"))
+        cr_skip_test("every driver that rk accepts can compile this PTX");
+    set_knob("GPUSIM_DRIVER_VERSION", "12000");
+    check_fallback(&number_module, 0, "upgrade the driver, or build with");
+}
+
+#define NEEDS_NEW_PROCESS(error) \
+    FALLS_BACK(from_error_##error, "GPUSIM_FAIL", "cuStreamCreate:" #error, "only a new process")
+NEEDS_NEW_PROCESS(214)
+NEEDS_NEW_PROCESS(226)
+NEEDS_NEW_PROCESS(700)
+NEEDS_NEW_PROCESS(702)
+NEEDS_NEW_PROCESS(710)
+NEEDS_NEW_PROCESS(721)
+NEEDS_NEW_PROCESS(810)
+NEEDS_NEW_PROCESS(911)
 
 Test(fallback, from_hidden_devices)
 {

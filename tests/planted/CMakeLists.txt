@@ -63,7 +63,11 @@ string(APPEND settings
     "LIBRARIES=('$<TARGET_FILE:rk_static>' '${RK_NUMA_LIBRARY}' '${RK_URING_LIBRARY}' -ldl -lm)\n"
     "TRAFFIC='$<TARGET_FILE:planted-parts>'\n"
     "PTX='${ptx}'\n")
-add_planted_group(gpu)
+if(RK_NVCC_VERSION VERSION_LESS 12.8)
+    rk_skip_test(planted.gpu "its table names fences that nvcc has from 12.8 on" planted)
+else()
+    add_planted_group(gpu)
+endif()
 add_planted_group(host)
 
 if(TARGET failover-cases)

@@ -125,7 +125,7 @@ Test(doctor, an_unusable_gpu_comes_with_its_reason_and_remedy)
     static const struct {
         const char *knob, *value, *check, *reason, *remedy;
     } cases[] = {
-        { "GPUSIM_DRIVER_VERSION", "12040", "driver", "12.4", "580" },
+        { "GPUSIM_DRIVER_VERSION", "11080", "driver", "11.8", "525" },
         { "GPUSIM_FAIL", "cuInit:803", "driver", "803", "reboot" },
         { "GPUSIM_ATTRIBUTE", "75:7,76:0", "gpu", "older than sm_75", "Turing" },
         { "GPUSIM_ATTRIBUTE", "95:0", "gpu", "no cooperative launch", "another GPU" },

@@ -1,9 +1,11 @@
-# Sets RK_NVCC, and RK_CUDA_INCLUDE_DIR to the folder of its cuda.h. Both are empty where there is
-# no usable nvcc. CMake's own CUDA language is not needed, as nothing that nvcc makes is linked.
+# Sets RK_NVCC, RK_NVCC_VERSION, and RK_CUDA_INCLUDE_DIR to the folder of its cuda.h. All are empty
+# where there is no usable nvcc. CMake's own CUDA language is not needed, as nothing that nvcc makes
+# is linked.
 option(RK_CUDA "Compile actors for the GPU too, if nvcc is found" ON)
 
 function(rk_find_nvcc)
     set(RK_NVCC "" CACHE INTERNAL "")
+    set(RK_NVCC_VERSION "" CACHE INTERNAL "")
     set(RK_CUDA_INCLUDE_DIR "" CACHE INTERNAL "")
     set(without "actors will run on SIMD workers only")
     if(NOT RK_CUDA)
@@ -27,8 +29,8 @@ function(rk_find_nvcc)
         return()
     endif()
     set(version ${CMAKE_MATCH_1})
-    if(version VERSION_LESS 13.0)
-        message(STATUS "rk: ${RK_NVCC_PROGRAM} is ${version}, older than 13.0; ${without}")
+    if(version VERSION_LESS 12.0)
+        message(STATUS "rk: ${RK_NVCC_PROGRAM} is ${version}, older than 12.0; ${without}")
         return()
     endif()
 
@@ -36,13 +38,15 @@ function(rk_find_nvcc)
     execute_process(COMMAND "${RK_NVCC_PROGRAM}" --verbose -x cu -E /dev/null
         OUTPUT_QUIET ERROR_VARIABLE steps RESULT_VARIABLE failed)
     if(failed)
-        message(STATUS "rk: `${RK_NVCC_PROGRAM} -x cu -E /dev/null` fails; ${without}")
+        message(STATUS "rk: `${RK_NVCC_PROGRAM} -x cu -E /dev/null` fails; ${without}. If "
+            "gcc is too new for it, name an older one, as in NVCC_PREPEND_FLAGS=-ccbin=g++-12")
         return()
     endif()
     string(REGEX MATCH "INCLUDES=\"-I([^\"]+)\"" ignored "${steps}")
     find_path(cuda_headers cuda.h HINTS "${CMAKE_MATCH_1}" NO_CACHE)
 
     set(RK_NVCC "${RK_NVCC_PROGRAM}" CACHE INTERNAL "")
+    set(RK_NVCC_VERSION ${version} CACHE INTERNAL "")
     set(RK_CUDA_INCLUDE_DIR "${cuda_headers}" CACHE INTERNAL "")
     message(STATUS "rk: nvcc ${version} at ${RK_NVCC}; actors are compiled for the GPU too")
 endfunction()

@@ -53,7 +53,7 @@ function(rk_embed_fatbin target source architectures nvcc_flags)
     set(definitions "$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>")
     add_custom_command(OUTPUT "${fatbin}"
         BYPRODUCTS "${stamp}"
-        COMMAND ${RK_NVCC_LAUNCHER} "${RK_NVCC}" -x cu --fatbin --compress-mode=none -std=c++17
+        COMMAND ${RK_NVCC_LAUNCHER} "${RK_NVCC}" -x cu --fatbin --no-compress -std=c++17
             ${flags}
             "$<$<NOT:$<STREQUAL:${includes},>>:-I$<JOIN:${includes},;-I>>"
             "$<$<NOT:$<STREQUAL:${definitions},>>:-D$<JOIN:${definitions},;-D>>"

@@ -7,7 +7,8 @@
 #include <stdint.h>
 
 enum {
-    RK_CU_LEAST_VERSION = 13000,
+    RK_CU_LEAST_VERSION = 12000,
+    RK_CU_LEAST_ARCHITECTURE = 75,
     RK_CU_OUT_OF_MEMORY = 2,
     RK_CU_ECC_UNCORRECTABLE = 214,
     RK_CU_NOT_READY = 600,
@@ -92,7 +93,11 @@ struct rk_driver {
 /* Opens libcuda.so.1, for good, and calls cuInit. On failure `why` has the cause and the remedy. */
 bool rk_driver_load(struct rk_driver *driver, char *why, size_t capacity);
 
-/* The driver's words for a result, and a remedy where we know one. */
+/* What to do about a result, or NULL. */
+const char *rk_driver_remedy(int result);
+
+/* The driver's words for a result, then "; " and its remedy, or else RK_CU_NO_REMEDY. */
+#define RK_CU_NO_REMEDY "run rkctl doctor"
 void rk_driver_explain(const struct rk_driver *driver, const char *call, int result, char *text,
                        size_t capacity);
 

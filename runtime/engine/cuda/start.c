@@ -33,7 +33,10 @@ static int choose_device(struct rk_cuda *cuda)
     uint32_t wanted = cuda->setup->opts.device;
     int count = 0, status = RK_CU(cuda, cuDeviceGetCount, &count);
     if (!status && wanted >= (uint32_t)count)
-        return rk_fail(-ENODEV, "there is no CUDA device %u: the driver lists %d", wanted, count);
+        return rk_fail(
+            -ENODEV,
+            "there is no CUDA device %u: the driver lists %d; choose one that 'rkctl doctor' lists",
+            wanted, count);
     if (!status)
         status = RK_CU(cuda, cuDeviceGet, &cuda->device, (int)wanted);
     if (!status)
@@ -49,19 +52,22 @@ static int choose_device(struct rk_cuda *cuda)
 static int learn_device(struct rk_cuda *cuda)
 {
     int sms = 0, watchdog = 0, maps = 0, cooperates = 0, chip = 0, registers = 0;
+    int major = 0, minor = 0;
     const struct {
         int *value, attribute;
-    } wanted[] = {
-        { &sms, RK_CU_DEVICE_SM_COUNT },       { &watchdog, RK_CU_DEVICE_WATCHDOG },
-        { &maps, RK_CU_DEVICE_CAN_MAP_HOST },  { &cooperates, RK_CU_DEVICE_COOPERATIVE },
-        { &chip, RK_CU_DEVICE_SHARED_OPT_IN }, { &registers, RK_CU_DEVICE_CAN_REGISTER }
-    };
+    } wanted[] = { { &sms, RK_CU_DEVICE_SM_COUNT },       { &watchdog, RK_CU_DEVICE_WATCHDOG },
+                   { &maps, RK_CU_DEVICE_CAN_MAP_HOST },  { &cooperates, RK_CU_DEVICE_COOPERATIVE },
+                   { &chip, RK_CU_DEVICE_SHARED_OPT_IN }, { &registers, RK_CU_DEVICE_CAN_REGISTER },
+                   { &major, RK_CU_DEVICE_MAJOR },        { &minor, RK_CU_DEVICE_MINOR } };
     for (size_t at = 0; at < sizeof wanted / sizeof *wanted; at++) {
         int status =
             RK_CU(cuda, cuDeviceGetAttribute, wanted[at].value, wanted[at].attribute, cuda->device);
         if (status)
             return status;
     }
+    if (major * 10 + minor < RK_CU_LEAST_ARCHITECTURE)
+        return rk_fail(-ENOTSUP, "the GPU '%s' is sm_%d%d; use one of Turing (sm_%d) or later",
+                       cuda->engine.facts.device, major, minor, RK_CU_LEAST_ARCHITECTURE);
     if (!maps || !cooperates)
         return rk_fail(-ENOTSUP, "the GPU '%s' cannot %s; choose another",
                        cuda->engine.facts.device,

@@ -55,7 +55,7 @@ void open_device(void)
     char why[RK_TEXT_SIZE];
     void *context;
     if (!peer_kernels())
-        skip("this build has no GPU code; it needs nvcc 13.0 or later");
+        skip("this build has no GPU code; it needs nvcc 12.0 or later");
     if (!rk_driver_load(&cu, why, sizeof why))
         skip(why);
     CU(cuDeviceGet, &device, 0);

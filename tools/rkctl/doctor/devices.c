@@ -9,7 +9,6 @@
 #include "text.h"
 #include "traffic.h"
 
-enum { LEAST_ARCHITECTURE = 75 };
 enum { MODE_PROHIBITED = 2, MODE_EXCLUSIVE = 3 };
 
 void check_driver(const char *variant, int device)
@@ -93,8 +92,8 @@ void check_gpu(const char *variant, int device)
 
     int mode = gpu_attribute(ATTRIBUTE_COMPUTE_MODE);
     const struct objection objections[] = {
-        { json_integer_value(json_object_get(facts, "architecture")) < LEAST_ARCHITECTURE, true,
-          "it is older than sm_75", "use a GPU of the Turing generation or later" },
+        { json_integer_value(json_object_get(facts, "architecture")) < RK_CU_LEAST_ARCHITECTURE,
+          true, "it is older than sm_75", "use a GPU of the Turing generation or later" },
         { mode == MODE_PROHIBITED, true, "its compute mode prohibits all work",
           "run nvidia-smi -c DEFAULT as root" },
         { gpu_attribute(ATTRIBUTE_COOPERATIVE) != 1, true, "it has no cooperative launch",
@@ -129,7 +128,7 @@ void check_gpu(const char *variant, int device)
 static void skip_without_gpu_code(void)
 {
     if (!probe_image())
-        conclude(VERDICT_SKIPPED, NULL, "build rk where nvcc 13.0 or later is on the PATH",
+        conclude(VERDICT_SKIPPED, NULL, "build rk where nvcc 12.0 or later is on the PATH",
                  "this rkctl was built without nvcc, so it cannot try a kernel");
 }
 

@@ -1,7 +1,6 @@
 /* The driver, the context and the probes' module. */
 #include "gpu.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,44 +19,13 @@ const char *gpu_error_text(int result)
     return text;
 }
 
-static const char *remedy_for(int result)
-{
-    switch (result) {
-    case 2: /* out of memory */
-        return "free memory on the GPU; nvidia-smi shows who holds it";
-    case 34: /* a stub library */
-        return "take the CUDA toolkit's stubs/ folder off LD_LIBRARY_PATH";
-    case 46: /* the device is unavailable */
-        return "end the program that holds the GPU, or share it with nvidia-smi -c DEFAULT";
-    case 100: /* no device */
-        return "see that nvidia-smi lists a GPU, that CUDA_VISIBLE_DEVICES does not hide it, and "
-               "that a container was started with --gpus";
-    case 101: /* no such ordinal */
-        return "choose a GPU that 'rkctl doctor' lists";
-    case 209: /* no image for this GPU */
-    case 221: /* no JIT library */
-    case 222: /* PTX too new */
-    case 223: /* JIT disabled */
-        return "build with this GPU's architecture in RK_CUDA_ARCHITECTURES, or upgrade the driver";
-    case 999: /* unknown; from cuInit it is mostly this */
-        return "load the kernel module with modprobe nvidia_uvm, and let this user open "
-               "/dev/nvidia*; failing that, reboot";
-    case 802: /* the system is not ready */
-        return "start nvidia-fabricmanager";
-    case 803: /* the library and the kernel module differ */
-    case 804:
-        return "make libcuda.so.1 and the kernel module one version: reboot after a driver "
-               "upgrade, and take any cuda/compat folder off the library path";
-    default:
-        return REMEDY_REPORT;
-    }
-}
-
 void gpu_require(int result, const char *call)
 {
+    const char *remedy = rk_driver_remedy(result);
     if (result != 0)
-        conclude(VERDICT_PROBLEM, json_pack("{s:i}", "error", result), remedy_for(result),
-                 "%s failed with %s", call, gpu_error_text(result));
+        conclude(VERDICT_PROBLEM, json_pack("{s:i}", "error", result),
+                 remedy ? remedy : REMEDY_REPORT, "%s failed with %s", call,
+                 gpu_error_text(result));
 }
 
 enum verdict verdict_without_gpu(void)
@@ -73,17 +41,14 @@ void gpu_start_driver(void)
     if (rk_driver_load(&gpu.driver, why, sizeof why))
         return;
 
-    /* The loader's sentence is the cause, then "; " and a remedy. Some we can better. */
+    /* The loader's sentence is the cause, then "; " and a remedy. */
     const char *remedy = REMEDY_REPORT;
     char *split = strrchr(why, ';');
     if (split && split[1] == ' ') {
         *split = '\0';
-        remedy = split + 2;
+        if (strcmp(split + 2, RK_CU_NO_REMEDY) != 0)
+            remedy = split + 2;
     }
-    if (!dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD))
-        remedy = "to use a GPU, install NVIDIA's driver 580 or later; give a container --gpus";
-    if (gpu.driver.cuInit && strncmp(why, "cuInit", strlen("cuInit")) == 0)
-        remedy = remedy_for(gpu.driver.cuInit(0));
     json_t *version = gpu.driver.version ? json_integer(gpu.driver.version) : json_null();
     conclude(verdict_without_gpu(), json_pack("{s:o}", "cuda_version", version), remedy,
              "only SIMD workers can be used: %s", why);
@@ -106,7 +71,7 @@ void gpu_open(int ordinal, enum gpu_context kind)
     enum { MAP_HOST_MEMORY = 8 };
     const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
     if (!probe_image())
-        conclude(VERDICT_SKIPPED, NULL, "build rk where nvcc 13.0 or later is on the PATH",
+        conclude(VERDICT_SKIPPED, NULL, "build rk where nvcc 12.0 or later is on the PATH",
                  "this rkctl was built without nvcc, so it has no probe kernels");
     if (blocking && strcmp(blocking, "1") == 0)
         conclude(VERDICT_SKIPPED, NULL, "unset CUDA_LAUNCH_BLOCKING",
