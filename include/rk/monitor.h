@@ -33,7 +33,11 @@ typedef enum rk_throttle {
     RK_THROTTLE_APPLICATION_CLOCKS,
     RK_THROTTLE_SOFTWARE_POWER_CAP,
     RK_THROTTLE_HARDWARE_SLOWDOWN,
-    RK_THROTTLE_SYNC_BOOST
+    RK_THROTTLE_SYNC_BOOST,
+    RK_THROTTLE_DISPLAY_CLOCKS,
+    RK_THROTTLE_BOARD_LIMIT,
+    RK_THROTTLE_RELIABILITY,
+    RK_THROTTLE_OTHER /* a reason that is newer than this library */
 } rk_throttle;
 
 /* "unknown", "none", "thermal", "application clocks" and so on. */
@@ -51,7 +55,7 @@ typedef struct rk_device_reading {
     double utilisation, sms_active; /* in percent */
     double warps_active, warps_max; /* on one multiprocessor, on average */
     double clock_mhz, max_clock_mhz;
-    double power_watts, power_limit_watts;
+    double power_watts, power_limit_watts; /* on most GPUs the first is a one-second average */
     double temperature_c;
     double memory_used, memory_total;                  /* bytes */
     double warp_occupancy, clock_ratio, power_ratio;   /* 1 is the maximum, or the limit */

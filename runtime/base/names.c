@@ -48,6 +48,10 @@ const char *rk_throttle_name(rk_throttle throttle)
                                          "application clocks",
                                          "software power cap",
                                          "hardware slowdown",
-                                         "sync boost" };
+                                         "sync boost",
+                                         "display clocks",
+                                         "board limit",
+                                         "reliability",
+                                         "other" };
     return NAME_IN(names, throttle);
 }

@@ -116,6 +116,10 @@ static rk_throttle throttle(const struct query *query)
         { nvmlClocksEventReasonSwPowerCap, RK_THROTTLE_SOFTWARE_POWER_CAP },
         { nvmlClocksEventReasonSyncBoost, RK_THROTTLE_SYNC_BOOST },
         { nvmlClocksEventReasonApplicationsClocksSetting, RK_THROTTLE_APPLICATION_CLOCKS },
+        { nvmlClocksEventReasonDisplayClockSetting, RK_THROTTLE_DISPLAY_CLOCKS },
+        { nvmlClocksEventReasonBoardLimit, RK_THROTTLE_BOARD_LIMIT },
+        { nvmlClocksEventReasonReliability, RK_THROTTLE_RELIABILITY },
+        { ~(unsigned long long)nvmlClocksEventReasonGpuIdle, RK_THROTTLE_OTHER },
     };
     unsigned long long reasons = 0;
     if (!ASK(query, nvmlDeviceGetCurrentClocksEventReasons, &reasons) &&
@@ -124,8 +128,7 @@ static rk_throttle throttle(const struct query *query)
     for (size_t at = 0; at < sizeof causes / sizeof *causes; at++)
         if (reasons & causes[at].reasons)
             return causes[at].throttle;
-    return reasons == 0 || reasons == nvmlClocksEventReasonGpuIdle ? RK_THROTTLE_NONE
-                                                                   : RK_THROTTLE_UNKNOWN;
+    return RK_THROTTLE_NONE;
 }
 
 static double percentage(const nvmlGpmMetric_t *metric)

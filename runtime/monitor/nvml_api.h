@@ -36,7 +36,10 @@ enum {
     nvmlClocksEventReasonSyncBoost = 0x10,
     nvmlClocksEventReasonSwThermalSlowdown = 0x20,
     nvmlClocksThrottleReasonHwThermalSlowdown = 0x40,
-    nvmlClocksThrottleReasonHwPowerBrakeSlowdown = 0x80
+    nvmlClocksThrottleReasonHwPowerBrakeSlowdown = 0x80,
+    nvmlClocksEventReasonDisplayClockSetting = 0x100,
+    nvmlClocksEventReasonBoardLimit = 0x200,
+    nvmlClocksEventReasonReliability = 0x400
 };
 
 typedef struct {

@@ -223,6 +223,8 @@ Test(metrics_output, device_readings_are_in_base_units_or_absent)
     expect_sample(page, "rk_device_memory_size_bytes" GPU "}", 80.0 * (1 << 30));
     expect_sample(page, "rk_device_throttle" GPU ",reason=\"none\"}", 1);
     expect_sample(page, "rk_device_throttle" GPU ",reason=\"thermal\"}", 0);
+    expect_sample(page, "rk_device_throttle" GPU ",reason=\"reliability\"}", 0);
+    expect_sample(page, "rk_device_throttle" GPU ",reason=\"other\"}", 0);
 
     expect_sample(page, "rk_device_utilisation_ratio{device=\"0000:e1:00.0\"}", 0.71);
     expect_lacks(page, "active_warps{device=\"0000:e1:00.0\"");

@@ -72,7 +72,12 @@ Test(gpu_readings, the_gravest_reason_for_throttling_is_named)
           "power", 1 },
         { nvmlClocksThrottleReasonHwThermalSlowdown | nvmlClocksThrottleReasonHwSlowdown, "thermal",
           1 },
-        { 1ull << 40, "unknown", -1 },
+        /* By number, as only the newest nvml.h names them all. */
+        { 0x100, "display clocks", 1 },
+        { 0x200, "board limit", 1 },
+        { 0x400 | nvmlClocksEventReasonGpuIdle, "reliability", 1 },
+        { 0x400 | nvmlClocksEventReasonSwPowerCap, "software power cap", 1 },
+        { 1ull << 40, "other", 1 },
     };
     struct stand_in *driver = load_whole();
     rk_monitor *monitor = open_monitor(only_gpus);

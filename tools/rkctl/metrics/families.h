@@ -63,7 +63,7 @@
     X(device_multiprocessor_max_warps, gauge, "Warps that a multiprocessor can hold.") \
     X(device_clock_hertz, gauge, "The device's clock.") \
     X(device_max_clock_hertz, gauge, "The device's highest clock.") \
-    X(device_power_watts, gauge, "The power that the device draws.") \
+    X(device_power_watts, gauge, "The power drawn, on most GPUs as a one-second average.") \
     X(device_power_limit_watts, gauge, "The power that the device may draw.") \
     X(device_temperature_celsius, gauge, "The device's temperature.") \
     X(device_memory_used_bytes, gauge, "The device's memory that is in use.") \

@@ -40,6 +40,10 @@ static void put_throttle(const struct series *device, rk_throttle throttle)
         [RK_THROTTLE_SOFTWARE_POWER_CAP] = "software_power_cap",
         [RK_THROTTLE_HARDWARE_SLOWDOWN] = "hardware_slowdown",
         [RK_THROTTLE_SYNC_BOOST] = "sync_boost",
+        [RK_THROTTLE_DISPLAY_CLOCKS] = "display_clocks",
+        [RK_THROTTLE_BOARD_LIMIT] = "board_limit",
+        [RK_THROTTLE_RELIABILITY] = "reliability",
+        [RK_THROTTLE_OTHER] = "other",
     };
     size_t count = sizeof reasons / sizeof *reasons;
     if (throttle == RK_THROTTLE_UNKNOWN || (size_t)throttle >= count)
