@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "graph/graph.h"
+#include "io/uring_needs.h"
 
 enum { SUBMISSIONS = 8 };
 
@@ -16,8 +17,8 @@ static void note_ordinary_calls(rk_runtime *runtime, int code)
 {
     static const char start[] = "io_uring is not available";
     char note[RK_TEXT_SIZE], cause[128], *notes = runtime->about.notes;
-    snprintf(note, sizeof note, "%s (%s), so sources and sinks use ordinary calls", start,
-             code == EINVAL ? "rk needs that of Linux 6.1" : strerror_r(code, cause, sizeof cause));
+    snprintf(note, sizeof note, "%s (%s), so sources and sinks use ordinary calls (%s)", start,
+             strerror_r(code, cause, sizeof cause), rk_uring_remedy(code));
     if (rk_graph_lock(runtime))
         return;
     if (!strstr(notes, start)) {
@@ -45,11 +46,7 @@ void rk_channel_do_without(struct rk_channel *channel, int code)
 
 int rk_channel_open(struct rk_channel *channel, rk_runtime *runtime, bool wants_uring)
 {
-    /* With deferred work, the kernel reads from a socket only while the thread is inside
-     * io_uring_enter(), so a request may stay armed between two reservations. */
-    struct io_uring_params params = { .flags = IORING_SETUP_SINGLE_ISSUER |
-                                               IORING_SETUP_DEFER_TASKRUN |
-                                               IORING_SETUP_R_DISABLED | IORING_SETUP_CQSIZE,
+    struct io_uring_params params = { .flags = RK_URING_FLAGS | IORING_SETUP_CQSIZE,
                                       .cq_entries = RK_CHANNEL_DEPTH };
     channel->uring.ring_fd = -1;
     channel->position = -1;

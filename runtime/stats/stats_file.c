@@ -334,7 +334,9 @@ static void do_without_details(struct rk_stats_file *file)
     struct rk_runtime_record *runtime = rk_section_change(&file->sections[RK_SECTION_RUNTIME], 0);
     size_t used = strlen(runtime->notes);
     snprintf(runtime->notes + used, sizeof runtime->notes - used,
-             "%sthe stats file has no room for links, histograms and profiles", used ? "; " : "");
+             "%sthe stats file has no room for links, histograms and profiles (free or "
+             "enlarge its folder, or choose another RK_STATS_DIR)",
+             used ? "; " : "");
     forget_details(file);
 }
 

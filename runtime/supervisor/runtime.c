@@ -98,7 +98,9 @@ static int open_parts(rk_runtime *runtime)
     if (status)
         return status;
     if (rk_control_open(runtime)) { /* the stream matters more */
-        rk_set_error("rkctl cannot control this runtime: %s", rk_last_error());
+        rk_set_error("rkctl cannot control this runtime: %s (allow Unix sockets, or choose another "
+                     "RK_STATS_DIR)",
+                     rk_last_error());
         add_note(runtime, rk_last_error());
     }
     rk_health_refresh(runtime);

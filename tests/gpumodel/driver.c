@@ -65,6 +65,7 @@ static int get_device_attribute(int *value, int attribute)
         [95] = 1,                   /* It launches cooperative kernels. */
         [97] = SHARED_BYTES - 1024, /* of a block */
         [99] = 1,                   /* It pins the program's pages. */
+        [100] = 0,                  /* It has page tables of its own. */
     };
     if ((size_t)attribute >= sizeof attributes / sizeof *attributes)
         return INVALID_VALUE;

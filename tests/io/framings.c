@@ -198,11 +198,11 @@ TEST_BOTH_WAYS(framings, a_descriptor_is_read_from_where_it_stands)
     MUST_EQUAL(lseek(fd, 0, SEEK_CUR), input.length);
 }
 
-static bool status_mentions(const char *runtime, const char *words)
+static bool rkctl_mentions(const char *verb, const char *subject, const char *words)
 {
     char self[512] = "", command[1024], table[4096] = "";
     MUST_CALL(readlink("/proc/self/exe", self, sizeof self - 1));
-    snprintf(command, sizeof command, "'%s/../bin/rkctl' status %s", dirname(self), runtime);
+    snprintf(command, sizeof command, "'%s/../bin/rkctl' %s %s", dirname(self), verb, subject);
     FILE *output = popen(command, "r");
     cr_assert(output && fread(table, 1, sizeof table - 1, output));
     MUST_EQUAL(pclose(output), 0);
@@ -217,9 +217,22 @@ TEST_IN_FOLDER(framings, rkctl_says_when_uring_is_denied)
     open_source(line.actor, "/dev/null", (rk_source_opts){ 0 });
     rk_runtime_stats stats = runtime_stats(line.runtime);
     const char *note = strstr(stats.notes, "io_uring is not available (Operation not permitted)");
-    cr_assert(note && !strstr(note + 1, "io_uring"), "the notes are '%s'", stats.notes);
+    cr_assert(note && !strstr(note + 1, "io_uring is"), "the notes are '%s'", stats.notes);
     MUST_EQUAL(sink_stats(sink).uses_uring, 0);
-    WAIT_UNTIL(status_mentions(stats.name, "sources and sinks use ordinary calls"));
+    WAIT_UNTIL(
+        rkctl_mentions("status", stats.name, "sources and sinks use ordinary calls (allow it"));
+    finish_line(&line);
+}
+
+/* A kernel before 6.1 gives EINVAL for flags that it does not know. */
+TEST_IN_FOLDER(framings, the_note_and_the_doctor_name_the_least_kernel_for_uring)
+{
+    fail_uring_with(EINVAL);
+    struct line line = open_line("echo");
+    open_sink(line.actor, "out", (rk_sink_opts){ 0 });
+    open_source(line.actor, "/dev/null", (rk_source_opts){ 0 });
+    cr_expect(strstr(runtime_stats(line.runtime).notes, "use Linux 6.1 or later"));
+    cr_expect(rkctl_mentions("doctor", "--only io_uring", "use Linux 6.1 or later"));
     finish_line(&line);
 }
 

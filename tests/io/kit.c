@@ -46,12 +46,17 @@ void leave_folder(void)
 
 void deny_uring(void)
 {
+    fail_uring_with(EPERM);
+}
+
+void fail_uring_with(int code)
+{
     const int calls[] = { SCMP_SYS(io_uring_setup), SCMP_SYS(io_uring_enter),
                           SCMP_SYS(io_uring_register) };
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
     cr_assert(filter);
     for (size_t at = 0; at < COUNT_OF(calls); at++)
-        MUST_EQUAL(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), calls[at], 0), 0);
+        MUST_EQUAL(seccomp_rule_add(filter, SCMP_ACT_ERRNO(code), calls[at], 0), 0);
     int status = seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1);
     status = status ? status : seccomp_load(filter);
     seccomp_release(filter);

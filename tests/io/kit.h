@@ -35,6 +35,7 @@ void leave_folder(void);
 
 /* As Docker's default profile does, for this test's process. */
 void deny_uring(void);
+void fail_uring_with(int code);
 
 /* What these return lasts until the test ends. */
 typedef struct bytes {

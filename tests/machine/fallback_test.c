@@ -1,4 +1,7 @@
 /* Drivers and devices that refuse. */
+#include <sys/mman.h>
+#include <sys/resource.h>
+
 #include "fallback.h"
 
 static void set_knob(const char *name, const char *value)
@@ -82,6 +85,60 @@ Test(fallback, is_not_needed_when_the_driver_will_not_pin_pages)
     send_numbers(rig.sender, 0, 300);
     expect_numbers(rig.receiver, 0, 300);
     MUST_EQUAL(finish_rig(&rig).backend, RK_BACKEND_CUDA);
+}
+
+Test(fallback, every_note_on_the_gpu_is_kept_with_its_remedy)
+{
+    setenv("GPUSIM_WATCHDOG_MS", "600000", 1);
+    set_knob("GPUSIM_FAIL", "cuMemHostRegister:801");
+    struct rig rig =
+        open_rig(&number_module, "recount", &(struct rig_opts){ .runtime.residency = RK_RESIDENT });
+    rk_runtime_stats stats = runtime_stats(rig.runtime);
+    cr_assert(strstr(stats.notes, "drives no display") && strstr(stats.notes, "any sandbox"),
+              "the notes are '%s'", stats.notes);
+    finish_rig(&rig);
+}
+
+static long locked_kib(void)
+{
+    char line[256];
+    long kib = -1;
+    FILE *status = fopen("/proc/self/status", "r");
+    cr_assert(status);
+    while (fgets(line, sizeof line, status))
+        if (!strncmp(line, "VmLck:", strlen("VmLck:")))
+            kib = strtol(line + strlen("VmLck:"), NULL, 10);
+    MUST_EQUAL(fclose(status), 0);
+    return kib;
+}
+
+/* Runs on a GPU that uses the host's page tables, and returns how much was locked meanwhile. */
+static long run_with_limit_on_locking(rlim_t bytes)
+{
+    if (setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ bytes, bytes }))
+        cr_skip_test("the hard limit on locked memory is too low");
+    set_knob("GPUSIM_ATTRIBUTE", "100:1");
+    struct rig rig = open_rig(&number_module, "recount", NULL);
+    rk_runtime_stats stats = runtime_stats(rig.runtime);
+    cr_assert(strstr(stats.notes, "ulimit -l"), "the notes are '%s'", stats.notes);
+    echo_numbers(&rig, 0, 3);
+    long kib = locked_kib();
+    MUST_EQUAL(finish_rig(&rig).backend, RK_BACKEND_CUDA);
+    return kib;
+}
+
+Test(fallback, pages_are_locked_where_registering_does_not_lock_them)
+{
+    static char page[1];
+    if (mlock(page, sizeof page) || locked_kib() <= 0 || munlock(page, sizeof page))
+        cr_skip_test("mlock does nothing here, as under a sanitizer");
+    cr_assert_gt(run_with_limit_on_locking(1 << 20), 0);
+    MUST_EQUAL(locked_kib(), 0);
+}
+
+Test(fallback, is_not_needed_when_pages_cannot_be_locked)
+{
+    (void)run_with_limit_on_locking(0);
 }
 
 Test(fallback, an_actor_too_large_for_the_device_is_refused_and_the_rest_run_on)

@@ -356,6 +356,7 @@ Test(control, something_else_in_the_sockets_place_is_left_alone_and_noted)
     struct rig rig = open_pipe("recount", (rk_runtime_opts){ 0 });
     rk_runtime_stats stats = runtime_stats(rig.runtime);
     expect_holds(stats.notes, "rkctl cannot control this runtime");
+    expect_holds(stats.notes, "RK_STATS_DIR");
     MUST_FAIL(rk_control_pause("pipe", "recount", PATIENCE), -EPERM, "not a socket");
     echo_numbers(&rig, 0, 5);
     finish_rig(&rig);

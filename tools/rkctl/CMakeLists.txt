@@ -24,6 +24,7 @@ file(GLOB load_sources CONFIGURE_DEPENDS load/*.c)
 target_sources(rkctl PRIVATE ${load_sources})
 target_link_libraries(rkctl PRIVATE PkgConfig::INIH rk_workload_kit)
 
+target_include_directories(rkctl PRIVATE "${RK_URING_INCLUDE_DIR}")
 rk_add_actors(rkctl doctor/actors.c doctor/kernels.c)
 
 # rkctl prints its own man page, so a build whose programs may not run here does without.

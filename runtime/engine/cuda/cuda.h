@@ -72,7 +72,7 @@ struct rk_cuda {
     struct rk_cuda *next; /* among this process's */
 
     /* For statistics; they never change once it has started. */
-    char pci_address[20];
+    char pci_address[20], notes[RK_TEXT_SIZE];
     uint32_t registers, static_shared_bytes;
     double threads_of_multiprocessor;
 
@@ -81,6 +81,7 @@ struct rk_cuda {
     int device, numa_node;
     void *context, *module, *kernel, *stream;
     bool pinned_before;
+    bool uses_host_page_tables; /* so registering pages does not lock them */
     uint32_t threads, most_blocks;
     uint32_t chip_bytes; /* dynamic shared memory, less the one stage that every block has */
     struct rk_memory control, grid, plan, overflow, replay_log;
@@ -182,6 +183,8 @@ int rk_cuda_stop(struct rk_cuda *cuda, struct rk_driver_request *request);
 
 /* ---- facts.c, on the driver thread ---- */
 void rk_cuda_learn_address(struct rk_cuda *cuda);
+/* Only while the engine starts. A note says what is not as asked, and what to do about it. */
+void rk_cuda_add_note(struct rk_cuda *cuda, const char *note);
 void rk_cuda_learn_facts(struct rk_cuda *cuda);
 
 void rk_cuda_describe_kernel(struct rk_engine *engine, bool work_waits, rk_kernel_stats *kernel);

@@ -34,6 +34,13 @@ void rk_cuda_learn_facts(struct rk_cuda *cuda)
     cuda->threads_of_multiprocessor = attribute(cuda, RK_CU_DEVICE_SM_THREADS);
 }
 
+void rk_cuda_add_note(struct rk_cuda *cuda, const char *note)
+{
+    size_t used = strlen(cuda->notes);
+    snprintf(cuda->notes + used, sizeof cuda->notes - used, "%s%s", used ? "; " : "", note);
+    cuda->engine.facts.note = cuda->notes;
+}
+
 void rk_cuda_learn_address(struct rk_cuda *cuda)
 {
     char *address = cuda->pci_address;

@@ -1,11 +1,42 @@
 /* Device memory, host memory that the GPU maps, and copies between the two. */
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/pages.h"
 #include "engine/cuda/cuda.h"
 
 enum { PAGE = 4096 };
+
+static void note_limit_on_locking(struct rk_cuda *cuda)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) || limit.rlim_cur != RLIM_INFINITY)
+        rk_cuda_add_note(cuda, "this GPU's driver does not lock rk's pages, so those beyond the "
+                               "limit on locked memory can be swapped out (ulimit -l unlimited)");
+}
+
+/* A GPU that uses the host's page tables, as on Grace, waits for a page that has been swapped out.
+ * That is only slow, so a refused lock is no error; the runtime's notes warn of it. */
+static int register_pages(struct rk_cuda *cuda, void *pages, size_t bytes)
+{
+    int status = RK_CU(cuda, cuMemHostRegister, pages, bytes, RK_CU_HOST_PORTABLE_MAPPED);
+    if (status || !cuda->uses_host_page_tables)
+        return status;
+    if (!cuda->pinned_before)
+        note_limit_on_locking(cuda);
+    (void)mlock(pages, bytes);
+    return 0;
+}
+
+/* It fails once the context is dead, and then no kernel can touch the pages either. */
+static int unregister_pages(struct rk_cuda *cuda, const struct rk_memory *memory)
+{
+    if (cuda->uses_host_page_tables)
+        (void)munlock(memory->host, memory->bytes); /* or else unmapping unlocks them */
+    return RK_CU(cuda, cuMemHostUnregister, memory->host);
+}
 
 /* Our own pages outlive a dead context. A sandbox may refuse to pin them, which shows at the first
  * try; the driver's are used from then on. */
@@ -15,7 +46,7 @@ static int pin_pages(struct rk_cuda *cuda, size_t bytes, void **pages)
         int status = rk_pages_map(bytes, cuda->numa_node, pages);
         if (status)
             return status;
-        status = RK_CU(cuda, cuMemHostRegister, *pages, bytes, RK_CU_HOST_PORTABLE_MAPPED);
+        status = register_pages(cuda, *pages, bytes);
         if (status)
             rk_pages_unmap(*pages, bytes);
         if (!status || cuda->pinned_before)
@@ -25,9 +56,9 @@ static int pin_pages(struct rk_cuda *cuda, size_t bytes, void **pages)
     int status = RK_CU(cuda, cuMemHostAlloc, pages, bytes, RK_CU_HOST_PORTABLE_MAPPED);
     if (!status)
         memset(*pages, 0, bytes);
-    if (!cuda->engine.facts.note && !cuda->pinned_before)
-        cuda->engine.facts.note =
-            "the driver will not pin rk's pages, so rings are in memory of its own";
+    if (!cuda->pinned_before)
+        rk_cuda_add_note(cuda, "the driver will not pin rk's pages, so actors on the GPU take no "
+                               "clients (run outside any sandbox, with ulimit -l unlimited)");
     return status;
 }
 
@@ -57,14 +88,12 @@ int rk_cuda_allocate_here(struct rk_cuda *cuda, size_t bytes, bool shared, struc
 int rk_cuda_pin_here(struct rk_cuda *cuda, struct rk_memory *memory)
 {
     uint64_t address = 0;
-    int status = RK_CU(cuda, cuMemHostRegister, memory->host, RK_ROUND_UP(memory->bytes, PAGE),
-                       RK_CU_HOST_PORTABLE_MAPPED);
+    int status = register_pages(cuda, memory->host, RK_ROUND_UP(memory->bytes, PAGE));
     if (status)
         return rk_fail(status, "cannot pin %zu bytes: %s", memory->bytes, rk_last_error());
     status = RK_CU(cuda, cuMemHostGetDevicePointer, &address, memory->host, 0);
     if (status)
-        (void)cuda->cu.cuMemHostUnregister(
-            memory->host); /* the first failure is the one to return */
+        (void)unregister_pages(cuda, memory); /* the first failure is the one to return */
     else
         memory->native = (void *)(uintptr_t)address;
     return status;
@@ -80,8 +109,7 @@ int rk_cuda_free_here(struct rk_cuda *cuda, struct rk_memory *memory)
         return RK_CU(cuda, cuMemFree, (uintptr_t)freed.native);
     if (!cuda->engine.pins_host_memory)
         return RK_CU(cuda, cuMemFreeHost, freed.host);
-    /* It fails once the context is dead, and then no kernel can touch the pages either. */
-    int status = RK_CU(cuda, cuMemHostUnregister, freed.host);
+    int status = unregister_pages(cuda, &freed);
     rk_pages_unmap(freed.host, freed.bytes);
     return status;
 }
@@ -137,10 +165,9 @@ int rk_cuda_pin(struct rk_engine *engine, struct rk_memory *memory)
 
 static int unpin_request(struct rk_cuda *cuda, struct rk_driver_request *request)
 {
-    return RK_CU(cuda, cuMemHostUnregister, request->memory.host);
+    return unregister_pages(cuda, &request->memory);
 }
 
-/* The call fails once the context is dead, and then no kernel can touch the pages either. */
 int rk_cuda_unpin(struct rk_engine *engine, struct rk_memory *memory)
 {
     struct rk_driver_request request = { .run = unpin_request, .memory = *memory, .quiet = true };

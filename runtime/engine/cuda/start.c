@@ -49,16 +49,40 @@ static int choose_device(struct rk_cuda *cuda)
     return 0;
 }
 
+static void choose_residency(struct rk_cuda *cuda, bool watchdog)
+{
+    const rk_runtime_opts *opts = &cuda->setup->opts;
+    const int64_t watchdog_lease_ns = 100 * RK_MS, event_idle_ns = 50 * RK_US;
+    bool resident = opts->residency == RK_RESIDENT;
+    int64_t lease_ns = resident ? RK_FOREVER : opts->lease_ns;
+    cuda->engine.facts.residency = opts->residency;
+    if (watchdog && lease_ns > watchdog_lease_ns) {
+        lease_ns = watchdog_lease_ns;
+        cuda->engine.facts.residency = resident ? RK_LEASED : opts->residency;
+        rk_cuda_add_note(cuda, "the GPU has a display watchdog, so the kernel exits every 100 ms "
+                               "(for longer, use a GPU that drives no display)");
+    }
+    cuda->launch.lease_ns = (uint64_t)lease_ns;
+    cuda->launch.idle_ns = resident                             ? RK_FOREVER
+                           : opts->residency == RK_EVENT_DRIVEN ? event_idle_ns
+                                                                : opts->idle_ns;
+}
+
 static int learn_device(struct rk_cuda *cuda)
 {
     int sms = 0, watchdog = 0, maps = 0, cooperates = 0, chip = 0, registers = 0;
-    int major = 0, minor = 0;
+    int major = 0, minor = 0, host_tables = 0;
     const struct {
         int *value, attribute;
-    } wanted[] = { { &sms, RK_CU_DEVICE_SM_COUNT },       { &watchdog, RK_CU_DEVICE_WATCHDOG },
-                   { &maps, RK_CU_DEVICE_CAN_MAP_HOST },  { &cooperates, RK_CU_DEVICE_COOPERATIVE },
-                   { &chip, RK_CU_DEVICE_SHARED_OPT_IN }, { &registers, RK_CU_DEVICE_CAN_REGISTER },
-                   { &major, RK_CU_DEVICE_MAJOR },        { &minor, RK_CU_DEVICE_MINOR } };
+    } wanted[] = { { &sms, RK_CU_DEVICE_SM_COUNT },
+                   { &watchdog, RK_CU_DEVICE_WATCHDOG },
+                   { &maps, RK_CU_DEVICE_CAN_MAP_HOST },
+                   { &cooperates, RK_CU_DEVICE_COOPERATIVE },
+                   { &chip, RK_CU_DEVICE_SHARED_OPT_IN },
+                   { &registers, RK_CU_DEVICE_CAN_REGISTER },
+                   { &major, RK_CU_DEVICE_MAJOR },
+                   { &minor, RK_CU_DEVICE_MINOR },
+                   { &host_tables, RK_CU_DEVICE_USES_HOST_PAGE_TABLES } };
     for (size_t at = 0; at < sizeof wanted / sizeof *wanted; at++) {
         int status =
             RK_CU(cuda, cuDeviceGetAttribute, wanted[at].value, wanted[at].attribute, cuda->device);
@@ -76,23 +100,9 @@ static int learn_device(struct rk_cuda *cuda)
     cuda->most_blocks = (uint32_t)RK_MIN(sms, RK_MOST_BLOCKS);
     cuda->chip_bytes = (uint32_t)chip;
     cuda->engine.pins_host_memory = registers;
+    cuda->uses_host_page_tables = host_tables;
     rk_cuda_learn_facts(cuda);
-
-    const rk_runtime_opts *opts = &cuda->setup->opts;
-    const int64_t watchdog_lease_ns = 100 * RK_MS, event_idle_ns = 50 * RK_US;
-    bool resident = opts->residency == RK_RESIDENT;
-    int64_t lease_ns = resident ? RK_FOREVER : opts->lease_ns;
-    cuda->engine.facts.residency = opts->residency;
-    if (watchdog && lease_ns > watchdog_lease_ns) {
-        lease_ns = watchdog_lease_ns;
-        cuda->engine.facts.residency = resident ? RK_LEASED : opts->residency;
-        cuda->engine.facts.note =
-            "the GPU has a display watchdog, so the kernel leaves every 100 ms";
-    }
-    cuda->launch.lease_ns = (uint64_t)lease_ns;
-    cuda->launch.idle_ns = resident                             ? RK_FOREVER
-                           : opts->residency == RK_EVENT_DRIVEN ? event_idle_ns
-                                                                : opts->idle_ns;
+    choose_residency(cuda, watchdog);
     return 0;
 }
 

@@ -38,10 +38,11 @@ static void give_up(struct rk_cuda *cuda, bool is_running, int64_t silent_ns)
 {
     char cause[RK_TEXT_SIZE];
     snprintf(cause, sizeof cause,
-             is_running ? "the kernel has been silent for %lld ms; if a handler takes that long, "
-                          "raise rk_runtime_opts.silence_ns"
-                        : "the kernel could not be launched for %lld ms; other work may be holding "
-                          "the GPU",
+             is_running
+                 ? "the kernel has been silent for %lld ms; if a handler takes that long, "
+                   "raise rk_runtime_opts.silence_ns"
+                 : "the kernel could not be launched for %lld ms; see with nvidia-smi whether "
+                   "other work holds the GPU",
              (long long)(silent_ns / RK_MS));
     cuda->stuck = true;
     rk_cuda_lose_gpu(cuda, cause, is_running);

@@ -1,6 +1,5 @@
 /* Checks of the host that need no GPU. */
 #include <errno.h>
-#include <linux/io_uring.h>
 #include <numa.h>
 #include <numaif.h>
 #include <sched.h>
@@ -13,6 +12,7 @@
 
 #include "checks.h"
 #include "finding.h"
+#include "io/uring_needs.h"
 #include "text.h"
 #include "traffic.h"
 
@@ -89,16 +89,13 @@ void check_numa(const char *variant, int device)
 void check_io_uring(const char *variant, int device)
 {
     (void)variant, (void)device;
-    struct io_uring_params params = { 0 };
+    struct io_uring_params params = { .flags = RK_URING_FLAGS };
     announce_step("io_uring_setup");
     int error = syscall(SYS_io_uring_setup, 4, &params) < 0 ? errno : 0;
     json_t *facts = json_pack("{s:b}", "available", error == 0);
     if (error == 0)
         conclude(VERDICT_OK, facts, NULL, "available");
-    conclude(VERDICT_WARNING, facts,
-             error == ENOMEM ? "raise the limit on locked memory with ulimit -l"
-                             : "use Linux 5.1 or later, set the sysctl kernel.io_uring_disabled to "
-                               "0, and allow io_uring_setup in the container's seccomp profile",
+    conclude(VERDICT_WARNING, facts, rk_uring_remedy(error),
              "not available (%s); actors and rings do not need it", strerror(error));
 }
 
