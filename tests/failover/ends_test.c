@@ -116,9 +116,11 @@ static void check_counts(rk_recovery recovery, uint64_t instructions)
     require_simulator();
     struct line line = open_line(
         &(struct line_opts){ .runtime.recovery = recovery, .stages = 2, .type = "team_fold" });
+    /* A sender's first tick waits for the kernel to exit, which a paused one cannot. */
+    MUST(rk_send_tick(line.sender, 1, PATIENCE));
     echo_notes(&line, 2);
     SIMULATOR(gpusim_pause)();
-    for (int64_t tick = 1; tick <= 4; tick++) {
+    for (int64_t tick = 2; tick <= 5; tick++) {
         send_notes(&line, 10);
         MUST(rk_send_tick(line.sender, tick, PATIENCE));
     }
