@@ -47,6 +47,9 @@ if(RK_SANITIZE STREQUAL "thread")
     link_libraries("$<BUILD_INTERFACE:$<${is_program}:$<TARGET_OBJECTS:tsan-signals>>>")
 endif()
 
+# The benchmark picks from these by position.
+rk_expand_architectures(RK_CUDA_ARCHITECTURES)
+
 set(RK_FATBIN_CACHE "${PROJECT_BINARY_DIR}/fatbins" CACHE PATH "Where compiled GPU code is kept")
 set(RK_NVCC_LAUNCHER "${CMAKE_CURRENT_LIST_DIR}/cached_nvcc" "${RK_FATBIN_CACHE}")
 

@@ -6,8 +6,6 @@ include_guard(GLOBAL)
 cmake_policy(VERSION 3.22)
 include("${CMAKE_CURRENT_LIST_DIR}/find_nvcc.cmake")
 
-set(RK_CUDA_ARCHITECTURES "80;90" CACHE STRING "GPUs that get machine code; empty for PTX only")
-
 # What lets the compiler vectorise a handler, short of -ffast-math.
 set(RK_ACTOR_FLAGS -O3 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast
     CACHE INTERNAL "")
@@ -44,6 +42,7 @@ function(rk_embed_fatbin target source architectures nvcc_flags)
     endif()
 
     set(flags -gencode=arch=compute_75,code=compute_75)
+    rk_expand_architectures(architectures)
     foreach(architecture IN LISTS architectures)
         list(APPEND flags -gencode=arch=compute_${architecture},code=sm_${architecture})
     endforeach()
