@@ -66,17 +66,26 @@ RK_INLINE void rk_learn_if_given(void (*facts)(struct rk_type *), struct rk_type
 #define RK_IMPL_NOTE(field, Type)                                                                  \
     (field).name = #Type; (field).size = sizeof(Type); (field).align = alignof(Type);
 
+/* When a handler calls a function of the host, nvcc's error says only that, and in which function.
+ * So under nvcc, the name of a function that a user writes the body of states the rule. */
+#if RK_ON_GPU
+#define RK_IMPL_USERS(function) function##_may_call_only_helpers_marked_RK_FUNCTION
+#define RK_IMPL_MEMORY(trait) (rk_call_->trait)
+#else
+#define RK_IMPL_USERS(function) function
+#endif
+
 /* sizeof *rk_kind_ tells the team macros, at compile time, what kind of handler they are in. */
 #define RK_IMPL_BODY(name, event, In)                                                              \
-    RK_INLINE int name##_rk_body_##event(                                                          \
+    RK_INLINE int RK_IMPL_USERS(name##_rk_body_##event)(                                           \
         const name##_rk_params *params RK_UNUSED, name##_rk_state *state RK_UNUSED,                \
         const In *RK_IMPL_IN_##event RK_UNUSED, name##_rk_out0 *out RK_UNUSED,                     \
         struct rk_call *rk_call_ RK_UNUSED, char (*rk_kind_)[name##_rk_kind] RK_UNUSED,            \
         struct name##_needs_RK_BUFFERS *rk_buffers_ RK_UNUSED, void *rk_row_state_ RK_UNUSED)
 #define RK_IMPL_ENTER(name, event, In)                                                             \
-    name##_rk_body_##event((const name##_rk_params *)rk_params_, (name##_rk_state *)rk_state_,     \
-                           (const In *)rk_in_, (name##_rk_out0 *)rk_out_, rk_call_, NULL, NULL,    \
-                           rk_state_)
+    RK_IMPL_USERS(name##_rk_body_##event)(                                                         \
+        (const name##_rk_params *)rk_params_, (name##_rk_state *)rk_state_, (const In *)rk_in_,    \
+        (name##_rk_out0 *)rk_out_, rk_call_, NULL, NULL, rk_state_)
 #define RK_IMPL_IN_0 in
 #define RK_IMPL_IN_1 in
 #define RK_IMPL_IN_2 in

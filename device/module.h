@@ -34,10 +34,15 @@ typedef struct rk_batch_result rk_batch_fn(const struct rk_batch *batch);
 typedef int rk_hook_fn(uint32_t event, const void *params, void *state, void *out,
                        struct rk_call *call);
 
+/* Any one call, for RK_CHECK and rk_test_handler(). It does not zero `out`. */
+typedef int rk_one_call_fn(uint32_t event, const void *params, void *state, const void *in,
+                           void *out, struct rk_call *call);
+
 struct rk_module_entry {
     struct rk_type (*describe)(void);
     rk_batch_fn *run_batch[RK_ISA_COUNT];
     rk_hook_fn *run_hook[RK_ISA_COUNT];
+    rk_one_call_fn *run_one;
 };
 
 struct rk_module {

@@ -193,9 +193,14 @@ RK_INLINE void rk_shard_begin_call(const struct rk_shard_view *shard, uint32_t e
     call->forget = event == RK_CALL_expire;
     call->shaped = false;
     call->time_flags = 0;
+#if RK_ON_GPU
     call->block = 0;
     call->blocks = 1;
     call->board = NULL;
+#else
+    call->lacks_scratch = call->lacks_local = false;
+    call->probe = NULL;
+#endif
     call->tiles = shard->tiles;
     call->operations = call->bytes = call->reduce_began = 0;
 }

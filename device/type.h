@@ -110,8 +110,14 @@ struct rk_call {
     bool forget;
     bool shaped; /* an envelope of `outputs` was set */
     uint8_t time_flags;
+#if RK_ON_GPU
     uint32_t block, blocks; /* this one's place in a wide team */
     struct rk_team_board *board;
+#else
+    /* In the same bytes, as the host makes room for the GPU's calls; see cpu/checks.h. */
+    uint32_t lacks_scratch, lacks_local;
+    struct rk_loop_probe *probe;
+#endif
     uint64_t *tiles;
     uint64_t operations, bytes;
     uint64_t reduce_began; /* or 0 */

@@ -103,16 +103,16 @@ RK_INLINE int64_t rk_gap_closing_time(const struct rk_window_cell *open)
     const name##_rk_user_params *params RK_UNUSED, struct rk_call *rk_call_ RK_UNUSED,             \
     const rk_window_info *window RK_UNUSED
 #define RK_IMPL_WINDOW_ADD(name, ...)                                                              \
-    RK_INLINE void name##_rk_add(RK_IMPL_WINDOW_CONTEXT(name),                                     \
-                                 name##_rk_accumulator *state RK_UNUSED, __VA_ARGS__)
+    RK_INLINE void RK_IMPL_USERS(name##_rk_add)(                                                   \
+        RK_IMPL_WINDOW_CONTEXT(name), name##_rk_accumulator *state RK_UNUSED, __VA_ARGS__)
 #define RK_IMPL_WINDOW_MERGE(name)                                                                 \
-    RK_INLINE void name##_rk_merge(RK_IMPL_WINDOW_CONTEXT(name),                                   \
-                                   name##_rk_accumulator *state RK_UNUSED,                         \
-                                   const name##_rk_accumulator *later RK_UNUSED)
+    RK_INLINE void RK_IMPL_USERS(name##_rk_merge)(                                                 \
+        RK_IMPL_WINDOW_CONTEXT(name), name##_rk_accumulator *state RK_UNUSED,                      \
+        const name##_rk_accumulator *later RK_UNUSED)
 #define RK_IMPL_WINDOW_RESULT(name)                                                                \
-    RK_INLINE int name##_rk_result(RK_IMPL_WINDOW_CONTEXT(name),                                   \
-                                   name##_rk_accumulator *state RK_UNUSED,                         \
-                                   name##_rk_user_out *out RK_UNUSED)
+    RK_INLINE int RK_IMPL_USERS(name##_rk_result)(                                                 \
+        RK_IMPL_WINDOW_CONTEXT(name), name##_rk_accumulator *state RK_UNUSED,                      \
+        name##_rk_user_out *out RK_UNUSED)
 
 #define RK_IMPL_WINDOW_TYPES(name, Params, State, Left, Right, Out)                                \
     typedef Params name##_rk_user_params;                                                          \
@@ -170,7 +170,7 @@ RK_INLINE int64_t rk_gap_closing_time(const struct rk_window_cell *open)
             return -EEXIST;                                                                        \
         }                                                                                          \
         rk_window_unwrap(rk_call_, &in->label);                                                    \
-        name##_rk_add(params, rk_call_, window, &state->accumulator, __VA_ARGS__);                 \
+        RK_IMPL_USERS(name##_rk_add)(params, rk_call_, window, &state->accumulator, __VA_ARGS__);  \
         window->count++;                                                                           \
         return 0;                                                                                  \
     }                                                                                              \
@@ -178,7 +178,8 @@ RK_INLINE int64_t rk_gap_closing_time(const struct rk_window_cell *open)
     {                                                                                              \
         rk_forget();                                                                               \
         rk_window_begin_result(rk_call_, &state->window);                                          \
-        return name##_rk_result(params, rk_call_, &state->window, &state->accumulator, out);       \
+        return RK_IMPL_USERS(name##_rk_result)(                                                    \
+            params, rk_call_, &state->window, &state->accumulator, out);                           \
     }
 
 #define RK_IMPL_WINDOW(name, overlap, Params, State, In, Out)                                      \
@@ -214,7 +215,7 @@ RK_INLINE int64_t rk_gap_closing_time(const struct rk_window_cell *open)
         window->start = RK_MIN(window->start, rk_time());                                          \
         window->end = RK_MAX(window->end, rk_time() + in->label.gap);                              \
         rk_window_unwrap(rk_call_, &in->label);                                                    \
-        name##_rk_add(params, rk_call_, window, &state->accumulator, &in->as.left);                \
+        RK_IMPL_USERS(name##_rk_add)(params, rk_call_, window, &state->accumulator, &in->as.left); \
         window->count++;                                                                           \
         return 0;                                                                                  \
     }                                                                                              \
@@ -234,7 +235,8 @@ RK_INLINE int64_t rk_gap_closing_time(const struct rk_window_cell *open)
         rk_window_info *window = &state->cell.window;                                              \
         int count = 0;                                                                             \
         if (window->count && in->cell.window.start < window->end) {                                \
-            name##_rk_merge(params, rk_call_, window, &state->accumulator, &in->accumulator);      \
+            RK_IMPL_USERS(name##_rk_merge)(                                                        \
+                params, rk_call_, window, &state->accumulator, &in->accumulator);                  \
             window->end = in->cell.window.end;                                                     \
             window->count += in->cell.window.count;                                                \
             rk_set_timer(rk_gap_closing_time(&state->cell));                                       \
@@ -243,7 +245,8 @@ RK_INLINE int64_t rk_gap_closing_time(const struct rk_window_cell *open)
         if (window->count) {                                                                       \
             rk_call_->time = rk_timer();                                                           \
             rk_call_->time_flags |= RK_CALL_SET_TIME;                                              \
-            count = name##_rk_result(params, rk_call_, window, &state->accumulator, out);          \
+            count = RK_IMPL_USERS(name##_rk_result)(                                               \
+                params, rk_call_, window, &state->accumulator, out);                               \
         }                                                                                          \
         memcpy((void *)state, in, sizeof *state);                                                  \
         rk_set_timer(rk_gap_closing_time(&state->cell));                                           \
@@ -252,7 +255,8 @@ RK_INLINE int64_t rk_gap_closing_time(const struct rk_window_cell *open)
     RK_ON_TIMER(name)                                                                              \
     {                                                                                              \
         rk_forget();                                                                               \
-        return name##_rk_result(params, rk_call_, &state->cell.window, &state->accumulator, out);  \
+        return RK_IMPL_USERS(name##_rk_result)(                                                    \
+            params, rk_call_, &state->cell.window, &state->accumulator, out);                      \
     }
 
 #define RK_IMPL_GAP_WINDOW(name, Params, State, In, Out)                                           \

@@ -3,6 +3,7 @@
 #define RK_DEVICE_CPU_LOOP_H
 
 #include "../module.h"
+#include "checks.h"
 
 /* A lane's only output has its envelope in a local, which costs nothing unless the handler sets it.
  * Any others lie in the batch's array from the start. */
@@ -86,6 +87,18 @@ RK_INLINE void *rk_batch_state(struct rk_table *table, const struct rk_call *cal
     if (RK_UNLIKELY(fresh))
         memset(state, 0, size);
     return state;
+}
+
+/* What a call has asked for. */
+RK_INLINE void rk_batch_settle_call(const struct rk_batch *batch, const struct rk_type *type,
+                                    uint32_t row, const struct rk_call *call)
+{
+    if (call->time_flags & RK_CALL_SET_TIMER)
+        rk_table_index_times(&batch->shard->table, row);
+    if (call->reduce_began)
+        *batch->reduce_ns += rk_handler_now() - call->reduce_began;
+    if (!type->stateless && call->forget)
+        rk_table_forget(&batch->shard->table, row, false);
 }
 
 /* An unoptimised build makes the zeros that it assigns on the stack first. */
@@ -177,13 +190,8 @@ enum { RK_MOST_ASSIGNED_ZEROS = 64 << 10 };
             int32_t result = batch.results[at] = name##_rk_restricted_call(                        \
                 &type, batch.port, shard->params, state, (const char *)batch.in + at * in_size,    \
                 out + at * call.max_outputs, &call);                                               \
-            if (call.time_flags & RK_CALL_SET_TIMER)                                               \
-                rk_table_index_times(&shard->table, row);                                          \
             rk_batch_end_call(&batch, &type, at, &call, result, &tally);                           \
-            if (call.reduce_began)                                                                 \
-                *batch.reduce_ns += rk_handler_now() - call.reduce_began;                          \
-            if (state && call.forget)                                                              \
-                rk_table_forget(&shard->table, row, false);                                        \
+            rk_batch_settle_call(&batch, &type, row, &call);                                       \
         }                                                                                          \
         return rk_batch_end(&batch, &type, at, &tally);                                            \
     }                                                                                              \
@@ -206,7 +214,8 @@ enum { RK_MOST_ASSIGNED_ZEROS = 64 << 10 };
 #endif
 
 #define RK_IMPL_ENTRY(name)                                                                        \
-    { name##_rk_describe, RK_IMPL_BY_ISA(name##_rk_batch_), RK_IMPL_BY_ISA(name##_rk_hook_) },
+    { name##_rk_describe, RK_IMPL_BY_ISA(name##_rk_batch_), RK_IMPL_BY_ISA(name##_rk_hook_),       \
+      name##_rk_one },
 
 #ifdef RK_FATBIN
 #define RK_IMPL_EMBED(name)                                                                        \
@@ -226,6 +235,7 @@ enum { RK_MOST_ASSIGNED_ZEROS = 64 << 10 };
     RK_IMPL_MAP(RK_IMPL_TYPE, __VA_ARGS__)                                                         \
     RK_IMPL_MAP(RK_IMPL_CALL, __VA_ARGS__)                                                         \
     RK_IMPL_MAP(RK_IMPL_ALL_LOOPS, __VA_ARGS__)                                                    \
+    RK_IMPL_MAP(RK_IMPL_ONE_CALL, __VA_ARGS__)                                                     \
     _Pragma("GCC diagnostic pop")                                                                  \
     RK_IMPL_EMBED(name)                                                                            \
     static const struct rk_module_entry name##_rk_entries[] = {                                    \

@@ -24,12 +24,13 @@
 #endif
 
 #define RK_IMPL_FOR(i, n)                                                                          \
-    RK_IMPL_INSIDE(RK_IN_LOOP) RK_IMPL_PRAGMA(omp simd) for (int i = 0; i < (int)(n); i++)
+    RK_IMPL_INSIDE(RK_IN_LOOP) RK_IMPL_PROBED                                                      \
+    RK_IMPL_PRAGMA(omp simd) for (int i = 0; i < (int)(n); i++)
 
 #define RK_IMPL_NO_WAY_OUT                                                                         \
     RK_IMPL_PRAGMA(omp simd safelen(1)) for (int rk_once_ = 0; rk_once_ < 1; rk_once_++)
 
-#define RK_IMPL_ONCE RK_IMPL_INSIDE(RK_IN_ONCE) RK_IMPL_NO_WAY_OUT
+#define RK_IMPL_ONCE RK_IMPL_INSIDE(RK_IN_ONCE) RK_IMPL_PROBED RK_IMPL_NO_WAY_OUT
 
 #define RK_IMPL_REDUCE(i, n, result, operation, fold)                                              \
     RK_IMPL_INSIDE(RK_IN_LOOP) RK_IMPL_PRAGMA(omp simd reduction(operation : result))              \
@@ -42,7 +43,8 @@
         else RK_IMPL_NO_WAY_OUT
 
 #define RK_IMPL_FOR_STRIP(first, n)                                                                \
-    RK_IMPL_INSIDE(RK_IN_LOOP) for (int first = 0; first < (int)(n); first += RK_STRIP)
+    RK_IMPL_INSIDE(RK_IN_LOOP) RK_IMPL_PROBED                                                      \
+    for (int first = 0; first < (int)(n); first += RK_STRIP)
 
 #define RK_IMPL_EACH(j) RK_IMPL_PRAGMA(omp simd) for (int j = 0; j < RK_STRIP; j++)
 /* clang-format on */

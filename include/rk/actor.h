@@ -91,9 +91,10 @@ typedef struct rk_none {
 #define rk_length() (rk_call_->length + 0) /* bytes of `in` that were sent; the rest is zero */
 
 /* Memory seen as a `Type *`: the team's for this call, uninitialised; what attach filled; and the
- * program's own, by a constant index that RK_BUFFERS has declared. */
-#define rk_scratch(Type) ((Type *)rk_call_->scratch)
-#define rk_local(Type) ((Type *)rk_call_->local)
+ * program's own, by a constant index that RK_BUFFERS has declared. The first two need their traits.
+ */
+#define rk_scratch(Type) ((Type *)RK_IMPL_MEMORY(scratch))
+#define rk_local(Type) ((Type *)RK_IMPL_MEMORY(local))
 #define rk_buffer(Type, index) ((Type *)RK_IMPL_BUFFER(index))
 
 /* Output `index` has the input's key, the whole length of its type and port 0, unless set. */

@@ -21,6 +21,7 @@
 #include "stream.h"
 #include "supervision.h"
 #include "telemetry.h"
+#include "testing.h"
 #include "wait.h"
 
 #endif

@@ -79,6 +79,8 @@ typedef struct rk_actor_stats {
     rk_holder_kind holder_kind;
     uint32_t holder_port;      /* this actor's input port */
     char holder[RK_NAME_SIZE]; /* the name of the sender, or of the actor upstream; or "" */
+    /* 1 if it is stalled in a handler on a SIMD worker, which was called for that key. */
+    uint64_t has_key_in_hand, key_in_hand;
 } rk_actor_stats;
 
 typedef struct rk_runtime_stats {

@@ -14,7 +14,8 @@
 /* Where an engine's handlers have their memory. A ring's medium follows from those of its ends. */
 enum rk_domain { RK_DOMAIN_HOST, RK_DOMAIN_DEVICE };
 
-/* Any thread may call quiesce, resume and describe_kernel. The rest need the engine quiesced. */
+/* Any thread may call quiesce, resume, describe_kernel and key_in_hand. The rest need the engine
+ * quiesced. */
 struct rk_engine_ops {
     /* Returns once no handler runs. None starts until the matching resume, which is owed even after
      * an error. An engine starts quiesced. One that makes checkpoints is then either lost, or has a
@@ -60,6 +61,10 @@ struct rk_engine_ops {
 
     /* Fills in all but the counts of messages. */
     void (*describe_kernel)(struct rk_engine *engine, bool work_waits, rk_kernel_stats *kernel);
+
+    /* With the graph's lock, for a shard that has not moved for a while. False if none of its
+     * handlers is running, or that handler has no key. */
+    bool (*key_in_hand)(const struct rk_shard *shard, uint64_t *key);
 };
 
 /* What statistics show of an engine. It does not change once the engine is open. */
@@ -100,6 +105,7 @@ struct rk_engine_setup {
     const rk_module *module;
     const struct rk_type *types;
     rk_runtime_opts opts;
+    bool checks_handlers; /* RK_CHECK */
     struct rk_machine machine;
     struct rk_waiter *supervisor; /* to wake when a shard halts, and when an engine is lost */
 };

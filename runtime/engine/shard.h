@@ -16,6 +16,9 @@ struct rk_shard_log {
     } * next, *end;
 };
 
+/* In place of a handler's errno: RK_CHECK has found a mistake, which no restart would mend. */
+#define RK_HALTED_BY_CHECK (RK_HALTED_TO_GROW - 1)
+
 /* What an engine keeps in order to run one shard. Each kind has this as its first member. */
 struct rk_executor {
     struct rk_shard *shard; /* NULL while it is retired */
@@ -25,6 +28,7 @@ struct rk_executor {
         pinned_bytes;        /* allocated for it: the engine's memory, and pinned memory */
     uint64_t *buckets;       /* the engine's own copy of the report's buckets and tiles, or NULL */
     struct rk_shard_log log; /* after a roll back */
+    const char *finding;     /* once the shard has halted with RK_HALTED_BY_CHECK */
 };
 
 struct rk_shard {

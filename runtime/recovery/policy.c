@@ -84,6 +84,8 @@ static void apply_policy(rk_actor *actor, struct rk_shard *shard)
     *restart_at = 0;
     if (code == RK_HALTED_TO_GROW)
         rk_shard_grow_and_resume(actor, shard);
+    else if (code == RK_HALTED_BY_CHECK)
+        rk_actor_fail(actor, "RK_CHECK: %s", shard->executor->finding);
     else if (code && restarts)
         restart(actor, shard);
     else if (code && actor->on_error == RK_ERROR_STOP)
@@ -100,7 +102,8 @@ static int64_t service_shard(rk_actor *actor, struct rk_shard *shard)
         return RK_FOREVER;
     int64_t now = rk_now_ns(), *restart_at = &actor->recovery->restart_at[shard - actor->shards];
     if (!*restart_at && code != RK_HALTED_TO_GROW)
-        *restart_at = actor->on_error == RK_ERROR_STOP ? -1 : book_restart(actor->recovery, now);
+        *restart_at =
+            rk_halt_fails_actor(actor, (uint32_t)code) ? -1 : book_restart(actor->recovery, now);
     if (now < *restart_at && !actor->stopped) /* its end does not wait for the back-off */
         return *restart_at;
     rk_engine_set engines =

@@ -32,6 +32,12 @@ struct rk_recovery_state {
 /* Checks a new actor's error policy, and gives it `recovery`, which the caller frees. */
 int rk_recovery_add_actor(rk_actor *actor, const rk_actor_opts *opts);
 
+/* Whether a shard that has halted at a handler's error is not to be restarted. */
+static inline bool rk_halt_fails_actor(const rk_actor *actor, uint32_t halted)
+{
+    return actor->on_error == RK_ERROR_STOP || halted == RK_HALTED_BY_CHECK;
+}
+
 /* With the lock: deals with lost engines and with halted shards. Returns when it is next due. */
 int64_t rk_recovery_service(rk_runtime *runtime);
 

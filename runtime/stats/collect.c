@@ -208,6 +208,21 @@ static rk_actor_state judge(rk_actor *actor, int64_t now, uint64_t progress, boo
                                   : RK_ACTOR_RUNNING;
 }
 
+static void look_into_stall(rk_actor *actor, rk_actor_stats *stats)
+{
+    const struct rk_engine_ops *ops = actor->engine->ops;
+    uint64_t key;
+    for (uint32_t at = 0; stats->state == RK_ACTOR_STALLED && ops->key_in_hand &&
+                          !stats->has_key_in_hand && at < actor->spreader.shards;
+         at++)
+        if (ops->key_in_hand(&actor->shards[at], &key)) {
+            stats->has_key_in_hand = true;
+            stats->key_in_hand = key;
+        }
+    actor->history->has_key_in_hand = stats->has_key_in_hand;
+    actor->history->key_in_hand = stats->key_in_hand;
+}
+
 void rk_collect_actor(rk_actor *actor, int64_t now, rk_actor_stats *stats)
 {
     bool ended;
@@ -225,6 +240,7 @@ void rk_collect_actor(rk_actor *actor, int64_t now, rk_actor_stats *stats)
     bool work_waits = add_links(actor, stats, ended);
     stats->state = judge(actor, now, progress, work_waits, ended);
     rk_history_set_state(actor, stats->state);
+    look_into_stall(actor, stats);
     stats->dropped_other = actor->dropped_other;
     stats->restarts = actor->recovery->restarts;
     memcpy(stats->cause, actor->cause, sizeof stats->cause);

@@ -1,5 +1,6 @@
 #include "stats/health.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -17,6 +18,26 @@ static const rk_actor *first_in(const rk_runtime *runtime, rk_actor_state state)
     return NULL;
 }
 
+/* A handler that does not return stalls its worker's other actors too, and those upstream. */
+static const rk_actor *find_stalled(const rk_runtime *runtime)
+{
+    const rk_actor *first = first_in(runtime, RK_ACTOR_STALLED);
+    for (uint32_t id = 0; first && id < runtime->actor_count; id++)
+        if (runtime->actors[id]->history->has_key_in_hand)
+            return runtime->actors[id];
+    return first;
+}
+
+void rk_health_describe_stall(const rk_actor *actor, char text[RK_TEXT_SIZE])
+{
+    char handler[80] = "";
+    if (actor->history->has_key_in_hand)
+        snprintf(handler, sizeof handler, "; its handler has not returned for key %" PRIu64,
+                 actor->history->key_in_hand);
+    snprintf(text, RK_TEXT_SIZE, "actor '%s' is stalled: work waits and has not moved for 2 s%s",
+             actor->name, handler);
+}
+
 __attribute__((format(printf, 2, 3))) static void give_reason(rk_runtime_stats *stats,
                                                               const char *format, ...)
 {
@@ -29,7 +50,7 @@ __attribute__((format(printf, 2, 3))) static void give_reason(rk_runtime_stats *
 void rk_health_judge(rk_runtime *runtime, rk_runtime_stats *stats)
 {
     const rk_actor *failed = first_in(runtime, RK_ACTOR_FAILED);
-    const rk_actor *stalled = first_in(runtime, RK_ACTOR_STALLED);
+    const rk_actor *stalled = find_stalled(runtime);
     char of_stream[RK_TEXT_SIZE];
     bool stream_failed = rk_streams_find_failure(runtime, of_stream, sizeof of_stream) ||
                          rk_streams_find_outage(runtime, of_stream, sizeof of_stream);
@@ -42,8 +63,7 @@ void rk_health_judge(rk_runtime *runtime, rk_runtime_stats *stats)
     else if (!runtime->started)
         give_reason(stats, "rk_start() has not been called");
     else if (stalled)
-        give_reason(stats, "actor '%s' is stalled: work waits and has not moved for 2 s",
-                    stalled->name);
+        rk_health_describe_stall(stalled, stats->reason);
     else if (*runtime->snapshot_trouble)
         give_reason(stats, "%s", runtime->snapshot_trouble);
     else

@@ -27,6 +27,8 @@ struct rk_actor_history {
     rk_latency processing, latency;
     struct rk_tally tallies[2]; /* by rk_measure */
     bool stall_reported, was_profiled;
+    bool has_key_in_hand;
+    uint64_t key_in_hand;
     int64_t reviewed_at; /* by the supervisor */
     uint32_t quiet_from; /* window.periods when a watched word last changed */
     struct rk_last_second window;

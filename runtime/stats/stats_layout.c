@@ -57,7 +57,8 @@ static void copy_text(char *to, size_t to_size, const char *from, size_t from_si
     (RK_ACTOR_COUNTERS(RK_SKIP_ROW, COPY_COUNTER) COPY_TEXT(name), COPY_TEXT(type), COPY(backend), \
      COPY(state), COPY(block), COPY(rate), COPY_LATENCY(latency), COPY_LATENCY(processing),        \
      COPY(collected_ns), COPY(uptime_ns), COPY(transfer_bandwidth), COPY_TEXT(cause), COPY(busy),  \
-     COPY(profiled), COPY(clock), COPY(holder_kind), COPY(holder_port), COPY_TEXT(holder))
+     COPY(profiled), COPY(clock), COPY(holder_kind), COPY(holder_port), COPY_TEXT(holder),         \
+     COPY(has_key_in_hand), COPY(key_in_hand))
 
 #define COPY_EVENT() \
     (COPY(number), COPY(time_ns), COPY(unix_ns), COPY(kind), COPY_TEXT(actor), COPY_TEXT(text))

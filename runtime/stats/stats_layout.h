@@ -97,6 +97,7 @@ struct rk_actor_record {
     int64_t clock;
     uint32_t holder_kind, holder_port;
     char holder[64];
+    uint64_t has_key_in_hand, key_in_hand;
 };
 
 struct rk_event_record {
@@ -164,7 +165,7 @@ struct rk_span_record {
 static_assert(sizeof(struct rk_stats_header) == 80, "the format is documented");
 static_assert(sizeof(struct rk_section_head) == 16, "the format is documented");
 static_assert(sizeof(struct rk_runtime_record) == 1176, "the format is documented");
-static_assert(sizeof(struct rk_actor_record) == 896, "the format is documented");
+static_assert(sizeof(struct rk_actor_record) == 912, "the format is documented");
 static_assert(sizeof(struct rk_event_record) == 416, "the format is documented");
 static_assert(sizeof(struct rk_kernel_record) == 176, "the format is documented");
 static_assert(sizeof(struct rk_link_record) == 120, "the format is documented");

@@ -88,6 +88,7 @@ static int open_parts(rk_runtime *runtime)
     about->collected_ns = runtime->opened_at;
     snprintf(about->isa, sizeof about->isa, "%s", host->facts.isa);
     add_note(runtime, runtime->setup.machine.note);
+    add_note(runtime, host->facts.note);
     rk_health_judge(runtime, about);
 
     runtime->supervisor->fork_hook =

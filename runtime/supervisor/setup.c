@@ -5,82 +5,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/pages.h"
 #include "engine/kinds.h"
-
-static int check_value(const struct rk_type *type, const struct rk_value_type *value)
-{
-    if (!value->name ||
-        (value->size && value->size <= RK_MAX_TYPE_SIZE && value->align <= RK_MAX_ALIGNMENT))
-        return 0;
-    return rk_fail(-E2BIG,
-                   "actor type '%s' uses %s, of %llu bytes aligned to %llu; a type has 1 byte to 1 "
-                   "GiB, aligned to at most %d",
-                   type->name, value->name, (unsigned long long)value->size,
-                   (unsigned long long)value->align, RK_MAX_ALIGNMENT);
-}
-
-static int check_type(const struct rk_type *type)
-{
-    const struct rk_traits *traits = &type->traits;
-    int status = check_value(type, &type->params);
-    if (!status)
-        status = check_value(type, &type->state);
-    for (int port = 0; !status && port < 2 * RK_MAX_PORTS; port++)
-        status = check_value(type, port < RK_MAX_PORTS ? &type->in[port]
-                                                       : &type->out[port - RK_MAX_PORTS]);
-    if (status)
-        return status;
-    for (int port = 1; port < RK_MAX_PORTS; port++)
-        if (type->out[port].size > type->out[0].size || type->out[port].align > type->out[0].align)
-            return rk_fail(-EINVAL,
-                           "actor type '%s' emits %s on port %d, which is larger or more strictly "
-                           "aligned than %s on port 0; swap the ports",
-                           type->name, type->out[port].name, port, type->out[0].name);
-    if (!traits->max_outputs || traits->max_outputs > RK_MAX_OUTPUTS ||
-        traits->max_outputs * type->out[0].size > RK_MAX_TYPE_SIZE)
-        return rk_fail(
-            -E2BIG,
-            "actor type '%s' has max_outputs %u; give it 1 to %d, of at most 1 GiB together",
-            type->name, traits->max_outputs, RK_MAX_OUTPUTS);
-    if (!traits->blocks || traits->threads > RK_MOST_THREADS)
-        return rk_fail(
-            -EINVAL,
-            "actor type '%s' has %u blocks of %u threads; give it at least 1, of at most %d",
-            type->name, traits->blocks, traits->threads, RK_MOST_THREADS);
-    if (type->kind == RK_KIND_LANE && (traits->scratch || traits->blocks > 1))
-        return rk_fail(
-            -EINVAL,
-            "actor type '%s' is a lane actor, and only a team actor has .scratch or .blocks",
-            type->name);
-    if (traits->gpu_local_parts &&
-        (!traits->gpu_local || traits->gpu_local % traits->gpu_local_parts))
-        return rk_fail(-EINVAL,
-                       "actor type '%s' divides %u bytes of .gpu_local into %u parts; give it a "
-                       "size above 0 that is a multiple of .gpu_local_parts",
-                       type->name, traits->gpu_local, traits->gpu_local_parts);
-    return 0;
-}
-
-static int read_module(struct rk_engine_setup *setup, const rk_module *module)
-{
-    if (!module)
-        return rk_fail(-EINVAL, "the module is NULL");
-    if (module->wire_version != RK_WIRE_VERSION)
-        return rk_fail(-EPROTO,
-                       "the module was built for wire version %u and this library, rk %s, has %d; "
-                       "rebuild it with this library's headers",
-                       module->wire_version, rk_version(), RK_WIRE_VERSION);
-    struct rk_type *types = rk_alloc_lines(module->type_count * sizeof *types);
-    int status = types ? 0 : -ENOMEM;
-    setup->module = module;
-    setup->types = types;
-    for (uint32_t at = 0; !status && at < module->type_count; at++) {
-        types[at] = module->entries[at].describe();
-        status = check_type(&types[at]);
-    }
-    return status;
-}
+#include "engine/types.h"
 
 static const char *variable(const char *name)
 {
@@ -127,6 +53,24 @@ static int read_recovery(rk_runtime_opts *opts)
     return status;
 }
 
+/* Checks run on SIMD workers, so that they need no other GPU code. */
+static int read_check(struct rk_engine_setup *setup, unsigned *backend)
+{
+    const char *check = variable("RK_CHECK");
+    if (!check || !strcmp(check, "0"))
+        return 0;
+    if (strcmp(check, "1") != 0)
+        return rk_fail(-EINVAL, "RK_CHECK is '%.40s'; set it to 0 or 1", check);
+    if (variable("RK_BACKEND") && rk_backend_is_device(*backend))
+        return rk_fail(-EINVAL,
+                       "RK_CHECK runs handlers on SIMD workers, but RK_BACKEND is %s; run the "
+                       "program once with each",
+                       rk_backend_name(*backend));
+    setup->checks_handlers = true;
+    *backend = rk_engine_kinds[0].backend; /* the host's */
+    return 0;
+}
+
 static int read_environment(rk_runtime *runtime)
 {
     const char *const backends[] = { rk_backend_name(0), rk_backend_name(1), rk_backend_name(2) };
@@ -137,11 +81,13 @@ static int read_environment(rk_runtime *runtime)
     int status = read_choice("RK_BACKEND", backends, &backend);
     if (!status)
         status = read_choice("RK_RESIDENCY", rk_residency_names, &residency);
+    if (!status)
+        status = read_check(&runtime->setup, &backend);
     opts->backend = backend;
     opts->residency = residency;
     opts->isa = variable("RK_ISA") ? variable("RK_ISA") : opts->isa;
-    runtime->is_forced_to_host =
-        variable("RK_BACKEND") && backend != RK_BACKEND_AUTO && !rk_backend_is_device(backend);
+    runtime->is_forced_to_host = (variable("RK_BACKEND") || runtime->setup.checks_handlers) &&
+                                 backend != RK_BACKEND_AUTO && !rk_backend_is_device(backend);
     return status ? status : read_recovery(opts);
 }
 
@@ -205,9 +151,10 @@ int rk_setup_read(rk_runtime *runtime, const rk_module *module, const rk_runtime
 {
     struct rk_engine_setup *setup = &runtime->setup;
     setup->supervisor = &runtime->wakes_supervisor;
+    setup->module = module;
     int status = rk_read_options(&setup->opts, sizeof setup->opts, opts, "rk_runtime_opts");
     if (!status)
-        status = read_module(setup, module);
+        status = rk_types_read(module, &setup->types);
     if (!status)
         status = read_environment(runtime);
     if (!status)

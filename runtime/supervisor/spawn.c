@@ -6,6 +6,7 @@
 #include "base/pages.h"
 #include "endpoint/losses.h"
 #include "engine/kinds.h"
+#include "engine/types.h"
 #include "graph/change.h"
 #include "graph/link.h"
 #include "graph/roster.h"
@@ -17,21 +18,6 @@
 
 /* Lanes take their turns in runs, so that a shard's batches stay worth having. */
 enum { LANE_RUN_SHIFT = 5, TICKS_PER_TTL = 4 };
-
-static int find_type(const rk_runtime *runtime, const char *name, uint32_t *type)
-{
-    const rk_module *module = runtime->setup.module;
-    char known[RK_TEXT_SIZE] = "";
-    for (*type = 0; *type < module->type_count; ++*type) {
-        const char *candidate = runtime->setup.types[*type].name;
-        size_t used = strlen(known);
-        if (name && !strcmp(name, candidate))
-            return 0;
-        snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", candidate);
-    }
-    return rk_fail(-ENOENT, "module '%s' has no actor type '%.80s'; its types are %s", module->name,
-                   name ? name : "", known);
-}
 
 static rk_actor *find_actor(const rk_runtime *runtime, const char *name)
 {
@@ -207,7 +193,7 @@ static int spawn(rk_runtime *runtime, const char *type_name, const rk_actor_opts
                  rk_actor **spawned)
 {
     uint32_t type;
-    int status = find_type(runtime, type_name, &type);
+    int status = rk_types_find(runtime->setup.module, runtime->setup.types, type_name, &type);
     if (!status)
         status = rk_graph_check_may_grow(runtime);
     if (!status)

@@ -59,9 +59,11 @@ static void review(rk_actor *actor, int64_t now, rk_actor_stats *stats)
     stats->rate = actor->history->rate = rk_rate_update(
         &actor->history->processed, now, stats->block.messages_processed, actor->spawned_at);
     rk_losses_announce(actor);
-    if (stats->state == RK_ACTOR_STALLED && !actor->history->stall_reported)
-        rk_graph_event(actor->runtime, RK_EVENT_STALL, actor,
-                       "actor '%s' is stalled: work waits and has not moved for 2 s", actor->name);
+    if (stats->state == RK_ACTOR_STALLED && !actor->history->stall_reported) {
+        char stall[RK_TEXT_SIZE];
+        rk_health_describe_stall(actor, stall);
+        rk_graph_event(actor->runtime, RK_EVENT_STALL, actor, "%s", stall);
+    }
     actor->history->stall_reported = stats->state == RK_ACTOR_STALLED;
     for (struct rk_link *link = actor->feeds; link; link = link->next_feed)
         if (rk_link_is_open(link))

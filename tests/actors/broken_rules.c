@@ -1,5 +1,5 @@
 /* Compiles as it is, and must not with any one of these names defined. */
-#include <rk/actor.h>
+#include <rk/window.h>
 
 typedef struct line {
     int values[64];
@@ -63,6 +63,41 @@ RK_TEAM_ACTOR(team, int, int, line, line)
     }
     return count;
 }
+RK_ON_ATTACH(team)
+{
+    int *unused RK_UNUSED = rk_scratch(int);
+#if defined(undeclared_scratch)
+    RK_FOR(i, 8)
+        rk_scratch(int)[i] = i;
+#elif defined(undeclared_local) || RK_ON_GPU
+    RK_FOR(i, 8)
+        rk_local(int)[i] = i;
+#endif
+    return 0;
+}
+RK_TRAITS(team, .gpu_local = sizeof(line));
+
+#if defined(unmarked_helper) || defined(unmarked_helper_in_window)
+static inline
+#else
+RK_FUNCTION
+#endif
+    int
+    twice(int value)
+{
+    return 2 * value;
+}
+
+RK_TUMBLING_WINDOW(sums, rk_none, int, int, int)
+{
+#ifdef unmarked_helper_in_window
+    *state += twice(*in);
+#endif
+}
+RK_WINDOW_RESULT(sums)
+{
+    return 0;
+}
 
 #ifndef undeclared_buffer
 RK_BUFFERS(lane, 1);
@@ -79,6 +114,10 @@ RK_LANE_ACTOR(lane, rk_none, rk_none, line, line)
     }
 #elif defined(buffer_past_count)
     out->values[1] = *rk_buffer(int, 1);
+#elif defined(scratch_in_lane)
+    out->values[1] = *rk_scratch(int);
+#elif !defined(unmarked_helper_in_window)
+    out->values[1] = twice(in->values[1]);
 #endif
     out->values[0] = in->values[0] + *rk_buffer(int, 0);
     return 1;

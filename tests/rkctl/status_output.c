@@ -217,6 +217,24 @@ Test(status_output, a_clock_that_is_held_at_0_names_its_holder_as_text)
     rk_stats_file_remove(file);
 }
 
+Test(status_output, a_stalled_actor_names_the_key_in_hand_exactly)
+{
+    rk_actor_stats actor = made_up_actor(0);
+    actor.state = RK_ACTOR_STALLED;
+    actor.key_in_hand = UINT64_MAX;
+    for (actor.has_key_in_hand = 0; actor.has_key_in_hand < 2; actor.has_key_in_hand++) {
+        struct rk_stats_file *file = publish_one("pipe", actor);
+        const char *line = "  actor-0: its handler has not returned for key 18446744073709551615\n";
+        cr_expect_eq(strstr(rkctl("status").out, line) != NULL, actor.has_key_in_hand);
+        json_t *shown = json_at(rkctl("status", "--json").json, "runtimes.0.actors.0");
+        if (actor.has_key_in_hand)
+            cr_expect_str_eq(text_at(shown, "key_in_hand"), "18446744073709551615");
+        else
+            cr_expect(json_is_null(json_object_get(shown, "key_in_hand")));
+        rk_stats_file_remove(file);
+    }
+}
+
 Test(status_output, events_restarts_and_causes_are_shown)
 {
     rk_runtime_stats runtime = made_up_runtime("pipe", 1);

@@ -102,6 +102,8 @@ rk_actor_stats made_up_actor(uint64_t seed)
         .holder_kind = RK_HOLDER_ACTOR,
         .holder_port = (uint32_t)n + 43,
         .holder = "upstream",
+        .has_key_in_hand = 1,
+        .key_in_hand = n + 44,
     };
     snprintf(actor.name, sizeof actor.name, "actor-%" PRIu64, seed);
     return actor;

@@ -1,6 +1,7 @@
 /* rkctl status, for scripts. */
 #include "status_json.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -60,6 +61,12 @@ static json_t *holder_json(const rk_actor_stats *actor)
     return object;
 }
 
+/* A string, as keys are often hashes, which a JSON number would round. */
+static json_t *key_in_hand_json(const rk_actor_stats *actor)
+{
+    return actor->has_key_in_hand ? json_sprintf("%" PRIu64, actor->key_in_hand) : json_null();
+}
+
 json_t *actor_json(const rk_actor_stats *actor)
 {
     json_t *object = json_object();
@@ -72,6 +79,7 @@ json_t *actor_json(const rk_actor_stats *actor)
     RK_ACTOR_COUNTERS(RK_SKIP_ROW, PUT_COUNTER)
     json_put(object, "clock", clock_json(actor->clock));
     json_put(object, "holder", holder_json(actor));
+    json_put(object, "key_in_hand", key_in_hand_json(actor));
     PUT_FIGURE(object, actor, busy);
     json_put(object, "profiled", json_boolean(actor->profiled));
     json_put(object, "rate", json_real(actor->rate));

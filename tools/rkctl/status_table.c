@@ -85,6 +85,9 @@ static void print_mishaps(const rk_actor_stats *actor)
     if (actor->restarts)
         print_line("  %s: restarted %" PRIu64 " time%s", actor->name, actor->restarts,
                    actor->restarts == 1 ? "" : "s");
+    if (actor->state == RK_ACTOR_STALLED && actor->has_key_in_hand)
+        print_line("  %s: its handler has not returned for key %" PRIu64, actor->name,
+                   actor->key_in_hand);
     if (actor->cause[0])
         print_line("  %s: failed: %s", actor->name, actor->cause);
 }

@@ -5,7 +5,8 @@
 #include "base/cpu_clock.h"
 #include "base/error.h"
 #include "base/pages.h"
-#include "engine/cpu/simd.h"
+#include "engine/cpu/check/checker.h"
+#include "engine/cpu/in_hand.h"
 #include <math.h>
 
 enum { STAGE_BYTES = 64 << 10 };
@@ -104,6 +105,7 @@ static int choose_worker(struct rk_simd *simd, struct rk_worker **chosen)
 
 static void free_executor(struct rk_simd_executor *executor)
 {
+    rk_checker_close(executor->checker);
     free(executor->out);
     free(executor->outputs);
     free(executor->scratch);
@@ -123,9 +125,13 @@ static int make_executor(struct rk_simd *simd, struct rk_shard *shard)
     executor->outputs = rk_alloc_lines(outputs * sizeof *executor->outputs);
     executor->scratch = rk_alloc_lines(traits->scratch);
     executor->local = rk_alloc_lines(traits->local);
-    int status = executor->out && executor->outputs && executor->scratch && executor->local
-                     ? choose_worker(simd, &executor->worker)
-                     : -ENOMEM;
+    const struct rk_module_entry *entry = &simd->setup->module->entries[view->type];
+    int status =
+        executor->out && executor->outputs && executor->scratch && executor->local ? 0 : -ENOMEM;
+    if (!status && simd->setup->checks_handlers)
+        status = rk_checker_open(shard->type, entry->run_one, &executor->checker);
+    if (!status)
+        status = choose_worker(simd, &executor->worker);
     if (status) {
         free_executor(executor);
         return status;
@@ -133,8 +139,8 @@ static int make_executor(struct rk_simd *simd, struct rk_shard *shard)
     executor->base.engine = &simd->engine;
     executor->base.engine_bytes = sizeof *executor + traits->scratch + traits->local +
                                   outputs * (view->out_sizes[0] + sizeof *executor->outputs);
-    executor->run_batch = simd->setup->module->entries[view->type].run_batch[simd->isa];
-    executor->run_hook = simd->setup->module->entries[view->type].run_hook[simd->isa];
+    executor->run_batch = executor->checker ? rk_simd_check_batch : entry->run_batch[simd->isa];
+    executor->run_hook = entry->run_hook[simd->isa];
     executor->cycle_scale = rk_cycle_scale();
     executor->batch_limit = 1;
     rk_waiter_init(&executor->alarm, &executor->worker->waiter);
@@ -148,7 +154,8 @@ static int make_executor(struct rk_simd *simd, struct rk_shard *shard)
 
 static int add_executor(struct rk_engine *engine, struct rk_shard *shard)
 {
-    shard->view.batch_most = rk_shard_batch_for(shard, STAGE_BYTES, RK_SIMD_BATCH);
+    const uint32_t most = simd_of(engine)->setup->checks_handlers ? 1 : RK_SIMD_BATCH;
+    shard->view.batch_most = rk_shard_batch_for(shard, STAGE_BYTES, most);
     int status = shard->executor ? 0 : make_executor(simd_of(engine), shard);
     if (status)
         return status;
@@ -217,7 +224,8 @@ static const struct rk_engine_ops ops = { .quiesce = quiesce,
                                           .expect_memory = expect_memory,
                                           .close = close_engine,
                                           .retire_executor = retire_executor,
-                                          .step = rk_simd_step_by_hand };
+                                          .step = rk_simd_step_by_hand,
+                                          .key_in_hand = rk_simd_key_in_hand };
 
 int rk_simd_open(const struct rk_engine_setup *setup, struct rk_engine **engine)
 {
@@ -241,6 +249,9 @@ int rk_simd_open(const struct rk_engine_setup *setup, struct rk_engine **engine)
     simd->engine.facts = (struct rk_engine_facts){
         .title = "SIMD workers",
         .isa = isa,
+        .note = setup->checks_handlers
+                    ? "RK_CHECK is on, so all handlers run slowly on SIMD workers"
+                    : NULL,
         .units = setup->opts.workers,
         .flops_of_each = rk_isa_operations_per_cycle(isa) * rk_cpu_peak_hz(),
         .memory_bandwidth = NAN /* only root may ask what memory is fitted */

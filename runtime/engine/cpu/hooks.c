@@ -1,6 +1,6 @@
 /* Control records, and the handlers that no message calls: attach, detach and those of a sweep. */
 #include "base/clock.h"
-#include "engine/cpu/simd.h"
+#include "engine/cpu/in_hand.h"
 
 static int32_t call_hook(struct rk_simd_executor *executor, uint32_t event, rk_envelope input,
                          uint32_t row, uint32_t at)
@@ -18,7 +18,11 @@ static int32_t call_hook(struct rk_simd_executor *executor, uint32_t event, rk_e
     char *out = executor->out + first * view->out_sizes[0];
     if (!result && (executor->base.shard->type->hooks >> event & 1)) {
         memset(out, 0, rk_zeroed_out_bytes(executor->base.shard->type));
-        result = executor->run_hook(event, view->params, state, out, &call);
+        executor->hook_input = input;
+        rk_simd_take_in_hand(executor, state ? &executor->hook_input : NULL, 1);
+        result = executor->checker ? rk_simd_check_call(executor, event, state, NULL, out, &call)
+                                   : executor->run_hook(event, view->params, state, out, &call);
+        rk_simd_put_down(executor);
     }
     rk_shard_count_work(view, call.operations, call.bytes);
     if (state)

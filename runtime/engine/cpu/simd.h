@@ -9,6 +9,7 @@ struct rk_simd_executor {
     struct rk_executor base;
     rk_batch_fn *run_batch;
     rk_hook_fn *run_hook;
+    struct rk_checker *checker; /* with RK_CHECK, or else NULL */
     uint64_t cycle_scale;
     uint64_t message_ns;  /* what one took in the last batch */
     uint64_t reduce_ns;   /* of a traced batch */
@@ -26,6 +27,11 @@ struct rk_simd_executor {
     uint32_t rows[RK_SIMD_BATCH];
     rk_envelope checked[RK_SIMD_BATCH]; /* a batch's envelopes, if its input is not trusted */
     void *scratch, *local;
+
+    /* What its handlers are running for; see in_hand.h. */
+    const rk_envelope *in_hand;
+    uint32_t in_hand_count;
+    rk_envelope hook_input;
 
     struct rk_worker *worker;
     struct rk_simd_executor *next, *next_hot;
@@ -104,6 +110,11 @@ void rk_simd_apply_control(struct rk_simd_executor *executor, struct rk_input *i
 
 /* Runs part of a sweep, or the attach hook. */
 bool rk_simd_run_hooks(struct rk_simd_executor *executor);
+
+/* With RK_CHECK these stand in for the module's loops. A batch then has one message. */
+rk_batch_fn rk_simd_check_batch;
+int32_t rk_simd_check_call(struct rk_simd_executor *executor, uint32_t event, void *state,
+                           const void *in, void *out, struct rk_call *call);
 
 /* Stops the shard at a handler's error, if its policy says so. */
 bool rk_simd_halt_at(struct rk_simd_executor *executor, int32_t result);

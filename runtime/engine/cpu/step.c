@@ -1,5 +1,6 @@
 /* One batch of messages on a SIMD worker. This is the hot path. */
 #include "base/clock.h"
+#include "engine/cpu/in_hand.h"
 #include "engine/cpu/in_place.h"
 
 enum { BATCH_NS = 25000, CACHED_TABLE_BYTES = 128 << 10, WORTH_PREFETCHING = 4 };
@@ -28,7 +29,7 @@ void rk_simd_report(struct rk_simd_executor *executor, uint32_t input_depth)
 bool rk_simd_halt_at(struct rk_simd_executor *executor, int32_t result)
 {
     struct rk_shard_view *view = &executor->base.shard->view;
-    if (result < 0 && view->halts)
+    if (result < 0 && view->halts && !view->halted)
         view->halted = 0u - (uint32_t)result;
     return view->halted;
 }
@@ -280,9 +281,11 @@ static inline __attribute__((always_inline)) bool run_batch(struct rk_simd_execu
         batch.rows = executor->rows;
     }
 
+    rk_simd_take_in_hand(executor, inputs, batch.count);
     struct rk_batch_result result = RK_UNLIKELY(marks & RK_HAS(RK_EXTRA_SENT))
                                         ? run_sampled(executor, input, &batch)
                                         : executor->run_batch(&batch);
+    rk_simd_put_down(executor);
     uint32_t count = result.count, failed = 0;
     if (RK_UNLIKELY(!count))
         return skip_front(executor, input, *inputs, true);

@@ -6,6 +6,7 @@
 #include "base/pages.h"
 #include "engine/table_layout.h"
 #include "graph/shard_memory.h"
+#include "recovery/recovery.h"
 
 /* By the bit of a saved shard's `due`. */
 static const uint32_t parts[] = { RK_SWEEP_TIMERS, RK_SWEEP_TICK, RK_SWEEP_WATERMARK,
@@ -64,7 +65,7 @@ static struct rk_shard_view as_restarted(struct rk_shard_view view)
 int rk_shard_save(const rk_actor *actor, const struct rk_shard *shard, bool has_clocks,
                   struct rk_tables *tables, struct rk_writer *out)
 {
-    if (has_halted_at_error(&shard->view) && actor->on_error == RK_ERROR_STOP)
+    if (has_halted_at_error(&shard->view) && rk_halt_fails_actor(actor, shard->view.halted))
         return rk_fail(-EIO, "no snapshot can be taken, as a handler of actor '%s' has failed",
                        actor->name);
     const struct rk_shard_view copy = as_restarted(shard->view), *view = &copy;

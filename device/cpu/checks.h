@@ -1,0 +1,63 @@
+/* A module's part in finding its handlers' mistakes. Only the module's `run_one` has any of it: in
+ * the loops of the workers, the fields of rk_call that it goes by are constants. */
+#ifndef RK_DEVICE_CPU_CHECKS_H
+#define RK_DEVICE_CPU_CHECKS_H
+
+#include "../type.h"
+
+/* Hears of each parallel loop and RK_ONCE that a handler comes to, and may have it left out. */
+struct rk_loop_probe {
+    bool (*enter)(struct rk_loop_probe *probe, const char *file, int line);
+    void (*leave)(struct rk_loop_probe *probe);
+};
+
+RK_INLINE bool rk_probe_enter(struct rk_loop_probe *probe, const char *file, int line)
+{
+    return !probe || probe->enter(probe, file, line);
+}
+
+RK_INLINE bool rk_probe_leave(struct rk_loop_probe *probe)
+{
+    if (probe)
+        probe->leave(probe);
+    return false;
+}
+
+#define RK_IMPL_PROBED                                                                  \
+    for (bool rk_runs_ = rk_probe_enter(rk_call_->probe, __FILE__, __LINE__); rk_runs_; \
+         rk_runs_ = rk_probe_leave(rk_call_->probe))
+
+/* RK_TRAITS stands after the handler, so only the optimiser knows both. A call of these that it
+ * cannot remove is an error; `pure` lets it remove one whose result is not used. */
+#if __has_attribute(error)
+void *rk_scratch_needs_RK_TRAITS(void) __attribute__((
+    pure, error("rk_scratch() needs RK_TRAITS(actor, .scratch = BYTES), in a team actor")));
+void *rk_local_needs_RK_TRAITS(void) __attribute__((
+    pure, error("rk_local() needs RK_TRAITS(actor, .local = BYTES), also beside .gpu_local")));
+
+#define RK_IMPL_MEMORY(trait)                                                 \
+    (__builtin_constant_p(rk_call_->lacks_##trait) && rk_call_->lacks_##trait \
+         ? rk_##trait##_needs_RK_TRAITS()                                     \
+         : rk_call_->trait)
+#else
+#define RK_IMPL_MEMORY(trait) (rk_call_->trait)
+#endif
+
+/* clang-format off */
+#define RK_IMPL_ONE_CALL(name)                                                                     \
+    static int name##_rk_one(uint32_t event, const void *params, void *state, const void *in,      \
+                             void *out, struct rk_call *given)                                     \
+    {                                                                                              \
+        const struct rk_type type = name##_rk_describe();                                          \
+        struct rk_call call = *given;                                                              \
+        call.lacks_scratch = !type.traits.scratch;                                                 \
+        call.lacks_local = !type.traits.local;                                                     \
+        const int result = event < RK_MAX_PORTS                                                    \
+                               ? name##_rk_message(event, params, state, in, out, &call)           \
+                               : name##_rk_hook(event, params, state, NULL, out, &call);           \
+        *given = call;                                                                             \
+        return result;                                                                             \
+    }
+/* clang-format on */
+
+#endif
