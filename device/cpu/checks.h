@@ -5,27 +5,40 @@
 
 #include "../type.h"
 
+/* What a handler has asked for so far. The probe gets a copy: with the address of the rk_call, the
+ * optimiser would no longer know its fields. */
+struct rk_call_requests {
+    bool forget;
+    uint8_t time_flags;
+};
+
 /* Hears of each parallel loop and RK_ONCE that a handler comes to, and may have it left out. */
 struct rk_loop_probe {
     bool (*enter)(struct rk_loop_probe *probe, const char *file, int line);
-    void (*leave)(struct rk_loop_probe *probe);
+    void (*leave)(struct rk_loop_probe *probe, struct rk_call_requests requests);
+    struct rk_call_requests recorded; /* after the construct that is left out */
 };
 
-RK_INLINE bool rk_probe_enter(struct rk_loop_probe *probe, const char *file, int line)
+RK_INLINE bool rk_probe_enter(struct rk_call *call, const char *file, int line)
 {
-    return !probe || probe->enter(probe, file, line);
-}
-
-RK_INLINE bool rk_probe_leave(struct rk_loop_probe *probe)
-{
-    if (probe)
-        probe->leave(probe);
+    if (!call->probe || call->probe->enter(call->probe, file, line))
+        return true;
+    call->forget = call->probe->recorded.forget;
+    call->time_flags = call->probe->recorded.time_flags;
     return false;
 }
 
-#define RK_IMPL_PROBED                                                                  \
-    for (bool rk_runs_ = rk_probe_enter(rk_call_->probe, __FILE__, __LINE__); rk_runs_; \
-         rk_runs_ = rk_probe_leave(rk_call_->probe))
+RK_INLINE bool rk_probe_leave(const struct rk_call *call)
+{
+    const struct rk_call_requests requests = { call->forget, call->time_flags };
+    if (call->probe)
+        call->probe->leave(call->probe, requests);
+    return false;
+}
+
+#define RK_IMPL_PROBED                                                           \
+    for (bool rk_runs_ = rk_probe_enter(rk_call_, __FILE__, __LINE__); rk_runs_; \
+         rk_runs_ = rk_probe_leave(rk_call_))
 
 /* RK_TRAITS stands after the handler, so only the optimiser knows both. A call of these that it
  * cannot remove is an error; `pure` lets it remove one whose result is not used. */

@@ -52,6 +52,7 @@ static const struct mistaken {
     { "lane", { WRITES_LOCAL, 1, 1 }, "wrote outside rk_local()" },
     { "lane", { READS_FINE_CLOCK, 0, 1 }, "gave other results when it ran again" },
     { "lane", { COUNTS_IN_STATIC, 0, 1 }, "gave other results when it ran again" },
+    { "lane", { FORGETS_BY_STATIC, 0, 1 }, "gave other results when it ran again" },
     { "lane", { COUNTS_IN_LOCAL, 0, 1 }, "gave other results when it ran again" },
     { "team", { WRITES_SCRATCH, WIDTH, 1 }, "wrote outside rk_scratch(), at byte 800" },
     { "team", { READS_SCRATCH, 0, 1 }, "reads bytes of rk_scratch() that this call has not" },
@@ -61,6 +62,7 @@ static const struct mistaken {
     { "team", { ASSIGNS_IN_FOR, 2, 1 }, "assigns an outer local" },
     { "team", { ASSIGNS_IN_STRIP, 0, 1 }, "assigns an outer local" },
     { "team", { ASSIGNS_IN_ONCE, 0, 1 }, "assigns an outer local" },
+    { "team", { FORGETS_BY_OUTER_LOCAL, 0, 1 }, "assigns an outer local" },
     { "promiser", { LEAVES_OUT_UNWRITTEN, 0, 1 }, "breaks the promise of .writes_whole_outputs" },
 };
 

@@ -48,6 +48,10 @@ RK_LANE_ACTOR(lane, rk_none, bins, order, int64_t)
     case KEEPS_MAXIMUM_IN_STATIC:
         *out = maximum = RK_MAX(maximum, in->value);
         break;
+    case FORGETS_BY_STATIC:
+        if (++calls % 2)
+            rk_forget();
+        break;
     case COUNTS_IN_LOCAL:
         *out = ++*rk_local(int64_t);
         break;
@@ -58,9 +62,10 @@ RK_LANE_ACTOR(lane, rk_none, bins, order, int64_t)
 }
 RK_TRAITS(lane, .local = sizeof(int64_t));
 
-RK_TEAM_ACTOR(team, rk_none, rk_none, order, int64_t)
+RK_TEAM_ACTOR(team, rk_none, bins, order, int64_t)
 {
     int64_t *work = rk_scratch(int64_t), sum = 0, outer = 0;
+    bool is_done = false;
     RK_FOR(i, in->mistake == READS_SCRATCH ? WIDTH - 1 : WIDTH)
         work[i] = i;
     RK_FOR_SUM(i, WIDTH, sum)
@@ -75,6 +80,7 @@ RK_TEAM_ACTOR(team, rk_none, rk_none, order, int64_t)
     RK_ONCE
     {
         outer += in->mistake == ASSIGNS_IN_ONCE;
+        is_done = in->mistake == FORGETS_BY_OUTER_LOCAL;
         if (in->mistake == WRITES_SCRATCH)
             work[in->index] = in->value;
     }
@@ -82,6 +88,8 @@ RK_TEAM_ACTOR(team, rk_none, rk_none, order, int64_t)
     {
         *out = sum + outer;
     }
+    if (is_done)
+        rk_forget();
     return 1;
 }
 RK_TRAITS(team, .scratch = WIDTH * sizeof(int64_t));

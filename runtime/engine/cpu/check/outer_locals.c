@@ -71,11 +71,13 @@ static bool count(struct rk_loop_probe *probe, const char *file RK_UNUSED, int l
     return true;
 }
 
-static void record(struct rk_loop_probe *probe)
+static void record(struct rk_loop_probe *probe, struct rk_call_requests requests)
 {
     const struct search *search = (struct search *)probe;
-    if (search->entered == search->chosen)
-        transfer(search, true);
+    if (search->entered != search->chosen)
+        return;
+    transfer(search, true);
+    probe->recorded = requests;
 }
 
 static bool replace(struct rk_loop_probe *probe, const char *file RK_UNUSED, int line RK_UNUSED)
@@ -90,7 +92,7 @@ static bool replace(struct rk_loop_probe *probe, const char *file RK_UNUSED, int
 bool rk_check_outer_locals(struct rk_sandbox *sandbox, const struct rk_invocation *invocation,
                            bool tries_last, void *recording)
 {
-    struct search search = { .probe = { list, record },
+    struct search search = { .probe = { .enter = list, .leave = record },
                              .sandbox = sandbox,
                              .recording = recording,
                              .tries_last = tries_last };
@@ -110,10 +112,8 @@ bool rk_check_outer_locals(struct rk_sandbox *sandbox, const struct rk_invocatio
             return false;
         const uint32_t expected = rk_sandbox_digest(sandbox, &probed);
 
-        /* A timer that the construct has set is then in memory, without the call that says so. */
         search.entered = 0;
         search.probe.enter = replace;
-        call.time_flags = sandbox->call.time_flags;
         if (rk_sandbox_rerun(sandbox, &probed, 0) &&
             rk_sandbox_digest(sandbox, &probed) == expected)
             continue;

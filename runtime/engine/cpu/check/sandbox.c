@@ -154,8 +154,10 @@ uint32_t rk_sandbox_digest(const struct rk_sandbox *sandbox, const struct rk_inv
     const struct rk_guarded *state = &sandbox->areas[RK_AREA_STATE];
     const size_t size = sandbox->type->out[0].size;
     uint32_t digest = rk_checksum(0, &sandbox->result, sizeof sandbox->result);
-    if (invocation->state)
+    if (invocation->state) {
         digest = rk_checksum(digest, state->data - state->lead, state->lead + state->size);
+        digest = rk_checksum(digest, &sandbox->call.forget, sizeof sandbox->call.forget);
+    }
     digest = rk_checksum(digest, sandbox->outputs, emitted(sandbox) * sizeof *sandbox->outputs);
     for (uint32_t at = 0; at < emitted(sandbox); at++)
         digest = rk_checksum(digest, sandbox->areas[RK_AREA_OUT].data + at * size,

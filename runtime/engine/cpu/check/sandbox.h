@@ -41,7 +41,7 @@ bool rk_sandbox_run(struct rk_sandbox *sandbox, const struct rk_invocation *invo
 bool rk_sandbox_rerun(struct rk_sandbox *sandbox, const struct rk_invocation *invocation,
                       uint32_t repainted);
 
-/* A checksum of what the last run has left in the state and in its outputs. */
+/* A checksum of the last run's result, state and outputs, and of whether it forgot its key. */
 uint32_t rk_sandbox_digest(const struct rk_sandbox *sandbox,
                            const struct rk_invocation *invocation);
 
