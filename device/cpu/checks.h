@@ -56,11 +56,43 @@ void *rk_local_needs_RK_TRAITS(void) __attribute__((
 #define RK_IMPL_MEMORY(trait) (rk_call_->trait)
 #endif
 
+/* Not a handler: `run_one` zeroes the padding of `state` and of one output, either of which may be
+ * NULL. A struct that is copied from the stack or from scratch takes along padding that differs
+ * between runs, which is no mistake. */
+enum { RK_CALL_CLEAR_PADDING = RK_CALL_COUNT };
+
+/* Only gcc can tell where a type's padding is, and takes long over a large one. */
+#define RK_IMPL_IS_SMALL(Type) (sizeof(Type) <= 64 << 10)
+#if __GNUC__ < 11 /* as clang claims to be 4 */
+#define RK_IMPL_CLEAR_PADDING(Type, value) ((void)0)
+#elif defined(__cplusplus)
+template <class Type, bool = RK_IMPL_IS_SMALL(Type) && __is_trivially_copyable(Type)>
+struct rk_clearable {
+    typedef Type type;
+};
+template <class Type> struct rk_clearable<Type, false> {
+    typedef char type;
+};
+#define RK_IMPL_CLEAR_PADDING(Type, value) \
+    __builtin_clear_padding((rk_clearable<Type>::type *)(value))
+#else
+#define RK_IMPL_CLEAR_PADDING(Type, value) \
+    __builtin_clear_padding(               \
+        __builtin_choose_expr(RK_IMPL_IS_SMALL(Type), (Type *)(value), (char *)(value)))
+#endif
+
 /* clang-format off */
 #define RK_IMPL_ONE_CALL(name)                                                                     \
     static int name##_rk_one(uint32_t event, const void *params, void *state, const void *in,      \
                              void *out, struct rk_call *given)                                     \
     {                                                                                              \
+        if (event == RK_CALL_CLEAR_PADDING) {                                                      \
+            if (state)                                                                             \
+                RK_IMPL_CLEAR_PADDING(name##_rk_state, state);                                     \
+            if (out)                                                                               \
+                RK_IMPL_CLEAR_PADDING(name##_rk_out0, out);                                        \
+            return 0;                                                                              \
+        }                                                                                          \
         const struct rk_type type = name##_rk_describe();                                          \
         struct rk_call call = *given;                                                              \
         call.lacks_scratch = !type.traits.scratch;                                                 \

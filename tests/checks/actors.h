@@ -45,6 +45,11 @@ typedef struct scale {
     int64_t factor;
 } scale;
 
+typedef struct padded {
+    char tag;
+    int64_t value;
+} padded;
+
 extern const rk_module mistaken_module, unoptimised_module, sound_module;
 extern int attached_tables, detached_tables;
 

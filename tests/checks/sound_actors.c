@@ -109,4 +109,21 @@ RK_ON_TIMER(smoother)
     return 1;
 }
 
-RK_MODULE(sound_module, binner, table, counter, smoother);
+/* It never writes the padding that it copies. */
+RK_TEAM_ACTOR(copier, rk_none, padded, order, padded)
+{
+    padded *work = rk_scratch(padded);
+    RK_FOR(i, 2) {
+        work[i].tag = (char)i;
+        work[i].value = in->value;
+    }
+    RK_ONCE
+    {
+        memcpy(state, work, sizeof *state);
+        memcpy(out, work, 2 * sizeof *out);
+    }
+    return 2;
+}
+RK_TRAITS(copier, .max_outputs = 2, .scratch = 2 * sizeof(padded));
+
+RK_MODULE(sound_module, binner, table, counter, smoother, copier);

@@ -149,3 +149,15 @@ Test(unit_call, misuse_is_named)
     MUST_FAIL(rk_test_handler(NULL, "binner", &call), -EINVAL, "module is NULL");
     MUST_FAIL(call_binner(NULL), -EINVAL, "is NULL");
 }
+
+Test(unit_call, padding_that_is_copied_from_scratch_is_no_finding)
+{
+#if __GNUC__ < 11
+    cr_skip_test("this compiler cannot tell where a type's padding is");
+#endif
+    padded copies[2];
+    rk_test_call call = RK_INIT(rk_test_call, .in = &(order){ NO_MISTAKE, 0, 5 },
+                                .length = sizeof(order), .out = copies, .out_size = sizeof copies);
+    MUST(rk_test_handler(&sound_module, "copier", &call));
+    cr_assert(call.result == 2 && copies[1].tag == 1 && copies[1].value == 5);
+}

@@ -5,6 +5,7 @@
 
 #include "base/checksum.h"
 #include "base/pages.h"
+#include "device/cpu/checks.h"
 
 /* They differ in sign and in size, as integers and as floats. */
 enum { USUAL_PATTERN = 0xa5, OTHER_PATTERN = 0x4c };
@@ -109,7 +110,7 @@ static bool inspect(struct rk_sandbox *sandbox, const struct rk_invocation *invo
     return true;
 }
 
-/* A struct that is copied from the stack takes its padding along, which is no mistake. */
+/* For the padding that clear_padding() cannot reach, of a struct that is copied from the stack. */
 static __attribute__((noinline, no_sanitize("address"))) void clear_stack(void)
 {
     char unused[CLEARED_STACK];
@@ -137,16 +138,30 @@ bool rk_sandbox_run(struct rk_sandbox *sandbox, const struct rk_invocation *invo
     return run(sandbox, invocation, 0, false);
 }
 
-bool rk_sandbox_rerun(struct rk_sandbox *sandbox, const struct rk_invocation *invocation,
-                      uint32_t repainted)
-{
-    return run(sandbox, invocation, repainted, true);
-}
-
 /* A result beyond max_outputs fails the message later. */
 static uint32_t emitted(const struct rk_sandbox *sandbox)
 {
     return (uint32_t)RK_MIN(RK_MAX(sandbox->result, 0), (int32_t)sandbox->call.max_outputs);
+}
+
+/* The module cannot name the types of its other output ports. */
+static void clear_padding(const struct rk_sandbox *sandbox)
+{
+    const struct rk_guarded *areas = sandbox->areas;
+    sandbox->run_one(RK_CALL_CLEAR_PADDING, NULL, areas[RK_AREA_STATE].data, NULL, NULL, NULL);
+    for (uint32_t at = 0; at < emitted(sandbox); at++)
+        if (sandbox->outputs[at].mark == 0)
+            sandbox->run_one(RK_CALL_CLEAR_PADDING, NULL, NULL, NULL,
+                             areas[RK_AREA_OUT].data + at * sandbox->type->out[0].size, NULL);
+}
+
+bool rk_sandbox_rerun(struct rk_sandbox *sandbox, const struct rk_invocation *invocation,
+                      uint32_t repainted)
+{
+    if (!run(sandbox, invocation, repainted, true))
+        return false;
+    clear_padding(sandbox);
+    return true;
 }
 
 uint32_t rk_sandbox_digest(const struct rk_sandbox *sandbox, const struct rk_invocation *invocation)
