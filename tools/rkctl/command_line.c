@@ -9,7 +9,7 @@
 
 #include "text.h"
 
-int command_bad_option(const struct command *command, char **arguments)
+static int refuse_option(const struct command *command, char **arguments)
 {
     /* optind stays put inside a cluster of short options. */
     const char letter[] = { '-', (char)optopt, '\0' };
@@ -83,7 +83,7 @@ int command_line_next(struct command_line *line)
             command_misused(line->command, "a value is missing after", line->arguments[optind - 1]);
         return 0;
     case '?':
-        line->code = command_bad_option(line->command, line->arguments);
+        line->code = refuse_option(line->command, line->arguments);
         return 0;
     default:
         line->value = optarg;

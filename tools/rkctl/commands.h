@@ -60,7 +60,4 @@ int command_help(const struct command *command);
 /* Prints "PROBLEM 'ARGUMENT'" and the command's usage as an error, and returns RKCTL_USAGE. */
 int command_misused(const struct command *command, const char *problem, const char *argument);
 
-/* The same for the option that getopt_long() has just refused. */
-int command_bad_option(const struct command *command, char **arguments);
-
 #endif

@@ -1,6 +1,5 @@
 /* rkctl doctor: which checks run, on which GPU, and for how long. */
 #include <ftw.h>
-#include <getopt.h>
 #include <limits.h>
 #include <rk/base.h>
 #include <signal.h>
@@ -8,7 +7,7 @@
 #include <string.h>
 
 #include "child.h"
-#include "commands.h"
+#include "command_line.h"
 #include "report.h"
 #include "text.h"
 
@@ -162,33 +161,22 @@ static bool parse_device(const char *text, int *device)
 
 static int run(int count, char **arguments)
 {
-    static const struct option options[] = {
-        { "json", no_argument, NULL, 'j' },
-        { "full", no_argument, NULL, 'f' },
-        { "faults", no_argument, NULL, 'F' },
-        { "device", required_argument, NULL, 'd' },
-        { "only", required_argument, NULL, 'o' },
-        { "help", no_argument, NULL, 'h' },
-        { 0 },
-    };
+    struct command_line line = { &doctor_command, count, arguments };
     struct visit visit = { .device = NO_DEVICE };
-    for (int option; (option = getopt_long(count, arguments, "h", options, NULL)) != -1;) {
-        if (option == 'h')
-            return command_help(&doctor_command);
-        if (option == '?')
-            return command_bad_option(&doctor_command, arguments);
-        if (option == 'd' && !parse_device(optarg, &visit.device))
-            return command_misused(&doctor_command, "--device takes a GPU's number, not", optarg);
-        if (option == 'o' && visit.only_count == MOST_CHOICES)
-            return command_misused(&doctor_command, "too many checks are named before", optarg);
-        if (option == 'o')
-            visit.only[visit.only_count++] = optarg;
-        visit.as_json |= option == 'j';
-        visit.full |= option == 'f';
-        visit.faults |= option == 'F';
+    for (int key; (key = command_line_next(&line));) {
+        if (key == 'd' && !parse_device(line.value, &visit.device))
+            return command_misused(&doctor_command, "--device takes a GPU's number, not",
+                                   line.value);
+        if (key == 'o' && visit.only_count == MOST_CHOICES)
+            return command_misused(&doctor_command, "too many checks are named before", line.value);
+        if (key == 'o')
+            visit.only[visit.only_count++] = line.value;
+        visit.as_json |= key == 'j';
+        visit.full |= key == 'f';
+        visit.faults |= key == 'F';
     }
-    if (optind < count)
-        return command_misused(&doctor_command, "unexpected argument", arguments[optind]);
+    if (!line.operands)
+        return line.code;
     for (size_t at = 0; at < visit.only_count; at++)
         if (judge_choice(&visit, visit.only[at]))
             return command_misused(&doctor_command, judge_choice(&visit, visit.only[at]),
