@@ -79,7 +79,8 @@ static CUresult check_version(const char *text, bool has_machine_code)
         return CUDA_ERROR_INVALID_IMAGE;
     if (least <= driver || (has_machine_code && least / 1000 == driver / 1000))
         return CUDA_SUCCESS;
-    note("the module's PTX needs a driver for CUDA %lu.%lu", least / 1000, least % 1000 / 10);
+    note("the module's PTX needs a driver for CUDA %lu.%lu; GPUSIM_DRIVER_VERSION=%lu plays one",
+         least / 1000, least % 1000 / 10, least);
     return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
 }
 
