@@ -1,5 +1,7 @@
-/* A module's part in finding its handlers' mistakes. Only the module's `run_one` has any of it: in
- * the loops of the workers, the fields of rk_call that it goes by are constants. */
+/* A module's part in finding its handlers' mistakes. Only the module's `run_one` uses it. In the
+ * loops over messages, the fields of rk_call that it goes by are constants, so nothing is left of
+ * it.
+ */
 #ifndef RK_DEVICE_CPU_CHECKS_H
 #define RK_DEVICE_CPU_CHECKS_H
 

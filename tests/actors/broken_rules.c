@@ -123,4 +123,4 @@ RK_LANE_ACTOR(lane, rk_none, rk_none, line, line)
     return 1;
 }
 
-RK_MODULE(rules_module, team, lane);
+RK_MODULE(rules_module, team, lane, sums_in, sums);
