@@ -18,7 +18,7 @@ endfunction()
 file(GLOB_RECURSE sources RELATIVE "${PROJECT_SOURCE_DIR}"
     "${PROJECT_SOURCE_DIR}/examples/*.c" "${PROJECT_SOURCE_DIR}/examples/*.cpp"
     "${PROJECT_SOURCE_DIR}/tools/*.c" "${PROJECT_SOURCE_DIR}/tools/*.cpp")
-list(FILTER sources EXCLUDE REGEX "/(fir_scalar|fir_vector|pages|streams)\\.c$") # built with CPU_ONLY
+list(FILTER sources EXCLUDE REGEX "/(deadlines|fir_scalar|fir_vector|pages|streams)\\.c$") # built with CPU_ONLY
 foreach(source IN LISTS sources)
     file(STRINGS "${PROJECT_SOURCE_DIR}/${source}" module REGEX "^RK_MODULE\\(")
     if(module)
