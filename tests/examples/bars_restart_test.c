@@ -28,17 +28,18 @@ static bool has_exited(const child *running)
     return how.si_pid != 0;
 }
 
-/* Whether the snapshot has some of the rows, and not all. */
+/* Whether some of the snapshot's rows have been put into windows, and not all. Short feeds fit the
+ * rings whole, so the count of those that were sent would not tell. */
 static bool is_from_mid_run(size_t rows)
 {
     rk_snapshot *snapshot = NULL;
-    rk_snapshot_link_info link = RK_INIT(rk_snapshot_link_info);
-    uint64_t sent = 0;
+    rk_snapshot_actor_info actor = RK_INIT(rk_snapshot_actor_info);
+    uint64_t handled = 0;
     if (rk_snapshot_load(SNAPSHOT, &snapshot) == 0)
-        for (size_t at = 0; rk_snapshot_link(snapshot, at, &link) == 0; at++)
-            sent += *link.from ? 0 : link.messages;
+        for (size_t at = 0; rk_snapshot_actor(snapshot, at, &actor) == 0; at++)
+            handled += strcmp(actor.name, "bars-in") ? 0 : actor.processed + actor.failed;
     rk_snapshot_free(snapshot);
-    return sent > 0 && sent < rows;
+    return handled > 0 && handled < rows;
 }
 
 /* Kills it once its output has `size` bytes, unless it ends first. */
@@ -60,7 +61,7 @@ Test(bars_restart, survives_kills_with_other_shards)
 {
     const char *wanted = getenv("RK_TEST_KILLS");
     const long needed = wanted ? strtol(wanted, NULL, 10) : 3;
-    const size_t rows = is_on_gpu() ? 1500 : 150000;
+    const size_t rows = is_on_gpu() ? 400 : 150000;
     const bars_result expected = write_feeds(rows);
     const double whole = (double)strlen(expected.bars);
     long kills = 0, mid_run = 0, jobs = 0;

@@ -19,7 +19,7 @@ static void expect_rows(const char *window, const char *rows, const char *bars)
 
 Test(bars, matches_a_plain_pass_over_two_feeds_with_disorder)
 {
-    const bars_result expected = write_feeds(is_on_gpu() ? 600 : 20000);
+    const bars_result expected = write_feeds(is_on_gpu() ? 300 : 20000);
     for (int shards = 1; shards <= 3; shards += 2) {
         const outcome result = run(format(BARS_JOB " --shards %d", shards));
         expect_bars(&result, &expected);

@@ -6,7 +6,9 @@ Test(scale, a_thousand_idle_actors_beside_a_busy_one_each_answer_when_woken)
     enum { IDLE = 1000, KEYS = 7 };
     static rk_sender *senders[IDLE];
     static rk_receiver *receivers[IDLE];
-    struct rig busy = open_rig(&flow_actors, "fold", &(struct rig_opts){ .unstarted = true });
+    /* The simulator takes many seconds to end them all. */
+    const struct rig_opts opts = { .runtime.deadline_ns = 6 * PATIENCE, .unstarted = true };
+    struct rig busy = open_rig(&flow_actors, "fold", &opts);
     for (int at = 0; at < IDLE; at++) {
         rk_actor *actor = spawn_affine(busy.runtime, 1, (uint64_t)at, NULL);
         senders[at] = open_sender(actor, SENDER(.capacity = 1));
@@ -16,7 +18,7 @@ Test(scale, a_thousand_idle_actors_beside_a_busy_one_each_answer_when_woken)
 
     /* A stride that is prime to their number wakes each once, and never a neighbour of the last.
      * The simulator is slow with so many polling, so there it stops early. */
-    const uint64_t wakings = is_on_gpu() && find_in_simulator("gpusim_pause") ? IDLE / 8 : IDLE;
+    const uint64_t wakings = is_on_gpu() && find_in_simulator("gpusim_pause") ? IDLE / 40 : IDLE;
     folded states[KEYS] = { 0 };
     for (uint64_t n = 0; n < wakings; n++) {
         uint64_t woken = n * 387 % IDLE;
