@@ -15,6 +15,8 @@ function(check_kernels name source)
         ENVIRONMENT "BUILT_PTX=${shipped}.kept;BUILD_FORBIDS_SPILLS=${RK_WERROR}")
 endfunction()
 
+set(shipped_architectures $CACHE{RK_CUDA_ARCHITECTURES})
+rk_expand_architectures(shipped_architectures)
 file(GLOB_RECURSE sources RELATIVE "${PROJECT_SOURCE_DIR}"
     "${PROJECT_SOURCE_DIR}/examples/*.c" "${PROJECT_SOURCE_DIR}/examples/*.cpp"
     "${PROJECT_SOURCE_DIR}/tools/*.c" "${PROJECT_SOURCE_DIR}/tools/*.cpp")
@@ -26,6 +28,11 @@ foreach(source IN LISTS sources)
         string(REPLACE "/" "." name "${name}")
         check_kernels(${name} "${PROJECT_SOURCE_DIR}/${source}"
             "-I${PROJECT_SOURCE_DIR}/examples" "-I${PROJECT_SOURCE_DIR}/tools/bench")
+        # Each GPU that the build leaves out costs half a minute a module here. The workloads use
+        # every register, so they are the first to spill.
+        if(NOT 80 IN_LIST shipped_architectures AND NOT name STREQUAL "tools.workloads.module")
+            set_property(TEST kernels.${name} APPEND PROPERTY ENVIRONMENT "ARCHITECTURES=75 90")
+        endif()
     endif()
 endforeach()
 

@@ -39,7 +39,13 @@ endif()
 if(RK_SANITIZE)
     add_compile_options(${sanitizer_flags} -fno-omit-frame-pointer -UNDEBUG -g1)
     add_link_options(${sanitizer_flags})
-    list(APPEND RK_ACTOR_FLAGS -O2) # quicker to build than -O3, and still fuses multiplies
+    # A module has each handler four times over, and most of the time to build goes there. gcc
+    # fuses multiplies at -O1 only with the second flag, and makes the same checks by calls with
+    # the third.
+    if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+        list(APPEND RK_ACTOR_FLAGS -O1 -fexpensive-optimizations
+            --param=asan-instrumentation-with-call-threshold=0)
+    endif()
 endif()
 if(RK_SANITIZE STREQUAL "thread")
     add_library(tsan-signals OBJECT "${CMAKE_CURRENT_LIST_DIR}/tsan_signals.c")

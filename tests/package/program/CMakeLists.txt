@@ -19,7 +19,7 @@ rk_add_actors(shared ${actors})
 
 # The same module again, with another definition, which must reach both compilers.
 add_executable(static ${main})
-rk_add_actors(static ${actors} ARCHITECTURES 86)
+rk_add_actors(static ${actors} ARCHITECTURES ${MACHINE_CODE})
 target_compile_definitions(static PRIVATE GAIN=3)
 target_link_libraries(static PRIVATE rk::rk_static)
 
