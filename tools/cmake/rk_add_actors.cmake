@@ -41,7 +41,7 @@ function(rk_embed_fatbin target source architectures nvcc_flags)
         file(WRITE "${stamp}" "")
     endif()
 
-    set(flags -gencode=arch=compute_75,code=compute_75)
+    set(flags --threads=0 -gencode=arch=compute_75,code=compute_75) # a core for each architecture
     rk_expand_architectures(architectures)
     foreach(architecture IN LISTS architectures)
         list(APPEND flags -gencode=arch=compute_${architecture},code=sm_${architecture})

@@ -249,9 +249,7 @@ int rk_simd_open(const struct rk_engine_setup *setup, struct rk_engine **engine)
     simd->engine.facts = (struct rk_engine_facts){
         .title = "SIMD workers",
         .isa = isa,
-        .note = setup->checks_handlers
-                    ? "RK_CHECK is on, so all handlers run slowly on SIMD workers"
-                    : NULL,
+        .note = setup->checks_handlers ? "RK_CHECK is on, so handlers are slow" : NULL,
         .units = setup->opts.workers,
         .flops_of_each = rk_isa_operations_per_cycle(isa) * rk_cpu_peak_hz(),
         .memory_bandwidth = NAN /* only root may ask what memory is fitted */
