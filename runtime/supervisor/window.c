@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "device/window_shape.h"
+#include "engine/types.h"
 #include "graph/roster.h"
 
 /* A gap window's result waits for the end of a cell, so shorter cells make it come sooner. */
@@ -33,7 +34,7 @@ static int find_stages(struct building *building, const char *type)
 {
     const struct rk_type *in = building->types[IN] = find_stage(building->runtime, type, "_in");
     const struct rk_type *out = building->types[OUT] = find_stage(building->runtime, type, "");
-    const bool is_window = in && out && !strcmp(in->params.name, "rk_window_shape");
+    const bool is_window = in && out && rk_type_assigns_windows(in);
     const bool has_gap = is_window && strcmp(in->out[0].name, out->in[0].name) != 0;
     building->types[CELLS] = has_gap ? find_stage(building->runtime, type, "_cells") : NULL;
     if (is_window && (!has_gap || building->types[CELLS]))

@@ -10,12 +10,18 @@ struct window_rig {
     rk_actor *out;
 };
 
-static struct window_rig open_window(const char *type, const rk_window_opts *opts)
+static struct window_rig build_window(const char *type, const rk_window_opts *opts)
 {
     struct window_rig made = { { open_runtime(&window_actors, NULL) } };
     MUST(rk_spawn_window(made.rig.runtime, type, opts, &made.rig.actor, &made.out));
     made.rig.sender = open_sender(made.rig.actor, NULL);
     made.rig.receiver = open_receiver(made.out, NULL);
+    return made;
+}
+
+static struct window_rig open_window(const char *type, const rk_window_opts *opts)
+{
+    struct window_rig made = build_window(type, opts);
     MUST(rk_start(made.rig.runtime));
     return made;
 }
@@ -84,6 +90,33 @@ Test(windows, make_dead_letters_of_messages_that_are_late_or_have_no_usable_time
     }
     expect_total_at(&window, 200, (total){ 7, 100, 200, 1, 10 });
     MUST(rk_close(window.rig.runtime));
+}
+
+Test(windows, are_restored_only_into_the_same_shape)
+{
+    const rk_window_opts shape = RK_INIT(rk_window_opts, .size_ns = 100, .slide_ns = 50);
+    const rk_window_opts others[] = {
+        RK_INIT(rk_window_opts, .size_ns = 50, .slide_ns = 50),
+        RK_INIT(rk_window_opts, .size_ns = 100, .slide_ns = 100),
+        RK_INIT(rk_window_opts, .size_ns = 100, .slide_ns = 50, .offset_ns = 1),
+        RK_INIT(rk_window_opts, .size_ns = 100, .slide_ns = 50, .flags = RK_WINDOW_ALL_KEYS)
+    };
+    rk_snapshot *snapshot;
+    struct window_rig window = open_window("sliding", &shape);
+    send_sample(window.rig.sender, 7, 99, 10);
+    MUST(rk_snapshot_take(window.rig.runtime, &snapshot));
+    MUST(rk_close(window.rig.runtime));
+    for (size_t at = 0; at < COUNT_OF(others); at++) {
+        window = build_window("sliding", &others[at]);
+        MUST_FAIL(rk_restore(window.rig.runtime, snapshot), -EINVAL, "its size_ns is 100");
+        MUST(rk_close(window.rig.runtime));
+    }
+    window = build_window("sliding", &shape);
+    MUST(rk_restore(window.rig.runtime, snapshot));
+    MUST(rk_start(window.rig.runtime));
+    expect_total_at(&window, 100, (total){ 7, 0, 100, 1, 10 });
+    MUST(rk_close(window.rig.runtime));
+    rk_snapshot_free(snapshot);
 }
 
 Test(windows, refuse_options_that_would_lose_messages)

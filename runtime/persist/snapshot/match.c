@@ -3,9 +3,29 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "device/window_shape.h"
+#include "engine/types.h"
 #include "persist/snapshot/access.h"
 
 enum { PHRASE_SIZE = 256 };
+
+/* Saved params replace the present ones, so the program would get other windows than it asks for.
+ */
+static int check_window(const rk_actor *actor, const struct rk_saved_actor *saved)
+{
+    rk_window_shape here, there;
+    if (!rk_type_assigns_windows(actor->type) || saved->params_size != sizeof there)
+        return 0;
+    memcpy(&there, saved->shards->params, sizeof there);
+    int status =
+        actor->engine->ops->download(actor->engine, &here, actor->shards->view.params, sizeof here);
+    if (status || !memcmp(&here, &there, sizeof here))
+        return status;
+    return rk_fail(-EINVAL,
+                   "the window of actor '%s' has another size, slide, offset or flags than in the "
+                   "snapshot, where its size_ns is %lld; its open windows cannot be cut anew",
+                   actor->name, (long long)(there.gap ? there.gap : there.size));
+}
 
 static int check_type(const rk_actor *actor, const struct rk_saved_actor *saved)
 {
@@ -30,7 +50,7 @@ static int check_type(const rk_actor *actor, const struct rk_saved_actor *saved)
         return rk_fail(-EPROTOTYPE,
                        "the params of actor '%s' have %llu bytes here and %u in the snapshot",
                        actor->name, (unsigned long long)type->params.size, saved->params_size);
-    return 0;
+    return check_window(actor, saved);
 }
 
 static int check_room(const rk_actor *actor, const struct rk_saved_actor *saved)
