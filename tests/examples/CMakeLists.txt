@@ -12,10 +12,6 @@ rk_add_test(examples-small BOTH_BACKENDS TIMEOUT 300 LABELS once
         infer_test.c
     LIBRARIES ${libraries} PkgConfig::JANSSON DEPENDS ${programs} rkctl)
 
-if(TEST examples-small.cuda)
-    set_property(TEST examples-small.cuda APPEND PROPERTY LABELS long-under-thread)
-endif()
-
 # Most of those are about files and arguments. These are about what the actors compute and on which
 # path, and so worth repeating under many schedules.
 rk_register_test(examples-results CUDA_ONLY LABELS long TIMEOUT 300
@@ -24,6 +20,9 @@ rk_register_test(examples-results CUDA_ONLY LABELS long TIMEOUT 300
 
 rk_add_test(examples-bars BOTH_BACKENDS TIMEOUT 600 LABELS once
     SOURCES harness.c bars_reference.c bars_test.c bars_restart_test.c DEPENDS rk-bars)
+
+# The examples' own code is the same on both back ends, and no sanitizer sees into a kernel.
+set_property(TEST examples-small.cuda examples-bars.cuda APPEND PROPERTY LABELS long)
 
 rk_add_test(examples-interrupt BOTH_BACKENDS LABELS long once
     SOURCES harness.c interrupt_test.c DEPENDS ${programs})

@@ -15,7 +15,7 @@ rk_add_test(gpu CUDA_ONLY INTERNAL TIMEOUT 300 DEPENDS gpu-subject
         residency_test.c
     ACTORS buffer_actors.c "${number_actors}")
 
-rk_add_test(bus SOURCES bus_test.c ACTORS bus_actors.c CUDA_ONLY INTERNAL)
+rk_add_test(bus SOURCES bus_test.c ACTORS bus_actors.c CUDA_ONLY INTERNAL LABELS long)
 rk_add_test(bus-crowded SOURCES bus_test.c ACTORS bus_actors.c CUDA_ONLY INTERNAL TIMEOUT 600
     LABELS long once)
 target_compile_definitions(bus-crowded PRIVATE IDLE_ACTORS=1000)
