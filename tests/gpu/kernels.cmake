@@ -28,10 +28,10 @@ foreach(source IN LISTS sources)
         string(REPLACE "/" "." name "${name}")
         check_kernels(${name} "${PROJECT_SOURCE_DIR}/${source}"
             "-I${PROJECT_SOURCE_DIR}/examples" "-I${PROJECT_SOURCE_DIR}/tools/bench")
-        # Each GPU that the build leaves out costs half a minute a module here. The workloads use
-        # every register, so they are the first to spill.
-        if(NOT 80 IN_LIST shipped_architectures AND NOT name STREQUAL "tools.workloads.module")
-            set_property(TEST kernels.${name} APPEND PROPERTY ENVIRONMENT "ARCHITECTURES=75 90")
+        # Each GPU that the build leaves out costs half a minute a module here. So that is spent on
+        # the two that are the first to spill: one uses every register, and one has 512 threads.
+        if(NOT 80 IN_LIST shipped_architectures AND NOT name MATCHES "(workloads.module|bulk)$")
+            set_property(TEST kernels.${name} APPEND PROPERTY ENVIRONMENT "RK_CHECKED_GPUS=75 90")
         endif()
     endif()
 endforeach()
