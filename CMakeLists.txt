@@ -21,6 +21,7 @@ if(PROJECT_IS_TOP_LEVEL)
     set(RK_SIMULATOR_SUBDIR rk/gpusim)
 
     add_subdirectory(tools/workloads parts/tools/workloads)
+    add_subdirectory(tools/safetensors parts/tools/safetensors)
     rk_add_folders(tools/rkctl tools/nats)
     if(RK_BUILD_EXTRAS)
         enable_testing()

@@ -74,3 +74,23 @@ function(rk_add_folders)
         endif()
     endforeach()
 endfunction()
+
+# librk-NAME, from the folder tools/NAME: a library on top of librk that links what librk may not.
+function(rk_add_companion name)
+    add_library(rk_${name} SHARED ${ARGN})
+    add_library(rk::${name} ALIAS rk_${name})
+    target_include_directories(rk_${name} PUBLIC
+        $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+    target_link_libraries(rk_${name} PUBLIC rk::rk)
+    set(version_script "${CMAKE_CURRENT_SOURCE_DIR}/librk-${name}.map")
+    target_link_options(rk_${name} PRIVATE "LINKER:--version-script=${version_script}")
+    set_target_properties(rk_${name} PROPERTIES
+        LINK_DEPENDS "${version_script}"
+        OUTPUT_NAME rk-${name}
+        EXPORT_NAME ${name}
+        C_VISIBILITY_PRESET hidden
+        VERSION ${PROJECT_VERSION}
+        SOVERSION ${PROJECT_VERSION_MAJOR}
+        INSTALL_RPATH "$ORIGIN"
+        BUILD_WITH_INSTALL_RPATH ON)
+endfunction()
