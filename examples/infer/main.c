@@ -5,6 +5,7 @@
 
 #include "model.h"
 #include "program.h"
+#include "random_weights.h"
 
 extern const rk_module infer_actors;
 
@@ -48,23 +49,6 @@ static arguments parse_arguments(int argc, char **argv)
     if (args.swap_at >= args.steps)
         fail_usage("--swap-at must be less than the %" PRIu64 " steps", args.steps);
     return args;
-}
-
-/* Uniform in [-scale, scale), from a 64-bit linear congruential generator. */
-static void fill_random(uint64_t *random, float *values, int count, float scale)
-{
-    for (int i = 0; i < count; i++) {
-        *random = *random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-        values[i] = scale * ((float)(*random >> 40) / (1 << 23) - 1);
-    }
-}
-
-static void draw_weights(uint64_t *random, lstm_weights *weights)
-{
-    for (int column = 0; column < COLUMNS; column++)
-        fill_random(random, weights->gates[column], ROWS, 0.25f);
-    fill_random(random, weights->bias, ROWS, 0.25f);
-    fill_random(random, weights->readout, UNITS, 0.25f);
 }
 
 static void print_latency(FILE *report, rk_runtime *runtime, rk_actor *lstm)
@@ -123,7 +107,7 @@ int main(int argc, char **argv)
         must(rk_send(steps, 0, &step, sizeof step, RK_FOREVER));
         must(rk_recv(scores, &score, sizeof score, NULL, RK_FOREVER));
         if (args.print_scores)
-            printf("%" PRIu64 ",%.9g\n", n, score.value);
+            printf("%" PRIu64 ",%.9g\n", n, score.value[0]);
         check_output();
     }
 

@@ -2,27 +2,19 @@
 #ifndef EXAMPLES_MODEL_H
 #define EXAMPLES_MODEL_H
 
-#include <stdalign.h>
+#include <rk/network.h>
 
-enum {
-    INPUTS = 32,
-    UNITS = 64,
-    COLUMNS = INPUTS + UNITS, /* the step's inputs, then the units' previous outputs */
-    ROWS = 4 * UNITS,         /* input, forget, cell and output gates, in that order */
-};
+enum { INPUTS = 32, UNITS = 64, ROWS = 4 * UNITS };
 
-typedef struct lstm_weights {
-    float gates[COLUMNS][ROWS];
-    float bias[ROWS];
-    float readout[UNITS];
-} lstm_weights;
+RK_NETWORK(lstm_weights, RK_LSTM(lstm, INPUTS, UNITS), RK_DENSE_NO_BIAS(readout, UNITS, 1));
 
+/* A GPU thread reads an aligned input four values at a time. */
 typedef struct time_step {
     alignas(16) float x[INPUTS];
 } time_step;
 
 typedef struct step_score {
-    float value;
+    float value[1];
 } step_score;
 
 #endif

@@ -14,4 +14,9 @@ typedef struct rk_tensor {
     size_t shape[RK_MAX_RANK];
 } rk_tensor;
 
+typedef struct rk_tensor_list {
+    const rk_tensor *tensors;
+    size_t count;
+} rk_tensor_list;
+
 #endif

@@ -190,14 +190,9 @@ static float noise(uint64_t number)
 const lstm_weights *lstm_test_weights(void)
 {
     static lstm_weights weights;
-    uint64_t number = UINT32_MAX;
-    for (int row = 0; row < ROWS && !weights.readout[UNITS - 1]; row++) {
-        for (int column = 0; column < COLUMNS; column++)
-            weights.gates[column][row] = noise(number++) / 4;
-        weights.bias[row] = noise(number++) / 4;
-    }
-    for (int unit = 0; unit < UNITS; unit++)
-        weights.readout[unit] = noise(INT32_MAX + (uint64_t)unit) / 4;
+    uint64_t random = 1;
+    if (!weights.readout.weight[0][0])
+        draw_weights(&random, &weights);
     return &weights;
 }
 
@@ -219,18 +214,18 @@ static double next_score(uint64_t number)
     const lstm_weights *weights = lstm_test_weights();
     double gates[4][UNITS], score = 0;
     for (int row = 0; row < ROWS; row++) {
-        double sum = weights->bias[row];
-        for (int column = 0; column < COLUMNS; column++)
-            sum +=
-                weights->gates[column][row] * (column < INPUTS ? noise(number * INPUTS + column)
-                                                               : expected.output[column - INPUTS]);
+        double sum = weights->lstm.bias_ih[row];
+        for (int input = 0; input < INPUTS; input++)
+            sum += weights->lstm.weight_ih[row][input] * noise(number * INPUTS + input);
+        for (int unit = 0; unit < UNITS; unit++)
+            sum += weights->lstm.weight_hh[row][unit] * expected.output[unit];
         gates[row / UNITS][row % UNITS] = sum;
     }
     for (int unit = 0; unit < UNITS; unit++) {
         expected.cell[unit] = sigmoid(gates[1][unit]) * expected.cell[unit] +
                               sigmoid(gates[0][unit]) * tanh(gates[2][unit]);
         expected.output[unit] = sigmoid(gates[3][unit]) * tanh(expected.cell[unit]);
-        score += weights->readout[unit] * expected.output[unit];
+        score += weights->readout.weight[0][unit] * expected.output[unit];
     }
     return score;
 }
@@ -240,7 +235,7 @@ static size_t receive_score(uint64_t number)
     step_score score;
     if (!receive_one(&score, sizeof score, 0, number))
         return 0;
-    check_reply(fabs(score.value - next_score(number)) < 1e-4, number);
+    check_reply(fabs(score.value[0] - next_score(number)) < 1e-4, number);
     return 1;
 }
 

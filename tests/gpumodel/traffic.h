@@ -5,7 +5,7 @@
 #include <rk/rk.h>
 
 #include "host.h"
-#include "model.h"
+#include "random_weights.h"
 
 enum { KEYS = 100000, LONGEST_BURST = 512 };
 

@@ -6,7 +6,7 @@ install(TARGETS rk rk_static EXPORT rk-targets INCLUDES DESTINATION ${CMAKE_INST
 # include/rk/device is a link in the source tree; users get the files themselves.
 file(GLOB public_headers CONFIGURE_DEPENDS include/rk/*.h)
 install(FILES ${public_headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rk)
-install(DIRECTORY device include/rk/workloads DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rk
+install(DIRECTORY device include/rk/detail include/rk/workloads DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rk
     FILES_MATCHING PATTERN *.h PATTERN *.cuh)
 
 if(TARGET rkctl)

@@ -5,7 +5,7 @@
 #include "gpu/contenders.h"
 #include "harness/fail.h"
 #include "harness/trips.h"
-#include "infer/model.h"
+#include "infer/random_weights.h"
 
 extern const rk_module infer_actors;
 
@@ -24,21 +24,12 @@ struct sequence {
     uint64_t steps;
 };
 
-static void fill_random(float *values, int count, float scale)
-{
-    for (int at = 0; at < count; at++)
-        values[at] = scale * (float)(2 * drand48() - 1);
-}
-
 static void draw_weights_and_inputs(void)
 {
-    srand48(1);
-    for (int column = 0; column < COLUMNS; column++)
-        fill_random(weights.gates[column], ROWS, 0.25f);
-    fill_random(weights.bias, ROWS, 0.25f);
-    fill_random(weights.readout, UNITS, 0.25f);
+    uint64_t random = 1;
+    draw_weights(&random, &weights);
     for (int at = 0; at < INPUT_COUNT; at++)
-        fill_random(inputs[at].x, INPUTS, 1);
+        fill_random(&random, inputs[at].x, INPUTS, 1);
 }
 
 static struct ends start_lstm(const struct rig *rig)
@@ -55,7 +46,7 @@ static float score_of(const struct ends *ends, uint64_t step)
     step_score score;
     check_rk(rk_send(ends->sender, 0, &inputs[step % INPUT_COUNT], sizeof *inputs, RK_FOREVER));
     check_rk(rk_recv(ends->receiver, &score, sizeof score, NULL, RK_FOREVER));
-    return score.value;
+    return score.value[0];
 }
 
 static void trip(void *context, uint64_t number)

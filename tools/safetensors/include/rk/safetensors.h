@@ -14,8 +14,8 @@ RK_API int rk_read_safetensors(const char *path, const rk_tensor *tensors, size_
                                void *params, size_t size);
 
 /* The same for a struct of RK_NETWORK. */
-#define rk_read_network(path, Network, params)                                                 \
-    rk_read_safetensors(path, Network##_tensors, sizeof Network##_tensors / sizeof(rk_tensor), \
+#define rk_read_network(path, Network, params)                                        \
+    rk_read_safetensors(path, Network##_tensors().tensors, Network##_tensors().count, \
                         1 ? (params) : (Network *)NULL, sizeof(Network))
 
 /* 1 if `saved`, a name in a file, stands for `field`, or else 0. C cannot spell every name that

@@ -1,0 +1,178 @@
+/* A layer on a SIMD worker. Its weights are copied into panels of 16 rows, each as
+ * [tap][channel][row], so that one value of x times one vector of weights adds to the sums of 16
+ * rows. */
+#ifndef RK_DETAIL_LAYER_SIMD_H
+#define RK_DETAIL_LAYER_SIMD_H
+
+#include "layer.h"
+#include "unrolled.h"
+
+enum { RK_PANEL = 16, RK_TILE_FRAMES = 4, RK_TILE_SUMS = 8 };
+
+/* The last panel may be narrower. Whole vectors are read from it all the same, up to a line past
+ * its end, and the sums of their extra lanes are dropped. */
+RK_INLINE int rk_panel_width(int rows, int first_row)
+{
+    return RK_MIN(rows - first_row, (int)RK_PANEL);
+}
+
+static inline RK_UNUSED void rk_lay_out(const char *params, char *local, struct rk_matrix matrix)
+{
+    const float *from = (const float *)(const void *)(params + matrix.offset);
+    for (int row = 0; row < matrix.rows; row++) {
+        const int first = row - row % RK_PANEL, width = rk_panel_width(matrix.rows, first);
+        float *panel = (float *)(void *)(local + matrix.offset) +
+                       (size_t)first * matrix.channels * matrix.taps;
+        for (int channel = 0; channel < matrix.channels; channel++)
+            for (int tap = 0; tap < matrix.taps; tap++)
+                panel[((size_t)tap * matrix.channels + channel) * width + row - first] = *from++;
+    }
+}
+
+/* The outputs whose sums are in registers together. A small tile deals the channels among several
+ * `phases` of sums, as each multiply-add would otherwise wait for the one before. */
+struct rk_layer_tile {
+    int first_row, panels, width;
+    int first_frame, frames;
+    int phases;
+};
+
+RK_INLINE int rk_tile_sum(const struct rk_layer_tile *tile, int phase, int frame, int panel)
+{
+    return (phase * tile->frames + frame) * tile->panels + panel;
+}
+
+RK_INLINE void rk_tile_add_channel(const struct rk_layer_tile *tile, float (*sums)[RK_PANEL],
+                                   int phase, const float *weights, size_t panel_size,
+                                   const float *values)
+{
+    RK_UNROLLED_UP_TO(4, panel, tile->panels)
+        RK_UNROLLED_UP_TO(4, frame, tile->frames) {
+            float *sum = sums[rk_tile_sum(tile, phase, frame, panel)];
+#pragma omp simd
+            for (int lane = 0; lane < RK_PANEL; lane++)
+                sum[lane] += weights[panel * panel_size + lane] * values[frame];
+        }
+}
+
+RK_INLINE void rk_tile_add_tap(const struct rk_layer *layer, const struct rk_term *term,
+                               const struct rk_layer_tile *tile, float (*sums)[RK_PANEL], int tap)
+{
+    static const float zero = 0;
+    const size_t columns = (size_t)term->channels * term->taps, panel_size = columns * RK_PANEL;
+    const float *weights = (const float *)(const void *)(layer->local + term->offset) +
+                           tile->first_row * columns + (size_t)tap * term->channels * tile->width;
+    const float *x[RK_TILE_FRAMES] = { NULL };
+    size_t step[RK_TILE_FRAMES] = { 0 };
+    RK_UNROLLED_UP_TO(4, frame, tile->frames) {
+        const int position = rk_layer_position(layer, tile->first_frame + frame, tap);
+        x[frame] = rk_layer_is_padding(layer, position) ? &zero : term->x + position;
+        step[frame] = rk_layer_is_padding(layer, position) ? 0 : (size_t)layer->length;
+    }
+    const int whole = term->channels - term->channels % tile->phases;
+    float values[RK_TILE_FRAMES] = { 0 };
+    for (size_t first = 0; first < (size_t)whole; first += tile->phases)
+        RK_UNROLLED_UP_TO(4, phase, tile->phases) {
+            RK_UNROLLED_UP_TO(4, frame, tile->frames)
+                values[frame] = x[frame][(first + phase) * step[frame]];
+            rk_tile_add_channel(tile, sums, phase, weights + (first + phase) * tile->width,
+                                panel_size, values);
+        }
+    for (size_t channel = whole; channel < (size_t)term->channels; channel++) {
+        RK_UNROLLED_UP_TO(4, frame, tile->frames)
+            values[frame] = x[frame][channel * step[frame]];
+        rk_tile_add_channel(tile, sums, 0, weights + channel * tile->width, panel_size, values);
+    }
+}
+
+/* Taps that meet only padding are left out. */
+RK_INLINE void rk_tile_add_term(const struct rk_layer *layer, const struct rk_term *term,
+                                const struct rk_layer_tile *tile, float (*sums)[RK_PANEL])
+{
+    const int earliest = rk_layer_position(layer, tile->first_frame, 0);
+    const int latest = rk_layer_position(layer, tile->first_frame + tile->frames - 1, 0);
+    const int end = layer->padding ? RK_MIN(term->taps, layer->length - earliest) : term->taps;
+    for (int tap = layer->padding ? RK_MAX(-latest, 0) : 0; tap < end; tap++)
+        rk_tile_add_tap(layer, term, tile, sums, tap);
+}
+
+RK_INLINE void rk_tile_run(const struct rk_layer *layer, struct rk_layer_tile tile)
+{
+    const int frames = rk_layer_frames(layer);
+    tile.phases = RK_MAX(4 / (tile.panels * tile.frames), 1);
+    float sums[RK_TILE_SUMS][RK_PANEL];
+    RK_UNROLLED_UP_TO(8, sum, tile.phases * tile.panels * tile.frames) {
+#pragma omp simd
+        for (int lane = 0; lane < RK_PANEL; lane++)
+            sums[sum][lane] = 0;
+    }
+    rk_tile_add_term(layer, &layer->term[0], &tile, sums);
+    if (layer->terms > 1)
+        rk_tile_add_term(layer, &layer->term[1], &tile, sums);
+
+    RK_UNROLLED_UP_TO(4, panel, tile.panels)
+        RK_UNROLLED_UP_TO(4, frame, tile.frames) {
+            const int first = tile.first_row + panel * RK_PANEL;
+            float total[RK_PANEL],
+                *y = layer->y + (size_t)first * frames + tile.first_frame + frame;
+#pragma omp simd
+            for (int lane = 0; lane < RK_PANEL; lane++) {
+                total[lane] = sums[rk_tile_sum(&tile, 0, frame, panel)][lane];
+                RK_UNROLLED_UP_TO(3, phase, tile.phases - 1)
+                    total[lane] += sums[rk_tile_sum(&tile, phase + 1, frame, panel)][lane];
+            }
+#pragma omp simd
+            for (int lane = 0; lane < tile.width; lane++)
+                y[lane * frames] = total[lane] + rk_layer_bias(layer, first + lane);
+        }
+}
+
+RK_INLINE void rk_panels_run(const struct rk_layer *layer, int first_row, int panels, int width)
+{
+    const int frames = rk_layer_frames(layer), whole = frames - frames % RK_TILE_FRAMES;
+    struct rk_layer_tile tile = { first_row, panels, width, 0, RK_TILE_FRAMES, 0 };
+    for (; tile.first_frame < whole; tile.first_frame += RK_TILE_FRAMES)
+        rk_tile_run(layer, tile);
+    tile.first_frame = whole;
+    tile.frames = frames - whole;
+    if (tile.frames)
+        rk_tile_run(layer, tile);
+}
+
+RK_INLINE void rk_layer_run(const struct rk_layer *layer)
+{
+    const int frames = rk_layer_frames(layer), panels = frames == 1 ? 4 : 2;
+    const int in_panels = layer->rows - layer->rows % RK_PANEL;
+    const int in_tiles = layer->rows - layer->rows % (panels * RK_PANEL);
+    for (int row = 0; row < in_tiles; row += panels * RK_PANEL)
+        rk_panels_run(layer, row, panels, RK_PANEL);
+    if (in_panels > in_tiles)
+        rk_panels_run(layer, in_tiles, (in_panels - in_tiles) / RK_PANEL, RK_PANEL);
+    if (layer->rows > in_panels)
+        rk_panels_run(layer, in_panels, 1, layer->rows - in_panels);
+
+    /* Apart from the tiles, because a call of expf() would cost them their registers. */
+    float *y = layer->y;
+    const rk_activation activation = layer->activation;
+    const int count = activation == RK_LINEAR ? 0 : layer->rows * frames;
+#pragma omp simd
+    for (int at = 0; at < count; at++)
+        y[at] = rk_activate(activation, y[at]);
+}
+
+/* Without this, the compiler would tell the user to add the trait `local`. */
+#if __has_attribute(error)
+char *rk_layers_without_network(void)
+    __attribute__((pure, error("layers run only in an RK_NETWORK_ACTOR")));
+#define RK_IMPL_LAID_OUT                                                  \
+    (__builtin_constant_p(rk_call_->lacks_local) && rk_call_->lacks_local \
+         ? rk_layers_without_network()                                    \
+         : (char *)rk_call_->local)
+#else
+#define RK_IMPL_LAID_OUT rk_local(char)
+#endif
+
+#define RK_IMPL_RUN_LAYER(layer) RK_IMPL_WHOLE_TEAM rk_layer_run(layer)
+#define RK_IMPL_LAY_OUT(matrix) rk_lay_out((const char *)params, rk_local(char), matrix)
+
+#endif

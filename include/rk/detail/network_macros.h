@@ -1,0 +1,113 @@
+/* How RK_NETWORK expands its fields: into members, into tensors, and into matrices. */
+#ifndef RK_DETAIL_NETWORK_MACROS_H
+#define RK_DETAIL_NETWORK_MACROS_H
+
+#include <rk/device/base.h>
+#include <rk/device/map.h>
+#include <rk/tensor.h>
+
+/* Each member of a layer starts on a cache line. */
+enum { RK_LAYER_ALIGNMENT = 64 };
+
+/* The weights of a layer, which rk lays out anew. `rows` is 0 behind the last. */
+struct rk_matrix {
+    size_t offset;
+    int rows, channels, taps;
+};
+
+/* A GPU keeps these rows of a matrix on chip. They divide evenly into parts, so that a GPU with
+ * little memory for each block can share them among several. The limit leaves a part room in 64
+ * KiB.
+ */
+enum { RK_NETWORK_PARTS = 4, RK_CHIP_PANEL = 8, RK_MOST_NETWORK_ON_CHIP = 192 << 10 };
+
+RK_FOLDABLE int rk_rows_on_chip(size_t params_size, int rows, int channels, int taps)
+{
+    const int unit = RK_NETWORK_PARTS * RK_CHIP_PANEL;
+    const bool suits = params_size <= RK_MOST_NETWORK_ON_CHIP && taps == 1 && channels % 4 == 0;
+    return suits ? rows / unit * unit : 0;
+}
+
+/* clang-format off */
+#define RK_IMPL_NETWORK(name, ...)                                                                 \
+    typedef struct name { RK_IMPL_MAP(RK_IMPL_MEMBER, __VA_ARGS__) } name;                         \
+    RK_FOLDABLE struct rk_matrix name##_rk_matrix(int rk_index_ RK_UNUSED)                         \
+    {                                                                                              \
+        typedef name rk_network_ RK_UNUSED;                                                        \
+        RK_IMPL_MAP(RK_IMPL_FIND, __VA_ARGS__)                                                     \
+        const struct rk_matrix rk_none_ = { 0, 0, 0, 0 };                                          \
+        return rk_none_;                                                                           \
+    }                                                                                              \
+    RK_FOLDABLE bool name##_rk_uses_chip(void)                                                     \
+    {                                                                                              \
+        const size_t rk_size_ RK_UNUSED = sizeof(name);                                            \
+        return RK_IMPL_MAP(RK_IMPL_ON_CHIP, __VA_ARGS__) false;                                    \
+    }                                                                                              \
+    static inline RK_UNUSED rk_tensor_list name##_tensors(void)                                    \
+    {                                                                                              \
+        typedef name rk_network_;                                                                  \
+        static const rk_tensor rk_all_[] = { RK_IMPL_MAP(RK_IMPL_TENSORS, __VA_ARGS__) };          \
+        const rk_tensor_list rk_list_ = { rk_all_, sizeof rk_all_ / sizeof *rk_all_ };             \
+        return rk_list_;                                                                           \
+    }                                                                                              \
+    struct name
+
+#define RK_IMPL_MEMBER(field) RK_IMPL_MEMBER_OF field
+#define RK_IMPL_MEMBER_OF(kind, ...) RK_IMPL_MEMBER_##kind(__VA_ARGS__)
+#define RK_IMPL_FLOATS alignas(RK_LAYER_ALIGNMENT) float
+#define RK_IMPL_MEMBER_BIAS(rows) RK_IMPL_FLOATS bias[rows];
+#define RK_IMPL_MEMBER_NO_BIAS(rows)
+#define RK_IMPL_MEMBER_DENSE(name, inputs, outputs, bias)                                          \
+    struct { RK_IMPL_FLOATS weight[outputs][inputs]; RK_IMPL_MEMBER_##bias(outputs) } name;
+#define RK_IMPL_MEMBER_CONV1D(name, inputs, outputs, taps, bias)                                   \
+    struct { RK_IMPL_FLOATS weight[outputs][inputs][taps]; RK_IMPL_MEMBER_##bias(outputs) } name;
+#define RK_IMPL_MEMBER_LSTM(name, inputs, units)                                                   \
+    struct {                                                                                       \
+        RK_IMPL_FLOATS weight_ih[4 * (units)][inputs];                                             \
+        RK_IMPL_FLOATS weight_hh[4 * (units)][units];                                              \
+        RK_IMPL_FLOATS bias_ih[4 * (units)];                                                       \
+        RK_IMPL_FLOATS bias_hh[4 * (units)];                                                       \
+    } name;
+#define RK_IMPL_MEMBER_TENSOR(name, ...)                                                           \
+    RK_IMPL_FLOATS name RK_IMPL_PASTE(RK_IMPL_AXES, RK_IMPL_COUNT(__VA_ARGS__))(__VA_ARGS__);
+#define RK_IMPL_AXES1(a) [a]
+#define RK_IMPL_AXES2(a, b) [a][b]
+#define RK_IMPL_AXES3(a, b, c) [a][b][c]
+#define RK_IMPL_AXES4(a, b, c, d) [a][b][c][d]
+
+#define RK_IMPL_TENSORS(field) RK_IMPL_TENSORS_OF field
+#define RK_IMPL_TENSORS_OF(kind, ...) RK_IMPL_TENSORS_##kind(__VA_ARGS__)
+#define RK_IMPL_TENSORS_TENSOR(member, ...)                                                        \
+    { #member, "F32", offsetof(rk_network_, member), RK_IMPL_COUNT(__VA_ARGS__), { __VA_ARGS__ } },
+#define RK_IMPL_TENSORS_BIAS(name, rows) RK_IMPL_TENSORS_TENSOR(name.bias, rows)
+#define RK_IMPL_TENSORS_NO_BIAS(name, rows)
+#define RK_IMPL_TENSORS_DENSE(name, inputs, outputs, bias)                                         \
+    RK_IMPL_TENSORS_TENSOR(name.weight, outputs, inputs) RK_IMPL_TENSORS_##bias(name, outputs)
+#define RK_IMPL_TENSORS_CONV1D(name, inputs, outputs, taps, bias)                                  \
+    RK_IMPL_TENSORS_TENSOR(name.weight, outputs, inputs, taps) RK_IMPL_TENSORS_##bias(name, outputs)
+#define RK_IMPL_TENSORS_LSTM(name, inputs, units)                                                  \
+    RK_IMPL_TENSORS_TENSOR(name.weight_ih, 4 * (units), inputs)                                    \
+    RK_IMPL_TENSORS_TENSOR(name.weight_hh, 4 * (units), units)                                     \
+    RK_IMPL_TENSORS_TENSOR(name.bias_ih, 4 * (units))                                              \
+    RK_IMPL_TENSORS_TENSOR(name.bias_hh, 4 * (units))
+
+#define RK_IMPL_FIND(field) RK_IMPL_FIND_OF field
+#define RK_IMPL_FIND_OF(kind, ...) RK_IMPL_MATRICES_##kind(RK_IMPL_FIND_MATRIX, __VA_ARGS__)
+#define RK_IMPL_FIND_MATRIX(member, rows, channels, taps)                                          \
+    if (rk_index_-- == 0) {                                                                        \
+        const struct rk_matrix rk_found_ = { offsetof(rk_network_, member), rows, channels, taps };\
+        return rk_found_;                                                                          \
+    }
+#define RK_IMPL_ON_CHIP(field) RK_IMPL_ON_CHIP_OF field
+#define RK_IMPL_ON_CHIP_OF(kind, ...) RK_IMPL_MATRICES_##kind(RK_IMPL_MATRIX_ON_CHIP, __VA_ARGS__)
+#define RK_IMPL_MATRIX_ON_CHIP(member, ...) rk_rows_on_chip(rk_size_, __VA_ARGS__) ||
+
+#define RK_IMPL_MATRICES_TENSOR(...)
+#define RK_IMPL_MATRICES_DENSE(f, name, inputs, outputs, bias) f(name.weight, outputs, inputs, 1)
+#define RK_IMPL_MATRICES_CONV1D(f, name, inputs, outputs, taps, bias)                              \
+    f(name.weight, outputs, inputs, taps)
+#define RK_IMPL_MATRICES_LSTM(f, name, inputs, units)                                              \
+    f(name.weight_ih, 4 * (units), inputs, 1) f(name.weight_hh, 4 * (units), units, 1)
+/* clang-format on */
+
+#endif

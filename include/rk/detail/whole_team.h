@@ -1,0 +1,13 @@
+/* A construct whose statement every thread of the team runs, and which shares out its own work. */
+#ifndef RK_DETAIL_WHOLE_TEAM_H
+#define RK_DETAIL_WHOLE_TEAM_H
+
+#include <rk/actor.h>
+
+#if RK_ON_GPU
+#define RK_IMPL_WHOLE_TEAM RK_IMPL_CONSTRUCT(RK_IN_LOOP, false, (void)0, rk_construct_end(rk_call_))
+#else
+#define RK_IMPL_WHOLE_TEAM RK_IMPL_INSIDE(RK_IN_LOOP)
+#endif
+
+#endif
