@@ -3,7 +3,7 @@
  *
  * Each stands where RK_FOR could, and may follow RK_THEN. `layer` is a field of `params`. The other
  * arrays are members of `in`, `state`, `out` or the scratch, and not pointers to them: their shapes
- * are checked by the compiler. If `y` or `gates` overlaps an input, the call fails with -EINVAL. */
+ * are checked by the compiler. Neither `y` nor `gates` may overlap an input. */
 #ifndef RK_LAYERS_H
 #define RK_LAYERS_H
 

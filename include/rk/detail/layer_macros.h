@@ -10,11 +10,6 @@
 #include "layer_simd.h"
 #endif
 
-RK_INLINE bool rk_overlaps(const void *a, size_t a_size, const void *b, size_t b_size)
-{
-    return (uintptr_t)a - (uintptr_t)b + (a_size - 1) < a_size + b_size - 1;
-}
-
 /* PyTorch's order of gates: input, forget, cell and output. */
 RK_INLINE void rk_lstm_unit(const float *gates, int units, float *hidden, float *cell)
 {
@@ -51,9 +46,6 @@ char (&rk_holds_floats(const void *))[1];
     static_assert(RK_IMPL_LENGTH(array) == (channels) ||                                           \
                       ((channels) == 1 && sizeof((array)[0]) == sizeof(float)),                    \
                   "the first axis of " #array " must have " sentence);
-#define RK_IMPL_CHECK_APART(a, b)                                                                  \
-    if (RK_UNLIKELY(rk_overlaps(&(a), sizeof(a), &(b), sizeof(b))))                                \
-        return -EINVAL;
 
 /* Through a pointer to what is not const, so that the compiler refuses to write to `in`. */
 #define RK_IMPL_WRITABLE(array) ((float *)rk_writable(&(array)))
@@ -63,29 +55,26 @@ RK_INLINE void *rk_writable(void *array) { return array; }
 #define RK_IMPL_CHANNELS(weight) RK_IMPL_LENGTH((weight)[0])
 #define RK_IMPL_TAPS(weight) RK_IMPL_FLOAT_COUNT((weight)[0][0])
 
-#define RK_IMPL_TERM(weight, bias, x)                                                              \
-    { (size_t)((const char *)&(weight) - (const char *)params), bias,                              \
-      (const float *)(const void *)&(x), __alignof__(x) >= 16, RK_IMPL_CHANNELS(weight),           \
-      RK_IMPL_TAPS(weight) }
+#define RK_IMPL_TERM_OF(weight, bias, x)                                                           \
+    RK_IMPL_TERM(RK_IMPL_CHANNELS(weight), RK_IMPL_TAPS(weight),                                   \
+                 (size_t)((const char *)&(weight) - (const char *)params), bias, x)
 
 /* The name is there only in a module that has such an actor, and the compiler's error shows it. */
-#define RK_IMPL_LAYER(weight, length, stride, padding, y, activation, has_bias, terms, ...)        \
+#define RK_IMPL_LAYER(weight, length, stride, padding, has_bias, y, activation, ...)               \
     (void)sizeof(rk_layers_run_only_in_an_RK_NETWORK_ACTOR);                                       \
-    const struct rk_layer rk_layer_ = {                                                            \
-        (const char *)params, RK_IMPL_LAID_OUT, sizeof *params, RK_IMPL_ROWS(weight), length,      \
-        stride, padding, RK_IMPL_WRITABLE(y), activation, has_bias, terms, { __VA_ARGS__ }         \
-    };                                                                                             \
-    RK_IMPL_RUN_LAYER(&rk_layer_);
+    RK_IMPL_RUN_LAYER(RK_IMPL_ROWS(weight), length, stride, padding,                               \
+                      RK_IMPL_FRAMES(length, RK_IMPL_TAPS(weight), stride, padding), has_bias,     \
+                      RK_IMPL_WRITABLE(y), activation, __VA_ARGS__)
 
 /* A bias, if there is one, is the member after the weights. */
 #define RK_IMPL_BIAS_OFFSET(layer) RK_ROUND_UP(sizeof((layer).weight), RK_LAYER_ALIGNMENT)
+#define RK_IMPL_BIAS(layer)                                                                        \
+    ((const float *)(const void *)&(layer) + RK_IMPL_BIAS_OFFSET(layer) / sizeof(float))
 #define RK_IMPL_ONE_TERM(layer, x, length, stride, padding, y, activation)                         \
     RK_IMPL_CHECK_APART(x, y)                                                                      \
-    RK_IMPL_LAYER((layer).weight, length, stride, padding, y, activation,                          \
-                  sizeof(layer) > RK_IMPL_BIAS_OFFSET(layer), 1,                                   \
-                  RK_IMPL_TERM((layer).weight, (const float *)(const void *)&(layer) +             \
-                                               RK_IMPL_BIAS_OFFSET(layer) / sizeof(float), x),     \
-                  { 0, NULL, NULL, false, 0, 0 })
+    RK_IMPL_LAYER((layer).weight, length, stride, padding,                                         \
+                  sizeof(layer) > RK_IMPL_BIAS_OFFSET(layer), y, activation,                       \
+                  RK_IMPL_TERM_OF((layer).weight, RK_IMPL_BIAS(layer), x))
 
 #define RK_IMPL_DENSE(layer, x, y, activation)                                                     \
     do {                                                                                           \
@@ -98,14 +87,15 @@ RK_INLINE void *rk_writable(void *array) { return array; }
 #define RK_IMPL_CONV1D(layer, x, stride, padding, y, activation)                                   \
     do {                                                                                           \
         enum {                                                                                     \
-            rk_length_ = RK_IMPL_FLOAT_COUNT(x) / RK_IMPL_CHANNELS((layer).weight),                \
-            rk_span_ = rk_length_ + 2 * (padding) - RK_IMPL_TAPS((layer).weight)                   \
+            rk_taps_ = RK_IMPL_TAPS((layer).weight),                                               \
+            rk_length_ = RK_IMPL_FLOAT_COUNT(x) / RK_IMPL_CHANNELS((layer).weight)                 \
         };                                                                                         \
-        static_assert((stride) > 0 && (padding) >= 0 && rk_span_ >= 0,                             \
+        RK_IMPL_CHECK_CHANNELS(x, RK_IMPL_CHANNELS((layer).weight), "the inputs of " #layer)       \
+        RK_IMPL_CHECK_CHANNELS(y, RK_IMPL_ROWS((layer).weight), "the outputs of " #layer)          \
+        static_assert((stride) > 0 && (padding) >= 0 && rk_length_ + 2 * (padding) >= rk_taps_,    \
                       #layer " needs a stride above 0, and a padded input as long as its taps");   \
-        RK_IMPL_CHECK_CHANNELS(x, RK_IMPL_CHANNELS((layer).weight), "the input channels of " #layer)\
-        RK_IMPL_CHECK_CHANNELS(y, RK_IMPL_ROWS((layer).weight), "the output channels of " #layer)  \
-        RK_IMPL_CHECK_SIZE(y, RK_IMPL_ROWS((layer).weight) * (rk_span_ / (stride) + 1),            \
+        RK_IMPL_CHECK_SIZE(y, RK_IMPL_ROWS((layer).weight) *                                       \
+                                  RK_IMPL_FRAMES(rk_length_, rk_taps_, stride, padding),           \
                            "have the length (length + 2 * padding - taps) / stride + 1")           \
         RK_IMPL_ONE_TERM(layer, x, rk_length_, stride, padding, y, activation)                     \
     } while (0)
@@ -119,12 +109,12 @@ RK_INLINE void *rk_writable(void *array) { return array; }
         RK_IMPL_CHECK_SIZE(gates, 4 * rk_units_, "hold four times the units of " #layer)           \
         RK_IMPL_CHECK_APART(x, gates) RK_IMPL_CHECK_APART(hidden, gates)                           \
         RK_IMPL_CHECK_APART(cell, gates) RK_IMPL_CHECK_APART(hidden, cell)                         \
-        RK_IMPL_LAYER((layer).weight_ih, 1, 1, 0, gates, RK_LINEAR, true, 2,                       \
-                      RK_IMPL_TERM((layer).weight_ih, (layer).bias_ih, x),                         \
-                      RK_IMPL_TERM((layer).weight_hh, (layer).bias_hh, hidden))                    \
+        RK_IMPL_LAYER((layer).weight_ih, 1, 1, 0, true, gates, RK_LINEAR,                          \
+                      RK_IMPL_TERM_OF((layer).weight_ih, (layer).bias_ih, x),                      \
+                      RK_IMPL_TERM_OF((layer).weight_hh, (layer).bias_hh, hidden))                 \
         float *rk_hidden_ = RK_IMPL_WRITABLE(hidden), *rk_cell_ = RK_IMPL_WRITABLE(cell);          \
         RK_THEN RK_FOR(rk_unit_, rk_units_)                                                        \
-            rk_lstm_unit(rk_layer_.y + rk_unit_, rk_units_, rk_hidden_ + rk_unit_,                 \
+            rk_lstm_unit(RK_IMPL_WRITABLE(gates) + rk_unit_, rk_units_, rk_hidden_ + rk_unit_,     \
                          rk_cell_ + rk_unit_);                                                     \
     } while (0)
 

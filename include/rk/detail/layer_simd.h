@@ -5,7 +5,23 @@
 #define RK_DETAIL_LAYER_SIMD_H
 
 #include "layer.h"
-#include "unrolled.h"
+
+/* The sizes are constants, which the compiler folds into the code of each layer. */
+struct rk_term {
+    int channels, taps;
+    size_t offset; /* of the weights, in the params and in their copy in local memory */
+    const float *bias, *x;
+};
+
+struct rk_layer {
+    const char *local;
+    int rows, length, stride, padding, frames;
+    bool has_bias;
+    float *y;
+    rk_activation activation;
+    int terms;
+    const struct rk_term *term;
+};
 
 enum { RK_PANEL = 16, RK_TILE_FRAMES = 4, RK_TILE_SUMS = 8 };
 
@@ -65,9 +81,9 @@ RK_INLINE void rk_tile_add_tap(const struct rk_layer *layer, const struct rk_ter
     const float *x[RK_TILE_FRAMES] = { NULL };
     size_t step[RK_TILE_FRAMES] = { 0 };
     RK_UNROLLED_UP_TO(4, frame, tile->frames) {
-        const int position = rk_layer_position(layer, tile->first_frame + frame, tap);
-        x[frame] = rk_layer_is_padding(layer, position) ? &zero : term->x + position;
-        step[frame] = rk_layer_is_padding(layer, position) ? 0 : (size_t)layer->length;
+        const int position = RK_IMPL_POSITION(*layer, tile->first_frame + frame, tap);
+        x[frame] = RK_IMPL_IS_PADDING(*layer, position) ? &zero : term->x + position;
+        step[frame] = RK_IMPL_IS_PADDING(*layer, position) ? 0 : (size_t)layer->length;
     }
     const int whole = term->channels - term->channels % tile->phases;
     float values[RK_TILE_FRAMES] = { 0 };
@@ -89,16 +105,24 @@ RK_INLINE void rk_tile_add_tap(const struct rk_layer *layer, const struct rk_ter
 RK_INLINE void rk_tile_add_term(const struct rk_layer *layer, const struct rk_term *term,
                                 const struct rk_layer_tile *tile, float (*sums)[RK_PANEL])
 {
-    const int earliest = rk_layer_position(layer, tile->first_frame, 0);
-    const int latest = rk_layer_position(layer, tile->first_frame + tile->frames - 1, 0);
+    const int earliest = RK_IMPL_POSITION(*layer, tile->first_frame, 0);
+    const int latest = RK_IMPL_POSITION(*layer, tile->first_frame + tile->frames - 1, 0);
     const int end = layer->padding ? RK_MIN(term->taps, layer->length - earliest) : term->taps;
     for (int tap = layer->padding ? RK_MAX(-latest, 0) : 0; tap < end; tap++)
         rk_tile_add_tap(layer, term, tile, sums, tap);
 }
 
+RK_INLINE float rk_layer_bias(const struct rk_layer *layer, int row)
+{
+    if (!layer->has_bias)
+        return 0;
+    return layer->terms == 1 ? layer->term[0].bias[row]
+                             : layer->term[0].bias[row] + layer->term[1].bias[row];
+}
+
 RK_INLINE void rk_tile_run(const struct rk_layer *layer, struct rk_layer_tile tile)
 {
-    const int frames = rk_layer_frames(layer);
+    const int frames = layer->frames;
     tile.phases = RK_MAX(4 / (tile.panels * tile.frames), 1);
     float sums[RK_TILE_SUMS][RK_PANEL];
     RK_UNROLLED_UP_TO(8, sum, tile.phases * tile.panels * tile.frames) {
@@ -129,7 +153,7 @@ RK_INLINE void rk_tile_run(const struct rk_layer *layer, struct rk_layer_tile ti
 
 RK_INLINE void rk_panels_run(const struct rk_layer *layer, int first_row, int panels, int width)
 {
-    const int frames = rk_layer_frames(layer), whole = frames - frames % RK_TILE_FRAMES;
+    const int frames = layer->frames, whole = frames - frames % RK_TILE_FRAMES;
     struct rk_layer_tile tile = { first_row, panels, width, 0, RK_TILE_FRAMES, 0 };
     for (; tile.first_frame < whole; tile.first_frame += RK_TILE_FRAMES)
         rk_tile_run(layer, tile);
@@ -141,7 +165,7 @@ RK_INLINE void rk_panels_run(const struct rk_layer *layer, int first_row, int pa
 
 RK_INLINE void rk_layer_run(const struct rk_layer *layer)
 {
-    const int frames = rk_layer_frames(layer), panels = frames == 1 ? 4 : 2;
+    const int frames = layer->frames, panels = frames == 1 ? 4 : 2;
     const int in_panels = layer->rows - layer->rows % RK_PANEL;
     const int in_tiles = layer->rows - layer->rows % (panels * RK_PANEL);
     for (int row = 0; row < in_tiles; row += panels * RK_PANEL)
@@ -160,19 +184,43 @@ RK_INLINE void rk_layer_run(const struct rk_layer *layer)
         y[at] = rk_activate(activation, y[at]);
 }
 
-/* Without this, the compiler would tell the user to add the trait `local`. */
+RK_INLINE bool rk_overlaps(const void *a, size_t a_size, const void *b, size_t b_size)
+{
+    const ptrdiff_t ahead = (const char *)a - (const char *)b;
+    return ahead > -(ptrdiff_t)a_size && ahead < (ptrdiff_t)b_size;
+}
+
+/* clang-format off */
+
+/* Only the optimiser can see these mistakes. A call that it cannot remove is an error. */
 #if __has_attribute(error)
-char *rk_layers_without_network(void)
-    __attribute__((pure, error("layers run only in an RK_NETWORK_ACTOR")));
-#define RK_IMPL_LAID_OUT                                                  \
-    (__builtin_constant_p(rk_call_->lacks_local) && rk_call_->lacks_local \
-         ? rk_layers_without_network()                                    \
-         : (char *)rk_call_->local)
+void rk_layer_in_other_actor(void) __attribute__((error("layers run only in an RK_NETWORK_ACTOR")));
+void rk_layer_overlaps(void) __attribute__((error("a layer's output may not overlap its input")));
+#define RK_IMPL_REFUSE(condition, refusal)                                                         \
+    if (__builtin_constant_p(condition) && (condition))                                            \
+        refusal();
 #else
-#define RK_IMPL_LAID_OUT rk_local(char)
+#define RK_IMPL_REFUSE(condition, refusal)
 #endif
 
-#define RK_IMPL_RUN_LAYER(layer) RK_IMPL_WHOLE_TEAM rk_layer_run(layer)
+#define RK_IMPL_CHECK_APART(a, b)                                                                  \
+    {                                                                                              \
+        const bool rk_overlap_ RK_UNUSED = rk_overlaps(&(a), sizeof(a), &(b), sizeof(b));          \
+        RK_IMPL_REFUSE(rk_overlap_, rk_layer_overlaps)                                             \
+    }
+
+#define RK_IMPL_TERM(channels, taps, offset, bias, x)                                              \
+    { channels, taps, offset, bias, (const float *)(const void *)&(x) }
+
+#define RK_IMPL_RUN_LAYER(rows, length, stride, padding, frames, has_bias, y, activation, ...)     \
+    RK_IMPL_REFUSE(rk_call_->lacks_local, rk_layer_in_other_actor)                                 \
+    const struct rk_term rk_terms_[] = { __VA_ARGS__ };                                            \
+    const struct rk_layer rk_layer_ = { (const char *)rk_call_->local, rows, length, stride,       \
+                                        padding, frames, has_bias, y, activation,                  \
+                                        RK_IMPL_LENGTH(rk_terms_), rk_terms_ };                    \
+    RK_IMPL_WHOLE_TEAM rk_layer_run(&rk_layer_);
+
 #define RK_IMPL_LAY_OUT(matrix) rk_lay_out((const char *)params, rk_local(char), matrix)
+/* clang-format on */
 
 #endif
