@@ -3,24 +3,7 @@ add_library(unbroken-rules OBJECT)
 target_link_libraries(unbroken-rules PRIVATE rk::rk)
 rk_add_actors(unbroken-rules broken_rules.c ARCHITECTURES)
 
-function(expect_error compiler pattern)
-    if(compiler STREQUAL "cc")
-        set(command "${CMAKE_C_COMPILER}" -std=c11 -O2 -fopenmp-simd -S)
-    else()
-        set(command "${RK_NVCC}" -x cu -std=c++17 -arch=compute_75 --ptx)
-    endif()
-    foreach(rule IN LISTS ARGN)
-        set(name rules.${compiler}.${rule})
-        if(compiler STREQUAL "nvcc" AND NOT RK_NVCC)
-            rk_skip_test(${name} "this build has no nvcc" rules)
-            continue()
-        endif()
-        add_test(NAME ${name} COMMAND ${command} -D${rule} "-I${PROJECT_SOURCE_DIR}/include"
-            "${CMAKE_CURRENT_SOURCE_DIR}/broken_rules.c" -o ${name}.out)
-        set_tests_properties(${name} PROPERTIES LABELS rules ENVIRONMENT LC_ALL=C
-            PASS_REGULAR_EXPRESSION "error: [^\n]*(${pattern})")
-    endforeach()
-endfunction()
+set(broken_source broken_rules.c)
 
 if(RK_SANITIZE)
     return() # The commands would be the same as in the plain build.

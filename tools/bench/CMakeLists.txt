@@ -2,6 +2,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 
 # All of rk-bench but the modules that a variant of the kernel may replace.
 add_library(rk-bench-common OBJECT main.c
+    harness/build_folder.c harness/spectra.c harness/speech.c cases/fft.c cases/vad.c
     harness/child.c harness/contest.c harness/cpus.c harness/estimates.c harness/fail.c
     harness/flow.c harness/intake.c harness/jobs.c harness/machine.c harness/pages.c
     harness/process.c harness/report.c harness/rig.c harness/scores.c harness/signal.c
@@ -23,13 +24,15 @@ foreach(source engine/cuda/driver.c base/clock.c ring/handover.c ring/layout.c
 endforeach()
 target_include_directories(rk-bench-common PUBLIC
     . "${PROJECT_SOURCE_DIR}/examples" "${PROJECT_SOURCE_DIR}/runtime" "${PROJECT_SOURCE_DIR}")
-target_link_libraries(rk-bench-common PUBLIC rk::rk rk_workload_kit PkgConfig::JANSSON pthread dl m)
+target_link_libraries(rk-bench-common PUBLIC
+    rk::rk rk::safetensors rk_workload_kit PkgConfig::JANSSON pthread dl m)
 target_compile_options(rk-bench-common PRIVATE -O3)
 set_property(SOURCE cases/workloads.c PROPERTY COMPILE_OPTIONS ${RK_ACTOR_FLAGS})
 
 rk_add_actors(rk-bench-common modules/deadlines.c modules/fir_vector.c modules/pages.c
-    modules/streams.c CPU_ONLY)
-rk_add_actors(rk-bench-common modules/bulk.c modules/grind.c modules/ledger.c gpu/kernels.c)
+    modules/spectra.c modules/streams.c CPU_ONLY)
+rk_add_actors(rk-bench-common modules/bulk.c modules/grind.c modules/ledger.c gpu/kernels.c
+    "${PROJECT_SOURCE_DIR}/examples/vad/actors.c")
 # `omp simd` would vectorise a loop whatever the other flags say.
 rk_add_actors(rk-bench-common modules/fir_scalar.c CPU_ONLY
     FLAGS -fno-openmp-simd -fno-tree-vectorize -fno-tree-slp-vectorize -Wno-unknown-pragmas)

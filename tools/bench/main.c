@@ -34,6 +34,8 @@ static struct {
     { "gemm", gemm_case },
     { "array-loops", array_loops_case },
     { "layers", layers_case },
+    { "vad", vad_case },
+    { "fft", fft_case },
     { "profiler-off", profiler_off_case },
     { "chain", chain_case },
     { "idle-actors", idle_actors_case },
@@ -54,6 +56,7 @@ static struct {
     { "gpu-probes", gpu_probes_case, .on_gpu = true, .only_if_named = true },
     { "gpu-paths", gpu_paths_case, .on_gpu = true, .only_if_named = true },
     { "gpu-break-even", gpu_break_even_case, .on_gpu = true, .only_if_named = true },
+    { "gpu-vad", gpu_vad_case, .on_gpu = true, .only_if_named = true },
 };
 
 enum { CASE_COUNT = sizeof cases / sizeof *cases };
@@ -69,7 +72,7 @@ static void print_usage(FILE *to)
     fputs("Usage: rk-bench [OPTION...] [CASE...]\n\n"
           "  --json        print the report as JSON, with every round's figure\n"
           "  --quick       only check that every contender gives the right results\n"
-          "  --gpu         run the GPU cases in place of the others; the last four run only if\n"
+          "  --gpu         run the GPU cases in place of the others; the last five run only if\n"
           "                they are named, and gpu-failover faults the GPU\n"
           "  --estimates F show the GPU model's JSON in file F beside the figures of gpu-paths\n"
           "  --rounds N    play this many rounds\n"

@@ -139,3 +139,24 @@ function(rk_add_test name)
     rk_register_test(${name} ${backends} TIMEOUT ${arg_TIMEOUT} LABELS ${arg_LABELS}
         COMMAND ${target} --jobs 1 --verbose)
 endfunction()
+
+# expect_error(cc|nvcc pattern define...): with each define, the file that `broken_source` names gets
+# a compile error that matches the pattern.
+function(expect_error compiler pattern)
+    if(compiler STREQUAL "cc")
+        set(command "${CMAKE_C_COMPILER}" -std=c11 -O2 -fopenmp-simd -S)
+    else()
+        set(command "${RK_NVCC}" -x cu -std=c++17 -arch=compute_75 --ptx)
+    endif()
+    foreach(rule IN LISTS ARGN)
+        set(name rules.${compiler}.${rule})
+        if(compiler STREQUAL "nvcc" AND NOT RK_NVCC)
+            rk_skip_test(${name} "this build has no nvcc" rules)
+            continue()
+        endif()
+        add_test(NAME ${name} COMMAND ${command} -D${rule} "-I${PROJECT_SOURCE_DIR}/include"
+            "${CMAKE_CURRENT_SOURCE_DIR}/${broken_source}" -o ${name}.out)
+        set_tests_properties(${name} PROPERTIES LABELS rules ENVIRONMENT LC_ALL=C
+            PASS_REGULAR_EXPRESSION "error: [^\n]*(${pattern})")
+    endforeach()
+endfunction()

@@ -14,7 +14,8 @@ template <int Channels, int Taps, bool XIsAligned> struct rk_term {
     const float *bias, *x;
 };
 
-template <size_t ParamsSize, int Rows, int Length, int Stride, int Padding, int Frames, bool HasBias>
+template <size_t ParamsSize, int Rows, int Length, int Stride, int Padding, int Frames,
+          bool HasBias>
 struct rk_layer {
     static constexpr size_t params_size = ParamsSize;
     static constexpr int rows = Rows, length = Length, stride = Stride, padding = Padding;
@@ -32,9 +33,9 @@ struct rk_layer {
 template <class Layer, class... Terms>
 RK_INLINE void rk_layer_run(const struct rk_call *call, Layer layer, Terms... terms)
 {
-    constexpr bool suits_chip =
-        Layer::length == 1 && !Layer::padding &&
-        (... && (rk_rows_on_chip(Layer::params_size, Layer::rows, Terms::channels, Terms::taps) > 0));
+    constexpr bool suits_chip = Layer::length == 1 && !Layer::padding &&
+                                (... && (rk_rows_on_chip(Layer::params_size, Layer::rows,
+                                                         Terms::channels, Terms::taps) > 0));
     constexpr int on_chip = suits_chip ? rk_rows_on_chip(Layer::params_size, Layer::rows, 4, 1) : 0;
     if constexpr (on_chip > 0)
         rk_rows_on_chip_run(call, layer, on_chip, terms...);

@@ -1,6 +1,6 @@
-/* What every layer comes down to. It has one or two terms, each an input x[channels][length] with its
- * weights[rows][channels][taps] and bias[rows]. Each y[row][frame] is the sum of the terms' biases,
- * and of their weights times the values of x under the frame's taps. */
+/* What every layer comes down to. It has one or two terms, each an input x[channels][length] with
+ * its weights[rows][channels][taps] and bias[rows]. Each y[row][frame] is the sum of the terms'
+ * biases, and of their weights times the values of x under the frame's taps. */
 #ifndef RK_DETAIL_LAYER_H
 #define RK_DETAIL_LAYER_H
 

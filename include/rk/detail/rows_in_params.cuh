@@ -1,5 +1,5 @@
-/* The rows of a layer that a GPU reads from the params, as they lie there. Neighbouring threads share
- * a row, so that their loads fetch whole lines. */
+/* The rows of a layer that a GPU reads from the params, as they lie there. Neighbouring threads
+ * share a row, so that their loads fetch whole lines. */
 #ifndef RK_DETAIL_ROWS_IN_PARAMS_CUH
 #define RK_DETAIL_ROWS_IN_PARAMS_CUH
 
@@ -22,7 +22,8 @@ RK_INLINE void rk_add_unit(Layer layer, Term term, unsigned row, int first_frame
     struct alignas(units::size == 4 ? 16 : 4) weights {
         float each[units::size];
     };
-    const weights loaded = ((const weights *)(layer.params + term.offset))[row * units::in_row + unit];
+    const weights loaded =
+        ((const weights *)(layer.params + term.offset))[row * units::in_row + unit];
 #pragma unroll
     for (int at = 0; at < units::size; at++) {
         const int channel = Term::taps == 1 ? unit * units::size + at : unit / units::in_channel;

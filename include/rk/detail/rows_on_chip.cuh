@@ -54,7 +54,8 @@ RK_INLINE void rk_add_row_on_chip(const struct rk_call *call, Term term, unsigne
 }
 
 template <class Layer, class... Terms>
-RK_INLINE void rk_rows_on_chip_run(const struct rk_call *call, Layer layer, int count, Terms... terms)
+RK_INLINE void rk_rows_on_chip_run(const struct rk_call *call, Layer layer, int count,
+                                   Terms... terms)
 {
     const struct rk_run rows = rk_chip_rows(call, count);
 #pragma unroll 1

@@ -16,6 +16,8 @@ void fir_scalar_case(void);
 void gemm_case(void);
 void array_loops_case(void);
 void layers_case(void);
+void vad_case(void);
+void fft_case(void);
 void profiler_off_case(void);
 void chain_case(void);
 void idle_actors_case(void);
@@ -37,5 +39,6 @@ void gpu_failover_case(void);
 void gpu_probes_case(void);
 void gpu_paths_case(void);
 void gpu_break_even_case(void);
+void gpu_vad_case(void);
 
 #endif

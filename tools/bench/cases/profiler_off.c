@@ -12,6 +12,7 @@
 #include <rk/workloads/jobs.h>
 
 #include "cases/cases.h"
+#include "harness/build_folder.h"
 #include "harness/contest.h"
 #include "harness/fail.h"
 
@@ -36,16 +37,6 @@ static bool run(const char *const *arguments)
     return true;
 }
 
-static bool find_program(int variant, const char *name)
-{
-    char self[PATH_MAX] = "";
-    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
-        fail_call("readlink", errno);
-    int length = snprintf(programs[variant], PATH_MAX, "%.*s/../bench/%s",
-                          (int)(strrchr(self, '/') - self), self, name);
-    return length < PATH_MAX && access(programs[variant], X_OK) == 0;
-}
-
 static void play(int variant, double *figures)
 {
     char option[64], line[256];
@@ -67,8 +58,8 @@ static void play(int variant, double *figures)
 void profiler_off_case(void)
 {
     const char *needs = "valgrind, and a build without sanitizers";
-    bool able = find_program(WITH_TILES, "profiler-job") &&
-                find_program(WITHOUT, "profiler-job-bare") &&
+    bool able = find_in_build(programs[WITH_TILES], "bench", "profiler-job") &&
+                find_in_build(programs[WITHOUT], "bench", "profiler-job-bare") &&
                 run((const char *[]){ "valgrind", "--quiet", "--tool=none", "true", NULL });
     /* gemm's tiles are calls of the library, with no code of its own to slow down. */
     for (rk_workload at = settings.quick ? RK_REDUCTION : RK_CONV2D; at < RK_WORKLOADS; at++) {

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "cases/cases.h"
+#include "harness/build_folder.h"
 #include "harness/contest.h"
 #include "harness/cpus.h"
 #include "harness/fail.h"
@@ -34,16 +35,6 @@ static struct {
 } watcher;
 
 static struct ends ends;
-
-static bool find_rkctl(char path[PATH_MAX])
-{
-    ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - sizeof "rkctl");
-    if (length < 0)
-        fail_call("readlink", errno);
-    path[length] = '\0';
-    memcpy(strrchr(path, '/') + 1, "rkctl", sizeof "rkctl");
-    return access(path, X_OK) == 0;
-}
 
 /* Takes the frames as a terminal would, until the watcher has gone. */
 static void *read_frames(void *unused)
@@ -152,7 +143,7 @@ static void play(int variant, double *figures)
 void watched_case(void)
 {
     char rkctl[PATH_MAX];
-    bool has_rkctl = find_rkctl(rkctl);
+    bool has_rkctl = find_in_build(rkctl, "bin", "rkctl");
     if (setenv("TERM", "xterm-256color", 1) || setenv("LC_ALL", "C.UTF-8", 1))
         fail_call("setenv", errno);
     struct rig rig = open_rig(&bench_actors, 1);

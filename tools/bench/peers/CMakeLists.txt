@@ -5,15 +5,22 @@ set_target_properties(rk-bench PROPERTIES ENABLE_EXPORTS ON) # the module calls 
 # iceoryx keeps its headers in a folder for each version. The peer is written for version 2.
 file(GLOB iceoryx_folders RELATIVE /usr/include /usr/include/iceoryx/v2.*)
 
-# add_peer(SOURCE HEADERS header... [LIBRARIES name...]) builds a peer if all of that is found.
+# add_peer(SOURCE HEADERS header... [LIBRARIES name...] [MODULE name]) builds a peer if all of that is
+# found.
 function(add_peer source)
-    cmake_parse_arguments(PARSE_ARGV 1 peer "" "" "HEADERS;LIBRARIES")
-    # tools/dev unpacks DPDK's headers into the build folder.
+    cmake_parse_arguments(PARSE_ARGV 1 peer "" MODULE "HEADERS;LIBRARIES")
+    set(module rk-bench-peers)
+    if(peer_MODULE)
+        set(module ${peer_MODULE})
+    endif()
+    # tools/dev puts DPDK's headers and ONNX Runtime into the build folder.
+    set(onnx "${PROJECT_BINARY_DIR}/onnxruntime")
     set(unpacked "${PROJECT_BINARY_DIR}/dpdk/usr/include")
     foreach(header IN LISTS peer_HEADERS)
         unset(folder)
-        find_path(folder "${header}" NO_CACHE PATH_SUFFIXES dpdk ${iceoryx_folders}
-            PATHS "${unpacked}" "${unpacked}/${CMAKE_LIBRARY_ARCHITECTURE}")
+        find_path(folder "${header}" NO_CACHE
+            PATH_SUFFIXES dpdk ${iceoryx_folders} onnxruntime onnxruntime/core/session
+            PATHS "${unpacked}" "${unpacked}/${CMAKE_LIBRARY_ARCHITECTURE}" "${onnx}/include")
         if(NOT folder)
             return()
         endif()
@@ -21,27 +28,27 @@ function(add_peer source)
     endforeach()
     foreach(name IN LISTS peer_LIBRARIES)
         unset(library)
-        find_library(library "${name}" NO_CACHE)
+        find_library(library "${name}" NO_CACHE PATHS "${onnx}/lib")
         if(NOT library)
             return()
         endif()
         list(APPEND libraries "${library}")
     endforeach()
 
-    if(NOT TARGET rk-bench-peers)
-        add_library(rk-bench-peers MODULE)
-        set_target_properties(rk-bench-peers PROPERTIES PREFIX "")
-        target_include_directories(rk-bench-peers PRIVATE .. "${PROJECT_SOURCE_DIR}/examples")
-        target_link_libraries(rk-bench-peers PRIVATE rk::rk m)
+    if(NOT TARGET ${module})
+        add_library(${module} MODULE)
+        set_target_properties(${module} PROPERTIES PREFIX "")
+        target_include_directories(${module} PRIVATE .. "${PROJECT_SOURCE_DIR}/examples")
+        target_link_libraries(${module} PRIVATE rk::rk m)
         # The peers are mostly headers, so these are their flags. Debug data would double the time.
-        target_compile_options(rk-bench-peers PRIVATE
+        target_compile_options(${module} PRIVATE
             -O3 -march=native -g1 -fno-semantic-interposition -fno-plt)
-        target_compile_definitions(rk-bench-peers PRIVATE NDEBUG)
-        add_dependencies(rk-bench rk-bench-peers)
+        target_compile_definitions(${module} PRIVATE NDEBUG)
+        add_dependencies(rk-bench ${module})
     endif()
-    target_sources(rk-bench-peers PRIVATE "${source}")
-    target_include_directories(rk-bench-peers SYSTEM PRIVATE ${folders})
-    target_link_libraries(rk-bench-peers PRIVATE ${libraries})
+    target_sources(${module} PRIVATE "${source}")
+    target_include_directories(${module} SYSTEM PRIVATE ${folders})
+    target_link_libraries(${module} PRIVATE ${libraries})
 endfunction()
 
 if(CMAKE_CROSSCOMPILING)
@@ -60,6 +67,9 @@ add_peer(iceoryx.c HEADERS iceoryx_binding_c/publisher.h LIBRARIES iceoryx_bindi
 add_peer(abseil.cpp HEADERS absl/container/flat_hash_map.h LIBRARIES absl_hash absl_raw_hash_set)
 add_peer(volk.c HEADERS volk/volk_32f_x2_dot_prod_32f.h)
 add_peer(liquid.c HEADERS liquid/liquid.h LIBRARIES liquid)
+add_peer(fftw.c HEADERS fftw3.h LIBRARIES fftw3f)
+# It may bring a C++ library of its own, which the other peers should not get.
+add_peer(onnx.c HEADERS onnxruntime_c_api.h LIBRARIES onnxruntime MODULE rk-bench-onnx)
 
 # Later versions of CAF name their settings differently.
 find_path(RK_CAF_INCLUDE caf/all.hpp)

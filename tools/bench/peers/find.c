@@ -1,33 +1,22 @@
 #include <dlfcn.h>
-#include <errno.h>
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
 
+#include "harness/build_folder.h"
 #include "harness/fail.h"
 #include "peers/peers.h"
 
-/* NULL where the build found no peer, and in the GPU kit. */
-static void *open_module(void)
+/* There is no module where the build found no peer, nor in the GPU kit. */
+round_fn *find_peer_in(const char *module, const char *function)
 {
-    char program[PATH_MAX] = "", path[PATH_MAX + 32];
-    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
-        fail_call("reading /proc/self/exe", errno);
-    *strrchr(program, '/') = '\0';
-    snprintf(path, sizeof path, "%s/../lib/rk-bench-peers.so", program);
-    if (access(path, F_OK))
+    char path[PATH_MAX];
+    if (settings.alone || !find_in_build(path, "lib", module))
         return NULL;
-    void *module = dlopen(path, RTLD_NOW);
-    if (!module)
+    void *library = dlopen(path, RTLD_NOW);
+    if (!library)
         fail("cannot load the peers: %s; build again", dlerror());
-    return module;
+    return (round_fn *)dlsym(library, function);
 }
 
 round_fn *find_peer(const char *function)
 {
-    static void *module;
-    if (!module && !settings.alone)
-        module = open_module();
-    return module ? (round_fn *)dlsym(module, function) : NULL;
+    return find_peer_in("rk-bench-peers.so", function);
 }

@@ -12,6 +12,10 @@ round_fn ping_pong_round_trip;
 
 /* A round_fn of the peers' module, or NULL if the build lacks it. */
 round_fn *find_peer(const char *function);
+round_fn *find_peer_in(const char *module, const char *function);
+
+/* The variants of ONNX Runtime's contender. */
+enum { WHOLE_MODEL, ONE_RATE_MODEL };
 
 #define CK_NEEDS "a build with libck-dev"
 #define RTE_NEEDS "a build with the headers of libdpdk-dev"

@@ -1,0 +1,47 @@
+#include <rk/layers.h>
+
+#include "layer_cases.h"
+
+#define GATES(name, inputs, units) float name[4 * (units)];
+typedef struct layer_work {
+    LSTM_CASES(GATES)
+} layer_work;
+
+#define RUN_DENSE(name, inputs, outputs, activation) \
+    rk_dense(params->name, in->name, out->name, activation);
+#define RUN_CONV(name, inputs, outputs, taps, length, stride, padding, activation) \
+    RK_THEN                                                                        \
+    rk_conv1d(params->name, in->name, stride, padding, out->name, activation);
+#define RUN_LSTM(name, inputs, units) \
+    rk_lstm(params->name, in->name, state->name.hidden, state->name.cell, work->name);
+
+#define EVERY_LAYER(name, Network)                                             \
+    RK_NETWORK_ACTOR(name, Network, layer_memory, layer_inputs, layer_outputs) \
+    {                                                                          \
+        layer_work *work = rk_scratch(layer_work);                             \
+        DENSE_CASES(RUN_DENSE)                                                 \
+        CONV_CASES(RUN_CONV)                                                   \
+        LSTM_CASES(RUN_LSTM)                                                   \
+        rk_dense(params->flat, in->flat, out->flat, RK_LINEAR);                \
+        RK_FOR(at, CLASSES)                                                    \
+            out->scores[at] = in->scores[at];                                  \
+        rk_softmax(out->scores);                                               \
+        RK_ONCE out->memory = *state;                                          \
+        return 1;                                                              \
+    }
+
+EVERY_LAYER(on_chip, small_network)
+RK_TRAITS(on_chip, .scratch = sizeof(layer_work));
+
+/* A SIMD worker runs both alike, so it is spared the time to compile the second. */
+#if RK_ON_GPU
+EVERY_LAYER(off_chip, large_network)
+#else
+RK_NETWORK_ACTOR(off_chip, large_network, layer_memory, layer_inputs, layer_outputs)
+{
+    return -ENOTSUP;
+}
+#endif
+RK_TRAITS(off_chip, .scratch = sizeof(layer_work), .blocks = 3);
+
+RK_MODULE(layer_actors, on_chip, off_chip);
