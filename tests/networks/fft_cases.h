@@ -3,7 +3,7 @@
 
 #include <rk/fft.h>
 
-/* One pass, two, three and four on a SIMD worker, and both kinds of last pass on a GPU. */
+/* From one pass to four on a SIMD worker, and both kinds of last pass on a GPU. */
 #define FORWARD_SIZES(f) f(2) f(16) f(32) f(1024)
 #define IN_PLACE_INVERSE_SIZES(f) f(4) f(8) f(2048)
 

@@ -24,15 +24,13 @@ struct rk_fft_pass {
     bool is_first, is_last;
 };
 
-/* A GPU takes small butterflies, to have work for many threads. A SIMD worker begins with the
- * largest, as every later pass then writes whole vectors, and shares out the remaining bits evenly.
- */
+/* A GPU takes butterflies of 4 points, to have work for many threads. A SIMD worker takes 8, which
+ * fill its registers, and up to 16 in the last pass, which has no twiddle factors. */
 RK_INLINE int rk_fft_bits_before(int bits, int pass)
 {
     if (RK_ON_GPU)
         return RK_MIN(2 * pass, bits);
-    const int first = RK_MIN(bits, (int)RK_MOST_RADIX_BITS), later = (bits - first + 2) / 3;
-    return pass == 0 ? 0 : pass > later ? bits : first + (bits - first) * (pass - 1) / later;
+    return pass > 0 && bits - 3 * (pass - 1) <= RK_MOST_RADIX_BITS ? bits : 3 * pass;
 }
 
 RK_INLINE struct rk_fft_pass rk_fft_pass_at(int bits, int index)
@@ -49,10 +47,10 @@ RK_INLINE float *rk_fft_half(const struct rk_fft *fft, int pass)
 
 /* The inverse is the same transform with real and imaginary parts exchanged, before and after. */
 RK_INLINE void rk_fft_load(const struct rk_fft *fft, const struct rk_fft_pass *pass,
-                           const float *from, int j, float *re, float *im)
+                           const float *from, ptrdiff_t j, float *re, float *im)
 {
     RK_UNROLLED_UP_TO(RK_MOST_RADIX, k, 1 << pass->radix_bits) {
-        const int at = j + (k << (fft->bits - pass->radix_bits));
+        const ptrdiff_t at = j + (k << (fft->bits - pass->radix_bits));
         if (pass->is_first) {
             const rk_complex *point = (const rk_complex *)(const void *)from + at;
             re[k] = fft->is_inverse ? point->im : point->re;
@@ -65,7 +63,7 @@ RK_INLINE void rk_fft_load(const struct rk_fft *fft, const struct rk_fft_pass *p
 }
 
 RK_INLINE void rk_fft_store(const struct rk_fft *fft, const struct rk_fft_pass *pass, float *to,
-                            int at, float re, float im)
+                            ptrdiff_t at, float re, float im)
 {
     if (pass->is_last) {
         const float scale = fft->is_inverse ? 1.0f / (float)(1 << fft->bits) : 1;

@@ -6,7 +6,7 @@
 enum { RK_MOST_FFT_PASSES = 5 };
 
 /* A pass has as many factors as one of its transforms has points: [k][p], first the real parts and
- * then the imaginary. All passes together have less than 9/8 of the size. */
+ * then the imaginary. All passes together have less than 8/7 of the size. */
 RK_INLINE int rk_fft_twiddles_before(int bits, int pass)
 {
     int floats = 0;
@@ -31,7 +31,8 @@ static inline RK_UNUSED void rk_fft_fill_twiddles(float *table, int bits)
 }
 
 RK_INLINE void rk_fft_butterfly(const struct rk_fft *fft, const struct rk_fft_pass *pass,
-                                const float *from, float *to, const float *twiddles, int p, int q)
+                                const float *from, float *to, const float *twiddles, ptrdiff_t p,
+                                ptrdiff_t q)
 {
     const int points = 1 << (fft->bits - pass->stride_bits), groups = points >> pass->radix_bits;
     const int stride = 1 << pass->stride_bits, radix = 1 << pass->radix_bits;
@@ -51,9 +52,19 @@ RK_INLINE void rk_fft_pass_run(const struct rk_fft *fft, const struct rk_fft_pas
                                const float *__restrict from, float *__restrict to,
                                const float *__restrict twiddles)
 {
-    for (int p = 0; p < 1 << (fft->bits - pass->stride_bits - pass->radix_bits); p++)
-        for (int q = 0; q < 1 << pass->stride_bits; q++)
+    const int groups = 1 << (fft->bits - pass->stride_bits - pass->radix_bits);
+    const int stride = 1 << pass->stride_bits;
+    if (pass->is_first) {
+#pragma omp simd
+        for (ptrdiff_t p = 0; p < groups; p++)
+            rk_fft_butterfly(fft, pass, from, to, twiddles, p, 0);
+        return;
+    }
+    for (ptrdiff_t p = 0; p < groups; p++) {
+#pragma omp simd
+        for (ptrdiff_t q = 0; q < stride; q++)
             rk_fft_butterfly(fft, pass, from, to, twiddles, p, q);
+    }
 }
 
 RK_INLINE void rk_fft_run_if_there(const struct rk_fft *fft, int index)
@@ -80,7 +91,7 @@ RK_INLINE void rk_fft_run(const struct rk_fft *fft)
 
 /* Its priority puts it before a C++ constructor that might open a runtime. */
 #define RK_IMPL_FFT_TWIDDLES(name)                                              \
-    alignas(64) static float name##_rk_twiddles[2 * name##_rk_size * 9 / 8];    \
+    alignas(64) static float name##_rk_twiddles[2 * name##_rk_size * 8 / 7];    \
     __attribute__((constructor(101))) static void name##_rk_fill(void)          \
     {                                                                           \
         rk_fft_fill_twiddles(name##_rk_twiddles, RK_IMPL_LOG2(name##_rk_size)); \

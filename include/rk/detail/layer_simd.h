@@ -58,17 +58,29 @@ RK_INLINE int rk_tile_sum(const struct rk_layer_tile *tile, int phase, int frame
     return (phase * tile->frames + frame) * tile->panels + panel;
 }
 
+/* gcc keeps a vector type in memory if it is wider than the registers, and clang does so with an
+ * array. */
+RK_INLINE void rk_panel_add(float *sums, const float *weights, float value)
+{
+#ifdef __clang__
+    typedef float vector
+        __attribute__((vector_size(sizeof(float[RK_PANEL])), aligned(4), may_alias));
+    *(vector *)sums += *(const vector *)weights * value;
+#else
+#pragma omp simd
+    for (int lane = 0; lane < RK_PANEL; lane++)
+        sums[lane] += weights[lane] * value;
+#endif
+}
+
 RK_INLINE void rk_tile_add_channel(const struct rk_layer_tile *tile, float (*sums)[RK_PANEL],
                                    int phase, const float *weights, size_t panel_size,
                                    const float *values)
 {
     RK_UNROLLED_UP_TO(4, panel, tile->panels)
-        RK_UNROLLED_UP_TO(4, frame, tile->frames) {
-            float *sum = sums[rk_tile_sum(tile, phase, frame, panel)];
-#pragma omp simd
-            for (int lane = 0; lane < RK_PANEL; lane++)
-                sum[lane] += weights[panel * panel_size + lane] * values[frame];
-        }
+        RK_UNROLLED_UP_TO(4, frame, tile->frames)
+            rk_panel_add(sums[rk_tile_sum(tile, phase, frame, panel)], weights + panel * panel_size,
+                         values[frame]);
 }
 
 RK_INLINE void rk_tile_add_tap(const struct rk_layer *layer, const struct rk_term *term,
@@ -120,11 +132,28 @@ RK_INLINE float rk_layer_bias(const struct rk_layer *layer, int row)
                              : layer->term[0].bias[row] + layer->term[1].bias[row];
 }
 
+/* The sums leave their registers by an addition. If they were merely copied, gcc would keep them in
+ * memory all along. */
+RK_INLINE void rk_panel_store(const struct rk_layer *layer, const struct rk_layer_tile *tile,
+                              float (*sums)[RK_PANEL], int panel, int frame)
+{
+    const int first = tile->first_row + panel * RK_PANEL;
+    float totals[RK_PANEL] = { 0 };
+#pragma omp simd
+    for (int lane = 0; lane < tile->width; lane++)
+        totals[lane] = rk_layer_bias(layer, first + lane);
+    RK_UNROLLED_UP_TO(4, phase, tile->phases)
+        rk_panel_add(totals, sums[rk_tile_sum(tile, phase, frame, panel)], 1);
+    float *y = layer->y + (size_t)first * layer->frames + tile->first_frame + frame;
+#pragma omp simd
+    for (int lane = 0; lane < tile->width; lane++)
+        y[(size_t)lane * layer->frames] = totals[lane];
+}
+
 RK_INLINE void rk_tile_run(const struct rk_layer *layer, struct rk_layer_tile tile)
 {
-    const int frames = layer->frames;
-    tile.phases = RK_MAX(4 / (tile.panels * tile.frames), 1);
     float sums[RK_TILE_SUMS][RK_PANEL];
+    tile.phases = RK_MAX(4 / (tile.panels * tile.frames), 1);
     RK_UNROLLED_UP_TO(8, sum, tile.phases * tile.panels * tile.frames) {
 #pragma omp simd
         for (int lane = 0; lane < RK_PANEL; lane++)
@@ -133,22 +162,9 @@ RK_INLINE void rk_tile_run(const struct rk_layer *layer, struct rk_layer_tile ti
     rk_tile_add_term(layer, &layer->term[0], &tile, sums);
     if (layer->terms > 1)
         rk_tile_add_term(layer, &layer->term[1], &tile, sums);
-
     RK_UNROLLED_UP_TO(4, panel, tile.panels)
-        RK_UNROLLED_UP_TO(4, frame, tile.frames) {
-            const int first = tile.first_row + panel * RK_PANEL;
-            float total[RK_PANEL],
-                *y = layer->y + (size_t)first * frames + tile.first_frame + frame;
-#pragma omp simd
-            for (int lane = 0; lane < RK_PANEL; lane++) {
-                total[lane] = sums[rk_tile_sum(&tile, 0, frame, panel)][lane];
-                RK_UNROLLED_UP_TO(3, phase, tile.phases - 1)
-                    total[lane] += sums[rk_tile_sum(&tile, phase + 1, frame, panel)][lane];
-            }
-#pragma omp simd
-            for (int lane = 0; lane < tile.width; lane++)
-                y[lane * frames] = total[lane] + rk_layer_bias(layer, first + lane);
-        }
+        RK_UNROLLED_UP_TO(4, frame, tile.frames)
+            rk_panel_store(layer, &tile, sums, panel, frame);
 }
 
 RK_INLINE void rk_panels_run(const struct rk_layer *layer, int first_row, int panels, int width)
