@@ -4,12 +4,12 @@ find_library(CSV_LIBRARY csv REQUIRED)
 
 set(helpers harness.c filter_reference.c outliers_reference.c)
 set(libraries PkgConfig::SNDFILE "${CSV_LIBRARY}")
-set(programs rk-filter rk-outliers rk-adsb rk-infer rk-bars)
+set(programs rk-filter rk-outliers rk-adsb rk-infer rk-bars rk-vad)
 
 # Small generated inputs.
 rk_add_test(examples-small BOTH_BACKENDS TIMEOUT 300 LABELS once
     SOURCES ${helpers} fast_share.c filter_test.c sound_input_test.c outliers_test.c adsb_test.c
-        infer_test.c
+        infer_test.c vad_files.c vad_test.c
     LIBRARIES ${libraries} PkgConfig::JANSSON DEPENDS ${programs} rkctl)
 
 # Most of those are about files and arguments. These are about what the actors compute and on which
