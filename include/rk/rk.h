@@ -10,6 +10,7 @@
 #include "gpu.h"
 #include "graph.h"
 #include "journal.h"
+#include "module.h"
 #include "monitor.h"
 #include "profile.h"
 #include "receiver.h"

@@ -8,6 +8,7 @@
 #include "endpoint/losses.h"
 #include "endpoint/receiver.h"
 #include "endpoint/sender.h"
+#include "engine/library.h"
 #include "graph/backlog.h"
 #include "graph/change.h"
 #include "graph/connect.h"
@@ -148,6 +149,7 @@ static int free_runtime(rk_runtime *runtime, struct rk_patience patience)
     int status = rk_engines_close(&runtime->engines, patience);
     if (!status && !runtime->engines.has_stuck_thread) {
         free((void *)runtime->setup.types);
+        rk_library_release(runtime->supervisor->library);
         free(runtime);
     }
     return status;
@@ -189,6 +191,7 @@ int rk_open(const rk_module *module, const rk_runtime_opts *opts, rk_runtime **o
     runtime->stats->health.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     rk_waiter_init(&runtime->wakes_supervisor, NULL);
     rk_notifier_prepare();
+    runtime->supervisor->library = rk_library_hold(module);
     int status = rk_roster_open(runtime);
     if (!status)
         status = rk_setup_read(runtime, module, opts);

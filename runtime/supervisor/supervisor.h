@@ -6,6 +6,7 @@
 #include "graph/graph.h"
 
 struct rk_supervisor {
+    struct rk_library *library; /* of the module, if rk_module_load() gave it */
     pthread_t thread;
     bool has_thread;
     bool is_closing; /* under the graph's lock */
