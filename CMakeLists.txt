@@ -12,6 +12,10 @@ if(PROJECT_IS_TOP_LEVEL)
     include(tools/cmake/own_build.cmake)
 endif()
 
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+    include(tools/python/libraries.cmake)
+endif()
+
 add_subdirectory(runtime)
 
 # A project that embeds rk gets the library alone, so it needs nothing but libnuma and liburing.
@@ -22,7 +26,7 @@ if(PROJECT_IS_TOP_LEVEL)
 
     add_subdirectory(tools/workloads parts/tools/workloads)
     add_subdirectory(tools/safetensors parts/tools/safetensors)
-    rk_add_folders(tools/rkctl tools/nats)
+    rk_add_folders(tools/rkctl tools/nats tools/python)
     if(RK_BUILD_EXTRAS)
         enable_testing()
         rk_add_folders(tools/bench examples/*)

@@ -9,6 +9,10 @@ include("${CMAKE_CURRENT_LIST_DIR}/find_nvcc.cmake")
 # What lets the compiler vectorise a handler, short of -ffast-math.
 set(RK_ACTOR_FLAGS -O3 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast
     CACHE INTERNAL "")
+set(RK_CLANG_X86_64_FLAGS -fveclib=libmvec CACHE INTERNAL "")
+# A fatbin with PTX for every GPU that rk supports. Each further architecture gets a core.
+set(RK_FATBIN_FLAGS -x cu --fatbin --no-compress -std=c++17 --threads=0
+    -gencode=arch=compute_75,code=compute_75 CACHE INTERNAL "")
 
 # Source properties are shared by a folder's targets, so each value is made to hold for one only.
 function(rk_add_module_options target source)
@@ -41,7 +45,7 @@ function(rk_embed_fatbin target source architectures nvcc_flags)
         file(WRITE "${stamp}" "")
     endif()
 
-    set(flags --threads=0 -gencode=arch=compute_75,code=compute_75) # a core for each architecture
+    set(flags ${RK_FATBIN_FLAGS})
     rk_expand_architectures(architectures)
     foreach(architecture IN LISTS architectures)
         list(APPEND flags -gencode=arch=compute_${architecture},code=sm_${architecture})
@@ -52,8 +56,7 @@ function(rk_embed_fatbin target source architectures nvcc_flags)
     set(definitions "$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>")
     add_custom_command(OUTPUT "${fatbin}"
         BYPRODUCTS "${stamp}"
-        COMMAND ${RK_NVCC_LAUNCHER} "${RK_NVCC}" -x cu --fatbin --no-compress -std=c++17
-            ${flags}
+        COMMAND ${RK_NVCC_LAUNCHER} "${RK_NVCC}" ${flags}
             "$<$<NOT:$<STREQUAL:${includes},>>:-I$<JOIN:${includes},;-I>>"
             "$<$<NOT:$<STREQUAL:${definitions},>>:-D$<JOIN:${definitions},;-D>>"
             ${nvcc_flags} -MD -MF "${fatbin}.d" -o "${fatbin}" "${source}"
@@ -79,7 +82,7 @@ function(rk_add_actors target)
     set(flags ${RK_ACTOR_FLAGS})
     if("${CMAKE_C_COMPILER_ID}${CMAKE_CXX_COMPILER_ID}" MATCHES "^(Clang)+$"
        AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-        list(APPEND flags -fveclib=libmvec)
+        list(APPEND flags ${RK_CLANG_X86_64_FLAGS})
     endif()
 
     # Unlike target_link_libraries(), this suits a target of either signature.
