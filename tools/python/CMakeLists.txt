@@ -41,6 +41,7 @@ if(SKBUILD)
     install(FILES "${package}/_api.json" DESTINATION .)
     return()
 endif()
+add_subdirectory(bench)
 file(GLOB parts CONFIGURE_DEPENDS rk/*.py rk/*.pyi rk/py.typed)
 list(APPEND parts "${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/lib"
     "${PROJECT_BINARY_DIR}/bin")

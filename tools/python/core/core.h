@@ -30,6 +30,7 @@ struct handle {
     size_t users; /* calls in progress, with those on its children */
     unsigned generation;
     bool is_closed;
+    bool survives_fork; /* it is only memory, which a child may use and never frees */
 };
 
 extern PyTypeObject handle_type;

@@ -46,7 +46,8 @@ PyObject *raise_error(int status)
 /* The handle, or the parent, that is closed or is another process's; or NULL. */
 static const struct handle *find_unusable(const struct handle *handle)
 {
-    while (handle && !handle->is_closed && handle->generation == fork_generation)
+    while (handle && !handle->is_closed &&
+           (handle->generation == fork_generation || handle->survives_fork))
         handle = handle->parent;
     return handle;
 }
@@ -135,7 +136,7 @@ PyObject *invoke(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t 
 static PyObject *close_handle(PyObject *self, PyObject *Py_UNUSED(nothing))
 {
     struct handle *handle = (struct handle *)self;
-    if (find_unusable(handle))
+    if (find_unusable(handle) || handle->generation != fork_generation)
         Py_RETURN_FALSE;
     handle->is_closed = true;
     count_user(handle->parent);
@@ -174,7 +175,8 @@ static PyObject *new_handle(PyTypeObject *type, PyObject *args, PyObject *Py_UNU
 {
     unsigned long long pointer;
     PyObject *what, *closer, *parent;
-    if (!PyArg_ParseTuple(args, "KUOO", &pointer, &what, &closer, &parent))
+    int survives_fork = 0;
+    if (!PyArg_ParseTuple(args, "KUOO|p", &pointer, &what, &closer, &parent, &survives_fork))
         return NULL;
     struct handle *handle = (struct handle *)type->tp_alloc(type, 0);
     if (!handle)
@@ -185,6 +187,7 @@ static PyObject *new_handle(PyTypeObject *type, PyObject *args, PyObject *Py_UNU
     handle->what = Py_NewRef(what);
     handle->closer = Py_NewRef(closer);
     handle->generation = fork_generation;
+    handle->survives_fork = survives_fork;
     return (PyObject *)handle;
 }
 

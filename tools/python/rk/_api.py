@@ -192,8 +192,9 @@ def open_handle(
     function: Callable[..., Any],
     *arguments: Any,
     then: Any = (),
+    survives_fork: bool = False,
 ) -> Handle:
     """Calls a function that gives a pointer after `arguments`."""
     pointer = ctypes.c_void_p()
     invoke(function, *arguments, ctypes.byref(pointer), *then)
-    return Handle(pointer.value or 0, what, closer, parent)
+    return Handle(pointer.value or 0, what, closer, parent, survives_fork)

@@ -13,7 +13,13 @@ class Handle:
     """A pointer of librk's, which `closer` frees, and so does the closing of `parent`."""
 
     def __new__(
-        cls, pointer: int, what: str, closer: Callable[[int], Any], parent: Handle | None, /
+        cls,
+        pointer: int,
+        what: str,
+        closer: Callable[[int], Any],
+        parent: Handle | None,
+        survives_fork: bool = False,
+        /,
     ) -> Self: ...
     @property
     def pointer(self) -> int: ...

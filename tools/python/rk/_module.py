@@ -87,6 +87,9 @@ def _read_layouts(path: Path, module: str, infos: list[Any]) -> Layouts:
                 if not layout and role.startswith("in"):
                     layout = types.pointed_at(f"{info.name}_rk_body_{role[-1]}", "in")
                 layout = layout or types.named(value.name)
+                if not layout and role in ("in1", "in2", "in3") and types.typedefs:
+                    # clang drops a handler that does nothing, and with it the type of its input.
+                    layout = {"kind": "opaque", "size": value.bytes}
                 if not layout or layout["size"] != value.bytes:
                     raise Error(
                         errno.ENOEXEC,
@@ -129,6 +132,7 @@ class Module:
             lib.rk_module_load,
             text(path, "a path"),
             name and text(name, "a name"),
+            survives_fork=True,
         )
         weakref.finalize(self, self._handle.close)
         about = query("rk_module_info", lib.rk_module_describe, self._handle)

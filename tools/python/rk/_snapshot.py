@@ -18,7 +18,8 @@ class Snapshot:
 
     @classmethod
     def _open(cls, function: Any, argument: Any) -> Self:
-        return cls(open_handle("snapshot", lib.rk_snapshot_free, None, function, argument))
+        free = lib.rk_snapshot_free
+        return cls(open_handle("snapshot", free, None, function, argument, survives_fork=True))
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
