@@ -35,6 +35,7 @@ def main(weights: str, picture: str, *paths: str) -> None:
         speech = vad.map(np.concatenate(streams), keys)["probability"]
 
     table = csv.writer(sys.stdout, lineterminator="\n")
+    table.writerow(("file", "chunk", "probability"))
     figure, rows = plt.subplots(
         len(paths), sharex=True, squeeze=False, figsize=(10, 1 + 2 * len(paths)), layout="tight"
     )

@@ -103,7 +103,12 @@ def time_maps(title: str, spawn: Callable[[], rk.Actor], x: Array, expected: Arr
 
 def main() -> None:
     random = np.random.default_rng(1)
-    shapes = {"fc1.weight": (128, 64), "fc1.bias": 128, "fc2.weight": (10, 128), "fc2.bias": 10}
+    shapes: dict[str, tuple[int, ...]] = {
+        "fc1.weight": (128, 64),
+        "fc1.bias": (128,),
+        "fc2.weight": (10, 128),
+        "fc2.bias": (10,),
+    }
     weights = {
         name: random.standard_normal(shape, np.float32) / 8 for name, shape in shapes.items()
     }
