@@ -4,6 +4,7 @@ import errno
 import os
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -78,13 +79,19 @@ def test_no_later_call_gets_the_reply_of_one_that_gave_up(runtime, shards):
     tally = runtime.spawn("tally", shards=shards)
     tally.pause()
     with pytest.raises(TimeoutError, match="1023 were sent"):
-        tally.map(np.ones(5000, "i8"), timeout=0.2)
+        tally.map(np.ones(5000, "i8"), timeout=0.5)
     tally.resume()
     assert tally.call(7, key=1) == 7
 
     tally.pause()
-    threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
+
+    def interrupt_once_sent():
+        while tally.stats().messages_offered < 1025:
+            time.sleep(0.001)
+        os.kill(os.getpid(), signal.SIGINT)
+
     with pytest.raises(KeyboardInterrupt):
+        threading.Thread(target=interrupt_once_sent).start()
         tally.call(1000)
     tally.resume()
     assert tally.map([1, 1]).tolist() == [2024, 2025]

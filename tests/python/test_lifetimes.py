@@ -47,10 +47,20 @@ def test_closing_ends_the_waits_of_other_threads_and_every_later_call(runtime):
 def test_ctrl_c_ends_each_wait(runtime):
     waits, tally = endless_waits(runtime)
     for wait in waits:
-        threading.Timer(0.02, os.kill, [os.getpid(), signal.SIGINT]).start()
         with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.02, os.kill, [os.getpid(), signal.SIGINT]).start()
             wait()
     tally.stop()
+
+
+def test_a_send_that_ctrl_c_ends_has_counted_its_messages(runtime):
+    tally = runtime.spawn("tally")
+    sender = tally.sender(capacity=15)
+    tally.pause()
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.02, os.kill, [os.getpid(), signal.SIGINT]).start()
+        sender.send(np.ones(100, "i8"))
+    assert sender.sent == tally.stats().messages_offered
 
 
 @pytest.mark.parametrize("index", [0, 2, 4, 7])

@@ -149,6 +149,8 @@ def test_a_snapshot_folder_outlives_dropped_handles(module, tmp_path):
             sender.send(5)
             assert receiver.recv(timeout=20).messages.tolist() == [expected]
             del sender, receiver
+            with pytest.raises(rk.Error, match="snapshot"):
+                tally.call(1)
 
 
 def test_another_process_attaches(runtime, script):

@@ -64,12 +64,10 @@ static bool run_slice(struct call *call, int64_t slice_ns, int *status)
     struct channel *channel = call->channel;
     if (!handle_enter(channel->sender))
         return false;
-    /* Only an idle channel is closed, and its two handles have one parent, so this cannot fail. */
-    channel->receiver->users++;
+    /* That covers the receiver too: it has the same parent, and only an idle channel is closed. */
     PyThreadState *thread = PyEval_SaveThread();
     *status = exchange_run(&channel->line, &call->job, slice_ns);
     PyEval_RestoreThread(thread);
-    channel->receiver->users--;
     handle_leave(channel->sender);
     return true;
 }
@@ -95,7 +93,6 @@ static bool run(struct call *call)
 {
     struct exchange *job = &call->job;
     int64_t slice_ns = FIRST_SLICE_NS, waited_ns = 0, began = 0;
-    job->requests = PyArray_DATA(call->requests);
     for (int status;;) {
         const size_t completed = job->completed;
         const int64_t this_slice_ns = Py_MIN(slice_ns, call->timeout_ns - waited_ns);
@@ -191,6 +188,17 @@ static bool pack_one(struct call *call, PyObject *message)
     return false;
 }
 
+static bool begin(struct call *call)
+{
+    struct channel *channel = call->channel;
+    if (!handle_enter(channel->sender))
+        return false;
+    call->job.requests = PyArray_DATA(call->requests);
+    exchange_begin(&channel->line, &call->job);
+    handle_leave(channel->sender);
+    return true;
+}
+
 PyObject *call_one(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count)
 {
     enum { CHANNELS, MESSAGE, KEY, TIMEOUT, ON_STALL, ARGUMENTS };
@@ -202,7 +210,7 @@ PyObject *call_one(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_
         return NULL;
     if (!(call.channel = take_idle(args[CHANNELS])))
         Py_RETURN_NOTIMPLEMENTED;
-    const bool is_done = pack_one(&call, args[MESSAGE]) &&
+    const bool is_done = pack_one(&call, args[MESSAGE]) && begin(&call) &&
                          make_room(&call, Py_MIN(call.channel->line.max_outputs, 16), false) &&
                          run(&call);
     return finish(&call, is_done ? reply_of(&call) : NULL);
@@ -222,6 +230,7 @@ PyObject *call_many(PyObject *Py_UNUSED(module), PyObject *args)
         Py_RETURN_NOTIMPLEMENTED;
     if (!(call.requests = layout_pack(call.channel->in, messages)))
         return finish(&call, NULL);
+    job->requests = PyArray_DATA(call.requests);
     job->count = (size_t)PyArray_NBYTES(call.requests) / call.channel->in->size;
     if (!read_column(keys, job->count, sizeof *job->keys, (const void **)&job->keys) ||
         !make_room(&call, job->count, wants_origins || call.channel->line.needs_tags) ||

@@ -109,13 +109,18 @@ static int step(struct line *line, struct exchange *job, int64_t timeout_ns)
     return receive_burst(line, job, timeout_ns);
 }
 
+void exchange_begin(struct line *line, struct exchange *job)
+{
+    if (!line->open)
+        (void)send_one(line, job, 0); /* exchange_run() meets the same error again */
+}
+
 int exchange_run(struct line *line, struct exchange *job, int64_t slice_ns)
 {
-    /* The first steps go without the clock, so that a lone call never reads it. */
-    enum { STEPS_OF_A_CALL = 2 };
+    /* The first step goes without the clock, so that a lone call never reads it. */
     int64_t began = 0, spent = 0;
     for (size_t steps = 0; job->completed < job->count; steps++) {
-        if (steps == STEPS_OF_A_CALL)
+        if (steps == 1)
             began = rk_now_ns();
         else if (began && (spent = rk_now_ns() - began) >= slice_ns)
             return -ETIMEDOUT;

@@ -30,6 +30,9 @@ struct exchange {
 
 enum { EXCHANGE_NEEDS_ROOM = 1 };
 
+/* Sends the first request if it can at once, so that the actor works while the caller prepares. */
+void exchange_begin(struct line *line, struct exchange *job);
+
 /* Returns 0 once every request is complete, and -ETIMEDOUT after `slice_ns`, to be called again.
  * Replies that an earlier exchange left on the line are discarded first. */
 int exchange_run(struct line *line, struct exchange *job, int64_t slice_ns);

@@ -171,6 +171,11 @@ static PyObject *get_pointer(PyObject *self, void *Py_UNUSED(closure))
     return PyLong_FromVoidPtr(((struct handle *)self)->pointer);
 }
 
+static PyObject *get_sent(PyObject *self, void *Py_UNUSED(closure))
+{
+    return PyLong_FromSize_t(((struct handle *)self)->sent);
+}
+
 static PyObject *new_handle(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
 {
     unsigned long long pointer;
@@ -204,7 +209,9 @@ static PyMethodDef methods[] = { { "close", close_handle, METH_NOARGS },
                                  { "check", check_handle, METH_NOARGS },
                                  { NULL } };
 
-static PyGetSetDef properties[] = { { "is_open", is_open }, { "pointer", get_pointer }, { NULL } };
+static PyGetSetDef properties[] = {
+    { "is_open", is_open }, { "pointer", get_pointer }, { "sent", get_sent }, { NULL }
+};
 
 PyTypeObject handle_type = { .ob_base = { PyObject_HEAD_INIT(NULL) },
                              .tp_name = "rk._core.Handle",

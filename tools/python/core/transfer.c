@@ -81,6 +81,7 @@ PyObject *send_some(PyObject *Py_UNUSED(module), PyObject *args)
     const int status = send_slice(sender->pointer, &job, timeout_ns);
     PyEval_RestoreThread(thread);
     handle_leave(sender);
+    sender->sent += job.sent - (size_t)sent;
     return Py_BuildValue("nN", (Py_ssize_t)job.sent, error_or_none(status));
 }
 

@@ -7,13 +7,17 @@ import json
 import math
 import operator
 import os
+import sys
 from collections.abc import Callable
 from itertools import takewhile
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-FOLDER = Path(__file__).parent
+# The built parts, which an editable install keeps apart from the source.
+FOLDER = next(
+    Path(folder) for folder in sys.modules["rk"].__path__ if Path(folder, "_api.json").exists()
+)
 FOREVER = 2**63 - 1
 
 Type = dict[str, Any]

@@ -79,7 +79,11 @@ class Channels:
 
     def stand_in(self, name: str) -> None:
         """Opens the handles of a channel that is in a snapshot, as a restore insists on them."""
-        self._holders += self._open_handles(name, self._window())
+        try:
+            self._holders += self._open_handles(name, self._window())
+        except Error as error:
+            if error.errno != errno.EEXIST:  # from an earlier restore, which was refused
+                raise
 
     def _close_holders(self) -> None:
         holders, self._holders = self._holders, []

@@ -17,7 +17,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ._api import FOLDER, StrPath, lib
+from ._api import StrPath, lib
 from ._errors import CompileError
 from ._module import Module
 from ._toolchain import gpu_compiler, host_compiler, run
@@ -35,8 +35,9 @@ def _cache_folder() -> Path:
 
 def _hash(settings: object, files: Iterable[StrPath]) -> str:
     digest = hashlib.sha256(repr(settings).encode())
-    for file in map(Path, files):
-        digest.update(hashlib.sha256(file.read_bytes()).digest() if file.is_file() else b"missing")
+    for file in files:
+        is_file = os.path.isfile(file)  # noqa: PTH113 (Path's raises for a very long flag)
+        digest.update(hashlib.sha256(Path(file).read_bytes()).digest() if is_file else b"missing")
     return digest.hexdigest()[:32]
 
 
@@ -68,7 +69,7 @@ class _Build:
         self.host = [*host, str(source), *flags]
         self.nvcc = nvcc and [*nvcc, *shared, *nvcc_flags]
         # The package's own code counts too, as it describes the types.
-        own = [str(FOLDER / name) for name in ("_dwarf.py", "_module.py")]
+        own = [str(Path(__file__).with_name(name)) for name in ("_dwarf.py", "_module.py")]
         self.other_files = [*flags, *nvcc_flags, *own]
         self.settings = (
             (self.host, host_version, self.nvcc, nvcc_version, lib.rk_version()),

@@ -152,8 +152,7 @@ class Types:
 def open_types(library: Path, variable: str | None = None) -> Iterator[Types]:
     """With `variable`, reads only the unit that defines it, as others may reuse its names."""
     with library.open("rb") as file:
-        elf: Any = ELFFile
-        elf = elf(file)
+        elf = ELFFile(file)
         chosen: list[Entry] = []
         has_types = elf.get_section_by_name(".debug_info") is not None
         for unit in elf.get_dwarf_info().iter_CUs() if has_types else ():

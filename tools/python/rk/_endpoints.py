@@ -96,9 +96,12 @@ class _Endpoint:
 class Sender(_Endpoint):
     """Sends to one input of an actor. Closing the actor's last sender ends its stream."""
 
-    #: How many messages it has queued so far.
-    sent = 0
     _params_dtype: Dtype | None = None
+
+    @property
+    def sent(self) -> int:
+        """How many messages it has queued so far."""
+        return self._handle.sent
 
     def _sending(self, messages: Any, keys: Any, times: Any, lengths: Any) -> Attempt[None]:
         array = self._layout.pack(messages)
@@ -111,9 +114,7 @@ class Sender(_Endpoint):
 
         def attempt(ns: int) -> None:
             nonlocal sent
-            before = sent
             sent, error = _core.send(self._handle, self._layout, array, *columns, count, sent, ns)
-            self.sent += sent - before
             if not error and sent < count:
                 error = Timeout(
                     errno.ETIMEDOUT,

@@ -69,7 +69,10 @@ async def _until_readable(fd: int, seconds: float) -> None:
 async def wait_async(
     attempt: Attempt[T], fileno: Callable[[], int], timeout: float | None, start: Start
 ) -> T:
+    import asyncio
+
     limit, began = _limit(timeout), time.monotonic_ns()
+    await asyncio.sleep(0)  # or a stream that is always ready would starve the other tasks
     while True:
         fd = fileno()  # first, as only later attempts make it readable
         try:
