@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[2]
 def run(*command, **options):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     environment |= {"RK_CUDA": "OFF", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+    environment["SKBUILD_CMAKE_BUILD_TYPE"] = "None"  # unoptimised, which builds much sooner
     environment |= options.pop("env", {})
     done = subprocess.run(command, env=environment, capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
