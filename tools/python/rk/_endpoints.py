@@ -49,7 +49,7 @@ def _join(batches: list[Batch]) -> Batch:
         return data.view(arrays[0].dtype).reshape(-1, *arrays[0].shape[1:])
 
     columns = zip(*(batch._columns() for batch in batches), strict=True)
-    return batches[0] if len(batches) == 1 else Batch(*map(join, columns))
+    return Batch(*map(join, columns))
 
 
 class _Endpoint:
@@ -214,7 +214,7 @@ class Receiver(_Endpoint):
             count -= len(first)
             self._kept_messages -= len(first)
         if batches:
-            return _join(batches)
+            return _join(batches) if len(batches) > 1 else batches[0]
         if not self._kept:
             raise Timeout(errno.ETIMEDOUT, "no output came in time")
         self._kept_errors -= 1
