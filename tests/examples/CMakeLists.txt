@@ -31,3 +31,10 @@ rk_add_test(examples-interrupt BOTH_BACKENDS LABELS long once
 rk_add_test(examples-large BOTH_BACKENDS TIMEOUT 600 LABELS long once
     SOURCES ${helpers} real_data_test.c long_stream_test.c
     LIBRARIES ${libraries} DEPENDS ${programs})
+
+# The trained model. ONNX Runtime is the reference, and comes with the environment for Python.
+if(RK_PYTHON AND NOT RK_SANITIZE AND NOT CMAKE_CROSSCOMPILING AND TARGET rk-vad)
+    rk_register_test(examples-vad BOTH_BACKENDS TIMEOUT 600 LABELS python once
+        COMMAND "${CMAKE_COMMAND}" -E env "RK_BUILD_DIR=${PROJECT_BINARY_DIR}" "${RK_PYTHON}" -B
+            -m pytest -p no:cacheprovider -q -rs "${CMAKE_CURRENT_SOURCE_DIR}/test_vad.py")
+endif()

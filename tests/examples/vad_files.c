@@ -35,7 +35,8 @@ void write_vad_weights(const char *path)
     for (const rk_tensor *tensor = list.tensors; tensor < list.tensors + list.count; tensor++) {
         const double scale = tensor->rank == 1 ? 0.1 : sqrt(6.0 / (double)inputs_of(tensor));
         for (size_t at = 0; at < tensor->shape[0] * inputs_of(tensor); at++)
-            (void)fwrite(&(float){ (float)(scale * (2 * random_unit() - 1)) }, sizeof(float), 1, file);
+            (void)fwrite(&(float){ (float)(scale * (2 * random_unit() - 1)) }, sizeof(float), 1,
+                         file);
     }
     cr_assert(!ferror(file) && !fclose(file));
 }

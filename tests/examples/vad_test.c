@@ -43,8 +43,8 @@ Test(vad, refuses_other_sound_with_the_remedy_before_it_prints)
     write_noise("good.wav", WAV, RATE, 1, CHUNK);
     write_noise("fast.wav", WAV, 44100, 1, CHUNK);
     write_noise("stereo.wav", WAV, RATE, 2, CHUNK);
-    outcome refused = expect_failure("rk-vad weights good.wav fast.wav", 1,
-                                     "fast.wav has 1 channel at 44100 Hz");
+    outcome refused =
+        expect_failure("rk-vad weights good.wav fast.wav", 1, "fast.wav has 1 channel at 44100 Hz");
     cr_expect(strstr(refused.err, "sox IN -r 16000 -c 1") && !*refused.out);
     expect_failure("rk-vad weights stereo.wav", 1, "has 2 channels");
     cr_assert(truncate("good.wav", 600) == 0);

@@ -20,10 +20,10 @@ rk_expand_architectures(shipped_architectures)
 file(GLOB_RECURSE sources RELATIVE "${PROJECT_SOURCE_DIR}"
     "${PROJECT_SOURCE_DIR}/examples/*.c" "${PROJECT_SOURCE_DIR}/examples/*.cpp"
     "${PROJECT_SOURCE_DIR}/tools/*.c" "${PROJECT_SOURCE_DIR}/tools/*.cpp")
-list(FILTER sources EXCLUDE REGEX "/(deadlines|fir_scalar|fir_vector|pages|streams)\\.c$") # built with CPU_ONLY
 foreach(source IN LISTS sources)
     file(STRINGS "${PROJECT_SOURCE_DIR}/${source}" module REGEX "^RK_MODULE\\(")
-    if(module)
+    get_property(fatbins GLOBAL PROPERTY "RK_FATBINS_OF_${PROJECT_SOURCE_DIR}/${source}")
+    if(module AND fatbins) # the others are built with CPU_ONLY
         string(REGEX REPLACE "\\.[a-z]+$" "" name "${source}")
         string(REPLACE "/" "." name "${name}")
         check_kernels(${name} "${PROJECT_SOURCE_DIR}/${source}"

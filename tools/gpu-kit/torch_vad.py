@@ -72,7 +72,9 @@ def capture(model: Vad, chunk: torch.Tensor, result: torch.Tensor) -> Callable[[
     return replay
 
 
-def time_trips(step: Callable[[], None], chunk: torch.Tensor, result: torch.Tensor, twin: Vad) -> None:
+def time_trips(
+    step: Callable[[], None], chunk: torch.Tensor, result: torch.Tensor, twin: Vad
+) -> None:
     """Prints the times, once `twin` on the CPU has confirmed every result."""
     chunks = torch.rand(WARM_UP + TRIPS, 1, CHUNK) - 0.5
     into, out_of = chunk.numpy(), result.numpy()

@@ -67,7 +67,7 @@ RK_INLINE void rk_fft_pass_run(const struct rk_fft *fft, const struct rk_fft_pas
     }
 }
 
-RK_INLINE void rk_fft_run_if_there(const struct rk_fft *fft, int index)
+RK_SPECIALISED void rk_fft_run_if_there(const struct rk_fft *fft, int index)
 {
     const struct rk_fft_pass pass = rk_fft_pass_at(fft->bits, index);
     const float *from = rk_fft_source(fft, &pass);

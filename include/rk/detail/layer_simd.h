@@ -150,7 +150,7 @@ RK_INLINE void rk_panel_store(const struct rk_layer *layer, const struct rk_laye
         y[(size_t)lane * layer->frames] = totals[lane];
 }
 
-RK_INLINE void rk_tile_run(const struct rk_layer *layer, struct rk_layer_tile tile)
+RK_SPECIALISED void rk_tile_run(const struct rk_layer *layer, struct rk_layer_tile tile)
 {
     float sums[RK_TILE_SUMS][RK_PANEL];
     tile.phases = RK_MAX(4 / (tile.panels * tile.frames), 1);
