@@ -1,6 +1,7 @@
 # The simulated GPU reads PTX and a real one compiles it, so the tests' modules do without the machine
 # code that would triple the time of their build.
 set(RK_CUDA_ARCHITECTURES "")
+list(APPEND RK_ACTOR_FLAGS -g1) # line numbers only, as the rest takes a quarter of the time
 
 include("${PROJECT_SOURCE_DIR}/tools/cmake/rk_add_test.cmake")
 

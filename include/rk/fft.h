@@ -11,12 +11,7 @@
 #define RK_FFT_H
 
 #include "actor.h"
-
-/* Laid out as C's `float complex` and NumPy's complex64. */
-typedef struct rk_complex {
-    alignas(8) float re;
-    float im;
-} rk_complex;
+#include "complex.h"
 
 #define RK_MAX_FFT_SIZE 65536
 

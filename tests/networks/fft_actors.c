@@ -1,4 +1,5 @@
 #include <rk/activations.h>
+#include <rk/fft.h>
 
 #include "fft_cases.h"
 

@@ -1,7 +1,7 @@
 #ifndef TESTS_NETWORKS_FFT_CASES_H
 #define TESTS_NETWORKS_FFT_CASES_H
 
-#include <rk/fft.h>
+#include <rk/complex.h>
 
 /* From one pass to four on a SIMD worker, and both kinds of last pass on a GPU. */
 #define FORWARD_SIZES(f) f(2) f(16) f(32) f(1024)

@@ -177,3 +177,22 @@ def test_wrong_options_are_named(runtime):
             runtime.spawn("tally", **options)
     with pytest.raises(rk.NotFound, match="it has tally"):
         runtime.spawn("talley")
+
+
+def test_the_points_of_an_fft_are_complex_numbers(tmp_path):
+    (tmp_path / "fft.c").write_text("""
+        #include <rk/fft.h>
+        typedef struct { rk_complex x[4]; } frame;
+        RK_FFT_PLAN(plan, 4);
+        RK_TEAM_ACTOR(fft, rk_none, rk_none, frame, frame)
+        {
+            rk_fft(plan, in->x, out->x, rk_scratch(plan_work));
+            return 1;
+        }
+        RK_TRAITS(fft, .scratch = sizeof(plan_work));
+        RK_MODULE(transforms, fft);
+    """)
+    x = np.array([1, 2j, -3, 4 + 1j], np.complex64)
+    with rk.Runtime(rk.compile(tmp_path / "fft.c", gpu=False)) as runtime:
+        runtime.start()
+        assert runtime.spawn("fft").call(x)["x"].tolist() == np.fft.fft(x).tolist()

@@ -2,7 +2,7 @@
 #ifndef BENCH_SPECTRA_H
 #define BENCH_SPECTRA_H
 
-#include <rk/fft.h>
+#include <rk/complex.h>
 
 enum { FFT_SIZE = 1024, FFT_REPEATS = 64 };
 

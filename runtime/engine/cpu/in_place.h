@@ -25,35 +25,48 @@ static inline rk_envelope rk_written_output(const struct rk_written *written, si
                             : (rk_envelope){ written->inputs[at].key, size, 0 };
 }
 
-/* How many messages in a row gave exactly one output, and pass on nothing but their extras. */
+/* Another sender's outputs may not even pass through a ring of replies, which a client can read. */
+static __attribute__((noinline)) bool rk_are_all_for(const struct rk_route *route,
+                                                     const rk_envelope *inputs, uint32_t count)
+{
+    uint32_t differences = 0;
+    for (uint32_t at = 0; at < count; at++)
+        differences |= inputs[at].mark ^ (uint32_t)route->origin << RK_MARK_ORIGIN_SHIFT;
+    return !(differences & RK_MARK_ORIGIN);
+}
+
+/* How many messages in a row gave exactly one output, and pass on their mark as it is. */
 static inline uint32_t rk_count_in_place(const struct rk_simd_executor *executor,
                                          const struct rk_written *written)
 {
-    const uint32_t size = executor->base.shard->routes->ring.stride;
+    const struct rk_route *route = executor->base.shard->routes;
+    const uint32_t size = route->ring.stride;
+    const uint32_t kept = RK_MARK_INHERITED | (route->answers ? RK_MARK_ANSWER : 0);
     uint32_t count = written->count;
     for (uint32_t at = 0; written->outputs && at < count; at++)
         if (executor->results[at] != 1 || written->outputs[at].mark ||
             written->outputs[at].length > size)
             count = at;
-    for (uint32_t at = 0; (written->marks & ~(uint32_t)RK_MARK_INHERITED) && at < count; at++)
-        if (rk_bare_mark(written->inputs + at) & ~(uint32_t)RK_MARK_INHERITED)
+    for (uint32_t at = 0; (written->marks & ~kept) && at < count; at++)
+        if (rk_bare_mark(written->inputs + at) & ~kept)
             count = at;
     return count;
 }
 
 static __attribute__((noinline)) void rk_write_followers(const struct rk_written *written,
                                                          rk_envelope *slots, size_t first,
-                                                         size_t end, uint32_t size)
+                                                         size_t end, uint32_t size, uint32_t mark)
 {
-    const rk_envelope *inputs = written->inputs;
-    if (written->outputs)
-        memcpy(slots + first, written->outputs + first, (end - first) * sizeof *slots);
+    const rk_envelope *inputs = written->inputs, *outputs = written->outputs;
+    if (outputs)
+        for (size_t at = first; at < end; at++)
+            slots[at] = (rk_envelope){ outputs[at].key, outputs[at].length, mark };
     else if (inputs[first].key != inputs[end - 1].key)
         for (size_t at = first; at < end; at++)
-            slots[at] = (rk_envelope){ inputs[at].key, size, 0 };
+            slots[at] = (rk_envelope){ inputs[at].key, size, mark };
     else
         for (size_t at = first; at < end; at++)
-            rk_renew_envelope(slots + at, (rk_envelope){ inputs[at].key, size, 0 });
+            rk_renew_envelope(slots + at, (rk_envelope){ inputs[at].key, size, mark });
 }
 
 static inline void rk_pass_on_extras(const struct rk_route *route, const struct rk_input *input,
@@ -80,14 +93,14 @@ static inline uint32_t rk_stamp_in_place(struct rk_simd_executor *executor,
     const uint32_t count = rk_count_in_place(executor, written);
     for (uint32_t head = 0, end; head < count; head = end) {
         uint32_t mark = written->marks ? rk_bare_mark(written->inputs + head) : 0;
-        end = mark ? head + 1 : RK_MIN(count, head + rk_longest_run(ring));
+        end = mark & RK_MARK_EXTRAS ? head + 1 : RK_MIN(count, head + rk_longest_run(ring));
         for (uint32_t at = head + 1; written->marks && at < end; at++)
-            if (rk_bare_mark(written->inputs + at))
+            if (rk_bare_mark(written->inputs + at) != mark)
                 end = at;
-        if (RK_UNLIKELY(mark))
+        if (RK_UNLIKELY(mark & RK_MARK_EXTRAS))
             rk_pass_on_extras(route, written->input, head, mark);
         if (end > head + 1)
-            rk_write_followers(written, slots, head + 1, end, ring->stride);
+            rk_write_followers(written, slots, head + 1, end, ring->stride, mark);
         rk_envelope output = rk_written_output(written, head, ring->stride);
         rk_stamp(slots + head, output.key, output.length,
                  mark | rk_run_stamp(ring, route->tail, end - head, written->outputs));

@@ -70,8 +70,10 @@ void rk_simd_scatter(struct rk_simd_executor *executor, const struct rk_handled 
 void rk_simd_review_routes(struct rk_simd_executor *executor)
 {
     const struct rk_route *route = executor->base.shard->routes;
-    executor->direct = executor->base.shard->view.route_count == 1 &&
-                       executor->base.shard->view.max_outputs == 1 && route->port == 0 &&
-                       route->spreader.shards == 1 && !route->origin;
+    const bool takes_all = executor->base.shard->view.route_count == 1 &&
+                           executor->base.shard->view.max_outputs == 1 && route->port == 0 &&
+                           route->spreader.shards == 1;
+    executor->direct = takes_all && !route->origin;
+    executor->replies_directly = takes_all && route->origin;
     executor->next_input = 0;
 }

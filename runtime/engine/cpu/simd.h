@@ -15,8 +15,10 @@ struct rk_simd_executor {
     uint64_t reduce_ns;   /* of a traced batch */
     uint32_t batch_limit; /* keeps a slow handler's batches short */
     uint32_t next_input;
-    int64_t fixed_now; /* for deadlines in a replay, or 0 */
-    bool direct;       /* handlers write straight into its only route */
+    int64_t fixed_now;     /* for deadlines in a replay, or 0 */
+    bool direct;           /* handlers write straight into its only route */
+    bool replies_directly; /* or do so for a batch that is all from the sender which that route
+                              answers */
     bool owes_detach;
     bool blocked;   /* by a reader, when its notifiers were last armed */
     bool hot, busy; /* the worker polls it; it has moved since the worker last asked */

@@ -265,7 +265,10 @@ static inline __attribute__((always_inline)) bool run_batch(struct rk_simd_execu
         return false;
     if (RK_UNLIKELY(may_be_short))
         pad_inputs(executor, input, inputs, batch.count);
-    if (RK_LIKELY(executor->direct)) {
+    const bool in_place =
+        RK_LIKELY(executor->direct) ||
+        (executor->replies_directly && rk_are_all_for(route, inputs, batch.count));
+    if (in_place) {
         batch.count = RK_MIN(batch.count, rk_slots_to_wrap(&route->ring, route->tail));
         batch.out = rk_payload(&route->ring, route->tail);
         if (batch.count > 1)
@@ -293,7 +296,7 @@ static inline __attribute__((always_inline)) bool run_batch(struct rk_simd_execu
         stamp_rows(view, inputs, count);
     struct rk_written written = { input, inputs, result.is_plain ? NULL : executor->outputs, count,
                                   marks };
-    uint32_t stamped = executor->direct ? rk_stamp_in_place(executor, &written) : 0;
+    uint32_t stamped = in_place ? rk_stamp_in_place(executor, &written) : 0;
     if (RK_LIKELY(stamped == count)) {
         rk_ring_publish(route, count);
     } else {

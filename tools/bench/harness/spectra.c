@@ -1,6 +1,7 @@
 #include "harness/spectra.h"
 
 #include <complex.h>
+#include <math.h>
 #include <rk/rk.h>
 #include <stdlib.h>
 

@@ -2,6 +2,8 @@
 #ifndef BENCH_HARNESS_SPECTRA_H
 #define BENCH_HARNESS_SPECTRA_H
 
+#include <stdint.h>
+
 #include "../spectra.h"
 
 void make_spectra(void);

@@ -1,3 +1,5 @@
+#include <rk/fft.h>
+
 #include "spectra.h"
 
 RK_FFT_PLAN(plan, FFT_SIZE);

@@ -109,6 +109,8 @@ def _pointer(entry: Entry) -> Type:
 
 
 def describe(entry: Entry) -> Type:
+    if entry.tag in _RECORDS and _name(entry) == "rk_complex":
+        return {"kind": "number", "size": 8, "code": "<c8"}
     if entry.tag in _RECORDS:
         return _record(entry)
     reader = {
