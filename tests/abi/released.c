@@ -1,6 +1,7 @@
 /* Compiles as long as the headers still say all that released.inc has recorded. */
 #include <rk/nats.h>
 #include <rk/rk.h>
+#include <rk/safetensors.h>
 #include <rk/workloads/jobs.h>
 
 #define HAS_TYPE(thing, ...) __builtin_types_compatible_p(__typeof__(thing), __VA_ARGS__)
