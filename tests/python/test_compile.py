@@ -52,6 +52,39 @@ def test_a_module_is_compiled_once_for_each_version_of_its_inputs(source, tmp_pa
     assert (answer(changed), changed.types["add"].in_dtype, answer(first)) == (12, "f8", 11)
 
 
+@pytest.mark.parametrize("name", ["é\u3000c: #", os.fsdecode(b"\xe9")])
+def test_a_change_is_seen_whatever_the_folder_is_called(source, name):
+    folder = source.parent / name
+    folder.mkdir()
+    shutil.copy(source, folder)
+    for step in 1, 2:
+        (folder / "step $1.h").write_text(f"typedef int number; enum {{ STEP = {step} }};")
+        assert answer(build(folder / source.name)) == 10 + step
+
+
+def test_nothing_is_cached_if_the_inputs_are_unknown(source, tmp_path):
+    with pytest.raises(rk.CompileError, match="cannot tell which files"):
+        build(shutil.copy(source, tmp_path / "two\nlines.c"))
+    with pytest.raises(rk.CompileError, match="cannot tell which files"):
+        rk.compile(source, flags=["-DMORE=0", f"-MF{tmp_path}/rule"])
+
+
+def test_the_cache_may_be_deleted_while_its_modules_are_in_use(source, tmp_path):
+    first = build(source)
+    shutil.rmtree(tmp_path / "cache")
+    assert (answer(build(source)), answer(first)) == (11, 11)
+
+
+def test_a_modules_own_names_come_before_those_of_the_c_library(source, tmp_path):
+    (tmp_path / "step $1.h").write_text("""
+        typedef int number;
+        int daylight = 5;
+        int nice(int level) { return 7 + level; }
+        #define STEP (daylight * 10 + nice(0))
+    """)
+    assert answer(build(source)) == 67
+
+
 def test_errors_have_the_compilers_text(source, monkeypatch):
     with pytest.raises(rk.CompileError, match="my actors.c:3:.*MORE"):
         rk.compile(source)

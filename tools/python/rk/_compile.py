@@ -2,7 +2,8 @@
 
 A module's *key* is the hash of the commands and of every file that the host's compiler reads.
 KEY.inputs lists the files that nvcc read, which takes it seconds to find out. The folder of a built
-module is named by the key and their hash, so no path ever holds two versions.
+module is named by the key and their hash. The library in it has a random name, because one that is
+built again after the cache was deleted cannot be loaded from the path of one that is still in use.
 """
 
 import fcntl
@@ -10,7 +11,6 @@ import hashlib
 import json
 import os
 import re
-import shutil
 import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -44,8 +44,8 @@ def _hash(settings: object, files: Iterable[StrPath]) -> str:
 def _inputs(command: list[str], advice: str = "") -> list[str]:
     """The files that a compiler would read, from the rule that it writes for make."""
     rule = run([*command, "-M", "-MT", "module"], advice).stdout.replace("\\\n", " ")
-    words = re.findall(r"(?:\\[ #]|\S)+", rule.partition(":")[2])
-    return [re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words]
+    words = re.findall(r"(?:\\[ \t#]|[^ \n])+", re.sub(r"(?m)^module ?:", "", rule))
+    return [re.sub(r"\\([ \t#])", r"\1", word).replace("$$", "$") for word in words]
 
 
 @contextmanager
@@ -78,54 +78,58 @@ class _Build:
 
     def key(self) -> str:
         files = _inputs(self.host)
+        if not files or not all(map(os.path.exists, files)):  # or an edit would go unnoticed
+            raise CompileError(
+                f"cannot tell which files {self.source} includes; leave out flags that start with "
+                "-M, and rename any path that has a backslash or a control character"
+            )
         return _hash((self.settings, files), [*files, *self.other_files])
 
     def gpu_inputs(self) -> list[str]:
         scan = [flag for flag in self.nvcc if flag != "--fatbin" and ",code=sm_" not in flag]
         return _inputs([*scan, str(self.source)], _NVCC_ADVICE) if scan else []
 
-    def make(self, folder: Path) -> None:
-        host, said = [*self.host, "-o", str(folder / "module.so"), "-lm"], ""
+    def make(self, library: Path) -> None:
+        host, said = [*self.host, "-o", str(library), "-lm"], ""
         if self.nvcc:
             # The host's compiler finds most mistakes, and much sooner.
             run([*self.host, "-fsyntax-only"])
-            fatbin = folder / "module.fatbin"
+            fatbin = library.with_suffix(".fatbin")
             said = run([*self.nvcc, "-o", str(fatbin), str(self.source)], _NVCC_ADVICE).stderr
             host.append(f'-DRK_FATBIN="{fatbin}"')
         if said := said + run(host).stderr:
             warnings.warn(f"in compiling {self.source}:\n{said}", stacklevel=4)
-        (folder / "module.fatbin").unlink(missing_ok=True)
 
 
-def _load(folder: Path, name: str | None) -> Module:
-    types = folder / f"types-{_hash(name, ())}.json"
+def _load(library: Path, name: str | None) -> Module:
+    types = library.with_name(f"types-{_hash(name, ())}.json")
     with suppress(FileNotFoundError, json.JSONDecodeError):
-        return Module(folder / "module.so", name, json.loads(types.read_text()))
-    module = Module(folder / "module.so", name)
+        return Module(library, name, json.loads(types.read_text()))
+    module = Module(library, name)
     types.write_text(json.dumps(module._layouts))
     return module
 
 
 def _provide(build: _Build, cache: Path, key: str) -> Path | None:
-    """The built module's folder, or None if a file changed while it was compiled."""
+    """The built module's library, or None if a file changed while it was compiled."""
     listing = cache / f"{key}.inputs"
     with suppress(FileNotFoundError, json.JSONDecodeError):
         folder = cache / _hash(key, json.loads(listing.read_text()))
-        if (folder / "module.so").exists():
-            return folder
+        if library := next(folder.glob("*.so"), None):
+            return library
     gpu_inputs = build.gpu_inputs()
     folder = cache / _hash(key, gpu_inputs)
     with tempfile.TemporaryDirectory(prefix="draft-", dir=cache) as draft:
-        build.make(Path(draft))
+        library = Path(draft, f"module-{os.urandom(4).hex()}.so")
+        build.make(library)
         if folder.name != _hash(build.key(), gpu_inputs):
             return None
         folder.mkdir(exist_ok=True)
-        if not (folder / "module.so").exists():
-            with (Path(draft) / "module.so").open("rb") as library:
-                os.fsync(library.fileno())
-            shutil.move(Path(draft) / "module.so", folder)
+        with library.open("rb") as file:
+            os.fsync(file.fileno())
+        library = library.rename(folder / library.name)
     listing.write_text(json.dumps(gpu_inputs))
-    return folder
+    return library
 
 
 def compile(
@@ -150,6 +154,6 @@ def compile(
     for _ in range(3):
         key = build.key()
         with _locked(cache / f"{key}.lock"):
-            if folder := _provide(build, cache, key):
-                return _load(folder, name)
+            if library := _provide(build, cache, key):
+                return _load(library, name)
     raise CompileError(f"{path}, or a file that it includes, keeps changing while it is compiled")

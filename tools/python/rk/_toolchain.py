@@ -17,20 +17,22 @@ from ._errors import CompileError
 INCLUDE = f"-I{FOLDER / 'include'}"
 # Dtypes are read from the debugging information. With -z defs, a missing function fails the build.
 _LIBRARY = ["-g", "-fno-eliminate-unused-debug-types", "-fPIC", "-shared", "-Wl,-z,defs"]
+# Otherwise the C library's `step` or `daylight` would take the place of the module's own.
+_LIBRARY += ["-Wl,-Bsymbolic"]
 
 
 def run(command: list[str], advice: str = "") -> subprocess.CompletedProcess[str]:
     try:
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
-        )
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
     except OSError as error:
         raise CompileError(
             f"cannot run {command[0]}: {error.strerror}; install gcc and g++, or set CC and CXX"
         ) from None
+    # The output may list paths, which must come back byte for byte.
+    output, said = os.fsdecode(done.stdout), done.stderr.decode(errors="replace")
     if done.returncode:
-        raise CompileError(f"{Path(command[0]).name} failed:\n{done.stderr}{done.stdout}{advice}")
-    return done
+        raise CompileError(f"{Path(command[0]).name} failed:\n{said}{output}{advice}")
+    return subprocess.CompletedProcess(command, 0, output, said)
 
 
 def host_compiler(source: Path) -> tuple[list[str], str]:
