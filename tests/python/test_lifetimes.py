@@ -1,9 +1,11 @@
 """Closing, dropping, forking and exiting, in any order."""
 
+import functools
 import gc
 import itertools
 import os
 import signal
+import sys
 import threading
 import time
 import weakref
@@ -145,3 +147,37 @@ def test_a_forked_child_and_an_exit_with_waiting_threads_are_clean(script):
         print(os.wait()[1], tally.call(1))
     """)
     assert said.split() == ["True", "True", "True", "5", "0", "2"]
+
+
+def interrupt_at(step, work):
+    """Raises KeyboardInterrupt at one of the places where Python looks for signals: as a function
+    starts, and after one in C. Returns what `work` does, or None if it was cut short."""
+    steps = itertools.count()
+
+    def profile(frame, event, argument):
+        if event in ("call", "c_return") and frame is not here and next(steps) == step:
+            raise KeyboardInterrupt
+
+    here = sys._getframe()
+    sys.setprofile(profile)
+    try:
+        return work()
+    except KeyboardInterrupt:
+        return None
+    finally:
+        sys.setprofile(None)
+
+
+def test_ctrl_c_at_any_point_of_a_receive_loses_nothing_and_frees_the_handle(runtime):
+    tally = runtime.spawn("tally")
+    sender, receiver = tally.sender(), tally.receiver()
+    with ThreadPoolExecutor(1) as other_thread:
+        for step in itertools.count():
+            sender.send([1] * 5, keys=step)
+            tally.drain(20)
+            batch = interrupt_at(step, functools.partial(receiver.recv, 5, 0))
+            if batch is not None:
+                break
+            parts = [other_thread.submit(receiver.recv, count, 0).result() for count in (2, 3)]
+            assert [part.messages.tolist() for part in parts] == [[1, 2], [3, 4, 5]]
+    assert (step > 10, batch.messages.tolist()) == (True, [1, 2, 3, 4, 5])

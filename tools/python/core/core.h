@@ -28,7 +28,7 @@ struct handle {
     struct handle *parent; /* whose closing frees this pointer too; or NULL */
     PyObject *what, *closer;
     size_t users; /* calls in progress, with those on its children */
-    size_t sent;  /* by a sender; Ctrl-C could keep Python from adding up the last part */
+    size_t moved; /* messages sent or received; Ctrl-C could keep Python from counting the last */
     unsigned generation;
     bool is_closed;
     bool survives_fork; /* it is only memory, which a child may use and never frees */

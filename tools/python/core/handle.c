@@ -171,9 +171,9 @@ static PyObject *get_pointer(PyObject *self, void *Py_UNUSED(closure))
     return PyLong_FromVoidPtr(((struct handle *)self)->pointer);
 }
 
-static PyObject *get_sent(PyObject *self, void *Py_UNUSED(closure))
+static PyObject *get_moved(PyObject *self, void *Py_UNUSED(closure))
 {
-    return PyLong_FromSize_t(((struct handle *)self)->sent);
+    return PyLong_FromSize_t(((struct handle *)self)->moved);
 }
 
 static PyObject *new_handle(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
@@ -210,7 +210,7 @@ static PyMethodDef methods[] = { { "close", close_handle, METH_NOARGS },
                                  { NULL } };
 
 static PyGetSetDef properties[] = {
-    { "is_open", is_open }, { "pointer", get_pointer }, { "sent", get_sent }, { NULL }
+    { "is_open", is_open }, { "pointer", get_pointer }, { "moved", get_moved }, { NULL }
 };
 
 PyTypeObject handle_type = { .ob_base = { PyObject_HEAD_INIT(NULL) },

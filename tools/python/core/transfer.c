@@ -81,7 +81,7 @@ PyObject *send_some(PyObject *Py_UNUSED(module), PyObject *args)
     const int status = send_slice(sender->pointer, &job, timeout_ns);
     PyEval_RestoreThread(thread);
     handle_leave(sender);
-    sender->sent += job.sent - (size_t)sent;
+    sender->moved += job.sent - (size_t)sent;
     return Py_BuildValue("nN", (Py_ssize_t)job.sent, error_or_none(status));
 }
 
@@ -115,7 +115,9 @@ static bool shorten(PyArrayObject *array, size_t count)
     return none;
 }
 
-static PyObject *take_ready(struct handle *receiver, PyArrayObject **columns, size_t most)
+/* The messages go straight into `kept`, as Ctrl-C would drop a value that is returned. */
+static PyObject *take_ready(struct handle *receiver, PyArrayObject **columns, size_t most,
+                            PyObject *kept)
 {
     size_t count = 0;
     int status = 0;
@@ -124,11 +126,19 @@ static PyObject *take_ready(struct handle *receiver, PyArrayObject **columns, si
     while (!status && count < most)
         status = receive_burst(receiver->pointer, columns, most, &count);
     handle_leave(receiver);
+    if (!count)
+        return error_or_none(status);
     for (int at = 0; at < COLUMNS && count < most; at++)
         if (!shorten(columns[at], count))
             return NULL;
-    return Py_BuildValue("(OOOO)N", columns[MESSAGES], columns[KEYS], columns[TIMES],
-                         columns[LENGTHS], error_or_none(status));
+    PyObject *part =
+        PyTuple_Pack(COLUMNS, columns[MESSAGES], columns[KEYS], columns[TIMES], columns[LENGTHS]);
+    const bool is_kept = part && !PyList_Append(kept, part);
+    Py_XDECREF(part);
+    if (!is_kept)
+        return NULL;
+    receiver->moved += count;
+    return error_or_none(status);
 }
 
 /* Takes nothing, so that a signal which ends the wait loses no message. */
@@ -151,16 +161,18 @@ PyObject *receive_some(PyObject *Py_UNUSED(module), PyObject *args)
     static const int types[] = { [KEYS] = NPY_UINT64, [TIMES] = NPY_INT64, [LENGTHS] = NPY_UINT32 };
     struct handle *receiver;
     struct layout *layout;
+    PyObject *kept;
     npy_intp most;
     long long timeout_ns;
-    if (!PyArg_ParseTuple(args, "O!O!nL", &handle_type, &receiver, &layout_type, &layout, &most,
-                          &timeout_ns) ||
+    if (!PyArg_ParseTuple(args, "O!O!O!nL", &handle_type, &receiver, &layout_type, &layout,
+                          &PyList_Type, &kept, &most, &timeout_ns) ||
         (timeout_ns > 0 && !await_output(receiver, timeout_ns)))
         return NULL;
     PyArrayObject *columns[COLUMNS] = { layout_array(layout, (size_t)most) };
     for (int at = KEYS; at < COLUMNS && columns[at - 1]; at++)
         columns[at] = (PyArrayObject *)PyArray_SimpleNew(1, &most, types[at]);
-    PyObject *result = columns[COLUMNS - 1] ? take_ready(receiver, columns, (size_t)most) : NULL;
+    PyObject *result =
+        columns[COLUMNS - 1] ? take_ready(receiver, columns, (size_t)most, kept) : NULL;
     for (int at = 0; at < COLUMNS; at++)
         Py_XDECREF(columns[at]);
     return result;

@@ -24,7 +24,8 @@ class Handle:
     @property
     def pointer(self) -> int: ...
     @property
-    def sent(self) -> int: ...
+    def moved(self) -> int:
+        """How many messages `send` or `receive` has moved through it."""
     @property
     def is_open(self) -> bool: ...
     def check(self) -> None:
@@ -88,9 +89,9 @@ def send(
     """Goes on from `sent`, and returns how far it has come."""
 
 def receive(
-    receiver: Handle, layout: Layout, most: int, timeout_ns: int, /
-) -> tuple[tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any]], Error | None]:
-    """The fields of a Batch, which may be empty, and the error that came after it."""
+    receiver: Handle, layout: Layout, kept: list[Any], most: int, timeout_ns: int, /
+) -> Error | None:
+    """Appends the fields of a Batch to `kept`, if there is any output. Returns the error after."""
 
 def export_state(actor: Handle, state: Layout, /) -> bytes:
     """Each key, followed by its state."""

@@ -3,9 +3,10 @@
 import ctypes
 import errno
 import threading
-from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,13 +15,16 @@ from . import _core
 from ._api import lib, whole_number
 from ._convert import Array, Dtype, to_column
 from ._core import Handle, invoke
-from ._errors import EndOfStream, Error, Timeout
+from ._errors import Closed, EndOfStream, Error, Timeout
 from ._module import Port
 from ._params import pack_params
 from ._waiting import Attempt, Start, T, wait, wait_async
 
 # The most that one step of a receive allocates.
 _PIECE_BYTES, _PIECE_MESSAGES = 1 << 20, 4096
+
+#: The fields of a Batch.
+Columns = tuple[Array, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,21 +39,17 @@ class Batch:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def _columns(self) -> tuple[Array, ...]:
+    def _columns(self) -> Columns:
         return self.messages, self.keys, self.times, self.lengths
 
     def __getitem__(self, part: slice) -> "Batch":
         return Batch(*(column[part] for column in self._columns()))
 
 
-def _join(batches: list[Batch]) -> Batch:
-    def join(arrays: tuple[Array, ...]) -> Array:
-        # As bytes, since np.concatenate() would pack a struct's fields anew.
-        data = np.concatenate([array.reshape(-1).view(np.uint8) for array in arrays])
-        return data.view(arrays[0].dtype).reshape(-1, *arrays[0].shape[1:])
-
-    columns = zip(*(batch._columns() for batch in batches), strict=True)
-    return Batch(*map(join, columns))
+def _join(arrays: tuple[Array, ...]) -> Array:
+    # As bytes, since np.concatenate() would pack a struct's fields anew.
+    data = np.concatenate([array.reshape(-1).view(np.uint8) for array in arrays])
+    return data.view(arrays[0].dtype).reshape(-1, *arrays[0].shape[1:])
 
 
 class _Endpoint:
@@ -66,12 +66,15 @@ class _Endpoint:
 
         def take_turn(ns: int) -> T:
             self._handle.check()  # a forked child may have inherited the lock as held
-            if not self._lock.acquire(timeout=ns / 1e9):
-                raise Timeout(errno.ETIMEDOUT, "another thread is using this handle")
-            try:
+            try:  # Ctrl-C may come just after the lock is taken
+                if not self._lock.acquire(timeout=ns / 1e9):
+                    raise Timeout(errno.ETIMEDOUT, "another thread is using this handle")
                 return attempt(ns)
             finally:
-                self._lock.release()
+                try:  # noqa: SIM105 (Ctrl-C could end suppress() before the release)
+                    self._lock.release()
+                except RuntimeError:  # it was not taken
+                    pass
 
         return take_turn
 
@@ -101,7 +104,7 @@ class Sender(_Endpoint):
     @property
     def sent(self) -> int:
         """How many messages it has queued so far."""
-        return self._handle.sent
+        return self._handle.moved
 
     def _sending(self, messages: Any, keys: Any, times: Any, lengths: Any) -> Attempt[None]:
         array = self._layout.pack(messages)
@@ -187,54 +190,72 @@ class Receiver(_Endpoint):
     ) -> None:
         super().__init__(owner, handle, port, start, close)
         # What has left the ring waits here, so that a receive which is cut short loses nothing.
-        self._kept: deque[Batch | Error] = deque()
-        self._kept_messages = self._kept_errors = 0
+        # Python looks for Ctrl-C at calls and loops, so none may come amid a change to these three.
+        self._kept: list[Columns | Error] = []
+        self._kept_errors = self._given = 0
         self._piece = min(max(_PIECE_BYTES // self.dtype.itemsize, 1), _PIECE_MESSAGES)
         self._thread = threading.get_ident()
 
+    @property
+    def _kept_messages(self) -> int:
+        return self._handle.moved - self._given
+
     def _fetch(self, most: int, ns: int) -> bool:
-        columns, error = _core.receive(self._handle, self._layout, min(most, self._piece), ns)
-        if count := len(columns[1]):
-            self._kept.append(Batch(*columns))
-            self._kept_messages += count
+        """Moves outputs from the ring into memory, and says whether there were any."""
+        before = len(self._kept)
+        error = _core.receive(self._handle, self._layout, self._kept, min(most, self._piece), ns)
         # Other errors come again, but a refusal stands in the place of one message.
         if error is not None and (error.errno == errno.ENOSPC or not self._kept_errors):
-            self._kept.append(error)
+            self._kept += [error]
             self._kept_errors += 1
-        return count > 0 or (error is not None and error.errno == errno.ENOSPC)
+        return len(self._kept) > before
 
-    def _pop(self, count: int) -> Batch:
-        batches: list[Batch] = []
-        while count and self._kept and isinstance(first := self._kept[0], Batch):
-            if len(first) > count:
-                first, self._kept[0] = first[:count], first[count:]
-            else:
-                self._kept.popleft()
-            batches.append(first)
-            count -= len(first)
-            self._kept_messages -= len(first)
-        if batches:
-            return _join(batches) if len(batches) > 1 else batches[0]
+    def _pop(self, most: int, taken: list[Batch]) -> Batch:
+        """The batch goes into `taken` too, for _put_back()."""
+        parts, count = [], 0
+        for part in self._kept:
+            if count >= most or isinstance(part, Error):
+                break
+            parts.append(part)
+            count += len(part[0])
         if not self._kept:
             raise Timeout(errno.ETIMEDOUT, "no output came in time")
-        self._kept_errors -= 1
-        raise self._kept.popleft()  # type: ignore[misc]
+        if not parts:
+            self._kept_errors -= 1
+            raise self._kept.pop(0)  # type: ignore[misc]
+        used, rest = len(parts), []
+        if count > most:
+            last, extra, count = Batch(*parts[-1]), count - most, most
+            parts[-1], rest = last[:-extra]._columns(), [last[-extra:]._columns()]
+        batch = Batch(*(map(_join, zip(*parts, strict=True)) if used > 1 else parts[0]))
+        self._kept[:used] = rest
+        self._given += count
+        taken += [batch]
+        return batch
 
-    def _receiving(self, count: int | None) -> tuple[Attempt[Batch], Attempt[Batch]]:
+    def _put_back(self, taken: list[Batch]) -> None:
+        """Keeps a batch that Ctrl-C has stopped on its way to the program."""
+        for batch in taken:
+            with self._lock:
+                self._kept[:0], self._given = [batch._columns()], self._given - len(batch)
+
+    def _receiving(
+        self, count: int | None, taken: list[Batch]
+    ) -> tuple[Attempt[Batch], Attempt[Batch]]:
         """An attempt to get them all, and one that takes what there is."""
-        if count is not None and whole_number(count, "<i8", "a count") < 1:
+        if count is not None and (count := whole_number(count, "<i8", "a count")) < 1:
             raise ValueError(f"a count is 1 or more, not {count}")
         least, most = count or 1, count or self._piece
         self._thread = threading.get_ident()
 
         def take_all(ns: int) -> Batch:
-            while self._kept_messages < least and not self._kept_errors:
-                if not self._fetch(most - self._kept_messages, ns) and not self._kept_errors:
+            while (kept := self._kept_messages) < least and not self._kept_errors:
+                if not self._fetch(most - kept, ns):
                     raise Timeout(errno.ETIMEDOUT, "no output came in time")
                 ns = 0
-            return self._pop(most)
+            return self._pop(most, taken)
 
-        return self._alone(take_all), self._alone(lambda _: self._pop(most))
+        return self._alone(take_all), self._alone(lambda _: self._pop(most, taken))
 
     def recv(self, count: int | None = None, timeout: float | None = None) -> Batch:
         """Waits for `count` outputs, or without it for at least one.
@@ -242,20 +263,30 @@ class Receiver(_Endpoint):
         It returns fewer if the timeout passes or the stream ends. With none, it raises Timeout or
         EndOfStream.
         """
-        take_all, take_some = self._receiving(count)
+        taken: list[Batch] = []
+        take_all, take_some = self._receiving(count, taken)
         try:
-            return wait(take_all, timeout, self._start)
-        except Timeout:
-            pass
-        return take_some(0)
+            try:
+                return wait(take_all, timeout, self._start)
+            except Timeout:
+                pass
+            return take_some(0)
+        except BaseException:
+            self._put_back(taken)
+            raise
 
     async def recv_async(self, count: int | None = None, timeout: float | None = None) -> Batch:
-        take_all, take_some = self._receiving(count)
+        taken: list[Batch] = []
+        take_all, take_some = self._receiving(count, taken)
         try:
-            return await wait_async(take_all, self.fileno, timeout, self._start)
-        except Timeout:
-            pass
-        return take_some(0)
+            try:
+                return await wait_async(take_all, self.fileno, timeout, self._start)
+            except Timeout:
+                pass
+            return take_some(0)
+        except BaseException:
+            self._put_back(taken)
+            raise
 
     def __iter__(self) -> Iterator[Batch]:
         try:
@@ -278,10 +309,8 @@ class Receiver(_Endpoint):
     def _is_this_threads(self) -> bool:
         return self._thread == threading.get_ident() and self._handle.is_open
 
-    def _make_room(self) -> None:
+    def _make_room(self) -> bool:
         """Empties the ring into memory, if the thread that would read it is the one that waits."""
-        if self._is_this_threads() and self._lock.acquire(blocking=False):
-            try:
-                self._fetch(self._piece, 0)
-            finally:
-                self._lock.release()
+        with suppress(Timeout, Closed):  # another thread reads it, or has closed it
+            return self._is_this_threads() and self._alone(partial(self._fetch, self._piece))(0)
+        return False
