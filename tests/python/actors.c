@@ -1,5 +1,6 @@
 /* Every shape of actor and of C type that the Python tests need, in one module to compile once. */
 #include <rk/window.h>
+#include <unistd.h>
 
 typedef struct {
     uint8_t flag;
@@ -88,6 +89,13 @@ RK_LANE_ACTOR(echo, rk_none, rk_none, mixed, mixed)
     return 1;
 }
 
+typedef char page[4096];
+
+RK_LANE_ACTOR(slow, rk_none, rk_none, page, rk_none)
+{
+    return usleep(1000);
+}
+
 RK_BUFFERS(lookup, 1);
 RK_LANE_ACTOR(lookup, rk_none, rk_none, uint8_t, float)
 {
@@ -105,4 +113,4 @@ RK_WINDOW_RESULT(total)
     return 1;
 }
 
-RK_MODULE(tested, tally, picky, repeat, affine, echo, lookup, total_in, total);
+RK_MODULE(tested, tally, picky, repeat, affine, echo, slow, lookup, total_in, total);

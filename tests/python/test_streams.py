@@ -4,6 +4,8 @@ import asyncio
 import errno
 import os
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -191,3 +193,34 @@ def test_asyncio(runtime):
             await asyncio.wait_for(other.call_async(1), 0.01)
 
     asyncio.run(main())
+
+
+def test_one_thread_sends_more_than_the_rings_hold_and_then_receives(runtime):
+    first, second = runtime.spawn("tally"), runtime.spawn("tally")
+    sender, receivers = first.sender(), (first.receiver(), first.connect(second).receiver())
+    sender.send(np.ones(20_000, "i8"), timeout=20)
+    with ThreadPoolExecutor(2) as pool:
+        sums, totals = pool.map(lambda each: each.recv(20_000, timeout=20).messages, receivers)
+    assert np.array_equal(sums, np.arange(1, 20_001))
+    assert np.array_equal(totals, sums.cumsum())
+
+
+def test_with_a_snapshot_folder_unread_outputs_stay_in_the_ring(module, tmp_path):
+    with rk.Runtime(module, snapshot_dir=tmp_path) as runtime:
+        tally = runtime.spawn("tally")
+        sender, receiver = tally.sender(), tally.receiver()
+        runtime.start()
+        with pytest.raises(TimeoutError):
+            sender.send(np.ones(5000, "i8"), timeout=0.3)
+        assert len(receiver.recv(sender.sent, timeout=20)) == sender.sent
+
+
+def test_a_drain_ends_though_a_source_keeps_the_ring_full(runtime):
+    slow = runtime.spawn("slow")
+    source = slow.source("/dev/zero", capacity=255)
+    while slow.stats().messages_offered < 255:
+        time.sleep(0.001)
+    try:
+        slow.drain(20)
+    finally:
+        source.stop()

@@ -19,7 +19,7 @@ from ._errors import Timeout
 from ._module import ActorType
 from ._params import pack_params
 from ._streams import Sink, Source
-from ._waiting import wait_for
+from ._waiting import wait
 
 if TYPE_CHECKING:
     from ._runtime import Runtime
@@ -73,6 +73,8 @@ class Actor(Callee):
         close = functools.partial(self._channels.close_sender, handle)
         sender = Sender(self, handle, self.type.inputs[port], self._channels.start, close)
         sender._params_dtype = self.params_dtype
+        if not self._runtime._has_folder:  # whose snapshots would count outputs in memory as read
+            sender._pace = self._channels.pace_send
         self._close_when_dropped(sender, close)
         return sender
 
@@ -165,7 +167,17 @@ class Actor(Callee):
 
     def drain(self, timeout: float | None = None) -> None:
         """Waits until it and the actors upstream have handled everything sent so far."""
-        wait_for(lib.rk_drain, self._handle, timeout=timeout, start=self._channels.start)
+        offered = 0
+
+        def pace(last_ns: int) -> int:
+            # Each attempt also waits for what was sent since the last. So while messages keep
+            # coming, attempts grow until one outlasts the queue.
+            nonlocal offered
+            before, offered = offered, self.stats().messages_offered
+            return 2 * last_ns if before and offered != before else _core.SLICE_NS
+
+        attempt = functools.partial(invoke, lib.rk_drain, self._handle)
+        wait(attempt, timeout, self._channels.start, pace)
 
     def pause(self) -> None:
         invoke(lib.rk_pause, self._handle)

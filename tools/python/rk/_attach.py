@@ -54,7 +54,7 @@ class RemoteActor(Callee):
         type = self._address.port(self.type, "sender", port)
         handle = self._channels.opener("sender", made)
         sender = Sender(self, handle, type, self._channels.start, handle.close)
-        sender._params_dtype = self.type.params_dtype
+        sender._params_dtype, sender._pace = self.type.params_dtype, self._channels.pace_send
         weakref.finalize(sender, handle.close)
         return sender
 

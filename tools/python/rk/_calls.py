@@ -22,6 +22,7 @@ from ._waiting import Start
 #: Starts the names of a channel's sender and receiver.
 CHANNEL_PREFIX = "python-call-"
 _WINDOW_BYTES, _WINDOW_MESSAGES = 1 << 20, 1023
+_SHORTEST_NS = 1_000_000
 
 
 class Opener(Protocol):
@@ -117,11 +118,14 @@ class Channels:
         self._has_other_feeds = True
         self._review()
 
-    def make_room(self) -> None:
-        for reader in list(self.readers):
-            reader._make_room()
-        for channels in self.downstream:
-            channels.make_room()
+    def make_room(self) -> bool:
+        """Empties the receivers of this thread, here and downstream. False if none had outputs."""
+        moved = [reader._make_room() for reader in list(self.readers)]
+        return any(moved + [channels.make_room() for channels in self.downstream])
+
+    def pace_send(self, last_ns: int) -> int:
+        """A receiver that was just emptied is soon full again, so the next attempt is short."""
+        return _SHORTEST_NS if self.make_room() else min(2 * last_ns, _core.SLICE_NS)
 
     def on_stall(self, waited_ns: int) -> None:
         self.start.check(waited_ns)

@@ -18,7 +18,7 @@ from ._core import Handle, invoke
 from ._errors import Closed, EndOfStream, Error, Timeout
 from ._module import Port
 from ._params import pack_params
-from ._waiting import Attempt, Start, T, wait, wait_async
+from ._waiting import Attempt, Pace, Start, T, evenly, wait, wait_async
 
 # The most that one step of a receive allocates.
 _PIECE_BYTES, _PIECE_MESSAGES = 1 << 20, 4096
@@ -78,8 +78,8 @@ class _Endpoint:
 
         return take_turn
 
-    def _wait(self, attempt: Attempt[T], timeout: float | None) -> T:
-        return wait(self._alone(attempt), timeout, self._start)
+    def _wait(self, attempt: Attempt[T], timeout: float | None, pace: Pace = evenly) -> T:
+        return wait(self._alone(attempt), timeout, self._start, pace)
 
     def _descriptor(self, function: Callable[..., Any]) -> int:
         fd = ctypes.c_int()
@@ -100,6 +100,7 @@ class Sender(_Endpoint):
     """Sends to one input of an actor. Closing the actor's last sender ends its stream."""
 
     _params_dtype: Dtype | None = None
+    _pace: Pace = staticmethod(evenly)  # of a wait for room in the ring
 
     @property
     def sent(self) -> int:
@@ -143,7 +144,7 @@ class Sender(_Endpoint):
         timeout: float | None = None,
     ) -> None:
         """Queues a message or an array of them, and waits while the actor's ring is full."""
-        self._wait(self._sending(messages, keys, times, lengths), timeout)
+        self._wait(self._sending(messages, keys, times, lengths), timeout, self._pace)
 
     async def send_async(
         self,
@@ -158,7 +159,7 @@ class Sender(_Endpoint):
         await wait_async(attempt, self.fileno, timeout, self._start)
 
     def _control(self, function: Callable[..., Any], *values: Any, timeout: float | None) -> None:
-        self._wait(lambda ns: invoke(function, self._handle, *values, ns), timeout)
+        self._wait(lambda ns: invoke(function, self._handle, *values, ns), timeout, self._pace)
 
     def tick(self, time: int, timeout: float | None = None) -> None:
         """Sends a watermark: no later message of this sender is older than `time`."""
@@ -175,7 +176,7 @@ class Sender(_Endpoint):
 
     def drain(self, timeout: float | None = None) -> None:
         """Waits until the actor has taken all that this sender has sent."""
-        self._control(lib.rk_sender_drain, timeout=timeout)
+        self._wait(partial(invoke, lib.rk_sender_drain, self._handle), timeout)
 
     def fileno(self) -> int:
         """After a timeout of 0 has passed, this turns readable when there may be room."""

@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 #: Waits for up to so many nanoseconds, and raises Timeout if it is not done.
 Attempt = Callable[[int], T]
+#: Runs between two attempts. From the nanoseconds that the last had, it gives those of the next.
+Pace = Callable[[int], int]
 
 
 class Start:
@@ -32,15 +34,20 @@ def _limit(timeout: float | None) -> int:
     return FOREVER if timeout is None else nanoseconds(timeout, "a timeout")
 
 
-def wait(attempt: Attempt[T], timeout: float | None, start: Start) -> T:
-    limit, began, waited = _limit(timeout), time.monotonic_ns(), 0
+def evenly(_: int) -> int:
+    return SLICE_NS
+
+
+def wait(attempt: Attempt[T], timeout: float | None, start: Start, pace: Pace = evenly) -> T:
+    limit, began, waited, length = _limit(timeout), time.monotonic_ns(), 0, SLICE_NS
     while True:
         try:
-            return attempt(min(limit - waited, SLICE_NS))
+            return attempt(min(limit - waited, length))
         except Timeout:
             if (waited := time.monotonic_ns() - began) >= limit:
                 raise
         start.check(waited)
+        length = pace(length)
 
 
 def wait_for(
