@@ -52,7 +52,7 @@ def main(weights: str, picture: str, *paths: str) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 4:
+    if len(sys.argv) < 4 or not sys.argv[2].endswith(".png"):
         sys.exit(__doc__)
     try:
         main(*sys.argv[1:])
