@@ -75,6 +75,26 @@ def test_a_signal_handler_may_close_the_runtime(runtime, index):
     signal.signal(signal.SIGALRM, earlier)
 
 
+def test_no_signal_handler_can_run_while_a_call_holds_its_handle(runtime):
+    """One that closed the runtime there would wait for its own thread."""
+    tally, depth, ran = runtime.spawn("tally"), 0, []
+
+    def profile(frame, event, argument):
+        nonlocal depth
+        if argument is rk._core.invoke:
+            depth += 1 if event == "c_call" else -1
+        elif depth and event == "call" and "ctypes" in frame.f_code.co_qualname:
+            ran.append(frame.f_code.co_qualname)
+
+    sys.setprofile(profile)
+    try:
+        tally.import_state([1], [2])
+        tally.take_dead_letter()
+    finally:
+        sys.setprofile(None)
+    assert not ran
+
+
 def test_the_last_handle_keeps_the_runtime_and_its_buffers(module):
     for order in itertools.permutations(range(4)):
         table = np.arange(256, dtype="f4")

@@ -129,6 +129,8 @@ def test_keys(runtime):
             tally.call(1, keys)
         with pytest.raises(error, match="key"):
             tally.map([1], [keys])
+    with pytest.raises(TypeError, match="mask in keys"):
+        tally.map([1, 1], np.ma.array([1, 2], mask=[0, 1]))
     with pytest.raises(ValueError, match="there are 1 messages"):
         tally.map([1], [1, 2])
     with pytest.raises(ValueError, match="one message"):
@@ -162,6 +164,25 @@ def test_params_by_name(runtime, tmp_path):
             runtime.spawn("affine", params=tmp_path / "w")
     with pytest.raises(TypeError, match="no params"):
         runtime.spawn("tally", params={})
+
+
+def test_a_frameworks_tensors_are_read_through_numpy(runtime):
+    class Tensor:
+        def __init__(self, array):
+            self.array = array
+
+        def __array__(self, dtype=None, copy=None):
+            if self.array is None:
+                raise RuntimeError("use detach()")
+            return self.array
+
+    tensors = {name: Tensor(array) for name, array in WEIGHTS.items()}
+    affine = runtime.spawn("affine", params=tensors)
+    assert affine.call(Tensor(X)).tolist() == Y
+    with pytest.raises(TypeError, match="params.fc.bias is float32.*use detach"):
+        affine.set_params(tensors | {"fc.bias": Tensor(None)})
+    with pytest.raises(TypeError, match="params is a struct of fc, stages, and a Tensor"):
+        affine.set_params(Tensor(X))
 
 
 def test_wrong_options_are_named(runtime):

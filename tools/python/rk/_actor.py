@@ -147,14 +147,19 @@ class Actor(Callee):
         column = to_column(keys, count, np.uint64, "keys")
         if column is None:
             raise TypeError("each state needs its key")
-        invoke(lib.rk_import_state, self._handle, column.ctypes, array.ctypes, size, count)
+        addresses = column.ctypes.data, array.ctypes.data
+        invoke(lib.rk_import_state, self._handle, *addresses, size, count)
 
     def take_dead_letter(self) -> Any:
         """The fields of rk_dead_letter and the `message`, or None if there is none."""
         data = np.zeros(max(port.dtype.itemsize for port in self.type.inputs.values()), np.uint8)
         try:
             letter = query(
-                "rk_dead_letter", lib.rk_take_dead_letter, self._handle, data.ctypes, data.nbytes
+                "rk_dead_letter",
+                lib.rk_take_dead_letter,
+                self._handle,
+                data.ctypes.data,
+                data.nbytes,
             )
         except Timeout:
             return None

@@ -110,14 +110,18 @@ def _fill_array(target: Array, array: Array, where: str) -> None:
     given, wanted = array.dtype, target.dtype
     is_shorter_text = given.kind == wanted.kind == "S" and given.itemsize < wanted.itemsize
     if given.newbyteorder("<") != wanted.newbyteorder("<") and not is_shorter_text:
-        raise TypeError(f"{where} is {wanted}, not {given}; rk converts no array, so use astype()")
+        raise TypeError(f"{where} is {wanted}, not {given}; convert it first, as with astype()")
     _check_shape(target, array.shape, where)
     target[...] = array
 
 
-def _fill(target: Array, value: Any, where: str) -> None:
+def _refuse_mask(value: Any, where: str) -> None:
     if isinstance(value, np.ma.MaskedArray):
-        raise TypeError(f"{where} has no place for a mask; use filled() or compressed()")
+        raise TypeError(f"there is no place for a mask in {where}; use filled() or compressed()")
+
+
+def _fill(target: Array, value: Any, where: str) -> None:
+    _refuse_mask(value, where)
     if isinstance(value, (np.ndarray, np.void)) and value.dtype == target.dtype:
         # As bytes, since a copy by fields leaves out padding, and changes a union that has a bool.
         _check_shape(target, value.shape, where)
@@ -128,13 +132,21 @@ def _fill(target: Array, value: Any, where: str) -> None:
     elif isinstance(value, list) or (isinstance(value, tuple) and not target.dtype.names):
         _fill_items(target, value, where)
     elif target.dtype.names or isinstance(value, Mapping):
-        raise TypeError(f"{where} is {target.dtype}, and {_describe(value)} does not fit that")
+        names = target.dtype.names
+        wanted = f"a struct of {', '.join(names)}" if names else target.dtype
+        raise TypeError(f"{where} is {wanted}, and {_describe(value)} does not fit that")
     elif type(value) in _TAKERS:
         _fill_numbers(target, value, {type(value)}, where)
     elif isinstance(value, (bytes, str)):
         _fill_bytes(target, value, where)
     else:
-        _fill_array(target, np.asarray(value), where)
+        try:
+            array = np.asarray(value)
+        except (TypeError, RuntimeError) as error:  # such as a tensor of bfloat16, or on a GPU
+            raise TypeError(
+                f"{where} is {target.dtype}, and NumPy cannot read this: {error}"
+            ) from None
+        _fill_array(target, array, where)
 
 
 def _fill_items(target: Array, items: list[Any] | tuple[Any, ...], where: str) -> None:
@@ -185,6 +197,7 @@ def to_column(values: Any, count: int, dtype: type[np.integer[Any]], what: str) 
     """Keys, times or lengths: one whole number for all messages, or one for each."""
     if values is None:
         return None
+    _refuse_mask(values, what)
     array = np.asarray(values)
     if array.dtype.kind not in "iu" and array.size:
         # NumPy makes floats of a list that has numbers both below 2**63 and above.
