@@ -44,7 +44,7 @@ def _hash(settings: object, files: Iterable[StrPath]) -> str:
 def _inputs(command: list[str], advice: str = "") -> list[str]:
     """The files that a compiler would read, from the rule that it writes for make."""
     rule = run([*command, "-M", "-MT", "module"], advice).stdout.replace("\\\n", " ")
-    words = re.findall(r"(?:\\[ \t#]|[^ \n])+", re.sub(r"(?m)^module ?:", "", rule))
+    words = re.findall(r"(?:\\[ \t#]|[^ \t\n])+", re.sub(r"(?m)^module ?:", "", rule))
     return [re.sub(r"\\([ \t#])", r"\1", word).replace("$$", "$") for word in words]
 
 
