@@ -91,7 +91,7 @@ RK_LANE_ACTOR(echo, rk_none, rk_none, mixed, mixed)
 
 typedef char page[4096];
 
-RK_LANE_ACTOR(slow, rk_none, rk_none, page, rk_none)
+RK_LANE_ACTOR(slow, rk_none, rk_none, page, int32_t)
 {
     return usleep(1000);
 }

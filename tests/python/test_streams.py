@@ -217,10 +217,12 @@ def test_with_a_snapshot_folder_unread_outputs_stay_in_the_ring(module, tmp_path
 
 def test_a_drain_ends_though_a_source_keeps_the_ring_full(runtime):
     slow = runtime.spawn("slow")
+    idle = slow.connect(runtime.spawn("picky"))  # nothing reaches it
     source = slow.source("/dev/zero", capacity=255)
     while slow.stats().messages_offered < 255:
         time.sleep(0.001)
     try:
         slow.drain(20)
+        idle.drain(20)
     finally:
         source.stop()

@@ -5,6 +5,7 @@ import functools
 import itertools
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from ._calls import Callee, Channels
 from ._convert import Array, Dtype, make_layout, to_column
 from ._core import Handle, invoke
 from ._endpoints import Receiver, Sender
-from ._errors import Timeout
+from ._errors import Error, Timeout
 from ._module import ActorType
 from ._params import pack_params
 from ._streams import Sink, Source
@@ -42,6 +43,7 @@ class Actor(Callee):
         opener = functools.partial(_open, self._handle)
         super().__init__(stats.name, Channels(opener, type, runtime._start, stats.shards > 1))
         self._numbers = {"sender": itertools.count(1), "receiver": itertools.count(1)}
+        self._upstream: list[Actor] = []
         runtime._channels[self.name] = self._channels
 
     def __repr__(self) -> str:
@@ -98,6 +100,7 @@ class Actor(Callee):
     def _note_connection(self, to: "Actor") -> None:
         self._channels.downstream.append(to._channels)
         to._channels.note_other_feed()
+        to._upstream.append(self)
 
     def _open_stream(self, kind: str, side: str, where: Any, opts: dict[str, Any]) -> Handle:
         own: dict[str, Any] = {name: opts.pop(name, None) for name in ("port", "capacity", "name")}
@@ -170,6 +173,14 @@ class Actor(Callee):
         """The fields of rk_actor_stats."""
         return query("rk_actor_stats", lib.rk_get_actor_stats, self._handle)
 
+    def _count_offered(self) -> int:
+        """The messages that it and the actors upstream were sent."""
+        with suppress(Error):  # a stopped actor may have been freed
+            return int(self.stats().messages_offered) + sum(
+                map(Actor._count_offered, self._upstream)
+            )
+        return 0
+
     def drain(self, timeout: float | None = None) -> None:
         """Waits until it and the actors upstream have handled everything sent so far."""
         offered = 0
@@ -178,7 +189,7 @@ class Actor(Callee):
             # Each attempt also waits for what was sent since the last. So while messages keep
             # coming, attempts grow until one outlasts the queue.
             nonlocal offered
-            before, offered = offered, self.stats().messages_offered
+            before, offered = offered, self._count_offered()
             return 2 * last_ns if before and offered != before else _core.SLICE_NS
 
         attempt = functools.partial(invoke, lib.rk_drain, self._handle)
