@@ -34,6 +34,10 @@ class Vad(nn.Module):  # type: ignore[misc]
         self.final_conv = nn.Conv1d(UNITS, 1, 1)
         for name, size in (("context", CONTEXT), ("hidden", UNITS), ("cell", UNITS)):
             self.register_buffer(name, torch.zeros(1, size), persistent=False)
+        # With PyTorch's own scale the result hardly depends on the sound, so any would pass.
+        for weight in self.parameters():
+            if weight.dim() > 1:
+                nn.init.kaiming_uniform_(weight)
 
     def forward(self, chunk: torch.Tensor) -> torch.Tensor:
         sound = nn.functional.pad(torch.cat((self.context, chunk), 1), (0, 64), mode="reflect")
@@ -49,7 +53,10 @@ class Vad(nn.Module):  # type: ignore[misc]
 
 
 def capture(model: Vad, chunk: torch.Tensor, result: torch.Tensor) -> Callable[[], None]:
-    """Returns a function that runs one step, with both copies in the graph, and waits for it."""
+    """Returns a function that runs one step, with both copies in the graph, and waits for it.
+
+    The graph holds only the addresses of the arguments' tensors, so the caller keeps them alive.
+    """
     stream = torch.cuda.Stream()
     stream.wait_stream(torch.cuda.current_stream())
     graph = torch.cuda.CUDAGraph()
@@ -104,7 +111,8 @@ def main() -> None:
     twin = Vad()
     chunk, result = torch.zeros(1, CHUNK).pin_memory(), torch.zeros(1).pin_memory()
     print(f"PyTorch {torch.__version__}, a CUDA graph on {torch.cuda.get_device_name()}")
-    time_trips(capture(copy.deepcopy(twin).cuda(), chunk, result), chunk, result, twin)
+    model = copy.deepcopy(twin).cuda()
+    time_trips(capture(model, chunk, result), chunk, result, twin)
 
 
 if __name__ == "__main__":
