@@ -22,8 +22,8 @@
 #define RK_FFT_PLAN(name, size) RK_IMPL_FFT_PLAN(name, size)
 
 /* From the array `x` of rk_complex to the array `y`, which may be the same. `work` points into the
- * scratch. They stand where RK_FOR could, and may follow RK_THEN. The inverse divides by the size.
- */
+ * scratch, apart from both. They stand where RK_FOR could, and may follow RK_THEN. The inverse
+ * divides by the size. */
 #define rk_fft(plan, x, y, work) RK_IMPL_FFT(plan, x, y, work, false)
 #define rk_inverse_fft(plan, x, y, work) RK_IMPL_FFT(plan, x, y, work, true)
 

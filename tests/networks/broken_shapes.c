@@ -9,6 +9,7 @@ typedef struct values {
     int integers[4];
     rk_complex points[4], few_points[2];
 } values;
+typedef rk_complex four_points[4];
 
 #ifdef odd_fft
 RK_FFT_PLAN(plan, 12);
@@ -37,6 +38,18 @@ RK_NETWORK_ACTOR(model, network, rk_none, values, values)
     rk_conv1d(params->conv, in->signal, 2, 0, out->filtered, RK_RELU);
 #elif defined(layer_in_place)
     rk_dense(params->square, out->four, out->four, RK_RELU);
+#elif defined(local_output)
+    float hidden[4];
+    rk_dense(params->square, in->four, hidden, RK_RELU);
+    rk_dense(params->square, hidden, out->four, RK_RELU);
+#elif defined(local_softmax)
+    values local = *in;
+    rk_softmax(local.four);
+#elif defined(local_fft_work)
+    plan_work work;
+    rk_fft(plan, in->points, out->points, &work);
+#elif defined(fft_in_its_work)
+    rk_fft(plan, in->points, *rk_scratch(four_points), rk_scratch(plan_work));
 #elif defined(layer_in_loop)
     RK_FOR(i, 2)
         rk_dense(params->square, in->four, out->four, RK_RELU);

@@ -8,6 +8,7 @@
 #define RK_DETAIL_FFT_PASSES_H
 
 #include "butterfly.h"
+#include "optimiser_checks.h"
 #include "whole_team.h"
 
 struct rk_fft {
@@ -106,6 +107,8 @@ RK_INLINE float *rk_fft_target(const struct rk_fft *fft, const struct rk_fft_pas
                           sizeof((x)[0].re) == sizeof(float) && sizeof((y)[0]) == sizeof((x)[0]),  \
                       #x " and " #y " must be arrays of rk_complex, of the size of " #plan);       \
         plan##_work *rk_work_ = (work);                                                            \
+        RK_IMPL_CHECK_APART(x, *rk_work_) RK_IMPL_CHECK_APART(y, *rk_work_)                        \
+        RK_IMPL_CHECK_SHARED(y) RK_IMPL_CHECK_SHARED(*rk_work_)                                    \
         const struct rk_fft rk_fft_ = { RK_IMPL_LOG2(plan##_rk_size), inverse, x, y,               \
                                         rk_work_->halves[0], RK_IMPL_FFT_TABLE(plan) };            \
         RK_IMPL_RUN_FFT(&rk_fft_)                                                                  \

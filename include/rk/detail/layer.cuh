@@ -56,9 +56,6 @@ RK_INLINE void rk_layer_run(const struct rk_call *call, Layer layer, Terms... te
 
 #define RK_IMPL_LAY_OUT(matrix)                                                                    \
     RK_IMPL_WHOLE_TEAM rk_lay_out(rk_call_, (const char *)params, sizeof *params, matrix)
-
-/* The same source is compiled for SIMD workers, and checked there. */
-#define RK_IMPL_CHECK_APART(a, b)
 /* clang-format on */
 
 #endif

@@ -7,6 +7,7 @@
 #include <rk/activations.h>
 #include <rk/network.h>
 
+#include "optimiser_checks.h"
 #include "unrolled.h"
 #include "whole_team.h"
 

@@ -62,6 +62,7 @@ RK_INLINE void *rk_writable(void *array) { return array; }
 /* The name is there only in a module that has such an actor, and the compiler's error shows it. */
 #define RK_IMPL_LAYER(weight, length, stride, padding, has_bias, y, activation, ...)               \
     (void)sizeof(rk_layers_run_only_in_an_RK_NETWORK_ACTOR);                                       \
+    RK_IMPL_CHECK_SHARED(y)                                                                        \
     RK_IMPL_RUN_LAYER(RK_IMPL_ROWS(weight), length, stride, padding,                               \
                       RK_IMPL_FRAMES(length, RK_IMPL_TAPS(weight), stride, padding), has_bias,     \
                       RK_IMPL_WRITABLE(y), activation, __VA_ARGS__)
@@ -109,6 +110,7 @@ RK_INLINE void *rk_writable(void *array) { return array; }
         RK_IMPL_CHECK_SIZE(gates, 4 * rk_units_, "hold four times the units of " #layer)           \
         RK_IMPL_CHECK_APART(x, gates) RK_IMPL_CHECK_APART(hidden, gates)                           \
         RK_IMPL_CHECK_APART(cell, gates) RK_IMPL_CHECK_APART(hidden, cell)                         \
+        RK_IMPL_CHECK_SHARED(hidden) RK_IMPL_CHECK_SHARED(cell)                                    \
         RK_IMPL_LAYER((layer).weight_ih, 1, 1, 0, true, gates, RK_LINEAR,                          \
                       RK_IMPL_TERM_OF((layer).weight_ih, (layer).bias_ih, x),                      \
                       RK_IMPL_TERM_OF((layer).weight_hh, (layer).bias_hh, hidden))                 \
@@ -122,6 +124,7 @@ RK_INLINE void *rk_writable(void *array) { return array; }
     do {                                                                                           \
         RK_IMPL_CHECK_FLOATS(x)                                                                    \
         static_assert(sizeof((x)[0]) == sizeof(float), #x " must have one axis");                  \
+        RK_IMPL_CHECK_SHARED(x)                                                                    \
         float *rk_x_ = RK_IMPL_WRITABLE(x), rk_most_ = -INFINITY, rk_sum_ = 0;                     \
         RK_FOR_MAX(rk_at_, RK_IMPL_LENGTH(x), rk_most_)                                            \
             rk_most_ = RK_MAX(rk_x_[rk_at_], rk_most_);                                            \

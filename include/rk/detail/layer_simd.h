@@ -200,31 +200,7 @@ RK_INLINE void rk_layer_run(const struct rk_layer *layer)
         y[at] = rk_activate(activation, y[at]);
 }
 
-RK_INLINE bool rk_overlaps(const void *a, size_t a_size, const void *b, size_t b_size)
-{
-    const ptrdiff_t ahead = (const char *)a - (const char *)b;
-    return ahead > -(ptrdiff_t)a_size && ahead < (ptrdiff_t)b_size;
-}
-
 /* clang-format off */
-
-/* Only the optimiser can see these mistakes. A call that it cannot remove is an error. */
-#if __has_attribute(error)
-void rk_layer_in_other_actor(void) __attribute__((error("layers run only in an RK_NETWORK_ACTOR")));
-void rk_layer_overlaps(void) __attribute__((error("a layer's output may not overlap its input")));
-#define RK_IMPL_REFUSE(condition, refusal)                                                         \
-    if (__builtin_constant_p(condition) && (condition))                                            \
-        refusal();
-#else
-#define RK_IMPL_REFUSE(condition, refusal)
-#endif
-
-#define RK_IMPL_CHECK_APART(a, b)                                                                  \
-    {                                                                                              \
-        const bool rk_overlap_ RK_UNUSED = rk_overlaps(&(a), sizeof(a), &(b), sizeof(b));          \
-        RK_IMPL_REFUSE(rk_overlap_, rk_layer_overlaps)                                             \
-    }
-
 #define RK_IMPL_TERM(channels, taps, offset, bias, x)                                              \
     { channels, taps, offset, bias, (const float *)(const void *)&(x) }
 
