@@ -11,18 +11,18 @@
 #define RK_NETWORK(name, ...) RK_IMPL_NETWORK(name, __VA_ARGS__)
 
 /* nn.Linear: weight[outputs][inputs] and bias[outputs]. */
-#define RK_DENSE(name, inputs, outputs) (DENSE, name, inputs, outputs, BIAS)
-#define RK_DENSE_NO_BIAS(name, inputs, outputs) (DENSE, name, inputs, outputs, NO_BIAS)
+#define RK_DENSE(name, inputs, outputs) (rk_DENSE, name, inputs, outputs, rk_BIAS)
+#define RK_DENSE_NO_BIAS(name, inputs, outputs) (rk_DENSE, name, inputs, outputs, rk_NO_BIAS)
 
 /* nn.Conv1d, between these numbers of channels: weight[outputs][inputs][taps] and bias[outputs]. */
-#define RK_CONV1D(name, inputs, outputs, taps) (CONV1D, name, inputs, outputs, taps, BIAS)
+#define RK_CONV1D(name, inputs, outputs, taps) (rk_CONV1D, name, inputs, outputs, taps, rk_BIAS)
 #define RK_CONV1D_NO_BIAS(name, inputs, outputs, taps) \
-    (CONV1D, name, inputs, outputs, taps, NO_BIAS)
+    (rk_CONV1D, name, inputs, outputs, taps, rk_NO_BIAS)
 
 /* nn.LSTMCell: weight_ih[4 * units][inputs], weight_hh[4 * units][units], bias_ih and bias_hh. */
-#define RK_LSTM(name, inputs, units) (LSTM, name, inputs, units)
+#define RK_LSTM(name, inputs, units) (rk_LSTM, name, inputs, units)
 
 /* An array of 1 to 4 axes for the handler's own use, such as RK_TENSOR(mean, 64). */
-#define RK_TENSOR(name, ...) (TENSOR, name, __VA_ARGS__)
+#define RK_TENSOR(name, ...) (rk_TENSOR, name, __VA_ARGS__)
 
 #endif

@@ -2,7 +2,11 @@
 #include <rk/fft.h>
 #include <rk/layers.h>
 
-RK_NETWORK(network, RK_DENSE(square, 4, 4), RK_CONV1D(conv, 2, 3, 3));
+/* A program may have macros of these names. */
+#define DENSE 4
+#define BIAS 0.5f
+
+RK_NETWORK(network, RK_DENSE(square, DENSE, 4), RK_CONV1D(conv, 2, 3, 3));
 
 typedef struct values {
     float three[3], four[4], other[4], five[5], signal[2][8], by_frame[8][2], filtered[3][6];

@@ -13,7 +13,7 @@
 #define CONV_CASES(f)                                                                              \
     f(same, 3, 20, 3, 11, 1, 1, RK_LINEAR) f(long_taps, 1, 5, 44, 90, 7, 9, RK_GELU)               \
     f(pointwise, 8, 32, 1, 6, 1, 0, RK_SIGMOID) f(mostly_padding, 2, 2, 9, 2, 2, 12, RK_LINEAR)    \
-    f(strided, 17, 49, 4, 7, 5, 2, RK_RELU)
+    f(strided, 17, 49, 4, 7, 5, 4 >> 1, RK_RELU)
 
 /* name, inputs, units */
 #define LSTM_CASES(f) f(even_lstm, 8, 12) f(odd_lstm, 3, 8)

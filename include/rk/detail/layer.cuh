@@ -50,7 +50,7 @@ RK_INLINE void rk_layer_run(const struct rk_call *call, Layer layer, Terms... te
 #define RK_IMPL_RUN_LAYER(rows, length, stride, padding, frames, has_bias, y, activation, ...)     \
     RK_IMPL_WHOLE_TEAM rk_layer_run(                                                               \
         rk_call_,                                                                                  \
-        rk_layer<sizeof *params, rows, length, stride, padding, frames, (has_bias)>{               \
+        rk_layer<sizeof *params, rows, length, (stride), (padding), frames, (has_bias)>{           \
             (const char *)params, y, activation },                                                 \
         __VA_ARGS__);
 

@@ -52,23 +52,25 @@ RK_FOLDABLE int rk_rows_on_chip(size_t params_size, int rows, int channels, int 
     }                                                                                              \
     struct name
 
+/* A field is a list that starts with its kind, such as rk_DENSE. The prefix keeps a program's own
+ * macros from replacing that word. */
 #define RK_IMPL_MEMBER(field) RK_IMPL_MEMBER_OF field
 #define RK_IMPL_MEMBER_OF(kind, ...) RK_IMPL_MEMBER_##kind(__VA_ARGS__)
 #define RK_IMPL_FLOATS alignas(RK_LAYER_ALIGNMENT) float
-#define RK_IMPL_MEMBER_BIAS(rows) RK_IMPL_FLOATS bias[rows];
-#define RK_IMPL_MEMBER_NO_BIAS(rows)
-#define RK_IMPL_MEMBER_DENSE(name, inputs, outputs, bias)                                          \
+#define RK_IMPL_MEMBER_rk_BIAS(rows) RK_IMPL_FLOATS bias[rows];
+#define RK_IMPL_MEMBER_rk_NO_BIAS(rows)
+#define RK_IMPL_MEMBER_rk_DENSE(name, inputs, outputs, bias)                                       \
     struct { RK_IMPL_FLOATS weight[outputs][inputs]; RK_IMPL_MEMBER_##bias(outputs) } name;
-#define RK_IMPL_MEMBER_CONV1D(name, inputs, outputs, taps, bias)                                   \
+#define RK_IMPL_MEMBER_rk_CONV1D(name, inputs, outputs, taps, bias)                                \
     struct { RK_IMPL_FLOATS weight[outputs][inputs][taps]; RK_IMPL_MEMBER_##bias(outputs) } name;
-#define RK_IMPL_MEMBER_LSTM(name, inputs, units)                                                   \
+#define RK_IMPL_MEMBER_rk_LSTM(name, inputs, units)                                                \
     struct {                                                                                       \
         RK_IMPL_FLOATS weight_ih[4 * (units)][inputs];                                             \
         RK_IMPL_FLOATS weight_hh[4 * (units)][units];                                              \
         RK_IMPL_FLOATS bias_ih[4 * (units)];                                                       \
         RK_IMPL_FLOATS bias_hh[4 * (units)];                                                       \
     } name;
-#define RK_IMPL_MEMBER_TENSOR(name, ...)                                                           \
+#define RK_IMPL_MEMBER_rk_TENSOR(name, ...)                                                        \
     RK_IMPL_FLOATS name RK_IMPL_PASTE(RK_IMPL_AXES, RK_IMPL_COUNT(__VA_ARGS__))(__VA_ARGS__);
 #define RK_IMPL_AXES1(a) [a]
 #define RK_IMPL_AXES2(a, b) [a][b]
@@ -77,19 +79,20 @@ RK_FOLDABLE int rk_rows_on_chip(size_t params_size, int rows, int channels, int 
 
 #define RK_IMPL_TENSORS(field) RK_IMPL_TENSORS_OF field
 #define RK_IMPL_TENSORS_OF(kind, ...) RK_IMPL_TENSORS_##kind(__VA_ARGS__)
-#define RK_IMPL_TENSORS_TENSOR(member, ...)                                                        \
+#define RK_IMPL_ONE_TENSOR(member, ...)                                                            \
     { #member, "F32", offsetof(rk_network_, member), RK_IMPL_COUNT(__VA_ARGS__), { __VA_ARGS__ } },
-#define RK_IMPL_TENSORS_BIAS(name, rows) RK_IMPL_TENSORS_TENSOR(name.bias, rows)
-#define RK_IMPL_TENSORS_NO_BIAS(name, rows)
-#define RK_IMPL_TENSORS_DENSE(name, inputs, outputs, bias)                                         \
-    RK_IMPL_TENSORS_TENSOR(name.weight, outputs, inputs) RK_IMPL_TENSORS_##bias(name, outputs)
-#define RK_IMPL_TENSORS_CONV1D(name, inputs, outputs, taps, bias)                                  \
-    RK_IMPL_TENSORS_TENSOR(name.weight, outputs, inputs, taps) RK_IMPL_TENSORS_##bias(name, outputs)
-#define RK_IMPL_TENSORS_LSTM(name, inputs, units)                                                  \
-    RK_IMPL_TENSORS_TENSOR(name.weight_ih, 4 * (units), inputs)                                    \
-    RK_IMPL_TENSORS_TENSOR(name.weight_hh, 4 * (units), units)                                     \
-    RK_IMPL_TENSORS_TENSOR(name.bias_ih, 4 * (units))                                              \
-    RK_IMPL_TENSORS_TENSOR(name.bias_hh, 4 * (units))
+#define RK_IMPL_TENSORS_rk_TENSOR(...) RK_IMPL_ONE_TENSOR(__VA_ARGS__)
+#define RK_IMPL_TENSORS_rk_BIAS(name, rows) RK_IMPL_ONE_TENSOR(name.bias, rows)
+#define RK_IMPL_TENSORS_rk_NO_BIAS(name, rows)
+#define RK_IMPL_TENSORS_rk_DENSE(name, inputs, outputs, bias)                                      \
+    RK_IMPL_ONE_TENSOR(name.weight, outputs, inputs) RK_IMPL_TENSORS_##bias(name, outputs)
+#define RK_IMPL_TENSORS_rk_CONV1D(name, inputs, outputs, taps, bias)                               \
+    RK_IMPL_ONE_TENSOR(name.weight, outputs, inputs, taps) RK_IMPL_TENSORS_##bias(name, outputs)
+#define RK_IMPL_TENSORS_rk_LSTM(name, inputs, units)                                               \
+    RK_IMPL_ONE_TENSOR(name.weight_ih, 4 * (units), inputs)                                        \
+    RK_IMPL_ONE_TENSOR(name.weight_hh, 4 * (units), units)                                         \
+    RK_IMPL_ONE_TENSOR(name.bias_ih, 4 * (units))                                                  \
+    RK_IMPL_ONE_TENSOR(name.bias_hh, 4 * (units))
 
 #define RK_IMPL_FIND(field) RK_IMPL_FIND_OF field
 #define RK_IMPL_FIND_OF(kind, ...) RK_IMPL_MATRICES_##kind(RK_IMPL_FIND_MATRIX, __VA_ARGS__)
@@ -102,11 +105,12 @@ RK_FOLDABLE int rk_rows_on_chip(size_t params_size, int rows, int channels, int 
 #define RK_IMPL_ON_CHIP_OF(kind, ...) RK_IMPL_MATRICES_##kind(RK_IMPL_MATRIX_ON_CHIP, __VA_ARGS__)
 #define RK_IMPL_MATRIX_ON_CHIP(member, ...) rk_rows_on_chip(rk_size_, __VA_ARGS__) ||
 
-#define RK_IMPL_MATRICES_TENSOR(...)
-#define RK_IMPL_MATRICES_DENSE(f, name, inputs, outputs, bias) f(name.weight, outputs, inputs, 1)
-#define RK_IMPL_MATRICES_CONV1D(f, name, inputs, outputs, taps, bias)                              \
+#define RK_IMPL_MATRICES_rk_TENSOR(...)
+#define RK_IMPL_MATRICES_rk_DENSE(f, name, inputs, outputs, bias)                                  \
+    f(name.weight, outputs, inputs, 1)
+#define RK_IMPL_MATRICES_rk_CONV1D(f, name, inputs, outputs, taps, bias)                           \
     f(name.weight, outputs, inputs, taps)
-#define RK_IMPL_MATRICES_LSTM(f, name, inputs, units)                                              \
+#define RK_IMPL_MATRICES_rk_LSTM(f, name, inputs, units)                                           \
     f(name.weight_ih, 4 * (units), inputs, 1) f(name.weight_hh, 4 * (units), units, 1)
 /* clang-format on */
 
