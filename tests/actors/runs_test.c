@@ -231,3 +231,86 @@ Test(runs, pass_through_a_snapshot)
         finish_rig(rigs[at]);
     }
 }
+
+enum { CLIENTS = 3, ROUNDS = 30, LONGEST_REQUESTS = 40 };
+
+/* A client's requests count up, and every so often one leads to no output or a short one. */
+static errand request(uint32_t client, uint32_t index)
+{
+    const uint32_t deed = index % 23 == 22 ? FILTER : index % 37 == 36 ? SHORTEN : PASS;
+    return (errand){ client << 16 | index, deed, 0 };
+}
+
+static void send_requests(rk_sender *sender, uint32_t client, uint32_t first, uint32_t end)
+{
+    for (size_t count; first < end; first += (uint32_t)count) {
+        void *room;
+        MUST(rk_reserve(sender, end - first, &room, &count, PATIENCE));
+        for (uint32_t at = 0; at < count; at++)
+            ((errand *)room)[at] = request(client, first + at);
+        MUST(rk_commit(sender, count, NULL, NULL));
+    }
+}
+
+static void expect_replies(rk_receiver *receiver, bool completes, uint32_t first, uint32_t end)
+{
+    for (; first < end; first++) {
+        const errand sent = request(0, first);
+        rk_info info = RK_INIT(rk_info);
+        errand got;
+        if (sent.deed == FILTER && !completes)
+            continue;
+        const int status = rk_recv(receiver, &got, sizeof got, &info, PATIENCE);
+        MUST_EQUAL(status, sent.deed == FILTER ? -ENOMSG : 0);
+        MUST_EQUAL(info.flags, completes ? RK_COMPLETE : 0);
+        if (status)
+            continue;
+        MUST_EQUAL(got.index, sent.index);
+        MUST_EQUAL(info.length, sent.deed == SHORTEN ? SHORT : sizeof got);
+    }
+}
+
+/* The first actor mixes its clients' requests in one ring. The second has a single receiver, of the
+ * first client's replies, and so writes a batch in place if all of it is that client's. The other
+ * clients differ from the first in their origin, and the last also in wanting completions. */
+static void check_replies(bool completes)
+{
+    rk_runtime *runtime =
+        open_runtime(&run_module, RK_OPTS(rk_runtime_opts, .backend = RK_BACKEND_SIMD));
+    rk_actor *first = spawn_actor(runtime, "bare", RK_OPTS(rk_actor_opts, .name = "first"));
+    rk_actor *second = spawn_actor(runtime, "bare", RK_OPTS(rk_actor_opts, .name = "second"));
+    MUST(rk_connect(first, second, NULL));
+    rk_sender *senders[CLIENTS];
+    for (uint32_t client = 0; client < CLIENTS; client++) {
+        const uint32_t flags = completes != (client == CLIENTS - 1) ? RK_COMPLETIONS : 0;
+        senders[client] = open_sender(first, RK_OPTS(rk_sender_opts, .flags = flags));
+    }
+    rk_receiver *receiver =
+        open_receiver(second, RK_OPTS(rk_receiver_opts, .replies_to = senders[0], .capacity = 127));
+    MUST(rk_start(runtime));
+
+    uint64_t random = test_seed();
+    uint32_t sent[CLIENTS] = { 0 };
+    for (int round = 0; round < ROUNDS; round++) {
+        const uint32_t answered = sent[0], turns = round % 2 ? 2 * CLIENTS : 1;
+        MUST(rk_pause(second));
+        for (uint32_t turn = 0; turn < turns; turn++) {
+            const uint32_t client = turn % CLIENTS, from = sent[client];
+            sent[client] += 1 + (uint32_t)random_below(&random, LONGEST_REQUESTS);
+            send_requests(senders[client], client, from, sent[client]);
+            MUST(rk_drain(first, PATIENCE));
+        }
+        MUST(rk_resume(second));
+        MUST(rk_drain(second, PATIENCE));
+        expect_replies(receiver, completes, answered, sent[0]);
+    }
+    rk_burst burst;
+    MUST_EQUAL(rk_peek(receiver, 1, &burst, 0), -EAGAIN);
+    MUST(rk_close(runtime));
+}
+
+Test(runs, of_replies_keep_their_marks_and_hold_nothing_of_other_senders)
+{
+    check_replies(false);
+    check_replies(true);
+}
