@@ -44,4 +44,13 @@ RK_NETWORK_ACTOR(off_chip, large_network, layer_memory, layer_inputs, layer_outp
 #endif
 RK_TRAITS(off_chip, .scratch = sizeof(layer_work), .blocks = 3);
 
-RK_MODULE(layer_actors, on_chip, off_chip);
+RK_NETWORK_ACTOR(tight, tight_network, rk_none, tight_values, tight_values)
+{
+#if RK_ON_GPU
+    rk_dense(params->first, in->x, out->first, RK_LINEAR);
+    rk_dense(params->second, in->x, out->second, RK_LINEAR);
+#endif
+    return 1;
+}
+
+RK_MODULE(layer_actors, on_chip, off_chip, tight);

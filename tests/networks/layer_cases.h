@@ -40,6 +40,11 @@ enum { CLASSES = 300 };
 RK_NETWORK(small_network, FIELDS);
 RK_NETWORK(large_network, FIELDS, RK_TENSOR(ballast, 200, 250));
 
+/* Nearly the largest that stays on chip. Its layers start at odd multiples of 64 bytes. */
+RK_NETWORK(tight_network, RK_TENSOR(ballast, 176 * 256 + 1), RK_DENSE(first, 8, 128),
+           RK_DENSE(second, 8, 100));
+typedef struct tight_values { float x[8], first[128], second[100]; } tight_values;
+
 typedef struct layer_inputs {
     float scores[CLASSES], flat[3][4], misalignment;
     DENSE_CASES(DENSE_INPUT) CONV_CASES(CONV_INPUT) LSTM_CASES(DENSE_INPUT)

@@ -183,3 +183,22 @@ Test(layers, match_when_the_weights_are_too_large_for_the_chip)
     check_steps("off_chip", (struct rig_opts){ .actor.blocks = 1 });
     check_steps("off_chip", (struct rig_opts){ .actor.blocks = 3 });
 }
+
+Test(layers, match_when_the_weights_nearly_fill_the_chip_of_a_small_gpu)
+{
+    static tight_network net;
+    tight_values in, out;
+    setenv("GPUSIM_ATTRIBUTE", "97:65536", 1); /* the shared memory of a block of sm_75 */
+    require_gpu();
+    fill_with_noise(&net, sizeof net, 0.5f);
+    fill_with_noise(&in, sizeof in, 1);
+    const struct rig_opts opts = { .actor = { .params = &net, .params_size = sizeof net } };
+    struct rig rig = open_rig(&layer_actors, "tight", &opts);
+    MUST(rk_send(rig.sender, 0, &in, sizeof in, PATIENCE));
+    receive(rig.receiver, &out, sizeof out);
+    check_conv("first", (struct shape){ 8, 128, 1, 1, 1 }, net.first.weight, net.first.bias, in.x,
+               out.first);
+    check_conv("second", (struct shape){ 8, 100, 1, 1, 1 }, net.second.weight, net.second.bias,
+               in.x, out.second);
+    finish_rig(&rig);
+}

@@ -25,8 +25,8 @@ RK_FOLDABLE void rk_network_traits(struct rk_traits *traits, size_t size, bool u
     if (!uses_chip)
         return;
     traits->gpu_local = (uint32_t)size;
-    traits->gpu_local_parts = RK_NETWORK_PARTS;
-    traits->blocks = RK_MAX(traits->blocks, (uint32_t)RK_NETWORK_PARTS);
+    traits->gpu_local_parts = rk_network_parts(size);
+    traits->blocks = RK_MAX(traits->blocks, traits->gpu_local_parts);
 }
 
 #endif

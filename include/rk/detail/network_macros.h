@@ -15,15 +15,21 @@ struct rk_matrix {
     int rows, channels, taps;
 };
 
-/* A GPU keeps these rows of a matrix on chip. They divide evenly into parts, so that a GPU with
- * little memory for each block can share them among several. The limit leaves a part room in 64
- * KiB.
- */
-enum { RK_NETWORK_PARTS = 4, RK_CHIP_PANEL = 8, RK_MOST_NETWORK_ON_CHIP = 192 << 10 };
+enum { RK_CHIP_PANEL = 8, RK_MOST_NETWORK_ON_CHIP = 192 << 10 };
 
+/* Weights on chip come in parts, so that several blocks can share them. The GPUs with the least
+ * memory for a block have 64 KiB, of which rk itself may take 25. */
+enum { RK_MOST_NETWORK_PART = 38 << 10 };
+
+RK_FOLDABLE uint32_t rk_network_parts(size_t params_size)
+{
+    return params_size / 4 <= RK_MOST_NETWORK_PART ? 4 : 8;
+}
+
+/* How many rows of a matrix a GPU keeps on chip. Each part has the same number of panels. */
 RK_FOLDABLE int rk_rows_on_chip(size_t params_size, int rows, int channels, int taps)
 {
-    const int unit = RK_NETWORK_PARTS * RK_CHIP_PANEL;
+    const int unit = (int)rk_network_parts(params_size) * RK_CHIP_PANEL;
     const bool suits = params_size <= RK_MOST_NETWORK_ON_CHIP && taps == 1 && channels % 4 == 0;
     return suits ? rows / unit * unit : 0;
 }
