@@ -28,6 +28,8 @@ enum { MOST_GPU_SHARDS = 32 };
 typedef struct recording {
     const char *path;
     sound_input input;
+    float samples[2 * VAD_CHUNK]; /* of which `held` are read, and not yet sent */
+    size_t held;
     bool is_read;
     uint64_t sent, received, printed; /* chunks */
     float *probabilities;             /* which wait here until the files before it are printed */
@@ -113,15 +115,23 @@ static void take_result(void *context, const void *result, const rk_envelope *en
     print_what_is_due(self);
 }
 
-/* False once there is no whole chunk left. */
+/* False once there is no whole chunk left. A read asks for a chunk, however little is lacking, as
+ * sound_input_read() cannot give a single frame. */
 static bool read_chunk(recording *self, vad_chunk *chunk)
 {
-    sf_count_t filled = 0, got = 1;
-    while (got && filled < VAD_CHUNK)
-        filled += got = sound_input_read(&self->input, chunk->samples + filled, VAD_CHUNK - filled);
-    if (filled < VAD_CHUNK)
-        sound_input_close(&self->input);
-    return filled == VAD_CHUNK;
+    while (self->held < VAD_CHUNK) {
+        const sf_count_t got =
+            sound_input_read(&self->input, self->samples + self->held, VAD_CHUNK);
+        if (!got) {
+            sound_input_close(&self->input);
+            return false;
+        }
+        self->held += (size_t)got;
+    }
+    memcpy(chunk->samples, self->samples, sizeof chunk->samples);
+    self->held -= VAD_CHUNK;
+    memcpy(self->samples, self->samples + VAD_CHUNK, self->held * sizeof(float));
+    return true;
 }
 
 static void send_in_turn(pump *feed, recordings *self)

@@ -67,7 +67,11 @@ RK_NETWORK_ACTOR(model, network, rk_none, values, values)
 #endif
     return 1;
 }
+#ifdef own_local
+RK_TRAITS(model, .scratch = sizeof(plan_work), .local = 64);
+#else
 RK_TRAITS(model, .scratch = sizeof(plan_work));
+#endif
 
 RK_TEAM_ACTOR(plain, network, rk_none, values, values)
 {

@@ -145,6 +145,8 @@ RK_INLINE void *rk_writable(void *array) { return array; }
         return 0;                                                                                  \
     }                                                                                              \
     RK_IMPL_FACTS(name##_rk_has_attach,                                                            \
+                  RK_IMPL_REFUSE(rk_type_->traits.local | rk_type_->traits.gpu_local,              \
+                                 rk_network_has_own_local)                                         \
                   rk_type_->hooks |= 1u << RK_CALL_attach;                                         \
                   rk_network_traits(&rk_type_->traits, sizeof(Network), Network##_rk_uses_chip());)\
     RK_IMPL_HANDLER(name##_rk_on_attach, RK_IMPL_ENTER(name, attach, void))                        \

@@ -14,6 +14,8 @@ RK_INLINE bool rk_overlaps(const void *a, size_t a_size, const void *b, size_t b
 }
 
 void rk_layer_in_other_actor(void) __attribute__((error("layers run only in an RK_NETWORK_ACTOR")));
+void rk_network_has_own_local(void) __attribute__((error(
+    "an RK_NETWORK_ACTOR keeps its weights in rk_local(), so it takes no .local or .gpu_local")));
 void rk_arrays_overlap(void) __attribute__((error(
     "a layer's output may not overlap its input, nor an FFT's work area its points")));
 void rk_array_is_a_variable(void) __attribute__((error(
