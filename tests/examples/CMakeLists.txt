@@ -9,7 +9,7 @@ set(programs rk-filter rk-outliers rk-adsb rk-infer rk-bars rk-vad)
 # Small generated inputs.
 rk_add_test(examples-small BOTH_BACKENDS TIMEOUT 300 LABELS once
     SOURCES ${helpers} fast_share.c filter_test.c sound_input_test.c outliers_test.c adsb_test.c
-        infer_test.c vad_files.c vad_test.c
+        infer_test.c vad_test.c vad_weights.c
     LIBRARIES ${libraries} PkgConfig::JANSSON DEPENDS ${programs} rkctl)
 
 # Most of those are about files and arguments. These are about what the actors compute and on which

@@ -10,7 +10,12 @@ static const double tolerance = 1e-5;
 
 void write_noise(const char *path, int file_format, int channels, int frames)
 {
-    SF_INFO info = { .samplerate = NOISE_RATE, .channels = channels, .format = file_format };
+    write_noise_at(path, file_format, NOISE_RATE, channels, frames);
+}
+
+void write_noise_at(const char *path, int file_format, int rate, int channels, int frames)
+{
+    SF_INFO info = { .samplerate = rate, .channels = channels, .format = file_format };
     double *samples = keep(calloc((size_t)frames * channels + 1, sizeof *samples));
     for (int i = 0; i < frames * channels; i++)
         samples[i] = 1.8 * random_unit() - 0.9;

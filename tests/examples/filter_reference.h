@@ -17,6 +17,7 @@ typedef struct filter {
 enum { NOISE_RATE = 8000 };
 
 void write_noise(const char *path, int file_format, int channels, int frames);
+void write_noise_at(const char *path, int file_format, int rate, int channels, int frames);
 sound read_sound(const char *path);
 
 /* Seeded taps of about unit power, also written to `path`. */

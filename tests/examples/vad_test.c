@@ -4,8 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "filter_reference.h"
 #include "harness.h"
-#include "vad_files.h"
+#include "vad_weights.h"
 
 enum { WAV = SF_FORMAT_WAV | SF_FORMAT_PCM_16, RATE = 16000, CHUNK = 512 };
 
@@ -28,9 +29,9 @@ static const char *rows_of(const char *files)
 
 Test(vad, keeps_streams_apart_and_prints_them_in_the_order_given)
 {
-    write_noise("long.wav", WAV, RATE, 1, 4 * CHUNK - 1);
-    write_noise("short.wav", WAV, RATE, 1, CHUNK - 1);
-    write_noise("a,b.flac", SF_FORMAT_FLAC | SF_FORMAT_PCM_16, RATE, 1, 2 * CHUNK);
+    write_noise_at("long.wav", WAV, RATE, 1, 4 * CHUNK - 1);
+    write_noise_at("short.wav", WAV, RATE, 1, CHUNK - 1);
+    write_noise_at("a,b.flac", SF_FORMAT_FLAC | SF_FORMAT_PCM_16, RATE, 1, 2 * CHUNK);
     const char *first = rows_of("long.wav"), *second = rows_of("a,b.flac");
     cr_assert(count_lines(first) == 3 && strstr(first, "\nlong.wav,2,0."), "%s", first);
     cr_assert(count_lines(second) == 2 && strstr(second, "\"a,b.flac\",0,0.") == second);
@@ -40,9 +41,9 @@ Test(vad, keeps_streams_apart_and_prints_them_in_the_order_given)
 
 Test(vad, refuses_other_sound_with_the_remedy_before_it_prints)
 {
-    write_noise("good.wav", WAV, RATE, 1, CHUNK);
-    write_noise("fast.wav", WAV, 44100, 1, CHUNK);
-    write_noise("stereo.wav", WAV, RATE, 2, CHUNK);
+    write_noise_at("good.wav", WAV, RATE, 1, CHUNK);
+    write_noise_at("fast.wav", WAV, 44100, 1, CHUNK);
+    write_noise_at("stereo.wav", WAV, RATE, 2, CHUNK);
     outcome refused =
         expect_failure("rk-vad weights good.wav fast.wav", 1, "fast.wav has 1 channel at 44100 Hz");
     cr_expect(strstr(refused.err, "sox IN -r 16000 -c 1") && !*refused.out);
@@ -62,7 +63,7 @@ Test(vad, refuses_samples_that_are_no_numbers)
 
 Test(vad, reports_what_goes_wrong)
 {
-    write_noise("in.wav", WAV, RATE, 1, CHUNK);
+    write_noise_at("in.wav", WAV, RATE, 1, CHUNK);
     expect_failure("rk-vad weights", 2, "at least one sound file");
     expect_failure("rk-vad in.wav weights", 1, "in.wav: this is not a safetensors file");
     expect_failure("rk-vad weights absent.wav", 1, "absent.wav");

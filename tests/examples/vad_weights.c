@@ -1,7 +1,6 @@
-#include "vad_files.h"
+#include "vad_weights.h"
 
 #include <math.h>
-#include <sndfile.h>
 #include <string.h>
 
 #include "../../examples/vad/model.h"
@@ -39,14 +38,4 @@ void write_vad_weights(const char *path)
                          file);
     }
     cr_assert(!ferror(file) && !fclose(file));
-}
-
-void write_noise(const char *path, int file_format, int rate, int channels, int frames)
-{
-    SF_INFO info = { .samplerate = rate, .channels = channels, .format = file_format };
-    SNDFILE *file = sf_open(path, SFM_WRITE, &info);
-    short *samples = keep(calloc((size_t)frames * channels + 1, sizeof *samples));
-    for (int at = 0; at < frames * channels; at++)
-        samples[at] = (short)(30000 * (random_unit() - 0.5) * sin(at / 300.0));
-    cr_assert(file && sf_writef_short(file, samples, frames) == frames && !sf_close(file));
 }
