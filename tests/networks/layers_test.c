@@ -80,9 +80,9 @@ static void check_softmax(const float *x, const float *y)
 {
     double sum = 0;
     for (int at = 0; at < CLASSES; at++)
-        sum += exp(x[at]);
+        sum += exp((double)x[at]);
     for (int at = 0; at < CLASSES; at++)
-        expect_near("softmax", at, y[at] * CLASSES, exp(x[at]) / sum * CLASSES);
+        expect_near("softmax", at, y[at] * CLASSES, exp((double)x[at]) / sum * CLASSES);
 }
 
 #define CHECK_CONV(name, ...)                                                                    \
