@@ -54,19 +54,18 @@ static void open_recording(recording *self, const char *path)
 }
 
 /* All are open together, so that a bad one is refused before anything is printed. */
-static recordings open_recordings(char **paths, size_t count)
+static void open_recordings(recordings *self, char **paths, size_t count)
 {
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
         files.rlim_cur = files.rlim_max;
         (void)setrlimit(RLIMIT_NOFILE, &files); /* if not, opening one too many says so */
     }
-    const recordings opened = { calloc(count, sizeof(recording)), count };
-    if (!opened.all)
+    *self = (recordings){ calloc(count, sizeof(recording)), count };
+    if (!self->all)
         fail("there is no memory for %zu files", count);
     for (size_t at = 0; at < count; at++)
-        open_recording(&opened.all[at], paths[at]);
-    return opened;
+        open_recording(&self->all[at], paths[at]);
 }
 
 static void print_rows(recording *self)
@@ -174,7 +173,8 @@ int main(int argc, char **argv)
 
     static vad_weights weights;
     must(rk_read_network(argv[optind], vad_weights, &weights));
-    recordings files = open_recordings(argv + optind + 1, (size_t)(argc - optind - 1));
+    static recordings files; /* so that a failure's exit leaves no leak to report */
+    open_recordings(&files, argv + optind + 1, (size_t)(argc - optind - 1));
 
     rk_runtime *runtime = program_open(&vad_actors, name);
     const rk_actor_opts opts =
