@@ -26,7 +26,7 @@ enum { MOST_GPU_SHARDS = 32 };
 
 /* A recording's index is its key. */
 typedef struct recording {
-    const char *path;
+    char *field; /* its path, as each row has it */
     sound_input input;
     float samples[2 * VAD_CHUNK]; /* of which `held` are read, and not yet sent */
     size_t held;
@@ -43,7 +43,10 @@ typedef struct recordings {
 
 static void open_recording(recording *self, const char *path)
 {
-    self->path = path;
+    self->field = calloc(1, FIELD_ROOM(strlen(path)) + 1); /* and a terminating zero */
+    if (!self->field)
+        fail("there is no memory for the name of a file");
+    format_field(self->field, path, strlen(path));
     sound_input_open(&self->input, path);
     const SF_INFO *info = &self->input.info;
     if (info->samplerate != VAD_RATE || info->channels != 1)
@@ -70,16 +73,9 @@ static void open_recordings(recordings *self, char **paths, size_t count)
 
 static void print_rows(recording *self)
 {
-    if (self->printed == self->received)
-        return;
-    char *field = malloc(FIELD_ROOM(strlen(self->path)));
-    if (!field)
-        fail("there is no memory for the name of a file");
-    const int length = (int)format_field(field, self->path, strlen(self->path));
     for (; self->printed < self->received; self->printed++)
-        printf("%.*s,%" PRIu64 ",%.6f\n", length, field, self->printed,
+        printf("%s,%" PRIu64 ",%.6f\n", self->field, self->printed,
                self->probabilities[self->printed]);
-    free(field);
 }
 
 /* Rows come file by file, so that the output is the same however the shards take turns. */
@@ -90,6 +86,7 @@ static void print_what_is_due(recordings *self)
         print_rows(current);
         if (!current->is_read || current->printed < current->sent)
             break;
+        free(current->field);
         free(current->probabilities);
     }
 }
@@ -141,11 +138,13 @@ static void send_in_turn(pump *feed, recordings *self)
             vad_chunk chunk;
             if (source->is_read)
                 continue;
-            source->is_read = !read_chunk(source, &chunk);
-            left -= source->is_read;
-            source->sent += !source->is_read;
-            if (!source->is_read)
+            if (read_chunk(source, &chunk)) {
+                source->sent++;
                 pump_send(feed, key, &chunk, sizeof chunk);
+            } else {
+                source->is_read = true;
+                left--;
+            }
         }
 }
 
