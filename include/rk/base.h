@@ -47,7 +47,12 @@ typedef struct rk_actor rk_actor;
 typedef struct rk_sender rk_sender;
 typedef struct rk_receiver rk_receiver;
 
-typedef enum rk_backend { RK_BACKEND_AUTO, RK_BACKEND_CUDA, RK_BACKEND_SIMD } rk_backend;
+typedef enum rk_backend {
+    RK_BACKEND_AUTO,
+    RK_BACKEND_CUDA,
+    RK_BACKEND_SIMD,
+    RK_BACKEND_OPENCL
+} rk_backend;
 
 #ifdef __cplusplus
 static_assert(sizeof(rk_backend) == 4, "rk's enums have 32 bits: leave out -fshort-enums");
@@ -74,7 +79,7 @@ RK_API const char *rk_version(void);
 /* CLOCK_MONOTONIC, the clock of timer ticks and of statistics. */
 RK_API int64_t rk_now_ns(void);
 
-/* "auto", "cuda" or "simd". */
+/* "auto", "cuda", "opencl" or "simd". */
 RK_API const char *rk_backend_name(rk_backend backend);
 
 #endif

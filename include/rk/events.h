@@ -11,7 +11,7 @@ typedef enum rk_event_kind {
     RK_EVENT_FALLBACK, /* the GPU could not start, or was lost */
     RK_EVENT_RESTART,  /* an actor was restarted by its error policy */
     RK_EVENT_STALL,    /* an actor's work has waited for 2 s with nothing moving */
-    RK_EVENT_MOVE,     /* an actor went to the other back end */
+    RK_EVENT_MOVE,     /* an actor went to other devices */
     RK_EVENT_FAILURE,  /* an actor has failed */
     RK_EVENT_LOSS,     /* messages have failed or were lost; again when their count has doubled */
     RK_EVENT_STREAM,   /* a source or a sink has failed */

@@ -7,14 +7,15 @@
 #define RK_MAX_BUFFERS 8
 
 /* Memory of the program's that an actor's handlers reach through rk_buffer(). It must outlive the
- * actor. rk never copies between the two. */
+ * actor. rk never copies between the two. `device` is an address on the runtime's own CUDA device,
+ * so an actor with buffers runs on no other. */
 typedef struct rk_buffer_binding {
     uint64_t device;      /* a CUdeviceptr or cudaMalloc pointer; 0 keeps the actor off the GPU */
     void *host;           /* what SIMD workers use instead; NULL keeps the actor off them */
     uint64_t reserved[2]; /* zero */
 } rk_buffer_binding;
 
-/* Returns once no kernel of this runtime is on the GPU; none is launched until the matching
+/* Returns once no kernel of this runtime is on any GPU; none is launched until the matching
  * rk_gpu_resume(). Messages wait in the rings meanwhile. Calls nest, and succeed without a GPU.
  * -ETIMEDOUT: a handler is still running, and nothing is suspended. */
 RK_API int rk_gpu_suspend(rk_runtime *runtime, int64_t timeout_ns);

@@ -65,11 +65,15 @@ typedef struct rk_actor_opts {
      * No fewer than the trait `least_blocks`. Default: the trait `blocks`, or with
      * `gpu_local_parts` the fewest that hold the type's on-chip memory. */
     uint64_t blocks;
+    /* Where it runs, in place of `backend`: "cuda:N", "opencl:N" or "simd". A list, such as
+     * "cuda:0,cuda:1", gives those to its shards in turn. A device opens when it is first named.
+     * RK_BACKEND=simd overrides it. */
+    const char *device;
 } rk_actor_opts;
 
 /* The handle is safe to use until rk_close().
- * -ENOENT: the module has no such type. -EEXIST: the name is taken. -ENODEV: the back end asked for
- * is not there. -E2BIG: it needs more blocks or on-chip memory than the device has. */
+ * -ENOENT: the module has no such type. -EEXIST: the name is taken. -ENODEV: the back end or device
+ * asked for is not there. -E2BIG: it needs more blocks or on-chip memory than the device has. */
 RK_API int rk_spawn(rk_runtime *runtime, const char *type, const rk_actor_opts *opts,
                     rk_actor **actor);
 

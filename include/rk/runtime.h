@@ -35,7 +35,7 @@ typedef struct rk_runtime_opts {
     size_t size;
     const char *name;       /* as rkctl shows it; default PROGRAM-PID */
     rk_backend backend;     /* RK_BACKEND=auto|cuda|simd overrides it */
-    uint32_t device;        /* CUDA ordinal */
+    uint32_t device;        /* ordinal of the default device; an actor may name another */
     rk_residency residency; /* RK_RESIDENCY=leased|resident|event-driven overrides it */
     uint32_t workers;       /* most SIMD workers; default: the usable CPUs less one, or `cpus` */
     const char *cpus;       /* pins one worker to each CPU of a list such as "2,4-7" */

@@ -8,10 +8,13 @@
 #include "profile.h"
 #include "telemetry.h"
 
+#define RK_DEVICE_NAME_SIZE 16  /* "cuda:1", "opencl:0" or "simd" */
+#define RK_DEVICE_LIST_SIZE 160 /* up to 16 of those, with commas between */
+
 typedef enum rk_state {
     RK_RUNNING,
     RK_STALLED,  /* work waits and nothing has moved for 2 s */
-    RK_DEGRADED, /* it lost its GPU */
+    RK_DEGRADED, /* it lost a GPU */
     RK_DEAD      /* its process ended without rk_close() */
 } rk_state;
 
@@ -40,7 +43,7 @@ typedef struct rk_actor_stats {
     size_t size;
     char name[RK_NAME_SIZE];
     char type[RK_NAME_SIZE];
-    rk_backend backend;
+    rk_backend backend; /* of its first shard */
     rk_actor_state state;
     uint64_t shards;
     rk_telemetry block; /* its shards' blocks added up */
@@ -81,6 +84,7 @@ typedef struct rk_actor_stats {
     char holder[RK_NAME_SIZE]; /* the name of the sender, or of the actor upstream; or "" */
     /* 1 if it is stalled in a handler on a SIMD worker, which was called for that key. */
     uint64_t has_key_in_hand, key_in_hand;
+    char device[RK_DEVICE_LIST_SIZE]; /* where its shards run, as in rk_actor_opts.device */
 } rk_actor_stats;
 
 typedef struct rk_runtime_stats {
@@ -94,9 +98,9 @@ typedef struct rk_runtime_stats {
     int64_t collected_ns;
     int64_t uptime_ns;
     char isa[16];
-    char device[RK_NAME_SIZE];   /* the GPU's name, or "" */
+    char device[RK_NAME_SIZE];   /* the default GPU's name, or "" */
     char residency[16];          /* as in force, or "" without a GPU */
-    char fallback[RK_TEXT_SIZE]; /* why the GPU is not in use though it was wanted, or "" */
+    char fallback[RK_TEXT_SIZE]; /* why a GPU is not in use though it was wanted, or "" */
     char notes[RK_TEXT_SIZE];    /* what else is not as asked, such as denied NUMA calls, or "" */
     uint32_t events;             /* how many of the latest are kept: up to RK_EVENTS_KEPT */
     uint32_t ready;              /* these two as in rk_health */
@@ -140,7 +144,7 @@ typedef enum rk_kernel_status {
 
 RK_API const char *rk_kernel_status_name(rk_kernel_status status);
 
-/* The kernel that runs a runtime's GPU actors, as of its latest launch. */
+/* The kernel that runs a runtime's actors on one GPU, as of its latest launch. */
 typedef struct rk_kernel_stats {
     size_t size;
     char name[RK_NAME_SIZE];
@@ -156,6 +160,7 @@ typedef struct rk_kernel_stats {
     int64_t elapsed_ns;
     uint64_t launches;
     uint64_t messages_accepted, messages_done; /* by the GPU's actors; progress is their ratio */
+    char device_name[RK_DEVICE_NAME_SIZE];     /* as in rk_actor_opts.device */
 } rk_kernel_stats;
 
 /* Set stats->size first. Any thread may call these. */
@@ -163,6 +168,9 @@ RK_API int rk_get_runtime_stats(rk_runtime *runtime, rk_runtime_stats *stats);
 RK_API int rk_get_actor_stats(rk_actor *actor, rk_actor_stats *stats);
 /* -ENODEV: the runtime has no GPU, and never had one. */
 RK_API int rk_get_kernel_stats(rk_runtime *runtime, rk_kernel_stats *stats);
+/* Its devices count in the order in which they opened, and the call above gives the first.
+ * -ENODEV: it has fewer. */
+RK_API int rk_get_kernel_stats_at(rk_runtime *runtime, size_t index, rk_kernel_stats *stats);
 
 typedef struct rk_health {
     size_t size;
@@ -204,6 +212,7 @@ RK_API int rk_stats_actor(const rk_stats *stats, size_t index, rk_actor_stats *a
 RK_API int rk_stats_event(const rk_stats *stats, size_t index, rk_event *event); /* oldest first */
 RK_API int rk_stats_link(const rk_stats *stats, size_t index, rk_link_stats *link);
 RK_API int rk_stats_kernel(const rk_stats *stats, rk_kernel_stats *kernel);
+RK_API int rk_stats_kernel_at(const rk_stats *stats, size_t index, rk_kernel_stats *kernel);
 RK_API int rk_stats_histogram(const rk_stats *stats, size_t actor, rk_measure measure,
                               rk_histogram_stats *histogram);
 RK_API int rk_stats_pipeline(const rk_stats *stats, size_t actor, rk_pipeline_stats *pipeline);

@@ -4,7 +4,7 @@
 
 #include "base.h"
 
-/* What becomes of the GPU's actors when it faults, goes silent or cannot be launched again. */
+/* What becomes of a GPU's actors when it faults, goes silent or cannot be launched again. */
 typedef enum rk_recovery {
     RK_RECOVERY_FAILOVER, /* SIMD workers take them over, and nothing is lost */
     RK_RECOVERY_STOP,     /* they fail. No checkpoints are made. */
@@ -17,7 +17,7 @@ typedef struct rk_recovery_stats {
     size_t size;
     uint64_t checkpoints;
     uint64_t bytes_saved; /* that the kernel has sent for them, its log of choices included */
-    /* Of the failover, on the clock of rk_now_ns(); 0 until there has been one. */
+    /* Of the last failover, on the clock of rk_now_ns(); 0 until there has been one. */
     int64_t detected_ns;
     int64_t replay_began_ns; /* after the search for poison, if there was one */
     int64_t resumed_ns;      /* receivers can go on */
@@ -59,10 +59,13 @@ typedef struct rk_dead_letter {
 RK_API int rk_take_dead_letter(rk_actor *actor, void *data, size_t capacity,
                                rk_dead_letter *letter);
 
-/* Carries an actor, with its state and its queued messages, to RK_BACKEND_CUDA or RK_BACKEND_SIMD.
+/* Carries an actor, with its state and its queued messages, to the runtime's device of a kind.
  * Senders and receivers keep their handles. After an error it runs where it did.
  * -ENODEV: that back end is not there, or a buffer has no address on it. -E2BIG: as for rk_spawn().
  * -EPIPE: the actor was stopped, or has failed. */
 RK_API int rk_move(rk_actor *actor, rk_backend backend);
+
+/* The same, to a device or a list of them, as in rk_actor_opts.device. -EINVAL: a bad name. */
+RK_API int rk_move_to(rk_actor *actor, const char *devices);
 
 #endif

@@ -71,6 +71,13 @@ void rk_pages_unmap(void *pages, size_t bytes)
         (void)munmap(pages, bytes); /* a whole mapping of ours cannot be refused */
 }
 
+void rk_pages_abandon(void *pages, size_t bytes)
+{
+    /* After a refusal the memory stays too. */
+    (void)mmap(pages, bytes, PROT_READ, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1,
+               0);
+}
+
 void *rk_alloc_lines(size_t bytes)
 {
     bytes = RK_ROUND_UP(RK_MAX(bytes, 1), LINE_PAIR);

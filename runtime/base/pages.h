@@ -16,6 +16,9 @@ int rk_pages_bequeath(void *pages, size_t bytes, bool inherited);
 /* Accepts NULL. */
 void rk_pages_unmap(void *pages, size_t bytes);
 
+/* Gives the memory back, but keeps its addresses from being used again. */
+void rk_pages_abandon(void *pages, size_t bytes);
+
 /* Zeroed, and on cache lines of its own; free() it. Sets the error when it returns NULL. */
 void *rk_alloc_lines(size_t bytes);
 

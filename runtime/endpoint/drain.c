@@ -41,7 +41,7 @@ static int nap_or_give_up(struct drain *drain, rk_actor *actor)
         return status;
     if (drain->service)
         drain->service(actor->runtime);
-    if (drain->service && actor->engine->taken_over)
+    if (drain->service && rk_actor_is_stranded(actor))
         return rk_actor_refuse_as_failed(actor);
     if (rk_patience_check(drain->timeout))
         return rk_fail(-ETIMEDOUT,
@@ -69,13 +69,13 @@ static int drain_link(struct drain *drain, struct rk_link *link)
 /* The kernel writes credits, indices and statistics in no set order. Its exit flushes them all. */
 static int flush(struct drain *drain, const rk_actor *actor)
 {
-    struct rk_engine *engine = actor->engine;
-    if (!engine->watcher)
+    rk_engine_set devices = 0;
+    RK_EACH_SHARD(shard, actor)
+    devices |= rk_shard_engine(shard)->watcher ? rk_engine_bit(rk_shard_engine(shard)) : 0;
+    if (!devices)
         return 0;
     unlock(drain);
-    int status = rk_graph_quiesce_engine(drain->runtime, engine, drain->patience);
-    if (!status)
-        engine->ops->resume(engine);
+    int status = rk_graph_flush(drain->runtime, devices, drain->patience);
     int locked = lock(drain);
     return locked ? locked : status;
 }

@@ -65,7 +65,7 @@ static int open_receiver(rk_actor *actor, const rk_receiver_opts *opts, rk_recei
     const struct rk_link_spec spec = { .from = actor,
                                        .from_port = opts->port,
                                        .capacity = opts->capacity };
-    const struct rk_engine *device = rk_engines_device(&actor->runtime->engines);
+    const struct rk_engine *device = rk_engines_default(&actor->runtime->engines);
     struct rk_link *link;
     rk_receiver *receiver;
     /* No other port's type is larger. */

@@ -13,7 +13,7 @@ struct rk_receiver {
     bool is_for_sink;      /* so the program hears none of its completions and refusals */
     int64_t peeked_at;     /* 0 unless a peeked message has a send time */
 
-    const struct rk_replay_log *replay_log; /* the GPU's, or NULL */
+    const struct rk_replay_log *replay_log; /* the default device's, or NULL */
     uint64_t log_length_seen;
 
     /* The record in front: in `input`'s ring, or the inline record. */

@@ -259,8 +259,9 @@ static void remember_params(rk_actor *actor, const void *params, size_t size)
 {
     if (actor->runtime->setup.opts.recovery != RK_RECOVERY_FRESH || rk_graph_lock(actor->runtime))
         return;
-    for (uint32_t at = 0; rk_actor_is_on_device(actor) && at < actor->spreader.shards; at++)
-        memcpy(actor->shards[at].mirror.host, params, size);
+    RK_EACH_SHARD(shard, actor)
+    if (rk_engine_is_device(rk_shard_engine(shard)))
+        memcpy(shard->mirror.host, params, size);
     rk_graph_unlock(actor->runtime);
 }
 

@@ -11,7 +11,8 @@
 #include "engine/replay_log.h"
 #include "engine/shard.h"
 
-/* Where an engine's handlers have their memory. A ring's medium follows from those of its ends. */
+/* Where an engine's handlers have their memory. Each engine of RK_DOMAIN_DEVICE has memory of its
+ * own. A ring's medium follows from the engines of its ends. */
 enum rk_domain { RK_DOMAIN_HOST, RK_DOMAIN_DEVICE };
 
 /* Any thread may call quiesce, resume, describe_kernel and key_in_hand. The rest need the engine
@@ -43,7 +44,8 @@ struct rk_engine_ops {
     /* ---- Capabilities. An engine that lacks one has NULL. ---- */
 
     /* Lets a device address the host's memory, and sets its `native`. Only if `pins_host_memory`.
-     * After an error of the second, a kernel may still use the memory, so it must stay mapped. */
+     * The other devices can then address it too. After an error of the second, the memory is no
+     * longer the caller's to unmap. */
     int (*pin)(struct rk_engine *engine, struct rk_memory *memory);
     int (*unpin)(struct rk_engine *engine, struct rk_memory *memory);
 
@@ -83,7 +85,11 @@ struct rk_engine {
     const struct rk_engine_ops *ops;
     rk_backend backend;
     enum rk_domain domain;
-    uint32_t index; /* among the runtime's engines */
+    /* These four are set once it has opened. */
+    uint32_t index;   /* among the runtime's engines */
+    uint32_t ordinal; /* among the devices of its kind */
+    char name[RK_DEVICE_NAME_SIZE];
+    bool is_default; /* it is the device that opened with the runtime */
     struct rk_engine_facts facts;
     bool pins_host_memory; /* or else a device addresses only what it has allocated */
 
@@ -92,8 +98,9 @@ struct rk_engine {
     uint64_t launches, checkpoints, bytes_saved;
     struct rk_replay_log replay_log;
 
-    bool lost;                 /* stored with release, after the next four */
+    bool lost;                 /* stored with release, after the next five */
     bool exiting;              /* the process is exiting, so handlers' own memory may be gone */
+    bool may_wake;             /* its kernel was not seen to end */
     bool handlers_are_suspect; /* a handler may have caused the loss */
     int64_t lost_at;
     char loss[RK_TEXT_SIZE];
@@ -110,9 +117,23 @@ struct rk_engine_setup {
     struct rk_waiter *supervisor; /* to wake when a shard halts, and when an engine is lost */
 };
 
+/* Whether its kernel reads the rings, and has memory of its own. False for NULL, which stands for a
+ * sender or a receiver. */
 static inline bool rk_engine_is_device(const struct rk_engine *engine)
 {
-    return engine->domain == RK_DOMAIN_DEVICE;
+    return engine && engine->domain == RK_DOMAIN_DEVICE;
+}
+
+/* Whether it is any but the SIMD workers, wherever its memory lies. */
+static inline bool rk_engine_is_accelerator(const struct rk_engine *engine)
+{
+    return engine->backend != RK_BACKEND_SIMD;
+}
+
+static inline void *rk_engine_address(const struct rk_engine *engine,
+                                      const struct rk_memory *memory)
+{
+    return rk_engine_is_device(engine) ? memory->native : memory->host;
 }
 
 /* Why the engine is lost, or NULL. It needs no lock. */
@@ -122,10 +143,11 @@ static inline const char *rk_engine_loss(const struct rk_engine *engine)
                                           : NULL; /* the engine stores it with release */
 }
 
-/* Lets the engine's handlers address host memory, unless they can already. Accepts a zeroed one. */
+/* Lets the engine's handlers address host memory, unless they can already. Accepts a zeroed one,
+ * and NULL for the engine. */
 int rk_memory_expose(struct rk_memory *memory, struct rk_engine *engine);
 
-/* Undoes that. False if the memory has to stay mapped. */
+/* Undoes that. False if the memory must not be unmapped. */
 bool rk_memory_unpin(struct rk_memory *memory);
 
 /* Gives memory back to its owner. Accepts a zeroed one. */

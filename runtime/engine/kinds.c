@@ -5,7 +5,7 @@
 
 const struct rk_engine_kind rk_engine_kinds[] = {
     { RK_BACKEND_SIMD, "simd", "SIMD", false, rk_simd_open },
-    { RK_BACKEND_CUDA, "cuda", "CUDA", true, rk_cuda_open },
+    { RK_BACKEND_CUDA, "cuda", "CUDA", true, rk_cuda_open, true },
     { 0 }
 };
 

@@ -12,9 +12,10 @@ struct rk_engine_kind {
     rk_backend backend;
     const char *name;  /* as in RK_BACKEND and in statistics */
     const char *title; /* for sentences */
-    bool is_on_device;
+    bool is_on_device; /* see rk_engine_is_accelerator() */
     /* After -ETIMEDOUT a thread is stuck in a driver, and `setup` must never be freed. */
-    int (*open)(const struct rk_engine_setup *setup, struct rk_engine **engine);
+    int (*open)(const struct rk_engine_setup *setup, uint32_t ordinal, struct rk_engine **engine);
+    bool has_own_memory; /* see rk_engine_is_device() */
 };
 
 /* The host's comes first, and the others in order of preference. The last has no name. */

@@ -28,7 +28,8 @@ struct rk_executor {
         pinned_bytes;        /* allocated for it: the engine's memory, and pinned memory */
     uint64_t *buckets;       /* the engine's own copy of the report's buckets and tiles, or NULL */
     struct rk_shard_log log; /* after a roll back */
-    const char *finding;     /* once the shard has halted with RK_HALTED_BY_CHECK */
+    struct rk_executor *next_retired;
+    const char *finding; /* once the shard has halted with RK_HALTED_BY_CHECK */
 };
 
 struct rk_shard {
@@ -43,7 +44,7 @@ struct rk_shard {
     const char *name; /* the actor's */
     uint32_t blocks;  /* of its team */
     uint32_t key_capacity;
-    struct rk_executor *retired; /* the one that it had before it moved, if that was kept */
+    struct rk_executor *retired; /* those that it has moved away from; one for each engine */
 
     struct rk_memory report; /* the dead letters follow it */
     struct rk_memory memory; /* params, buffer addresses, and from `table_offset` on the table */
@@ -59,6 +60,11 @@ struct rk_shard {
 /* Sets up a zeroed shard as every engine needs it. `blocks` may be 0. */
 void rk_shard_init(struct rk_shard *shard, const struct rk_type *types, uint32_t type,
                    uint32_t blocks, const char *name);
+
+static inline struct rk_engine *rk_shard_engine(const struct rk_shard *shard)
+{
+    return shard->executor->engine;
+}
 
 static inline bool rk_shard_is_active(const struct rk_shard *shard)
 {

@@ -16,12 +16,13 @@ static int provide(rk_actor *actor, struct rk_shard *shard, uint32_t port)
 {
     struct rk_backlog *backlog = &shard->view.backlogs[port];
     struct rk_ring_shape usual;
-    int status =
-        rk_ring_choose_shape(&(struct rk_link_spec){ .from = actor, .from_port = port }, &usual);
+    int status = rk_ring_choose_shape(&(struct rk_link_spec){ .from = actor, .from_port = port },
+                                      RK_RING_FOR_HOST, &usual);
     if (status)
         return status;
     uint32_t stride = rk_dead_record_stride(usual.stride);
-    status = rk_actor_allocate(actor, (size_t)usual.capacity * stride, &shard->backlogs[port]);
+    status = rk_engines_allocate(&actor->runtime->engines, (size_t)usual.capacity * stride,
+                                 rk_shard_engine(shard), &shard->backlogs[port]);
     if (status)
         return status;
     backlog->capacity = usual.capacity;
@@ -77,10 +78,11 @@ int rk_backlog_make_ring(struct rk_link *link, uint32_t index, struct rk_ring_sh
     const uint32_t producer = index / link->consumers;
     const uint32_t count = link->spec.from ? count_taken(link, producer, shape.capacity) : 0;
     if (!count)
-        return rk_ring_make(runtime, shape, NULL, &link->rings[index]);
+        return rk_ring_make(runtime, shape, rk_link_ends(link, index), NULL, &link->rings[index]);
     struct rk_ring copy = { 0 };
-    int status = rk_ring_make(
-        runtime, (struct rk_ring_shape){ .capacity = count, .stride = shape.stride }, NULL, &copy);
+    int status =
+        rk_ring_make(runtime, (struct rk_ring_shape){ .capacity = count, .stride = shape.stride },
+                     RK_RING_FOR_HOST, NULL, &copy);
     if (status)
         return status;
 
@@ -94,7 +96,8 @@ int rk_backlog_make_ring(struct rk_link *link, uint32_t index, struct rk_ring_sh
         rk_ring_append(&route, (rk_envelope){ .mark = RK_RECORD_END }, NULL);
     const struct rk_ring_contents contents = { &copy.host, RK_FIRST_POSITION, RK_FIRST_POSITION,
                                                route.tail, route.controls };
-    status = rk_ring_make(runtime, shape, &contents, &link->rings[index]);
+    status =
+        rk_ring_make(runtime, shape, rk_link_ends(link, index), &contents, &link->rings[index]);
     rk_ring_free(&copy);
     return status;
 }

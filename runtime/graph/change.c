@@ -16,7 +16,7 @@ static int take_turn(rk_runtime *runtime, struct rk_patience patience)
     return rk_patience_lock(patience, &runtime->changing) ? 0 : rk_change_refuse_to_wait(patience);
 }
 
-static struct rk_patience patience_from_now_on(const rk_runtime *runtime, int64_t timeout_ns)
+struct rk_patience rk_change_patience(const rk_runtime *runtime, int64_t timeout_ns)
 {
     struct rk_patience patience = rk_patience_of(timeout_ns);
     patience.interrupts = &runtime->interrupts;
@@ -30,7 +30,7 @@ static int quiesce_engines(const rk_runtime *runtime, rk_engine_set engines,
                            struct rk_patience patience)
 {
     int statuses[RK_MOST_ENGINES] = { 0 }, status = 0;
-    for (uint32_t at = runtime->engines.count; at-- > 0;) {
+    for (uint32_t at = rk_engines_count(&runtime->engines); at-- > 0;) {
         struct rk_engine *engine = runtime->engines.all[at];
         if (engines & rk_engine_bit(engine))
             statuses[at] = engine->ops->quiesce(engine, patience);
@@ -90,11 +90,11 @@ int rk_graph_quiesce(rk_runtime *runtime, rk_engine_set *engines, struct rk_pati
 int rk_graph_quiesce_for_chores(rk_runtime *runtime, rk_engine_set *engines)
 {
     const rk_engine_set asked = *engines;
-    for (uint32_t at = 0; !runtime->is_closing && at < runtime->engines.count; at++)
+    for (uint32_t at = 0; !runtime->is_closing && at < rk_engines_count(&runtime->engines); at++)
         if (asked >> at & 1 && rk_now_ns() < runtime->chores[at].paused_until)
             return -EAGAIN;
     int status = rk_graph_quiesce(runtime, engines, rk_patience_of(RK_SERVICE_PATIENCE_NS));
-    for (uint32_t at = 0; at < runtime->engines.count; at++)
+    for (uint32_t at = 0; at < rk_engines_count(&runtime->engines); at++)
         if (asked >> at & 1) {
             int64_t *pause_ns = &runtime->chores[at].pause_ns;
             *pause_ns = status ? RK_MIN(2 * *pause_ns + RK_SECOND, LONGEST_CHORE_PAUSE_NS) : 0;
@@ -128,7 +128,7 @@ int rk_change_begin(rk_runtime *runtime)
 {
     int status = rk_graph_check(runtime);
     return status ? status
-                  : rk_change_begin_within(runtime, patience_from_now_on(runtime, RK_FOREVER));
+                  : rk_change_begin_within(runtime, rk_change_patience(runtime, RK_FOREVER));
 }
 
 int rk_change_quiesce(rk_runtime *runtime, rk_engine_set engines)
@@ -182,7 +182,7 @@ int rk_change_everything(rk_runtime *runtime)
 
 rk_engine_set rk_engine_of(const rk_actor *actor)
 {
-    return rk_engine_bit(actor->engine) | actor->pinners;
+    return rk_actor_engines(actor) | actor->pinners;
 }
 
 rk_engine_set rk_engines_around(const rk_actor *actor)
@@ -201,42 +201,73 @@ void rk_graph_await_change(rk_runtime *runtime)
     pthread_mutex_unlock(&runtime->changing);
 }
 
-int rk_graph_quiesce_engine(rk_runtime *runtime, struct rk_engine *engine,
-                            struct rk_patience patience)
+int rk_graph_flush(rk_runtime *runtime, rk_engine_set engines, struct rk_patience patience)
 {
     int status = take_turn(runtime, patience);
     if (status)
         return status;
-    status = engine->ops->quiesce(engine, patience);
-    if (status)
-        engine->ops->resume(engine);
+    status = quiesce_engines(runtime, engines, patience);
+    rk_graph_resume(runtime, engines);
     pthread_mutex_unlock(&runtime->changing);
     return status;
 }
 
-/* Like a change, it ignores an earlier interrupt: the program may be freeing its buffers. */
+static rk_engine_set accelerators(const rk_runtime *runtime)
+{
+    rk_engine_set engines = 0;
+    RK_EACH_ENGINE(engine, &runtime->engines)
+        engines |= rk_engine_is_accelerator(engine) ? rk_engine_bit(engine) : 0;
+    return engines;
+}
+
+static void count_suspension(rk_runtime *runtime)
+{
+    pthread_mutex_lock(&runtime->suspensions.lock);
+    runtime->suspensions.count++;
+    pthread_mutex_unlock(&runtime->suspensions.lock);
+}
+
+/* Like a change, it ignores an earlier interrupt: the program may be freeing its buffers. It takes
+ * its turn among changes, so that no device joins meanwhile. */
 int rk_gpu_suspend(rk_runtime *runtime, int64_t timeout_ns)
 {
     int status = rk_graph_check(runtime);
-    struct rk_engine *device = status ? NULL : rk_engines_device(&runtime->engines);
-    if (device)
-        status =
-            rk_graph_quiesce_engine(runtime, device, patience_from_now_on(runtime, timeout_ns));
-    if (!status) /* relaxed: only counted */
-        __atomic_add_fetch(&runtime->suspensions, 1, __ATOMIC_RELAXED);
+    if (status)
+        return status;
+    pthread_mutex_lock(&runtime->suspensions.lock);
+    const bool has_none = !accelerators(runtime);
+    runtime->suspensions.count += has_none;
+    pthread_mutex_unlock(&runtime->suspensions.lock);
+    const struct rk_patience patience = rk_change_patience(runtime, timeout_ns);
+    if (has_none || (status = take_turn(runtime, patience)))
+        return status;
+    status = quiesce_engines(runtime, accelerators(runtime), patience);
+    if (status)
+        rk_graph_resume(runtime, accelerators(runtime));
+    else
+        count_suspension(runtime);
+    pthread_mutex_unlock(&runtime->changing);
     return status;
+}
+
+void rk_graph_add_device(rk_runtime *runtime, struct rk_engine *engine)
+{
+    pthread_mutex_lock(&runtime->suspensions.lock);
+    for (uint32_t left = runtime->suspensions.count; left; left--)
+        (void)engine->ops->quiesce(engine, rk_patience_of(0)); /* it has run nothing yet */
+    rk_engines_add(&runtime->engines, engine);
+    pthread_mutex_unlock(&runtime->suspensions.lock);
 }
 
 static bool lift_one_suspension(rk_runtime *runtime)
 {
-    struct rk_engine *device = rk_engines_device(&runtime->engines);
-    uint32_t count = rk_load_relaxed(&runtime->suspensions); /* only counted */
-    while (count && !__atomic_compare_exchange_n(&runtime->suspensions, &count, count - 1, true,
-                                                 __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-        continue;
-    if (count && device)
-        device->ops->resume(device);
-    return count;
+    pthread_mutex_lock(&runtime->suspensions.lock);
+    const bool is_suspended = runtime->suspensions.count;
+    runtime->suspensions.count -= is_suspended;
+    if (is_suspended)
+        rk_graph_resume(runtime, accelerators(runtime));
+    pthread_mutex_unlock(&runtime->suspensions.lock);
+    return is_suspended;
 }
 
 int rk_gpu_resume(rk_runtime *runtime)

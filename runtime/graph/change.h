@@ -5,6 +5,9 @@
 
 #include "graph/graph.h"
 
+/* Only an interrupt that is still to come ends it. */
+struct rk_patience rk_change_patience(const rk_runtime *runtime, int64_t timeout_ns);
+
 /* Waits for other changes to end, and takes the lock. No engine is quiesced yet.
  *
  * The first is for a call without a timeout. Only an interrupt that is still to come ends it, so a
@@ -28,7 +31,7 @@ void rk_change_end(rk_runtime *runtime);
 int rk_change_actor(rk_actor *actor, rk_engine_set (*touched)(const rk_actor *actor));
 int rk_change_everything(rk_runtime *runtime);
 
-/* The first gives the actor's engine, and any that has pinned its memory. The second adds those of
+/* The first gives the actor's engines, and any that has pinned its memory. The second adds those of
  * the actors connected to it. */
 rk_engine_set rk_engine_of(const rk_actor *actor);
 rk_engine_set rk_engines_around(const rk_actor *actor);
@@ -51,12 +54,15 @@ void rk_graph_resume(rk_runtime *runtime, rk_engine_set engines);
  * those engines for longer. */
 int rk_graph_quiesce_for_chores(rk_runtime *runtime, rk_engine_set *engines);
 
-/* Without the lock. After a failure the engine is not quiesced. */
-int rk_graph_quiesce_engine(rk_runtime *runtime, struct rk_engine *engine,
-                            struct rk_patience patience);
+/* Without the lock: has these engines stop for a moment, which flushes all that they have written.
+ */
+int rk_graph_flush(rk_runtime *runtime, rk_engine_set engines, struct rk_patience patience);
 
 /* The error of a wait that another thread's change has outlasted. */
 int rk_change_refuse_to_wait(struct rk_patience patience);
+
+/* Within a change: adds a device to the runtime's engines, as often suspended as the others. */
+void rk_graph_add_device(rk_runtime *runtime, struct rk_engine *engine);
 
 /* Undoes every rk_gpu_suspend(). */
 void rk_graph_lift_suspensions(rk_runtime *runtime);

@@ -45,7 +45,7 @@ int rk_client_expose(struct rk_link *link, struct rk_engine *engine)
 static bool may_send_params(const rk_actor *actor)
 {
     return actor->runtime->setup.opts.recovery != RK_RECOVERY_FRESH ||
-           !rk_engines_device(&actor->runtime->engines);
+           !rk_engine_is_device(rk_engines_default(&actor->runtime->engines));
 }
 
 int rk_client_make(struct rk_link *link, struct rk_ring_shape shape)
@@ -73,7 +73,9 @@ int rk_client_make(struct rk_link *link, struct rk_ring_shape shape)
         client->positions[at] = RK_FIRST_POSITION;
     }
     link->client = client;
-    return rk_client_expose(link, actor->engine);
+    RK_EACH_SHARD(shard, actor)
+    status = status ? status : rk_client_expose(link, rk_shard_engine(shard));
+    return status;
 }
 
 void rk_client_free(struct rk_client *client)
@@ -82,8 +84,9 @@ void rk_client_free(struct rk_client *client)
         return;
     if (client->memory_fd >= 0)
         (void)close(client->memory_fd); /* nothing was written through it */
-    if (rk_memory_unpin(&client->memory))
-        rk_pages_unmap(client->memory.host, rk_client_bytes(&client->layout));
+    const size_t kept = rk_memory_unpin(&client->memory) ? 0 : client->memory.bytes;
+    if (kept < rk_client_bytes(&client->layout))
+        rk_pages_unmap((char *)client->memory.host + kept, rk_client_bytes(&client->layout) - kept);
     free(client);
 }
 

@@ -39,7 +39,7 @@ void rk_events_free(rk_runtime *runtime)
 static rk_log_level level_of(const rk_runtime *runtime, rk_event_kind kind)
 {
     if (kind == RK_EVENT_FALLBACK) /* a machine without a GPU is no fault */
-        return rk_engines_device(&runtime->engines) ? RK_LOG_ERROR : RK_LOG_INFO;
+        return rk_engines_count(&runtime->engines) > 1 ? RK_LOG_ERROR : RK_LOG_INFO;
     return kind == RK_EVENT_FAILURE || kind == RK_EVENT_STREAM || kind == RK_EVENT_SNAPSHOT
                ? RK_LOG_ERROR
            : kind == RK_EVENT_MOVE ? RK_LOG_INFO

@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "engine/kinds.h"
 #include "graph/change.h"
 
 /* Even a call with a timeout of 0 gets this long for the lock and the engines. Without that it
@@ -60,33 +59,38 @@ void rk_graph_log(const rk_runtime *runtime, rk_log_level level, const char *for
     runtime->setup.opts.log(runtime->setup.opts.log_context, level, sentence);
 }
 
-int rk_actor_allocate(const rk_actor *actor, size_t bytes, struct rk_memory *memory)
+void rk_graph_add_note(rk_runtime *runtime, const char *note)
 {
-    return rk_engines_allocate(&actor->runtime->engines, bytes,
-                               rk_actor_is_on_device(actor) ? RK_FOR_DEVICE : RK_FOR_DEVICE_LATER,
-                               memory);
+    char *notes = runtime->about.notes;
+    size_t used = strlen(notes);
+    if (!note || strstr(notes, note))
+        return;
+    snprintf(notes + used, RK_TEXT_SIZE - used, "%s%s", used ? "; " : "", note);
+    rk_graph_log(runtime, RK_LOG_WARNING, "%s", note);
 }
 
-int rk_actor_find_engine(const rk_actor *actor, rk_backend wanted, struct rk_engine **found)
+rk_engine_set rk_actor_engines(const rk_actor *actor)
 {
-    const struct rk_engines *engines = &actor->runtime->engines;
-    bool fits_device = true, fits_host = true;
-    for (size_t at = 0; at < actor->buffer_count; at++) {
-        fits_device = fits_device && actor->buffers[at].device;
-        fits_host = fits_host && actor->buffers[at].host;
-    }
-    struct rk_engine *engine =
-        fits_device ? rk_engines_preferred(engines) : rk_engines_host(engines);
-    int status = wanted ? rk_engines_find(engines, wanted, actor->name, &engine) : 0;
-    if (status)
-        return status;
-    if (rk_engine_is_device(engine) ? !fits_device : !fits_host)
-        return rk_fail(-ENODEV,
-                       "actor '%s' is to run on the back end %s, and one of its buffers has no %s",
-                       actor->name, rk_backend_name(engine->backend),
-                       rk_engine_is_device(engine) ? "device address" : "host copy");
-    *found = engine;
-    return 0;
+    rk_engine_set engines = 0;
+    RK_EACH_SHARD(shard, actor)
+    engines |= rk_engine_bit(rk_shard_engine(shard));
+    return engines;
+}
+
+bool rk_actor_is_stranded(const rk_actor *actor)
+{
+    RK_EACH_SHARD(shard, actor)
+    if (rk_shard_engine(shard)->taken_over)
+        return true;
+    return false;
+}
+
+int rk_actor_expose(const rk_actor *actor, struct rk_memory *memory)
+{
+    int status = 0;
+    RK_EACH_SHARD(shard, actor)
+    status = status ? status : rk_memory_expose(memory, rk_shard_engine(shard));
+    return status;
 }
 
 int rk_check_params(const char *actor, const struct rk_value_type *type, const void *params,

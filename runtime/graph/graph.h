@@ -15,7 +15,6 @@ struct rk_link;
 
 struct rk_actor {
     rk_runtime *runtime;
-    struct rk_engine *engine;
     rk_engine_set pinners; /* the devices that have, or will have to give, some of its memory */
     const struct rk_type *type;
     char name[RK_NAME_SIZE];
@@ -86,8 +85,10 @@ struct rk_runtime {
     bool has_endless_source; /* one with RK_SOURCE_NO_END */
     bool has_snapshot;       /* it was restored from one, or one was taken of it */
     char snapshot_trouble[RK_TEXT_SIZE]; /* why its folder's snapshot is out of date, or "" */
-    rk_runtime_stats about;              /* the parts that never change */
+    rk_runtime_stats about;              /* the parts that only a new device changes */
     int64_t opened_at;
+
+    pthread_mutex_t opening; /* held while a device opens, and taken before `changing` */
 
     /* Taken before `lock`, by a thread that waits for engines to quiesce. So a slow handler delays
      * other changes, and not the supervisor or whoever only looks at the graph. */
@@ -108,7 +109,10 @@ struct rk_runtime {
     uint64_t actors_freed;
     uint64_t visits;
     uint64_t revision; /* rises whenever a holder of `lock` may have changed an actor or a link */
-    uint32_t suspensions; /* of the devices; atomic, and without the lock */
+    struct {
+        pthread_mutex_t lock; /* its own, and taken before an engine's */
+        uint32_t count;       /* each has quiesced every device once */
+    } suspensions;
     uint32_t last_origin;
     uint16_t origin_users[RK_MAX_ORIGIN + 1];   /* links */
     uint16_t origin_readers[RK_MAX_ORIGIN + 1]; /* open receivers of this process */
@@ -156,15 +160,21 @@ struct rk_patience rk_graph_patience(const rk_runtime *runtime, int64_t timeout_
 void rk_graph_log(const rk_runtime *runtime, rk_log_level level, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* False for NULL, which stands for a sender or a receiver. */
-static inline bool rk_actor_is_on_device(const rk_actor *actor)
-{
-    return actor && rk_engine_is_device(actor->engine);
-}
+/* With the lock: adds to the runtime's notes, and logs it. Accepts NULL. */
+void rk_graph_add_note(rk_runtime *runtime, const char *note);
 
-/* Zeroed host memory that the actor's handlers can address, wherever it runs now. Before it moves,
- * the memory has to be exposed to the new engine. */
-int rk_actor_allocate(const rk_actor *actor, size_t bytes, struct rk_memory *memory);
+#define RK_EACH_SHARD(shard, actor)                               \
+    for (__typeof__(&(actor)->shards[0]) shard = (actor)->shards; \
+         shard < (actor)->shards + (actor)->spreader.shards; shard++)
+
+/* Those that its shards run on. */
+rk_engine_set rk_actor_engines(const rk_actor *actor);
+
+/* Whether a shard of it is on a lost engine, which the SIMD workers could not take over. */
+bool rk_actor_is_stranded(const rk_actor *actor);
+
+/* Lets all its shards address host memory, wherever they run now. */
+int rk_actor_expose(const rk_actor *actor, struct rk_memory *memory);
 
 static inline bool rk_actor_halts_at_errors(const rk_actor *actor)
 {
@@ -180,9 +190,6 @@ static inline void rk_actor_count_outside_drops(rk_actor *actor, uint64_t count)
     actor->dropped_outside += count;
     actor->dropped_other += count;
 }
-
-/* With the lock: the engine of that kind, if the actor can run there. */
-int rk_actor_find_engine(const rk_actor *actor, rk_backend wanted, struct rk_engine **found);
 
 int rk_check_params(const char *actor, const struct rk_value_type *type, const void *params,
                     size_t size);

@@ -53,7 +53,7 @@ static int fill(struct rk_engine *engine, const struct rk_shard *shard,
 
 int rk_shard_grow(rk_actor *actor, struct rk_shard *shard, uint64_t keys)
 {
-    struct rk_engine *engine = actor->engine;
+    struct rk_engine *engine = rk_shard_engine(shard);
     struct rk_shard_view *view = &shard->view;
     uint64_t capacity = view->table.capacity;
     while (capacity < RK_MIN(keys, view->most_keys))
@@ -82,7 +82,7 @@ void rk_shard_grow_and_resume(rk_actor *actor, struct rk_shard *shard)
     struct rk_shard_view *view = &shard->view;
     bool needs_room = !actor->stopped && !rk_table_room(&view->table);
     if (needs_room && rk_shard_grow(actor, shard, (uint64_t)view->table.capacity + 1)) {
-        if (rk_engine_loss(actor->engine))
+        if (rk_engine_loss(rk_shard_engine(shard)))
             return; /* it grows once the host has taken over */
         view->most_keys = view->table.capacity;
         rk_graph_event(actor->runtime, RK_EVENT_LOSS, actor,

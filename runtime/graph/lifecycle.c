@@ -110,7 +110,8 @@ int rk_set_params(rk_actor *handle, const void *params, size_t size)
     for (uint32_t at = 0; !status && at < actor->spreader.shards; at++) {
         struct rk_shard_view *view = &actor->shards[at].view;
         view->attached = false;
-        status = actor->engine->ops->upload(actor->engine, view->params, params, size);
+        struct rk_engine *engine = rk_shard_engine(&actor->shards[at]);
+        status = engine->ops->upload(engine, view->params, params, size);
     }
     rk_change_end(actor->runtime);
     return status;

@@ -8,10 +8,14 @@
 #include "ring/backup.h"
 #include "ring/handover.h"
 
-static int make_ring(struct rk_link *link, uint32_t index, struct rk_ring_shape shape)
+static int make_ring(struct rk_link *link, uint32_t index)
 {
     struct rk_ring *ring = &link->rings[index];
-    int status = rk_backlog_make_ring(link, index, shape);
+    const struct rk_ring_ends ends = rk_link_ends(link, index);
+    struct rk_ring_shape shape;
+    int status = rk_ring_choose_shape(&link->spec, ends, &shape);
+    if (!status)
+        status = rk_backlog_make_ring(link, index, shape);
     if (status)
         return status;
     if (rk_ring_has_seals(shape) &&
@@ -20,7 +24,7 @@ static int make_ring(struct rk_link *link, uint32_t index, struct rk_ring_shape 
     ring->link = link;
     rk_link_set_notifiers(link, index);
     if (shape.medium == RK_RING_TO_DEVICE)
-        rk_ring_hand_to(ring, rk_actor_is_on_device(link->spec.to), RK_FIRST_POSITION);
+        rk_ring_hand_to(ring, rk_engine_is_device(ends.consumer), RK_FIRST_POSITION);
     return 0;
 }
 
@@ -58,7 +62,7 @@ struct rk_input rk_link_input(struct rk_link *link, uint32_t producer, uint32_t 
         .run_end = RK_FIRST_POSITION,
         .held_at = RK_FIRST_POSITION,
         .expected = RK_HAS(RK_EXTRA_SENT) | (is_untrusted ? RK_EXPECT_ANYTHING : 0),
-        .mailbox = rk_actor_is_on_device(spec->to) ? link->mailbox.native : link->mailbox.host,
+        .mailbox = rk_engine_address(rk_link_ends(link, consumer).consumer, &link->mailbox),
         .is_untrusted = is_untrusted,
         .origin = spec->origin,
         .turn_step = (int16_t)(is_ordered(spec->from) ? step : 0),
@@ -166,7 +170,7 @@ int rk_link_open(const struct rk_link_spec *spec, struct rk_link **opened)
 {
     rk_runtime *runtime = rk_link_runtime(spec);
     struct rk_ring_shape shape;
-    int status = rk_ring_choose_shape(spec, &shape);
+    int status = rk_ring_choose_shape(spec, RK_RING_FOR_HOST, &shape); /* that of a handle's */
     if (!status && spec->to && runtime->started)
         status = rk_backlogs_provide(spec->to);
     if (status)
@@ -187,7 +191,7 @@ int rk_link_open(const struct rk_link_spec *spec, struct rk_link **opened)
     if (spec->is_for_client)
         status = rk_client_make(link, shape);
     for (uint32_t at = 0; !status && at < rk_link_ring_count(link); at++)
-        status = make_ring(link, at, shape);
+        status = make_ring(link, at);
     if (!status)
         status = attach(link);
     if (status) {
@@ -202,21 +206,22 @@ int rk_link_open(const struct rk_link_spec *spec, struct rk_link **opened)
 int rk_link_add_mailbox(struct rk_link *link)
 {
     rk_actor *to = link->spec.to;
-    int status = rk_actor_allocate(to, rk_mailbox_bytes(to->type), &link->mailbox);
+    int status = rk_engines_allocate(&to->runtime->engines, rk_mailbox_bytes(to->type),
+                                     rk_shard_engine(to->shards), &link->mailbox);
+    if (!status && (status = rk_actor_expose(to, &link->mailbox)))
+        rk_memory_free(&link->mailbox);
     for (uint32_t at = 0; !status && link->attached && at < link->consumers; at++)
         rk_link_find_input(link, at)->mailbox =
-            rk_actor_is_on_device(to) ? link->mailbox.native : link->mailbox.host;
+            rk_engine_address(rk_shard_engine(&to->shards[at]), &link->mailbox);
     return status;
 }
 
-int rk_link_expose(struct rk_link *link, struct rk_engine *engine)
+int rk_link_expose(struct rk_link *link, uint32_t ring, struct rk_engine *engine)
 {
     if (link->client)
         return rk_client_expose(link, engine);
     int status = rk_memory_expose(&link->mailbox, engine);
-    for (uint32_t at = 0; !status && at < rk_link_ring_count(link); at++)
-        status = rk_memory_expose(&link->rings[at].shared, engine);
-    return status;
+    return status ? status : rk_memory_expose(&link->rings[ring].shared, engine);
 }
 
 static bool is_attached(const struct rk_ring_view *ring)

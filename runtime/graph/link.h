@@ -158,8 +158,8 @@ static inline size_t rk_mailbox_bytes(const struct rk_type *type)
 /* Gives a sender's link a place for new params. */
 int rk_link_add_mailbox(struct rk_link *link);
 
-/* Lets an engine address all of the link's memory, before one of its actors moves there. */
-int rk_link_expose(struct rk_link *link, struct rk_engine *engine);
+/* For a handle's link: lets an engine address one shard's part, before that moves there. */
+int rk_link_expose(struct rk_link *link, uint32_t ring, struct rk_engine *engine);
 
 /* Takes the rings away from the shards, whatever is in them. For many links of one actor it is
  * quicker to call the second on each, and then the third. */

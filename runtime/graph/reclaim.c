@@ -82,9 +82,7 @@ static bool free_if_unused(struct rk_link *link)
     return false;
 }
 
-/* The records that a quiesced shard has taken, less those that were no messages. The count is not
- * exact if the ring is damaged, or if it would take a look into device memory. */
-static uint64_t count_taken(const struct rk_input *input, bool *is_exact)
+uint64_t rk_input_count_taken(const struct rk_input *input, bool *is_exact)
 {
     const struct rk_ring *ring = input->ring.owner;
     const struct rk_link *link = ring->link;
@@ -114,7 +112,7 @@ static void recount_offered(rk_actor *actor, bool follows_damage)
     for (const struct rk_shard *shard = actor->shards;
          shard < actor->shards + actor->spreader.shards; shard++)
         for (uint32_t at = 0; at < shard->view.input_count; at++)
-            offered -= count_taken(&shard->inputs[at], &is_exact);
+            offered -= rk_input_count_taken(&shard->inputs[at], &is_exact);
     for (const struct rk_link *link = actor->feeds; link; link = link->next_feed) {
         has_clients |= link->client && !link->is_spare;
         offered -= link->attached ? 0 : rk_link_messages(link);

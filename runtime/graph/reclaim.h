@@ -23,4 +23,8 @@ void rk_actor_hasten_tidying(rk_actor *actor);
 /* For the supervisor. */
 void rk_graph_tidy(rk_runtime *runtime, int64_t now);
 
+/* The records that a quiesced shard has taken, less those that were no messages. The count is not
+ * exact if the ring is damaged, or if it would take a look into device memory. */
+uint64_t rk_input_count_taken(const struct rk_input *input, bool *is_exact);
+
 #endif

@@ -9,7 +9,29 @@
 enum { USUAL_SLOTS = 1024, FEWEST_SLOTS = 4, USUAL_RING_BYTES = 1 << 20 };
 enum { CLIENT_SPARE_MESSAGES = 64 };
 
-int rk_ring_choose_shape(const struct rk_link_spec *spec, struct rk_ring_shape *shape)
+struct rk_ring_ends rk_link_ends(const struct rk_link *link, uint32_t ring)
+{
+    const struct rk_shard *producer = rk_link_producer(link, ring);
+    const struct rk_shard *consumer = rk_link_consumer(link, ring);
+    return (struct rk_ring_ends){ producer ? rk_shard_engine(producer) : NULL,
+                                  consumer ? rk_shard_engine(consumer) : NULL };
+}
+
+static enum rk_medium choose_medium(const struct rk_link_spec *spec, struct rk_ring_ends ends)
+{
+    if (spec->from && spec->to) {
+        if (!rk_engine_is_device(ends.consumer))
+            return rk_engine_is_device(ends.producer) ? RK_RING_FROM_DEVICE : RK_RING_ON_HOST;
+        return ends.producer == ends.consumer ? RK_RING_ON_DEVICE : RK_RING_TO_DEVICE;
+    }
+    bool has_device = rk_actor_is_stranded(rk_link_actor(spec));
+    RK_EACH_ENGINE(engine, &rk_link_runtime(spec)->engines)
+        has_device |= rk_engine_is_device(engine) && !engine->taken_over;
+    return !has_device ? RK_RING_ON_HOST : spec->to ? RK_RING_TO_DEVICE : RK_RING_FROM_DEVICE;
+}
+
+int rk_ring_choose_shape(const struct rk_link_spec *spec, struct rk_ring_ends ends,
+                         struct rk_ring_shape *shape)
 {
     const rk_actor *from = spec->from, *to = spec->to;
     const rk_runtime *runtime = rk_link_runtime(spec);
@@ -33,21 +55,19 @@ int rk_ring_choose_shape(const struct rk_link_spec *spec, struct rk_ring_shape *
         capacity =
             RK_MIN(capacity + RK_MIN(CLIENT_SPARE_MESSAGES * least, slots - 1), RK_MAX_CAPACITY);
 
-    const struct rk_engine *device = rk_engines_device(&runtime->engines);
-    bool has_device = device && !device->taken_over;
-    enum rk_medium medium =
-        (rk_actor_is_on_device(from) || (has_device && !to) ? RK_RING_FROM_DEVICE : 0) |
-        (rk_actor_is_on_device(to) || (has_device && !from) ? RK_RING_TO_DEVICE : 0);
-    *shape = (struct rk_ring_shape){
-        .medium = medium,
-        .capacity = (uint32_t)capacity,
-        .stride = (uint32_t)stride,
-        .has_inline_record = (medium & RK_RING_TO_DEVICE) || (medium == RK_RING_FROM_DEVICE && !to),
-        .sharing = !spec->is_for_client ? RK_RING_PRIVATE
-                   : to                 ? RK_RING_CLIENT_PRODUCES
-                                        : RK_RING_CLIENT_CONSUMES,
-        .is_pinned_later = !rk_actor_is_on_device(from) && !rk_actor_is_on_device(to)
-    };
+    /* A kernel could not check an inline record against another device's replay log. */
+    const enum rk_medium medium = choose_medium(spec, ends);
+    const bool joins_devices = medium == RK_RING_TO_DEVICE && rk_engine_is_device(ends.producer);
+    *shape =
+        (struct rk_ring_shape){ .medium = medium,
+                                .capacity = (uint32_t)capacity,
+                                .stride = (uint32_t)stride,
+                                .has_inline_record =
+                                    medium == RK_RING_FROM_DEVICE ? !to : medium && !joins_devices,
+                                .sharing = !spec->is_for_client ? RK_RING_PRIVATE
+                                           : to                 ? RK_RING_CLIENT_PRODUCES
+                                                                : RK_RING_CLIENT_CONSUMES,
+                                .joins_devices = joins_devices };
     if (to && medium == RK_RING_TO_DEVICE && runtime->setup.opts.recovery == RK_RECOVERY_FAILOVER)
         shape->retaining_slots =
             rk_ring_retaining_slots(*shape, to->spreader.shards, runtime->setup.opts.retention);
@@ -61,10 +81,9 @@ static void fill(const struct rk_ring_view *view, const struct rk_ring_contents 
         rk_ring_copy_records(view, contents->source, contents->next, contents->tail);
 }
 
-static int make_on_device(rk_runtime *runtime, struct rk_ring_shape shape,
+static int make_on_device(rk_runtime *runtime, struct rk_ring_shape shape, struct rk_engine *device,
                           const struct rk_ring_contents *contents, struct rk_ring *ring)
 {
-    struct rk_engine *device = rk_engines_device(&runtime->engines);
     bool keeps = runtime->setup.opts.recovery == RK_RECOVERY_FAILOVER;
     size_t bytes = rk_ring_bytes(shape), head = rk_ring_head_bytes(shape);
     int status = device->ops->allocate(device, keeps ? bytes : head, true, &ring->shared);
@@ -87,20 +106,27 @@ static int make_on_device(rk_runtime *runtime, struct rk_ring_shape shape,
     return status;
 }
 
-int rk_ring_make(rk_runtime *runtime, struct rk_ring_shape shape,
+static int allocate(rk_runtime *runtime, struct rk_ring_shape shape, struct rk_ring_ends ends,
+                    struct rk_memory *memory)
+{
+    struct rk_engine *user = shape.medium == RK_RING_ON_HOST     ? NULL
+                             : shape.medium == RK_RING_TO_DEVICE ? ends.consumer
+                                                                 : ends.producer;
+    int status = rk_engines_allocate(&runtime->engines, rk_ring_bytes(shape), user, memory);
+    return status ? status : rk_memory_expose(memory, ends.producer); /* if the consumer is lost */
+}
+
+int rk_ring_make(rk_runtime *runtime, struct rk_ring_shape shape, struct rk_ring_ends ends,
                  const struct rk_ring_contents *contents, struct rk_ring *ring)
 {
     static const struct rk_ring_contents nothing = { NULL, RK_FIRST_POSITION, RK_FIRST_POSITION,
                                                      RK_FIRST_POSITION, 0 };
     contents = contents ? contents : &nothing;
+    if (rk_records_between(contents->consumed, contents->tail) > shape.capacity)
+        shape.least_slots = rk_ring_least_slots((uint32_t)(contents->tail - contents->consumed));
     if (shape.medium == RK_RING_ON_DEVICE)
-        return make_on_device(runtime, shape, contents, ring);
-    const enum rk_memory_use use = shape.medium == RK_RING_ON_HOST ? RK_FOR_HOST
-                                   : shape.is_pinned_later         ? RK_FOR_DEVICE_LATER
-                                                                   : RK_FOR_DEVICE;
-    int status = ring->shared.bytes ? 0
-                                    : rk_engines_allocate(&runtime->engines, rk_ring_bytes(shape),
-                                                          use, &ring->shared);
+        return make_on_device(runtime, shape, ends.consumer, contents, ring);
+    int status = ring->shared.bytes ? 0 : allocate(runtime, shape, ends, &ring->shared);
     if (status)
         return status;
     rk_ring_lay_out(ring, shape);
@@ -121,19 +147,21 @@ void rk_ring_free(struct rk_ring *ring)
 
 struct rk_ring_view rk_link_producer_view(const struct rk_link *link, const struct rk_ring *ring)
 {
-    if (rk_actor_is_on_device(link->spec.from))
-        return rk_ring_device_view(ring);
+    const struct rk_ring_ends ends = rk_link_ends(link, (uint32_t)(ring - link->rings));
+    if (rk_engine_is_device(ends.producer))
+        return rk_ring_device_view(ring, true);
     struct rk_ring_view view = ring->host;
-    view.has_inline_record = rk_actor_is_on_device(link->spec.to);
+    view.has_inline_record = rk_engine_is_device(ends.consumer);
     return view;
 }
 
 struct rk_ring_view rk_link_consumer_view(const struct rk_link *link, const struct rk_ring *ring)
 {
-    if (rk_actor_is_on_device(link->spec.to))
-        return rk_ring_device_view(ring);
+    const struct rk_ring_ends ends = rk_link_ends(link, (uint32_t)(ring - link->rings));
+    if (rk_engine_is_device(ends.consumer))
+        return rk_ring_device_view(ring, false);
     struct rk_ring_view view = ring->host;
-    if (link->spec.to && !rk_actor_is_on_device(link->spec.from))
+    if (ends.consumer && !rk_engine_is_device(ends.producer))
         view.medium = RK_RING_ON_HOST;
     return view;
 }
@@ -142,7 +170,7 @@ struct rk_route *rk_link_find_route(const struct rk_link *link, uint32_t ring)
 {
     if (!link->spec.from)
         return NULL;
-    struct rk_route *route = link->spec.from->shards[ring / link->consumers].routes;
+    struct rk_route *route = rk_link_producer(link, ring)->routes;
     while (route->ring.owner != &link->rings[ring])
         route++;
     return route;
@@ -152,7 +180,7 @@ struct rk_input *rk_link_find_input(const struct rk_link *link, uint32_t ring)
 {
     if (!link->spec.to)
         return NULL;
-    struct rk_input *input = link->spec.to->shards[ring % link->consumers].inputs;
+    struct rk_input *input = rk_link_consumer(link, ring)->inputs;
     while (input->ring.owner != &link->rings[ring])
         input++;
     return input;
@@ -165,41 +193,39 @@ uint64_t rk_input_credit(const struct rk_shard_view *view, const struct rk_input
 
 /* `sleeper` waits on the notifier, and `other` is at the ring's other end. NULL is the handle. */
 static void set_notifier(struct rk_link *link, struct rk_ring *ring, enum rk_ring_event event,
-                         const struct rk_shard *sleeper, const rk_actor *other)
+                         const struct rk_shard *sleeper, const struct rk_shard *other)
 {
     const struct rk_notifier_targets wanted = { sleeper ? sleeper->executor->waiter : &link->waiter,
-                                                other ? other->engine->watcher : NULL };
+                                                other ? rk_shard_engine(other)->watcher : NULL };
     rk_notifier_retarget(rk_ring_notifier(&ring->host, event), &ring->targets[event], wanted);
 }
 
 void rk_link_set_notifiers(struct rk_link *link, uint32_t ring)
 {
-    const rk_actor *from = link->spec.from, *to = link->spec.to;
-    set_notifier(link, &link->rings[ring], RK_RING_FILLED,
-                 to ? &to->shards[ring % link->consumers] : NULL, from);
-    set_notifier(link, &link->rings[ring], RK_RING_DRAINED,
-                 from ? &from->shards[ring / link->consumers] : NULL, to);
+    const struct rk_shard *from = rk_link_producer(link, ring), *to = rk_link_consumer(link, ring);
+    set_notifier(link, &link->rings[ring], RK_RING_FILLED, to, from);
+    set_notifier(link, &link->rings[ring], RK_RING_DRAINED, from, to);
 }
 
 static void rebind_input(const struct rk_link *link, uint32_t at, struct rk_input *input)
 {
     struct rk_ring *ring = input->ring.owner;
-    const struct rk_shard_view *view = &link->spec.to->shards[at % link->consumers].view;
-    bool on_device = rk_actor_is_on_device(link->spec.to);
+    const struct rk_shard *shard = rk_link_consumer(link, at);
     input->ring = rk_link_consumer_view(link, ring);
     input->index = input->next;
-    input->mailbox = on_device ? link->mailbox.native : link->mailbox.host;
+    input->mailbox = rk_engine_address(rk_shard_engine(shard), &link->mailbox);
     if (input->expected & RK_EXPECT_NOTHING) /* found by another engine, or in a replay */
         rk_ring_credits_of(&ring->host)->host_found_damage = input->waits_turn = true;
     if (ring->shape.medium == RK_RING_TO_DEVICE)
-        rk_ring_hand_to(ring, on_device, rk_input_credit(view, input));
+        rk_ring_hand_to(ring, rk_engine_is_device(rk_shard_engine(shard)),
+                        rk_input_credit(&shard->view, input));
 }
 
 static void rebind_route(const struct rk_link *link, struct rk_route *route)
 {
     const struct rk_ring *ring = route->ring.owner;
     route->ring = rk_link_producer_view(link, ring);
-    route->consumed = rk_ring_at_most(rk_ring_consumed(ring), route->tail);
+    route->consumed = rk_ring_at_most(rk_ring_producer_credit(ring), route->tail);
     if (ring->shape.has_inline_record && !route->ring.has_inline_record)
         rk_ring_void_inline(&ring->host, route->tail);
 }

@@ -44,7 +44,7 @@ int rk_shard_allocate(const rk_actor *actor, struct rk_engine *engine, const str
     if (status || !rk_engine_is_device(engine))
         return status;
     return rk_engines_allocate(&actor->runtime->engines,
-                               has_whole_mirror(actor) ? bytes : shard->table_offset, RK_FOR_HOST,
+                               has_whole_mirror(actor) ? bytes : shard->table_offset, NULL,
                                &shard->mirror);
 }
 
@@ -92,7 +92,7 @@ void rk_shard_point_at_memory(const rk_actor *actor, struct rk_shard *shard)
     struct rk_shard_view *view = &shard->view;
     char *base = shard->memory.native;
 
-    view->report = rk_actor_is_on_device(actor) ? shard->report.native : shard->report.host;
+    view->report = rk_engine_address(rk_shard_engine(shard), &shard->report);
     view->dead_letters.box = (struct rk_dead_letter_ring *)(view->report + 1);
     view->params = base;
     rk_shard_point_at_tiles(actor, shard);
@@ -100,8 +100,8 @@ void rk_shard_point_at_memory(const rk_actor *actor, struct rk_shard *shard)
     if (shard->key_capacity)
         view->table = rk_table_at(view->table, base + shard->table_offset);
     for (int port = 0; port < RK_MAX_PORTS; port++)
-        view->backlogs[port].entries = rk_actor_is_on_device(actor) ? shard->backlogs[port].native
-                                                                    : shard->backlogs[port].host;
+        view->backlogs[port].entries =
+            rk_engine_address(rk_shard_engine(shard), &shard->backlogs[port]);
 }
 
 static struct rk_dead_letters size_letters(const rk_actor *actor, uint64_t wanted)
@@ -115,10 +115,9 @@ static struct rk_dead_letters size_letters(const rk_actor *actor, uint64_t wante
     return (struct rk_dead_letters){ .capacity = (uint32_t)wanted, .stride = (uint32_t)stride };
 }
 
-static int add_shard(rk_actor *actor, struct rk_shard *shard, const struct rk_table *table,
-                     uint32_t most_keys, const rk_actor_opts *opts)
+static int add_shard(rk_actor *actor, struct rk_shard *shard, struct rk_engine *engine,
+                     const struct rk_table *table, uint32_t most_keys, const rk_actor_opts *opts)
 {
-    struct rk_engine *engine = actor->engine;
     const struct rk_dead_letters letters = shard->dead_letters =
         size_letters(actor, opts->dead_letters);
     size_t report_bytes = sizeof(struct rk_report) + sizeof(struct rk_dead_letter_ring) +
@@ -126,7 +125,8 @@ static int add_shard(rk_actor *actor, struct rk_shard *shard, const struct rk_ta
 
     int status = place_on_engine(actor, engine, table, shard);
     if (!status)
-        status = rk_actor_allocate(actor, report_bytes, &shard->report);
+        status =
+            rk_engines_allocate(&actor->runtime->engines, report_bytes, engine, &shard->report);
     if (status)
         return status;
 
@@ -188,23 +188,25 @@ static int choose_table_sizes(const rk_actor *actor, const rk_actor_opts *opts,
     return 0;
 }
 
-int rk_actor_add_shards(rk_actor *actor, const rk_actor_opts *opts)
+int rk_actor_add_shards(rk_actor *actor, const rk_actor_opts *opts,
+                        struct rk_engine *const *engines)
 {
     struct rk_table table = { 0 };
     uint32_t most_keys = 0;
     int status = actor->type->stateless ? 0 : choose_table_sizes(actor, opts, &table, &most_keys);
     for (uint32_t at = 0; !status && at < actor->spreader.shards; at++)
-        status = add_shard(actor, &actor->shards[at], &table, most_keys, opts);
+        status = add_shard(actor, &actor->shards[at], engines[at], &table, most_keys, opts);
     return status;
 }
 
 int rk_shard_prepare(rk_actor *actor, struct rk_engine *engine, struct rk_shard *old,
                      struct rk_shard *made)
 {
-    if (old->retired && old->retired->engine == engine) {
-        made->executor = old->retired;
-        old->retired = NULL;
-    }
+    struct rk_executor **retired = &old->retired;
+    while (*retired && (*retired)->engine != engine)
+        retired = &(*retired)->next_retired;
+    if ((made->executor = *retired))
+        *retired = made->executor->next_retired;
     int status = rk_memory_expose(&old->report, engine);
     for (int port = 0; !status && port < RK_MAX_PORTS; port++)
         status = rk_memory_expose(&old->backlogs[port], engine);
@@ -248,6 +250,8 @@ void rk_shard_swap(const rk_actor *actor, struct rk_shard *shard, struct rk_shar
     shard->view.table.changed_rows = own.table.changed_rows;
     shard->view.attached = false;
     rk_shard_swap_memory(actor, shard, made);
+    /* Their times are on the old engine's clock. */
+    memset(&rk_shard_report(shard)->spans, 0, sizeof(struct rk_span_slots));
 }
 
 static void free_memory(struct rk_shard *shard)
@@ -270,6 +274,7 @@ void rk_shard_discard(struct rk_shard *shard, struct rk_shard *unused)
     struct rk_executor *executor = unused->executor;
     if (executor && executor->engine->ops->retire_executor) {
         executor->engine->ops->retire_executor(executor->engine, executor);
+        executor->next_retired = shard->retired;
         shard->retired = executor;
     } else {
         remove_executor(executor);
@@ -282,7 +287,8 @@ void rk_actor_remove_shards(rk_actor *actor)
     for (struct rk_shard *shard = actor->shards; shard < actor->shards + actor->spreader.shards;
          shard++) {
         remove_executor(shard->executor);
-        remove_executor(shard->retired);
+        for (struct rk_executor *retired; (retired = shard->retired); remove_executor(retired))
+            shard->retired = retired->next_retired;
         free(shard->inputs);
         free(shard->routes);
         free_memory(shard);

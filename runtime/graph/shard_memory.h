@@ -20,7 +20,7 @@ int rk_shard_prepare(rk_actor *actor, struct rk_engine *engine, struct rk_shard 
 int rk_shard_bind_buffers(const rk_actor *actor, struct rk_engine *engine,
                           const struct rk_shard *shard);
 
-/* The shard goes on in what `made` has, on the engine that its actor now names, and `made` gets
+/* The shard goes on in what `made` has, on the engine of that, and `made` gets
  * what it had. The report and the backlogs change only if `made` has them. The second leaves the
  * shard its executor. */
 void rk_shard_swap(const rk_actor *actor, struct rk_shard *shard, struct rk_shard *made);
@@ -36,8 +36,10 @@ int rk_shard_upload_tallies(struct rk_engine *engine, const struct rk_shard *sha
 /* Switches the shard's tile profiler to what the actor says. */
 void rk_shard_point_at_tiles(const rk_actor *actor, struct rk_shard *shard);
 
-/* The second accepts an actor for which the first has failed. Its links must be closed first. */
-int rk_actor_add_shards(rk_actor *actor, const rk_actor_opts *opts);
+/* `engines` has one for each shard. The second accepts an actor for which the first has failed. Its
+ * links must be closed first. */
+int rk_actor_add_shards(rk_actor *actor, const rk_actor_opts *opts,
+                        struct rk_engine *const *engines);
 void rk_actor_remove_shards(rk_actor *actor);
 
 #endif

@@ -27,10 +27,10 @@ static int check_has_state(const rk_actor *actor)
 
 static int download(const rk_actor *actor, struct copies *copies)
 {
-    struct rk_engine *engine = actor->engine;
     int status = 0;
     while (!status && copies->count < actor->spreader.shards) {
         const struct rk_shard *shard = &actor->shards[copies->count];
+        struct rk_engine *engine = rk_shard_engine(shard);
         char *copy = rk_alloc_lines(table_bytes(shard));
         if (!copy)
             return -ENOMEM;
@@ -132,8 +132,9 @@ int rk_import_state(rk_actor *handle, const uint64_t *keys, const void *states, 
         table->listed = copies.tables[at].listed;
         struct rk_report *report = actor->shards[at].report.host;
         rk_store_relaxed(&report->words[RK_REPORT_KEYS], table->count); /* its writer is quiesced */
-        status = actor->engine->ops->upload(actor->engine, table->index, copies.tables[at].index,
-                                            table_bytes(&actor->shards[at]));
+        struct rk_engine *engine = rk_shard_engine(&actor->shards[at]);
+        status = engine->ops->upload(engine, table->index, copies.tables[at].index,
+                                     table_bytes(&actor->shards[at]));
     }
     rk_change_end(actor->runtime);
     free_copies(&copies);

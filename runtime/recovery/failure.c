@@ -47,7 +47,7 @@ void rk_actor_fail(rk_actor *actor, const char *format, ...)
 
     uint64_t visit = ++runtime->visits;
     mark_joined(actor, visit);
-    bool stranded = actor->engine->taken_over;
+    bool stranded = rk_actor_is_stranded(actor);
     bool ends = !stranded && !silence(actor);
     for (uint32_t id = 0; id < runtime->actor_count; id++) {
         rk_actor *other = runtime->actors[id];

@@ -29,11 +29,11 @@ int rk_recovery_add_actor(rk_actor *actor, const rk_actor_opts *opts)
     return 0;
 }
 
-static int empty_table(const rk_actor *actor, struct rk_table *table)
+static int empty_table(struct rk_engine *engine, struct rk_table *table)
 {
     size_t bytes = ((size_t)table->index_mask + 1) * sizeof *table->index;
     void *zeros = calloc(1, bytes);
-    int status = zeros ? actor->engine->ops->upload(actor->engine, table->index, zeros, bytes)
+    int status = zeros ? engine->ops->upload(engine, table->index, zeros, bytes)
                        : rk_fail(-ENOMEM, "out of memory");
     free(zeros);
     table->count = table->used = table->freed = table->listed = 0;
@@ -44,7 +44,7 @@ static void restart(rk_actor *actor, struct rk_shard *shard)
 {
     struct rk_shard_view *view = &shard->view;
     uint32_t code = view->halted;
-    if (view->table.capacity && empty_table(actor, &view->table)) {
+    if (view->table.capacity && empty_table(rk_shard_engine(shard), &view->table)) {
         rk_actor_fail(actor, "it could not be restarted: %s", rk_last_error());
         return;
     }

@@ -17,7 +17,7 @@ struct rk_actor_recovery {
     bool is_given_up; /* the program has called rk_stop(), so it may be freed even if it failed */
 
     uint32_t next_dead_letter_shard;
-    size_t first_recovering; /* during a takeover, the place of its first shard */
+    size_t first_recovering; /* during a takeover, the place of its first lost shard */
     int64_t restart_at[];    /* for each shard, if it has halted; -1 stands for never */
 };
 
@@ -43,6 +43,7 @@ int64_t rk_recovery_service(rk_runtime *runtime);
 
 /* The rest needs the engines quiesced. */
 
+/* It takes over any other lost GPU too. */
 void rk_take_over(rk_runtime *runtime, struct rk_engine *lost);
 void rk_actor_fail(rk_actor *actor, const char *format, ...) __attribute__((format(printf, 2, 3)));
 int rk_actor_stop(rk_actor *actor);

@@ -18,6 +18,16 @@ uint64_t rk_ring_disown_device(struct rk_ring *ring)
     return rk_load_acquire(&credits->of_device); /* pairs with rk_return_credit() */
 }
 
+void rk_ring_leave_to_host(struct rk_ring *ring, uint64_t consumed)
+{
+    rk_ring_hand_to(ring, false, consumed);
+    ring->shape = (struct rk_ring_shape){ .medium = RK_RING_FROM_DEVICE,
+                                          .capacity = ring->shape.capacity,
+                                          .stride = ring->shape.stride,
+                                          .least_slots = ring->host.mask + 1 };
+    ring->host = rk_ring_view_at(ring, ring->shared.host);
+}
+
 void rk_ring_abandon(struct rk_ring *ring)
 {
     rk_ring_release_slots(ring, rk_ring_index(ring) + RK_FAR_AHEAD);

@@ -12,6 +12,9 @@ void rk_ring_hand_to(struct rk_ring *ring, bool to_device, uint64_t consumed);
  * position that is no less than any that the producer did believe. */
 uint64_t rk_ring_disown_device(struct rk_ring *ring);
 
+/* Both ends stand still. A ring between two devices becomes one to the host, in the same memory. */
+void rk_ring_leave_to_host(struct rk_ring *ring, uint64_t consumed);
+
 /* For a consumer on the host that reads no more. The producer, which may be at work, always finds
  * room from now on. */
 #define RK_FAR_AHEAD (UINT64_C(1) << 62)
@@ -21,7 +24,7 @@ void rk_ring_abandon(struct rk_ring *ring);
  * the index that is read next, or was in the inline record before this call. */
 void rk_ring_freeze(struct rk_ring *ring);
 
-/* Of the ring that takes the place of one that a lost device wrote. */
+/* Of the ring that takes the place of one that a lost device wrote for a receiver. */
 static inline struct rk_ring_shape rk_ring_successor_shape(struct rk_ring_shape old)
 {
     return (struct rk_ring_shape){ .capacity = old.capacity,

@@ -29,7 +29,8 @@ uint32_t rk_ring_retaining_slots(struct rk_ring_shape shape, uint32_t rings, uin
 
 static size_t slots_for(struct rk_ring_shape shape)
 {
-    return shape.retaining_slots ? shape.retaining_slots : rk_ring_least_slots(shape.capacity);
+    return RK_MAX(RK_MAX(shape.retaining_slots, shape.least_slots),
+                  rk_ring_least_slots(shape.capacity));
 }
 
 /* A client's rights go by the machine's real pages. */

@@ -16,9 +16,17 @@ struct rk_ring_shape {
     /* The number of slots, if those beyond the capacity keep consumed records until they are
      * released. Or 0, and there are just enough. */
     uint32_t retaining_slots;
+    uint32_t least_slots; /* for a ring that starts with more records than its capacity; or 0 */
     enum rk_ring_sharing sharing;
-    bool is_pinned_later; /* it is fit for a device, but neither end is on one yet */
+    bool joins_devices; /* its medium is RK_RING_TO_DEVICE, and another device produces */
 };
+
+/* A kernel reads one word of credit, and a retained record must not be written over. So the
+ * producer of such a ring goes by the slots that are released, and may fill all of them. */
+static inline bool rk_ring_is_bound_by_release(struct rk_ring_shape shape)
+{
+    return shape.joins_devices && shape.retaining_slots;
+}
 
 /* See backup.h. */
 static inline bool rk_ring_has_seals(struct rk_ring_shape shape)

@@ -10,13 +10,17 @@ struct rk_ring_view rk_ring_view_at(const struct rk_ring *ring, char *base)
     return view;
 }
 
-struct rk_ring_view rk_ring_device_view(const struct rk_ring *ring)
+struct rk_ring_view rk_ring_device_view(const struct rk_ring *ring, bool produces)
 {
     char *mapped = ring->shared.native;
     struct rk_ring_view view = rk_ring_view_of(
         ring->shape, ring->on_device.native ? ring->on_device.native : mapped, mapped);
     view.owner = (struct rk_ring *)ring;
-    if (ring->shape.medium == RK_RING_TO_DEVICE)
+    if (produces && ring->shape.joins_devices)
+        view.medium = RK_RING_FROM_DEVICE;
+    if (produces && rk_ring_is_bound_by_release(ring->shape))
+        view.capacity = view.mask;
+    else if (ring->shape.medium == RK_RING_TO_DEVICE)
         view.consumed = (uint64_t *)(mapped + offsetof(struct rk_ring_credits, of_device));
     return view;
 }

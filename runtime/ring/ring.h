@@ -29,9 +29,10 @@ struct rk_ring {
 /* Makes an empty ring in `shared`, which is zeroed. */
 void rk_ring_lay_out(struct rk_ring *ring, struct rk_ring_shape shape);
 
-/* The host's view of a copy of the ring at `base`, and a device's view of the ring itself. */
+/* The host's view of a copy of the ring at `base`, and a device's view of the ring itself for
+ * either end. */
 struct rk_ring_view rk_ring_view_at(const struct rk_ring *ring, char *base);
-struct rk_ring_view rk_ring_device_view(const struct rk_ring *ring);
+struct rk_ring_view rk_ring_device_view(const struct rk_ring *ring, bool produces);
 
 /* For a ring that nobody uses yet. */
 void rk_ring_set_positions(const struct rk_ring_view *ring, uint64_t consumed, uint64_t index,
@@ -83,6 +84,12 @@ static inline uint64_t rk_ring_at_most(uint64_t consumed, uint64_t tail)
 
 /* For a ring that retains records: the producer may write over those below `position`. */
 void rk_ring_release_slots(struct rk_ring *ring, uint64_t position);
+
+/* Relaxed: it only tells whether a kernel would find room, and that kernel acquires it. */
+static inline uint64_t rk_ring_released(const struct rk_ring *ring)
+{
+    return rk_load_relaxed(ring->host.consumed);
+}
 
 /* ---- Sleeping and waking; see notifier.h. Only these follow a view's `owner`. ---- */
 
@@ -141,6 +148,14 @@ static inline uint64_t rk_ring_credit(const struct rk_ring_view *ring)
     if (RK_UNLIKELY(rk_ring_device_consumes(ring)))
         return rk_ring_device_credit(ring);
     return rk_load_acquire(ring->consumed); /* pairs with the release in rk_ring_give_back() */
+}
+
+/* The same for whichever producer the ring has. */
+static inline uint64_t rk_ring_producer_credit(const struct rk_ring *ring)
+{
+    if (rk_ring_is_bound_by_release(ring->shape))
+        return rk_ring_released(ring);
+    return rk_ring_credit(&ring->host);
 }
 
 /* Free slots. It asks the consumer only when it knows of fewer than `wanted`. */

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "graph/devices.h"
 #include "graph/link.h"
 #include "graph/roster.h"
 #include "recovery/recovery.h"
@@ -33,7 +34,6 @@ static void read_block(const struct rk_shard *shard, struct rk_shard_history *hi
 /* Returns a number that changes whenever a shard does anything. */
 static uint64_t add_shards(rk_actor *actor, rk_actor_stats *stats, bool *ended)
 {
-    bool on_device = rk_actor_is_on_device(actor);
     uint64_t progress = 0;
     *ended = true;
     for (struct rk_shard *shard = actor->shards; shard < actor->shards + stats->shards; shard++) {
@@ -53,6 +53,7 @@ static uint64_t add_shards(rk_actor *actor, rk_actor_stats *stats, bool *ended)
             shard->report.bytes + shard->mirror.bytes + shard->executor->pinned_bytes;
         for (int port = 0; port < RK_MAX_PORTS; port++)
             stats->host_memory_used += shard->backlogs[port].bytes;
+        const bool on_device = rk_engine_is_device(rk_shard_engine(shard));
         *(on_device ? &stats->gpu_memory_used : &stats->host_memory_used) +=
             shard->memory.bytes + shard->executor->engine_bytes;
         *ended = *ended && rk_shard_word(shard, RK_REPORT_ENDED);
@@ -63,8 +64,10 @@ static uint64_t add_shards(rk_actor *actor, rk_actor_stats *stats, bool *ended)
 
 static void add_ring_memory(const struct rk_link *link, rk_actor_stats *stats)
 {
-    stats->host_memory_used += rk_link_ring_count(link) * link->rings->shared.bytes;
-    stats->gpu_memory_used += rk_link_ring_count(link) * link->rings->on_device.bytes;
+    for (uint32_t at = 0; at < rk_link_ring_count(link); at++) {
+        stats->host_memory_used += link->rings[at].shared.bytes;
+        stats->gpu_memory_used += link->rings[at].on_device.bytes;
+    }
 }
 
 /* `less` leaves out the end of the stream, which is no message. */
@@ -210,15 +213,16 @@ static rk_actor_state judge(rk_actor *actor, int64_t now, uint64_t progress, boo
 
 static void look_into_stall(rk_actor *actor, rk_actor_stats *stats)
 {
-    const struct rk_engine_ops *ops = actor->engine->ops;
     uint64_t key;
-    for (uint32_t at = 0; stats->state == RK_ACTOR_STALLED && ops->key_in_hand &&
-                          !stats->has_key_in_hand && at < actor->spreader.shards;
-         at++)
-        if (ops->key_in_hand(&actor->shards[at], &key)) {
+    RK_EACH_SHARD(shard, actor)
+    {
+        const struct rk_engine_ops *ops = rk_shard_engine(shard)->ops;
+        if (stats->state == RK_ACTOR_STALLED && !stats->has_key_in_hand && ops->key_in_hand &&
+            ops->key_in_hand(shard, &key)) {
             stats->has_key_in_hand = true;
             stats->key_in_hand = key;
         }
+    }
     actor->history->has_key_in_hand = stats->has_key_in_hand;
     actor->history->key_in_hand = stats->key_in_hand;
 }
@@ -227,11 +231,15 @@ void rk_collect_actor(rk_actor *actor, int64_t now, rk_actor_stats *stats)
 {
     bool ended;
     *stats = (rk_actor_stats){ .size = sizeof *stats,
-                               .backend = actor->engine->backend,
+                               .backend = rk_shard_engine(actor->shards)->backend,
                                .shards = actor->spreader.shards,
                                .rate = actor->history->rate,
-                               .collected_ns = actor->spawned_at,
-                               .invocations = rk_load_relaxed(&actor->engine->launches) };
+                               .collected_ns = actor->spawned_at };
+    const rk_engine_set engines = rk_actor_engines(actor);
+    RK_EACH_ENGINE(engine, &actor->runtime->engines)
+        if (engines & rk_engine_bit(engine))
+            stats->invocations += rk_load_relaxed(&engine->launches); /* only counted */
+    rk_actor_name_devices(actor, stats->device);
     memcpy(stats->name, actor->name, sizeof stats->name);
     memcpy(stats->type, actor->type->name,
            RK_MIN(strlen(actor->type->name), sizeof stats->type - 1));
@@ -252,7 +260,6 @@ void rk_collect_actor(rk_actor *actor, int64_t now, rk_actor_stats *stats)
 
 void rk_collect_runtime(rk_runtime *runtime, int64_t now, rk_runtime_stats *stats)
 {
-    const char *loss = rk_engines_loss(&runtime->engines);
     *stats = runtime->about;
     stats->actors = runtime->actor_count;
     stats->actors_freed = runtime->actors_freed;
@@ -260,10 +267,9 @@ void rk_collect_runtime(rk_runtime *runtime, int64_t now, rk_runtime_stats *stat
     stats->uptime_ns = now - runtime->opened_at;
     if (runtime->stats->actors_in[RK_ACTOR_STALLED])
         stats->state = RK_STALLED;
-    if (loss) {
+    if (rk_engines_describe_losses(&runtime->engines, stats->fallback)) {
         stats->state = RK_DEGRADED;
         stats->backend = rk_engines_preferred(&runtime->engines)->backend;
-        snprintf(stats->fallback, sizeof stats->fallback, "%s", loss);
     }
     stats->events = (uint32_t)RK_MIN(runtime->events.newest, RK_EVENTS_KEPT);
     rk_health_judge(runtime, stats);

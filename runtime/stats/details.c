@@ -1,6 +1,5 @@
 #include "stats/details.h"
 
-#include "engine/kinds.h"
 #include "stats/collect.h"
 #include "stats/profile.h"
 #include "stats/stats_file.h"
@@ -10,54 +9,53 @@ struct progress {
     uint64_t accepted, waiting;
 };
 
+/* An actor that is spread over several devices counts for each of them. */
 static void add_progress(struct progress *progress, const rk_actor_stats *actor)
 {
     uint64_t never_seen = actor->dropped_ring_full + actor->dropped_at_stop + actor->dropped_other;
     uint64_t accepted = actor->messages_offered - RK_MIN(never_seen, actor->messages_offered);
-    if (!rk_backend_is_device(actor->backend))
-        return;
     progress->accepted += accepted;
     progress->waiting += RK_MIN(actor->block.input_queue_depth, accepted);
 }
 
-static void describe_kernel(rk_runtime *runtime, struct progress progress, rk_kernel_stats *kernel)
+/* `actors` has their statistics, or is NULL if they are to be collected. */
+static void describe_kernel(rk_runtime *runtime, struct rk_engine *device,
+                            const rk_actor_stats *actors, rk_kernel_stats *kernel)
 {
-    struct rk_engine *device = rk_engines_device(&runtime->engines);
+    struct progress progress = { 0 };
+    rk_actor_stats collected;
+    for (uint32_t id = 0; id < runtime->actor_count; id++) {
+        if (!(rk_actor_engines(runtime->actors[id]) & rk_engine_bit(device)))
+            continue;
+        if (!actors)
+            rk_collect_actor(runtime->actors[id], rk_now_ns(), &collected);
+        add_progress(&progress, actors ? &actors[id] : &collected);
+    }
     device->ops->describe_kernel(device, progress.waiting, kernel);
+    memcpy(kernel->device_name, device->name, sizeof kernel->device_name);
     kernel->messages_accepted = progress.accepted;
     kernel->messages_done = progress.accepted - progress.waiting;
 }
 
-int rk_get_kernel_stats(rk_runtime *runtime, rk_kernel_stats *given)
+int rk_get_kernel_stats_at(rk_runtime *runtime, size_t index, rk_kernel_stats *given)
 {
     rk_kernel_stats kernel;
-    struct progress progress = { 0 };
     int status = rk_graph_lock(runtime);
     if (status)
         return status;
-    if (!rk_engines_device(&runtime->engines)) {
-        rk_graph_unlock_unchanged(runtime);
-        return rk_fail(-ENODEV, "the runtime '%s' has no GPU, and so no kernel",
-                       runtime->about.name);
-    }
-    for (uint32_t id = 0; id < runtime->actor_count; id++) {
-        rk_actor_stats actor;
-        rk_collect_actor(runtime->actors[id], rk_now_ns(), &actor);
-        add_progress(&progress, &actor);
-    }
-    describe_kernel(runtime, progress, &kernel);
+    const uint32_t devices = rk_engines_count(&runtime->engines) - 1;
+    if (index < devices)
+        describe_kernel(runtime, runtime->engines.all[1 + index], NULL, &kernel);
     rk_graph_unlock_unchanged(runtime);
+    if (index >= devices)
+        return rk_fail(-ENODEV, "the runtime '%s' has no %sGPU, and so no kernel",
+                       runtime->about.name, devices ? "further " : "");
     return rk_write_result(given, &kernel, sizeof kernel, "rk_kernel_stats");
 }
 
-static void publish_kernel(rk_runtime *runtime)
+int rk_get_kernel_stats(rk_runtime *runtime, rk_kernel_stats *given)
 {
-    rk_kernel_stats kernel;
-    struct progress progress = { 0 };
-    for (uint32_t id = 0; id < runtime->actor_count; id++)
-        add_progress(&progress, &runtime->stats->published[id]);
-    describe_kernel(runtime, progress, &kernel);
-    rk_stats_file_add_kernel(runtime->stats->file, &kernel);
+    return rk_get_kernel_stats_at(runtime, 0, given);
 }
 
 static void publish_link(const rk_runtime *runtime, struct rk_link *link, int64_t now)
@@ -100,8 +98,12 @@ void rk_details_of_actor(rk_actor *actor, int64_t now)
 
 void rk_details_of_runtime(rk_runtime *runtime)
 {
-    if (rk_engines_device(&runtime->engines))
-        publish_kernel(runtime);
+    rk_kernel_stats kernel;
+    RK_EACH_ENGINE(engine, &runtime->engines)
+        if (rk_engine_is_accelerator(engine)) {
+            describe_kernel(runtime, engine, runtime->stats->published, &kernel);
+            rk_stats_file_add_kernel(runtime->stats->file, &kernel);
+        }
     for (size_t at = 0; at < rk_spans_kept(runtime); at++)
         rk_stats_file_add_span(runtime->stats->file, rk_span_at(runtime, at));
 }

@@ -103,7 +103,10 @@ static void add_clocks(struct rk_watch *watch, const rk_actor *actor)
 static void list_words(const rk_actor *actor, bool all, struct rk_watch *watch)
 {
     watch->count = 0;
-    add_word(watch, &actor->engine->launches);
+    const rk_engine_set engines = rk_actor_engines(actor);
+    RK_EACH_ENGINE(engine, &actor->runtime->engines)
+        if (engines & rk_engine_bit(engine))
+            add_word(watch, &engine->launches);
     for (uint32_t at = 0; at < actor->spreader.shards; at++) /* it covers the count of batches */
         add_word(watch, &rk_shard_report(&actor->shards[at])->words[RK_REPORT_CHECKSUM]);
     if (all || may_get_watermarks(actor))

@@ -1,7 +1,6 @@
 /* Joining what shards and receivers note of traced messages into the stages of their journeys. */
 
 #include "base/clock.h"
-#include "engine/kinds.h"
 #include "graph/link.h"
 #include "stats/idle.h"
 #include "stats/profile.h"
@@ -12,7 +11,7 @@ struct gathering {
     struct rk_span_log *log;
     int64_t now;
     uint64_t first;
-    rk_backend host, device; /* only a device notes a clock offset */
+    const struct rk_engine *engine; /* that timed the slots at hand; the host for a receiver's */
 };
 
 static rk_span *span_numbered(struct rk_span_log *log, uint64_t number)
@@ -24,10 +23,10 @@ static rk_span *span_numbered(struct rk_span_log *log, uint64_t number)
  * is the best. Letting the old one sink by 244 ppm follows any drift. */
 static void note_gpu_offset(const struct gathering *gathering, uint64_t offset)
 {
-    struct rk_span_log *log = gathering->log;
-    uint64_t aged = log->gpu_offset - (uint64_t)(gathering->now - log->gpu_offset_at) / 4096;
-    log->gpu_offset = log->gpu_offset_at && (int64_t)(aged - offset) > 0 ? aged : offset;
-    log->gpu_offset_at = gathering->now;
+    struct rk_engine_clock *clock = &gathering->log->clocks[gathering->engine->index];
+    uint64_t aged = clock->offset - (uint64_t)(gathering->now - clock->noted_at) / 4096;
+    clock->offset = clock->noted_at && (int64_t)(aged - offset) > 0 ? aged : offset;
+    clock->noted_at = gathering->now;
 }
 
 static void take_span(const struct gathering *gathering, rk_span span, const uint64_t *words)
@@ -40,12 +39,13 @@ static void take_span(const struct gathering *gathering, rk_span span, const uin
         note_gpu_offset(gathering, words[RK_SPAN_SENT] - words[RK_SPAN_BEGAN]);
     if (offset > RK_SPAN_UNKNOWN_OFFSET)
         note_gpu_offset(gathering, offset);
-    span.backend = offset ? gathering->device : gathering->host;
+    span.backend = gathering->engine->backend;
     span.sent_ns = (int64_t)words[RK_SPAN_SENT];
     span.began_ns = (int64_t)words[RK_SPAN_BEGAN];
     span.reduce_began_ns = (int64_t)(ended - RK_MIN(words[RK_SPAN_REDUCE_NS], words[RK_SPAN_NS]));
     span.ended_ns = (int64_t)ended;
     span.number = log->end + log->missed + 1;
+    log->clocks_of[log->end % RK_SPANS_KEPT] = (uint8_t)gathering->engine->index;
     log->gathered_at[log->end % RK_SPANS_KEPT] = gathering->now;
     *span_numbered(log, log->end++) = span;
 }
@@ -73,15 +73,17 @@ static void read_slots(const struct gathering *gathering, struct rk_span_reader 
     reader->ordinal = newest;
 }
 
-static void read_actor(const struct gathering *gathering, rk_actor *actor)
+static void read_actor(struct gathering *gathering, rk_actor *actor)
 {
     rk_span span = { .size = sizeof span, .kind = RK_SPAN_HANDLED, .actor = actor->id };
     for (; span.shard < actor->spreader.shards; span.shard++) {
         struct rk_shard *shard = &actor->shards[span.shard];
         const struct rk_report *report = rk_shard_report(shard);
+        gathering->engine = rk_shard_engine(shard);
         read_slots(gathering, &actor->history->shards[span.shard].span_reader, &report->spans,
                    rk_load_relaxed(&report->words[RK_REPORT_ERROR]), span); /* counts batches */
     }
+    gathering->engine = rk_engines_host(&actor->runtime->engines);
     span.kind = RK_SPAN_RECEIVED;
     span.shard = 0;
     for (struct rk_link *link = actor->readers; link; link = link->next_reader)
@@ -153,8 +155,7 @@ static void join(rk_runtime *runtime, struct gathering *gathering)
     struct rk_span_log *log = gathering->log;
     for (uint64_t number = gathering->first; number < log->end; number++) {
         rk_span *span = span_numbered(log, number);
-        if (rk_backend_is_device(span->backend))
-            shift_to_host_clock(span, log->gpu_offset);
+        shift_to_host_clock(span, log->clocks[log->clocks_of[number % RK_SPANS_KEPT]].offset);
         if (span->kind == RK_SPAN_HANDLED)
             note_departure(&runtime->actors[span->actor]->history->window, span);
     }
@@ -167,9 +168,7 @@ static void join(rk_runtime *runtime, struct gathering *gathering)
 void rk_spans_gather(rk_runtime *runtime, int64_t now)
 {
     struct rk_span_log *log = &runtime->stats->spans;
-    const struct rk_engine *device = rk_engines_device(&runtime->engines);
-    struct gathering gathering = { log, now, log->end, rk_engines_host(&runtime->engines)->backend,
-                                   device ? device->backend : RK_BACKEND_AUTO };
+    struct gathering gathering = { log, now, log->end };
     for (uint32_t id = 0; id < runtime->actor_count; id++) {
         if (rk_idle_holds(runtime, id))
             continue;

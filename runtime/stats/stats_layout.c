@@ -2,6 +2,7 @@
 #include "stats/stats_layout.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/checksum.h"
@@ -58,7 +59,7 @@ static void copy_text(char *to, size_t to_size, const char *from, size_t from_si
      COPY(state), COPY(block), COPY(rate), COPY_LATENCY(latency), COPY_LATENCY(processing),        \
      COPY(collected_ns), COPY(uptime_ns), COPY(transfer_bandwidth), COPY_TEXT(cause), COPY(busy),  \
      COPY(profiled), COPY(clock), COPY(holder_kind), COPY(holder_port), COPY_TEXT(holder),         \
-     COPY(has_key_in_hand), COPY(key_in_hand))
+     COPY(has_key_in_hand), COPY(key_in_hand), COPY_TEXT(device))
 
 #define COPY_EVENT() \
     (COPY(number), COPY(time_ns), COPY(unix_ns), COPY(kind), COPY_TEXT(actor), COPY_TEXT(text))
@@ -67,7 +68,7 @@ static void copy_text(char *to, size_t to_size, const char *from, size_t from_si
     (COPY_TEXT(name), COPY_TEXT(pci_address), COPY(device), COPY(status), COPY_ARRAY(grid), \
      COPY_ARRAY(block), COPY(shared_memory), COPY(registers), COPY(blocks), COPY(threads),  \
      COPY_FIGURE(occupancy), COPY(elapsed_ns), COPY(launches), COPY(messages_accepted),     \
-     COPY(messages_done))
+     COPY(messages_done), COPY_TEXT(device_name))
 
 #define COPY_LINK()                                                                         \
     (COPY(from), COPY(to), COPY(from_port), COPY(to_port), COPY_TEXT(name), COPY(messages), \
@@ -166,6 +167,8 @@ bool rk_stats_decode_actor(rk_actor_stats *to, const struct rk_actor_record *fro
 {
     *to = (rk_actor_stats){ .size = sizeof *to };
     COPY_ACTOR();
+    if (!*to->device) /* the first release names none */
+        snprintf(to->device, sizeof to->device, "%s", rk_backend_name(to->backend));
     to->rate = rate_or_zero(to->rate);
     to->transfer_bandwidth = rate_or_zero(to->transfer_bandwidth);
     to->busy = RK_MIN(rate_or_zero(to->busy), 1);
@@ -177,6 +180,8 @@ bool rk_stats_decode_kernel(rk_kernel_stats *to, const struct rk_kernel_record *
 {
     *to = (rk_kernel_stats){ .size = sizeof *to };
     COPY_KERNEL();
+    if (!*to->device_name) /* the first release names none */
+        snprintf(to->device_name, sizeof to->device_name, "cuda:%u", to->device);
     return from->status <= RK_KERNEL_FAILED && from->elapsed_ns >= 0 &&
            from->messages_done <= from->messages_accepted;
 }

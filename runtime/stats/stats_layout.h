@@ -98,6 +98,7 @@ struct rk_actor_record {
     uint32_t holder_kind, holder_port;
     char holder[64];
     uint64_t has_key_in_hand, key_in_hand;
+    char device[160];
 };
 
 struct rk_event_record {
@@ -118,6 +119,7 @@ struct rk_kernel_record {
     double occupancy;
     int64_t elapsed_ns;
     uint64_t launches, messages_accepted, messages_done;
+    char device_name[16]; /* the first release's record ends before this */
 };
 
 struct rk_link_record {
@@ -165,9 +167,9 @@ struct rk_span_record {
 static_assert(sizeof(struct rk_stats_header) == 80, "the format is documented");
 static_assert(sizeof(struct rk_section_head) == 16, "the format is documented");
 static_assert(sizeof(struct rk_runtime_record) == 1176, "the format is documented");
-static_assert(sizeof(struct rk_actor_record) == 912, "the format is documented");
+static_assert(sizeof(struct rk_actor_record) == 1072, "the format is documented");
 static_assert(sizeof(struct rk_event_record) == 416, "the format is documented");
-static_assert(sizeof(struct rk_kernel_record) == 176, "the format is documented");
+static_assert(sizeof(struct rk_kernel_record) == 192, "the format is documented");
 static_assert(sizeof(struct rk_link_record) == 120, "the format is documented");
 static_assert(sizeof(struct rk_histogram_record) == 224, "the format is documented");
 static_assert(sizeof(struct rk_pipeline_record) == 128, "the format is documented");

@@ -29,6 +29,7 @@ static size_t least_record_size(enum rk_section_kind kind)
 {
     return kind == RK_SECTION_ACTORS    ? offsetof(struct rk_actor_record, messages_fast)
            : kind == RK_SECTION_RUNTIME ? offsetof(struct rk_runtime_record, actors_freed)
+           : kind == RK_SECTION_KERNEL  ? offsetof(struct rk_kernel_record, device_name)
                                         : rk_record_sizes[kind];
 }
 
@@ -209,18 +210,24 @@ int rk_stats_event(const rk_stats *stats, size_t index, rk_event *given)
     return rk_write_result(given, &event, sizeof event, "rk_event");
 }
 
-int rk_stats_kernel(const rk_stats *stats, rk_kernel_stats *given)
+int rk_stats_kernel_at(const rk_stats *stats, size_t index, rk_kernel_stats *given)
 {
     union record record;
     rk_kernel_stats kernel;
     if (!stats)
         return refuse_null();
-    if (!stats->sections[RK_SECTION_KERNEL].count)
-        return rk_fail(-ENODEV, "the runtime '%s' shows no kernel", stats->runtime.name);
-    rk_stats_decode_kernel(&kernel, &fetch(stats, RK_SECTION_KERNEL, 0, &record)->kernel);
+    if (index >= stats->sections[RK_SECTION_KERNEL].count)
+        return rk_fail(-ENODEV, "the runtime '%s' shows no %skernel", stats->runtime.name,
+                       index ? "further " : "");
+    rk_stats_decode_kernel(&kernel, &fetch(stats, RK_SECTION_KERNEL, index, &record)->kernel);
     if (stats->runtime.state == RK_DEAD && kernel.status != RK_KERNEL_COMPLETED)
         kernel.status = RK_KERNEL_FAILED;
     return rk_write_result(given, &kernel, sizeof kernel, "rk_kernel_stats");
+}
+
+int rk_stats_kernel(const rk_stats *stats, rk_kernel_stats *given)
+{
+    return rk_stats_kernel_at(stats, 0, given);
 }
 
 int rk_stats_link(const rk_stats *stats, size_t index, rk_link_stats *given)

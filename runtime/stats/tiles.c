@@ -42,11 +42,11 @@ int rk_get_tile_stats(rk_actor *handle, rk_tile_level level, rk_tile_stats *give
     return rk_write_result(given, &tiles, sizeof tiles, "rk_tile_stats");
 }
 
-static int reset(const rk_actor *actor, const struct rk_shard *shard)
+static int reset(const struct rk_shard *shard)
 {
     struct rk_report *report = rk_shard_report(shard);
     memset(report->tiles, 0, sizeof report->tiles);
-    return rk_shard_upload_tallies(actor->engine, shard, report);
+    return rk_shard_upload_tallies(rk_shard_engine(shard), shard, report);
 }
 
 int rk_profile(rk_actor *handle, rk_profiler_action action)
@@ -63,7 +63,7 @@ int rk_profile(rk_actor *handle, rk_profiler_action action)
     for (uint32_t at = 0; !status && at < actor->spreader.shards; at++) {
         rk_shard_point_at_tiles(actor, &actor->shards[at]);
         if (action == RK_PROFILER_RESET)
-            status = reset(actor, &actor->shards[at]);
+            status = reset(&actor->shards[at]);
     }
     rk_change_end(actor->runtime);
     return status;

@@ -5,6 +5,7 @@
 #include <rk/profile.h>
 
 #include "device/span.h"
+#include "engine/engines.h"
 
 enum { RK_WINDOW_PERIODS = 10, RK_DEPARTURES_KEPT = 1024, RK_SPANS_KEPT = 2048 };
 
@@ -40,8 +41,11 @@ struct rk_span_log {
     rk_span spans[RK_SPANS_KEPT];
     int64_t gathered_at[RK_SPANS_KEPT];
     uint64_t first, end, missed;
-    uint64_t gpu_offset; /* from its clock to the host's; never too large */
-    int64_t gpu_offset_at;
+    uint8_t clocks_of[RK_SPANS_KEPT]; /* the engine by whose clock each was timed */
+    struct rk_engine_clock {
+        uint64_t offset; /* to the host's clock; never too large */
+        int64_t noted_at;
+    } clocks[RK_MOST_ENGINES];
 };
 
 #endif

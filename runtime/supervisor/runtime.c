@@ -32,27 +32,17 @@
 /* After the deadline, how long the handlers that are running get to return. */
 #define LAST_CHANCE_NS RK_SECOND
 
-static void add_note(rk_runtime *runtime, const char *note)
-{
-    char *notes = runtime->about.notes;
-    size_t used = strlen(notes);
-    if (!note)
-        return;
-    snprintf(notes + used, RK_TEXT_SIZE - used, "%s%s", used ? "; " : "", note);
-    rk_graph_log(runtime, RK_LOG_WARNING, "%s", note);
-}
-
-static int open_devices(rk_runtime *runtime)
+static int open_default_device(rk_runtime *runtime)
 {
     rk_runtime_stats *about = &runtime->about;
-    int status = rk_engines_open_devices(&runtime->engines, &runtime->setup);
-    const struct rk_engine *device = rk_engines_device(&runtime->engines);
+    int status = rk_engines_open_default(&runtime->engines, &runtime->setup);
+    const struct rk_engine *device = rk_engines_default(&runtime->engines);
     if (!status && device) {
         about->backend = device->backend;
         memcpy(about->device, device->facts.device, sizeof about->device);
         snprintf(about->residency, sizeof about->residency, "%s",
                  rk_residency_names[device->facts.residency]);
-        add_note(runtime, device->facts.note);
+        rk_graph_add_note(runtime, device->facts.note);
     } else if (!status && *runtime->engines.why_no_device) {
         memcpy(about->fallback, runtime->engines.why_no_device, sizeof about->fallback);
         rk_graph_event(runtime, RK_EVENT_FALLBACK, NULL, "running on %s: %s",
@@ -88,22 +78,22 @@ static int open_parts(rk_runtime *runtime)
     about->workers = runtime->setup.opts.workers;
     about->collected_ns = runtime->opened_at;
     snprintf(about->isa, sizeof about->isa, "%s", host->facts.isa);
-    add_note(runtime, runtime->setup.machine.note);
-    add_note(runtime, host->facts.note);
+    rk_graph_add_note(runtime, runtime->setup.machine.note);
+    rk_graph_add_note(runtime, host->facts.note);
     rk_health_judge(runtime, about);
 
     runtime->supervisor->fork_hook =
         (struct rk_fork_hook){ .in_child = disown_stats_file, .context = runtime };
     status = rk_fork_hook_add(&runtime->supervisor->fork_hook, create_stats_file);
     if (!status)
-        status = open_devices(runtime);
+        status = open_default_device(runtime);
     if (status)
         return status;
     if (rk_control_open(runtime)) { /* the stream matters more */
         rk_set_error("rkctl cannot control this runtime: %s (allow Unix sockets, or choose another "
                      "RK_STATS_DIR)",
                      rk_last_error());
-        add_note(runtime, rk_last_error());
+        rk_graph_add_note(runtime, rk_last_error());
     }
     rk_health_refresh(runtime);
     rk_stats_file_publish(runtime->stats->file, about, NULL);
@@ -186,6 +176,8 @@ int rk_open(const rk_module *module, const rk_runtime_opts *opts, rk_runtime **o
         return -ENOMEM;
     runtime->generation = rk_fork_generation;
     runtime->opened_at = rk_now_ns();
+    runtime->opening = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    runtime->suspensions.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     runtime->changing = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     runtime->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     runtime->stats->health.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;

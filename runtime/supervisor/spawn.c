@@ -8,6 +8,7 @@
 #include "engine/kinds.h"
 #include "engine/types.h"
 #include "graph/change.h"
+#include "graph/devices.h"
 #include "graph/link.h"
 #include "graph/roster.h"
 #include "graph/shard_memory.h"
@@ -46,7 +47,7 @@ static int choose_name(rk_actor *actor, const char *wanted)
     return 0;
 }
 
-static int choose_engine(rk_actor *actor, const rk_actor_opts *opts)
+static int take_buffers(rk_actor *actor, const rk_actor_opts *opts)
 {
     if (opts->buffer_count > RK_MAX_BUFFERS || (opts->buffer_count && !opts->buffers))
         return rk_fail(-EINVAL, "actor '%s' has %zu buffers; give an array of at most %d",
@@ -60,11 +61,7 @@ static int choose_engine(rk_actor *actor, const rk_actor_opts *opts)
                            at, actor->name);
     for (; actor->buffer_count < opts->buffer_count; actor->buffer_count++)
         actor->buffers[actor->buffer_count] = opts->buffers[actor->buffer_count];
-    return rk_actor_find_engine(actor,
-                                actor->runtime->is_forced_to_host
-                                    ? rk_engines_host(&actor->runtime->engines)->backend
-                                    : opts->backend,
-                                &actor->engine);
+    return 0;
 }
 
 static int choose_blocks(rk_actor *actor, const rk_actor_opts *opts)
@@ -144,19 +141,27 @@ static int start_timer(rk_actor *actor)
                         &actor->timer);
 }
 
-static int quiesce_for(rk_actor *actor, const rk_actor_opts *opts)
+/* An engine may be lost while others quiesce, and then the choice changes. */
+static int quiesce_for(rk_actor *actor, const struct rk_device_names *names,
+                       struct rk_engine *chosen[RK_MAX_SHARDS])
 {
-    int status = choose_engine(actor, opts);
-    if (status)
-        return status;
-    const struct rk_engine *device = rk_engines_preferred(&actor->runtime->engines);
-    if (rk_engine_is_device(device) && (device == actor->engine || !device->pins_host_memory))
-        actor->pinners = rk_engine_bit(device);
-    status = rk_change_quiesce(actor->runtime, rk_engine_of(actor));
-    return status ? status : choose_engine(actor, opts); /* the first choice may be lost by now */
+    rk_runtime *runtime = actor->runtime;
+    for (;;) {
+        rk_engine_set engines = 0;
+        int status = rk_actor_choose_engines(actor, names, chosen);
+        actor->pinners = 0;
+        for (uint32_t at = 0; !status && at < actor->spreader.shards; at++) {
+            const struct rk_engine *provider = rk_engines_provider(&runtime->engines, chosen[at]);
+            actor->pinners |= rk_engine_is_device(provider) ? rk_engine_bit(provider) : 0;
+            engines |= rk_engine_bit(chosen[at]) | actor->pinners;
+        }
+        if (status || !(engines & ~runtime->change.quiesced) ||
+            (status = rk_change_quiesce(runtime, engines)))
+            return status;
+    }
 }
 
-static int build(rk_actor *actor, const rk_actor_opts *opts)
+static int build(rk_actor *actor, const rk_actor_opts *opts, struct rk_engine *const *engines)
 {
     int status = rk_recovery_add_actor(actor, opts);
     if (!status && opts->params && !opts->params_size)
@@ -166,15 +171,13 @@ static int build(rk_actor *actor, const rk_actor_opts *opts)
         status =
             rk_check_params(actor->name, &actor->type->params, opts->params, opts->params_size);
     if (!status)
-        status = choose_spreader(actor, opts);
-    if (!status)
         status = choose_blocks(actor, opts);
     if (!status)
         status = rk_history_open(actor);
     if (!status && !(actor->losses = rk_alloc_lines(sizeof *actor->losses)))
         status = -ENOMEM;
     if (!status)
-        status = rk_actor_add_shards(actor, opts);
+        status = rk_actor_add_shards(actor, opts, engines);
     return status ? status : start_timer(actor);
 }
 
@@ -190,8 +193,9 @@ void rk_actor_free(rk_actor *actor)
 }
 
 static int spawn(rk_runtime *runtime, const char *type_name, const rk_actor_opts *opts,
-                 rk_actor **spawned)
+                 const struct rk_device_names *names, rk_actor **spawned)
 {
+    struct rk_engine *engines[RK_MAX_SHARDS];
     uint32_t type;
     int status = rk_types_find(runtime->setup.module, runtime->setup.types, type_name, &type);
     if (!status)
@@ -218,12 +222,16 @@ static int spawn(rk_runtime *runtime, const char *type_name, const rk_actor_opts
     actor->drops_when_full = opts->when_full == RK_TABLE_DROP;
     status = choose_name(actor, opts->name);
     if (!status)
-        status = quiesce_for(actor, opts);
+        status = take_buffers(actor, opts);
+    if (!status)
+        status = choose_spreader(actor, opts);
+    if (!status)
+        status = quiesce_for(actor, names, engines);
     if (status) {
         free(actor);
         return status;
     }
-    status = build(actor, opts);
+    status = build(actor, opts, engines);
     if (status) {
         rk_actor_free(actor);
         return status;
@@ -238,18 +246,36 @@ static int spawn(rk_runtime *runtime, const char *type_name, const rk_actor_opts
     return 0;
 }
 
+static int open_devices(rk_runtime *runtime, const rk_actor_opts *opts,
+                        struct rk_device_names *names)
+{
+    *names = rk_device_names_of(opts->backend);
+    int status = opts->device ? rk_device_names_read(opts->device, names) : 0;
+    if (!status)
+        status = rk_check_devices_fit(names, opts->shards);
+    if (runtime->is_forced_to_host)
+        *names = rk_device_names_of(rk_engines_host(&runtime->engines)->backend);
+    return status ? status : rk_graph_open_devices(runtime, names);
+}
+
 int rk_spawn(rk_runtime *runtime, const char *type, const rk_actor_opts *given, rk_actor **actor)
 {
     rk_actor_opts opts;
+    struct rk_device_names names;
     int status = rk_read_options(&opts, sizeof opts, given, "rk_actor_opts");
     if (!status)
         status = check_options(&opts);
     if (!status)
-        status = rk_change_begin(runtime);
+        status = rk_graph_check(runtime);
     if (status)
         return status;
     opts.shards = RK_MAX(opts.shards, 1);
-    status = spawn(runtime, type, &opts, actor);
+    status = open_devices(runtime, &opts, &names);
+    if (!status)
+        status = rk_change_begin(runtime);
+    if (status)
+        return status;
+    status = spawn(runtime, type, &opts, &names, actor);
     rk_change_end(runtime);
     return status;
 }

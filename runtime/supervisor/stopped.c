@@ -53,8 +53,9 @@ static bool may_be_freed(const rk_actor *actor)
 static rk_engine_set engines_touched_by_freeing(const rk_actor *actor)
 {
     rk_engine_set engines = rk_engines_around(actor);
-    for (uint32_t at = 0; at < actor->spreader.shards; at++)
-        engines |= actor->shards[at].retired ? rk_engine_bit(actor->shards[at].retired->engine) : 0;
+    RK_EACH_SHARD(shard, actor)
+    for (const struct rk_executor *old = shard->retired; old; old = old->next_retired)
+        engines |= rk_engine_bit(old->engine);
     return engines;
 }
 

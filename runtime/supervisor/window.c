@@ -83,10 +83,12 @@ static int check_actor_options(const rk_actor_opts *opts)
 }
 
 /* Only the actor that accumulates has several shards. The others do little for each message, and
- * each pair of shards would need a ring. */
+ * each pair of shards would need a ring. They run on the first of its devices. */
 static int spawn_stage(struct building *building, enum stage stage, const char *name)
 {
     rk_actor_opts opts = building->opts;
+    const char *devices = opts.device;
+    char first_device[RK_NAME_SIZE];
     opts.name = name;
     if (stage == IN)
         opts = (rk_actor_opts){ .size = sizeof opts,
@@ -98,6 +100,11 @@ static int spawn_stage(struct building *building, enum stage stage, const char *
                                 .dead_letters = opts.dead_letters };
     else if (stage == OUT && building->types[CELLS])
         opts.shards = 1;
+    if (devices && opts.shards != building->opts.shards) {
+        snprintf(first_device, sizeof first_device, "%.*s", (int)strcspn(devices, ","), devices);
+        devices = first_device;
+    }
+    opts.device = devices;
     return rk_spawn(building->runtime, building->types[stage]->name, &opts,
                     &building->actors[stage]);
 }

@@ -218,7 +218,7 @@ static int hand_over(const struct way *way)
                                .run_end = RK_FIRST_POSITION };
     if (way->by_kernel) {
         rk_ring_hand_to(&ring, true, RK_FIRST_POSITION);
-        input.ring = rk_ring_device_view(&ring);
+        input.ring = rk_ring_device_view(&ring, false);
     }
     rk_waiter_init(&parent, NULL);
     rk_waiter_init(&child, &parent);

@@ -73,7 +73,7 @@ static uint64_t checkpoints_of(rk_runtime *runtime)
  * passes on. Another actor makes the checkpoints due. */
 static void reuse_saves(rk_runtime *runtime, const struct chain *chain)
 {
-    const struct rk_cuda *cuda = (const struct rk_cuda *)rk_engines_device(&runtime->engines);
+    const struct rk_cuda *cuda = (const struct rk_cuda *)rk_engines_default(&runtime->engines);
     const int64_t began = rk_now_ns();
     rk_actor *busy;
     rk_sender *sender;

@@ -29,7 +29,7 @@ static struct scene attach_vandal(bool has_audit)
     for (const struct rk_link *link = runtime->actors[0]->feeds; link; link = link->next_feed)
         scene.ring = link->is_spare ? scene.ring : link->rings;
     pthread_mutex_unlock(&runtime->lock);
-    scene.cuda = (struct rk_cuda *)rk_engines_device(&runtime->engines);
+    scene.cuda = (struct rk_cuda *)rk_engines_default(&runtime->engines);
     MUST_EQUAL(scene.cuda && scene.ring, true);
     return scene;
 }

@@ -84,7 +84,7 @@ Test(control, rkctl_pauses_and_resumes_and_nothing_is_lost)
 
     expect_refusal(rkctl("pause", "pipe", "\x1b"), 3, "this runtime has no actor named '\\x1b'");
     expect_refusal(rkctl("pause", "other", "recount"), 3, "no runtime named 'other'");
-    expect_refusal(rkctl("move", "pipe", "recount", "auto"), 2, "no back end 'auto'");
+    expect_refusal(rkctl("move", "pipe", "recount", "auto"), 2, "'auto' names no device");
     MUST_EQUAL(rk_control_move("pipe", "recount", (rk_backend)77, PATIENCE), -EINVAL);
     char own[RK_TEXT_SIZE];
     MUST_EQUAL(rk_move(rig.actor, RK_BACKEND_CUDA), -ENODEV);

@@ -170,9 +170,9 @@ Test(status_output, the_table_reads_as_documented)
     const char *table = rkctl("status").out;
     cr_expect_str_eq(table, "pipe: running, pid 4242, up 5.00 s, simd (avx2, up to 3 workers)\n"
                             "  fallback: no driver\n"
-                            "  ACTOR    BACKEND  STATE    PROCESSED   MSG/S  IN  OUT  DROPS"
+                            "  ACTOR    DEVICE  STATE    PROCESSED   MSG/S  IN  OUT  DROPS"
                             "       ERRORS     P50      P99      MAX\n"
-                            "  actor-0  simd     running          2  1.23 M   0    7      3"
+                            "  actor-0  simd    running          2  1.23 M   0    7      3"
                             "  10 (code 8)  999 ns  12.3 us  1.00 ms\n"
                             "  ACTOR    CLOCK  HELD BY                  LATE\n"
                             "  actor-0  42     actor upstream, port 43    41\n");

@@ -73,6 +73,7 @@ json_t *actor_json(const rk_actor_stats *actor)
     PUT_TEXT(object, actor, name);
     PUT_TEXT(object, actor, type);
     json_put(object, "backend", json_text(rk_backend_name(actor->backend)));
+    PUT_TEXT(object, actor, device);
     json_put(object, "state", json_text(rk_actor_state_name(actor->state)));
     put_block(object, &actor->block);
 #define PUT_COUNTER(field, ...) PUT_COUNT(object, actor, field);
@@ -182,6 +183,7 @@ json_t *kernel_json(const rk_kernel_stats *kernel)
     json_t *object = json_object();
     PUT_TEXT(object, kernel, name);
     PUT_COUNT(object, kernel, device);
+    PUT_TEXT(object, kernel, device_name);
     PUT_TEXT(object, kernel, pci_address);
     json_put(object, "status", json_text(rk_kernel_status_name(kernel->status)));
     json_put(object, "grid", dimensions_json(kernel->grid));
@@ -305,6 +307,10 @@ json_t *runtime_json(const struct surveyed *found)
     rk_kernel_stats kernel = { .size = sizeof kernel };
     json_put(object, "kernel",
              rk_stats_kernel(found->stats, &kernel) ? json_null() : kernel_json(&kernel));
+    json_t *kernels = json_array();
+    for (size_t at = 0; !rk_stats_kernel_at(found->stats, at, &kernel); at++)
+        json_add(kernels, kernel_json(&kernel));
+    json_put(object, "kernels", kernels);
 
     json_t *events = json_array();
     for (size_t at = 0; at < runtime->events; at++)

@@ -23,7 +23,7 @@ static void add_actor(struct table *table, const rk_actor_stats *actor, bool dea
 {
     const rk_telemetry *block = &actor->block;
     table_add(table, "%s", actor->name);
-    table_add(table, "%s", rk_backend_name(actor->backend));
+    table_add(table, "%s", actor->device);
     table_add(table, "%s", dead ? "dead" : rk_actor_state_name(actor->state));
     table_add(table, "%" PRIu64, block->messages_processed);
     /* A rate from before the silence would suggest that messages still flow. */
@@ -44,7 +44,7 @@ static void add_actor(struct table *table, const rk_actor_stats *actor, bool dea
 static void print_actors(const struct surveyed *found, bool old)
 {
     static const struct column columns[] = {
-        { "ACTOR" },        { "BACKEND" },   { "STATE" },     { "PROCESSED", true },
+        { "ACTOR" },        { "DEVICE" },    { "STATE" },     { "PROCESSED", true },
         { "MSG/S", true },  { "IN", true },  { "OUT", true }, { "DROPS", true },
         { "ERRORS", true }, { "P50", true }, { "P99", true }, { "MAX", true },
     };

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <rk/control.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "command_line.h"
 #include "text.h"
@@ -72,11 +71,8 @@ static int run_move(int count, char **arguments)
     int code = parse(&move_command, count, arguments, &order);
     if (!order.words)
         return code;
-    for (rk_backend to = RK_BACKEND_CUDA; to <= RK_BACKEND_SIMD; to++)
-        if (strcmp(order.words[2], rk_backend_name(to)) == 0)
-            return steer_conclude(
-                rk_control_move(order.words[0], order.words[1], to, order.timeout_ns));
-    return command_misused(&move_command, "there is no back end", order.words[2]);
+    return steer_conclude(
+        rk_control_move_to(order.words[0], order.words[1], order.words[2], order.timeout_ns));
 }
 
 static const struct parameter pause_parameters[] = {
@@ -89,7 +85,7 @@ static const struct parameter pause_parameters[] = {
 static const struct parameter move_parameters[] = {
     { RUNTIME_OPERAND },
     { ACTOR_OPERAND },
-    { .value = "cuda|simd", "where it goes" },
+    { .value = "cuda|opencl|simd", "where it goes; cuda:1 is one device, and cuda:0,simd a list" },
     { STEER_TIMEOUT_OPTION },
     { 0 },
 };
@@ -112,7 +108,7 @@ const struct command resume_command = {
 
 const struct command move_command = {
     .name = "move",
-    .purpose = "Carry an actor to the other back end, with its state and its messages",
+    .purpose = "Carry an actor to another device, with its state and its messages",
     .parameters = move_parameters,
     .exit_codes = STEER_EXIT_CODES,
     .run = run_move,

@@ -227,8 +227,9 @@ static const struct rk_engine_ops ops = { .quiesce = quiesce,
                                           .step = rk_simd_step_by_hand,
                                           .key_in_hand = rk_simd_key_in_hand };
 
-int rk_simd_open(const struct rk_engine_setup *setup, struct rk_engine **engine)
+int rk_simd_open(const struct rk_engine_setup *setup, uint32_t ordinal, struct rk_engine **engine)
 {
+    (void)ordinal;
     enum rk_isa chosen;
     const char *isa;
     int status = rk_isa_choose(setup->opts.isa, &chosen, &isa);

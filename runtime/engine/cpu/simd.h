@@ -60,7 +60,7 @@ struct rk_simd {
     struct rk_worker workers[];
 };
 
-int rk_simd_open(const struct rk_engine_setup *setup, struct rk_engine **engine);
+int rk_simd_open(const struct rk_engine_setup *setup, uint32_t ordinal, struct rk_engine **engine);
 
 int rk_isa_choose(const char *wanted, enum rk_isa *isa, const char **name);
 

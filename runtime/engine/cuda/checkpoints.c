@@ -173,7 +173,7 @@ static void commit(struct rk_cuda *cuda)
 
 static bool ring_needs_checkpoint(const struct rk_ring *ring, bool it_is_time)
 {
-    uint64_t released = rk_load_relaxed(ring->host.consumed); /* we are its writer */
+    uint64_t released = rk_ring_released(ring);
     uint32_t retained = rk_records_between(released, rk_ring_consumed(ring));
     uint32_t wanted = rk_records_between(
         released, rk_load_relaxed(&rk_ring_head_of(&ring->host)->wanted_released));

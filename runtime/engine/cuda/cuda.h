@@ -139,7 +139,7 @@ static inline uint64_t *rk_cuda_beats(const struct rk_memory *control, bool nati
 
 int rk_cuda_status(const struct rk_cuda *cuda, const char *call, int result);
 
-int rk_cuda_open(const struct rk_engine_setup *setup, struct rk_engine **engine);
+int rk_cuda_open(const struct rk_engine_setup *setup, uint32_t ordinal, struct rk_engine **engine);
 
 /* ---- driver_thread.c ---- */
 void *rk_driver_thread_main(void *argument); /* a struct rk_cuda */

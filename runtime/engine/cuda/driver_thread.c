@@ -16,7 +16,9 @@ void rk_cuda_lose_gpu(struct rk_cuda *cuda, const char *cause, bool handlers_are
     struct rk_engine *engine = &cuda->engine;
     if (engine->lost)
         return;
-    snprintf(engine->loss, sizeof engine->loss, "the GPU was lost: %.290s", cause);
+    snprintf(engine->loss, sizeof engine->loss, "the GPU was lost (cuda:%u): %.280s",
+             engine->ordinal, cause);
+    engine->may_wake = cuda->stuck;
     engine->handlers_are_suspect = handlers_are_suspect;
     engine->lost_at = rk_now_ns();
     rk_store_release(&engine->lost, true); /* pairs with rk_engine_loss() */
@@ -65,7 +67,7 @@ static bool has_room(struct rk_shard *shard)
     bool room = true;
     for (uint32_t at = 0; at < shard->view.route_count; at++) {
         struct rk_route *route = &shard->routes[at];
-        route->consumed = rk_ring_at_most(rk_ring_consumed(route->ring.owner), route->tail);
+        route->consumed = rk_ring_at_most(rk_ring_producer_credit(route->ring.owner), route->tail);
         room &= rk_room(&route->ring, route->tail, route->consumed) >= shard->view.max_outputs;
     }
     return room;

@@ -121,7 +121,7 @@ static int start_threads(struct rk_cuda *cuda)
     return status;
 }
 
-int rk_cuda_open(const struct rk_engine_setup *setup, struct rk_engine **engine)
+int rk_cuda_open(const struct rk_engine_setup *setup, uint32_t ordinal, struct rk_engine **engine)
 {
     int status = check_prerequisites(setup->module);
     if (status)
@@ -132,6 +132,7 @@ int rk_cuda_open(const struct rk_engine_setup *setup, struct rk_engine **engine)
     *cuda = (struct rk_cuda){ .engine = { .ops = &ops,
                                           .backend = RK_BACKEND_CUDA,
                                           .domain = RK_DOMAIN_DEVICE,
+                                          .ordinal = ordinal,
                                           .facts.title = "the GPU",
                                           .replay_log = RK_NO_REPLAY_LOG,
                                           .watcher = &cuda->watcher_waiter },

@@ -63,7 +63,7 @@ void rk_cuda_describe_kernel(struct rk_engine *engine, bool work_waits, rk_kerne
 {
     struct rk_cuda *cuda = (struct rk_cuda *)engine;
     *kernel = (rk_kernel_stats){ .size = sizeof *kernel,
-                                 .device = cuda->setup->opts.device,
+                                 .device = engine->ordinal,
                                  .block = { cuda->threads, 1, 1 },
                                  .registers = cuda->registers };
     snprintf(kernel->name, sizeof kernel->name, "%s", cuda->setup->module->name);

@@ -30,7 +30,8 @@ static int register_pages(struct rk_cuda *cuda, void *pages, size_t bytes)
     return 0;
 }
 
-/* It fails once the context is dead, and then no kernel can touch the pages either. */
+/* It fails once the context is dead, and then no kernel can touch the pages either. But the driver
+ * may still know their addresses, and would refuse to pin new pages there for another GPU. */
 static int unregister_pages(struct rk_cuda *cuda, const struct rk_memory *memory)
 {
     if (cuda->uses_host_page_tables)
@@ -110,7 +111,7 @@ int rk_cuda_free_here(struct rk_cuda *cuda, struct rk_memory *memory)
     if (!cuda->engine.pins_host_memory)
         return RK_CU(cuda, cuMemFreeHost, freed.host);
     int status = unregister_pages(cuda, &freed);
-    rk_pages_unmap(freed.host, freed.bytes);
+    (status ? rk_pages_abandon : rk_pages_unmap)(freed.host, freed.bytes);
     return status;
 }
 
@@ -171,7 +172,10 @@ static int unpin_request(struct rk_cuda *cuda, struct rk_driver_request *request
 int rk_cuda_unpin(struct rk_engine *engine, struct rk_memory *memory)
 {
     struct rk_driver_request request = { .run = unpin_request, .memory = *memory, .quiet = true };
-    return run_request(engine, &request) == -ETIMEDOUT ? -ETIMEDOUT : 0;
+    int status = run_request(engine, &request);
+    if (status && status != -ETIMEDOUT)
+        rk_pages_abandon(memory->host, memory->bytes);
+    return status;
 }
 
 static int upload_request(struct rk_cuda *cuda, struct rk_driver_request *request)

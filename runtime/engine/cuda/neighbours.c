@@ -53,12 +53,12 @@ int rk_neighbours_join(struct rk_cuda *cuda)
     rk_store_relaxed(&first_generation, rk_fork_generation + 1);
     for (const struct rk_cuda *other = everyone; other; other = other->next) {
         const rk_runtime_opts *theirs = &other->setup->opts;
-        if (theirs->device == mine->device &&
+        if (other->engine.ordinal == cuda->engine.ordinal &&
             (theirs->residency == RK_RESIDENT || mine->residency == RK_RESIDENT))
             status = rk_fail(-EBUSY,
                              "runtime '%s' of this process uses GPU %u too, and a resident kernel "
                              "would keep the other off it; lease both, or use one runtime",
-                             theirs->name, mine->device);
+                             theirs->name, cuda->engine.ordinal);
     }
     if (!status) {
         cuda->next = everyone;

@@ -78,7 +78,9 @@ static void choose_ways_out(const struct rk_cuda *cuda, const struct rk_cuda_exe
                             struct rk_placement *planned)
 {
     const struct rk_shard *shard = placed->base.shard;
-    planned->has_gpu_neighbours = has_gpu_neighbours(placed);
+    /* Receivers know only the default device's replay log. On another, each entry is fenced as it
+     * is for a neighbour, and so no reply names that log. */
+    planned->has_gpu_neighbours = has_gpu_neighbours(placed) || !cuda->engine.is_default;
     planned->may_write_inline =
         !shard->view.buffers && !(cuda->has_buffers && planned->has_gpu_neighbours);
     planned->may_fan_out = planned->may_write_inline && !shard->view.unread_ports &&

@@ -30,7 +30,7 @@ static int numa_node_of(const struct rk_cuda *cuda)
 
 static int choose_device(struct rk_cuda *cuda)
 {
-    uint32_t wanted = cuda->setup->opts.device;
+    uint32_t wanted = cuda->engine.ordinal;
     int count = 0, status = RK_CU(cuda, cuDeviceGetCount, &count);
     if (!status && wanted >= (uint32_t)count)
         return rk_fail(
@@ -71,12 +71,13 @@ static void choose_residency(struct rk_cuda *cuda, bool watchdog)
 static int learn_device(struct rk_cuda *cuda)
 {
     int sms = 0, watchdog = 0, maps = 0, cooperates = 0, chip = 0, registers = 0;
-    int major = 0, minor = 0, host_tables = 0;
+    int major = 0, minor = 0, host_tables = 0, unified = 0;
     const struct {
         int *value, attribute;
     } wanted[] = { { &sms, RK_CU_DEVICE_SM_COUNT },
                    { &watchdog, RK_CU_DEVICE_WATCHDOG },
                    { &maps, RK_CU_DEVICE_CAN_MAP_HOST },
+                   { &unified, RK_CU_DEVICE_UNIFIED_ADDRESSING },
                    { &cooperates, RK_CU_DEVICE_COOPERATIVE },
                    { &chip, RK_CU_DEVICE_SHARED_OPT_IN },
                    { &registers, RK_CU_DEVICE_CAN_REGISTER },
@@ -92,6 +93,7 @@ static int learn_device(struct rk_cuda *cuda)
     if (major * 10 + minor < RK_CU_LEAST_ARCHITECTURE)
         return rk_fail(-ENOTSUP, "the GPU '%s' is sm_%d%d; use one of Turing (sm_%d) or later",
                        cuda->engine.facts.device, major, minor, RK_CU_LEAST_ARCHITECTURE);
+    maps = maps && unified; /* which gives pinned memory one address on all GPUs */
     if (!maps || !cooperates)
         return rk_fail(-ENOTSUP, "the GPU '%s' cannot %s; choose another",
                        cuda->engine.facts.device,

@@ -19,7 +19,7 @@ bool rk_watcher_pass(struct rk_cuda *cuda)
             struct rk_ring *ring = shard->inputs[at].ring.owner;
             if (shard->inputs[at].ring.medium == RK_RING_TO_DEVICE)
                 sleepers |=
-                    rk_ring_watch(&ring->host, RK_RING_DRAINED, rk_ring_credit(&ring->host));
+                    rk_ring_watch(&ring->host, RK_RING_DRAINED, rk_ring_producer_credit(ring));
         }
         for (uint32_t at = 0; at < shard->view.route_count; at++) {
             struct rk_ring *ring = shard->routes[at].ring.owner;

@@ -290,9 +290,13 @@ int rk_access_make_room(struct rk_link *link, uint32_t capacity)
     if (!made)
         return -ENOMEM;
     spec.capacity = capacity;
-    int status = rk_ring_choose_shape(&spec, &shape);
-    for (uint32_t at = 0; !status && at < rk_link_ring_count(link); at++)
-        status = rk_ring_make(runtime, shape, NULL, &made[at]);
+    int status = 0;
+    for (uint32_t at = 0; !status && at < rk_link_ring_count(link); at++) {
+        const struct rk_ring_ends ends = rk_link_ends(link, at);
+        status = rk_ring_choose_shape(&spec, ends, &shape);
+        if (!status)
+            status = rk_ring_make(runtime, shape, ends, NULL, &made[at]);
+    }
     for (uint32_t at = 0; at < rk_link_ring_count(link); at++) {
         if (!status)
             rk_ring_swap(&link->rings[at], &made[at]);

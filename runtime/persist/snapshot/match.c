@@ -17,8 +17,9 @@ static int check_window(const rk_actor *actor, const struct rk_saved_actor *save
     if (!rk_type_assigns_windows(actor->type) || saved->params_size != sizeof there)
         return 0;
     memcpy(&there, saved->shards->params, sizeof there);
-    int status =
-        actor->engine->ops->download(actor->engine, &here, actor->shards->view.params, sizeof here);
+    int status = rk_shard_engine(actor->shards)
+                     ->ops->download(rk_shard_engine(actor->shards), &here,
+                                     actor->shards->view.params, sizeof here);
     if (status || !memcmp(&here, &there, sizeof here))
         return status;
     return rk_fail(-EINVAL,

@@ -86,8 +86,9 @@ static int keep_present_params(struct rk_adapted *adapted, const rk_actor *actor
     for (uint32_t at = 0; at < saved->shard_count; at++)
         shards[at].params = params;
     return status ? status
-                  : actor->engine->ops->download(actor->engine, params, view->params,
-                                                 view->params_size);
+                  : rk_shard_engine(actor->shards)
+                        ->ops->download(rk_shard_engine(actor->shards), params, view->params,
+                                        view->params_size);
 }
 
 int rk_migrate(struct rk_adapted *adapted, const rk_actor *actor, struct rk_saved_actor *saved)

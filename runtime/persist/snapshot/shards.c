@@ -85,12 +85,13 @@ int rk_shard_save(const rk_actor *actor, const struct rk_shard *shard, bool has_
     if (has_clocks)
         save_clock(view, out);
 
-    int status = rk_tables_save_bytes(actor->engine, view->params, view->params_size, out);
+    int status = rk_tables_save_bytes(rk_shard_engine(shard), view->params, view->params_size, out);
     rk_put(out, table->capacity, 4);
     rk_put(out, table->used, 4);
     rk_put(out, table->freed, 4);
     rk_put(out, table->listed, 4);
-    return status || !table->used ? status : rk_tables_save(tables, actor->engine, shard, out);
+    return status || !table->used ? status
+                                  : rk_tables_save(tables, rk_shard_engine(shard), shard, out);
 }
 
 /* With a timer, no key's time is ahead of it, but a version 1 snapshot may have a message's. */
@@ -167,7 +168,7 @@ int rk_shard_restore(rk_actor *actor, uint32_t index, const struct rk_saved_shar
 {
     struct rk_shard *shard = &actor->shards[index];
     struct rk_shard_view *view = &shard->view;
-    struct rk_engine *engine = actor->engine;
+    struct rk_engine *engine = rk_shard_engine(shard);
     view->meter.processed = saved->processed;
     view->meter.dropped = saved->dropped;
     view->meter.failed = saved->failed;

@@ -1,6 +1,7 @@
 /* Without checkpoints, shards go on from the positions and counts that the kernel last showed. */
 #include "base/clock.h"
 #include "endpoint/handle.h"
+#include "graph/reclaim.h"
 #include "recovery/failover/failover.h"
 
 static void empty_shard(const struct rk_recovering_shard *recovering)
@@ -77,21 +78,29 @@ static uint64_t controls_passed(const struct rk_shadow_ring *shadow)
 
 /* The kernel showed its counts and its positions at different moments. Messages that have passed
  * uncounted are dropped, and those that will be handled again are not yet processed. */
-static void balance_counts(const struct rk_takeover *takeover, rk_actor *actor)
+static void balance_counts(const struct rk_takeover *takeover,
+                           const struct rk_recovering_shard *first)
 {
+    rk_actor *actor = first->actor;
     uint64_t passed = actor->past_offered - actor->past_dropped;
     uint64_t counted = rk_actor_count_settled(actor);
     for (size_t at = 0; at < takeover->ring_count; at++) {
         const struct rk_shadow_ring *shadow = &takeover->rings[at];
-        if (shadow->link->spec.to == actor)
+        if (shadow->consumer && shadow->link->spec.to == actor)
             passed += shadow->input->next - RK_FIRST_POSITION - controls_passed(shadow);
     }
+    bool is_exact = true; /* if not, nothing better is to be had */
+    RK_EACH_SHARD(shard, actor)
+    for (uint32_t at = 0; !rk_shard_is_lost(takeover, shard) && at < shard->view.input_count; at++)
+        passed += rk_input_count_taken(&shard->inputs[at], &is_exact);
     if (passed > counted) {
-        actor->shards->view.meter.dropped += passed - counted;
+        rk_recovering_view(first)->meter.dropped += passed - counted;
         actor->dropped_other += passed - counted;
     }
     for (uint32_t at = 0; counted > passed && at < actor->spreader.shards; at++) {
         struct rk_meter *meter = &actor->shards[at].view.meter;
+        if (!rk_shard_is_lost(takeover, &actor->shards[at]))
+            continue;
         uint64_t again = RK_MIN(counted - passed, meter->processed);
         uint64_t failing_again = RK_MIN(counted - passed - again, meter->failed);
         meter->processed -= again;
@@ -120,8 +129,8 @@ void rk_cold_restart_begin(const struct rk_takeover *takeover)
             place_consumer(&takeover->rings[at]);
     for (size_t at = 0; at < takeover->shard_count; at++) {
         const struct rk_recovering_shard *recovering = &takeover->shards[at];
-        if (recovering->shard == recovering->actor->shards && !recovering->actor->stopped)
-            balance_counts(takeover, recovering->actor);
+        if (rk_is_first_of_actor(takeover, recovering) && !recovering->actor->stopped)
+            balance_counts(takeover, recovering);
     }
 }
 

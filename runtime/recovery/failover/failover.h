@@ -1,4 +1,4 @@
-/* Taking over a lost GPU's actors; docs/failure.md describes the design.
+/* Taking over the shards of lost GPUs; docs/failure.md describes the design.
  *
  * The replay runs on shadow rings: rings that only this thread sees. So it can be tried first in a
  * child process, the poison probe, and nobody meets a ring whose producer has gone back in time. */
@@ -10,10 +10,11 @@
 #include "recovery/recovery.h"
 #include "ring/handover.h"
 
-/* A shard that was on the GPU. */
+/* A shard that was on a lost GPU. */
 struct rk_recovering_shard {
     rk_actor *actor;
     struct rk_shard *shard;
+    const struct rk_engine *lost;
     struct rk_shard spare; /* what it is to get, and afterwards what it had */
     struct rk_shard_log log;
     struct rk_dead_letters dead_letters; /* that had arrived before the freeze */
@@ -51,13 +52,34 @@ struct rk_shadow_ring {
 
 struct rk_takeover {
     rk_runtime *runtime;
-    struct rk_engine *lost, *heir;
+    /* One that is lost cannot stand still at a checkpoint for another's takeover, so all that are
+     * lost by now go together. */
+    rk_engine_set lost;
+    struct rk_engine *heir;
+    bool handlers_are_suspect;
     struct rk_recovering_shard *shards;
     struct rk_shadow_ring *rings;
     size_t shard_count, ring_count;
     int64_t now;                   /* the replay's clock stands still, so that it repeats */
     struct rk_poison_probe *probe; /* in the child */
 };
+
+#define RK_EACH_LOST(engine, takeover)                    \
+    RK_EACH_ENGINE(engine, &(takeover)->runtime->engines) \
+        if ((takeover)->lost & rk_engine_bit(engine))
+
+/* Until the shard has been swapped. False for NULL. */
+static inline bool rk_shard_is_lost(const struct rk_takeover *takeover,
+                                    const struct rk_shard *shard)
+{
+    return shard && (takeover->lost & rk_engine_bit(rk_shard_engine(shard)));
+}
+
+static inline bool rk_is_first_of_actor(const struct rk_takeover *takeover,
+                                        const struct rk_recovering_shard *recovering)
+{
+    return recovering == takeover->shards + recovering->actor->recovery->first_recovering;
+}
 
 /* ---- shadow_rings.c ---- */
 int rk_shadow_rings_freeze(struct rk_takeover *takeover);

@@ -10,16 +10,16 @@ static uint64_t later_of(uint64_t one, uint64_t other)
     return rk_records_between(one, other) ? other : one;
 }
 
-static bool is_lost(const struct rk_takeover *takeover, const rk_actor *actor)
-{
-    return actor && actor->engine == takeover->lost;
-}
-
 static struct rk_recovering_shard *recovering_of(const struct rk_takeover *takeover,
-                                                 const rk_actor *actor, uint32_t shard)
+                                                 const rk_actor *actor,
+                                                 const struct rk_shard *shard)
 {
-    return is_lost(takeover, actor) ? &takeover->shards[actor->recovery->first_recovering + shard]
-                                    : NULL;
+    if (!rk_shard_is_lost(takeover, shard))
+        return NULL;
+    struct rk_recovering_shard *recovering = takeover->shards + actor->recovery->first_recovering;
+    while (recovering->shard != shard)
+        recovering++;
+    return recovering;
 }
 
 static void freeze(const struct rk_takeover *takeover, struct rk_link *link, uint32_t at,
@@ -27,8 +27,8 @@ static void freeze(const struct rk_takeover *takeover, struct rk_link *link, uin
 {
     shadow->link = link;
     shadow->real = &link->rings[at];
-    shadow->producer = recovering_of(takeover, link->spec.from, at / link->consumers);
-    shadow->consumer = recovering_of(takeover, link->spec.to, at % link->consumers);
+    shadow->producer = recovering_of(takeover, link->spec.from, rk_link_producer(link, at));
+    shadow->consumer = recovering_of(takeover, link->spec.to, rk_link_consumer(link, at));
     shadow->route = shadow->producer ? rk_link_find_route(link, at) : NULL;
     shadow->input = rk_link_find_input(link, at);
     shadow->ended_before = shadow->producer && rk_recovering_view(shadow->producer)->ended;
@@ -49,10 +49,13 @@ static void read_room_and_input(struct rk_shadow_ring *shadow)
 {
     if (!shadow->producer) {
         shadow->consumed = rk_ring_disown_device(shadow->real);
-        shadow->index = rk_ring_find_end(&shadow->real->host, shadow->index);
+        if (!shadow->link->spec.from)
+            shadow->index = rk_ring_find_end(&shadow->real->host, shadow->index);
         return;
     }
-    shadow->consumed = rk_ring_consumed(shadow->real);
+    shadow->consumed = rk_ring_is_bound_by_release(shadow->real->shape)
+                           ? rk_ring_released(shadow->real)
+                           : rk_ring_consumed(shadow->real);
     /* No replay could reach a position that a client has made up. It is cut off for that. */
     const uint64_t least = shadow->index - shadow->real->host.capacity - 1;
     struct rk_client *client = shadow->link->client;
@@ -65,10 +68,14 @@ static void read_room_and_input(struct rk_shadow_ring *shadow)
         shadow->consumed = shadow->index + RK_FAR_AHEAD;
 }
 
-/* Counts the link's rings, and freezes them once the array of shadow rings has been allocated. */
+/* Counts the lost shards' rings, and freezes them once the array of shadow rings has been
+ * allocated. */
 static void list_link(struct rk_takeover *takeover, struct rk_link *link)
 {
     for (uint32_t at = 0; link->attached && at < rk_link_ring_count(link); at++) {
+        if (!rk_shard_is_lost(takeover, rk_link_producer(link, at)) &&
+            !rk_shard_is_lost(takeover, rk_link_consumer(link, at)))
+            continue;
         if (takeover->rings)
             freeze(takeover, link, at, &takeover->rings[takeover->ring_count]);
         takeover->ring_count++;
@@ -81,12 +88,10 @@ static void list_links(struct rk_takeover *takeover)
     takeover->ring_count = 0;
     for (uint32_t id = 0; id < runtime->actor_count; id++) {
         const rk_actor *actor = runtime->actors[id];
-        if (!is_lost(takeover, actor))
-            continue;
         for (struct rk_link *link = actor->feeds; link; link = link->next_feed)
             list_link(takeover, link);
         for (struct rk_link *link = actor->readers; link; link = link->next_reader)
-            if (!is_lost(takeover, link->spec.to))
+            if (!link->spec.to)
                 list_link(takeover, link);
     }
 }
@@ -144,32 +149,52 @@ static struct rk_ring_view find_records(struct rk_shadow_ring *shadow)
     return real->host_mirror ? rk_ring_view_at(real, real->host_mirror) : real->host;
 }
 
+/* The slots for as many records as the ring has been able to hold, if that is over its capacity. */
+static uint32_t slots_to_keep(const struct rk_ring *ring)
+{
+    return rk_ring_is_bound_by_release(ring->shape) ? ring->host.mask + 1 : ring->shape.least_slots;
+}
+
+/* Its consumer may be on a GPU that goes on. */
+static int make_successor(const struct rk_takeover *takeover, struct rk_shadow_ring *shadow)
+{
+    const struct rk_link *link = shadow->link;
+    const uint32_t at = (uint32_t)(shadow->real - link->rings);
+    const struct rk_ring_ends ends = { takeover->heir, shadow->consumer
+                                                           ? takeover->heir
+                                                           : rk_link_ends(link, at).consumer };
+    struct rk_ring_shape shape = rk_ring_successor_shape(shadow->real->shape);
+    int status = link->spec.to ? rk_ring_choose_shape(&link->spec, ends, &shape) : 0;
+    shape.least_slots = slots_to_keep(shadow->real);
+    if (link->client)
+        shadow->successor.shared = rk_client_successor(link->client, at);
+    if (!status)
+        status = rk_ring_make(takeover->runtime, shape, ends, NULL, &shadow->successor);
+    if (!status && link->client)
+        rk_client_prepare_notifiers(link->client, &shadow->successor);
+    return status;
+}
+
 /* A consumer may be ahead of its producer's tail. It then waits, while the producer writes again
  * what it has read already; so a shadow ring is read by its index, as if a kernel wrote it. */
-static int make_shadow(rk_runtime *runtime, struct rk_shadow_ring *shadow)
+static int make_shadow(const struct rk_takeover *takeover, struct rk_shadow_ring *shadow)
 {
     const struct rk_ring *real = shadow->real;
     const struct rk_ring_view source = find_records(shadow);
     uint64_t tail = shadow->route ? shadow->route->tail : shadow->index;
     uint64_t next = shadow->consumer ? shadow->input->next : tail;
-    struct rk_ring_shape shape = { .capacity = real->shape.capacity, .stride = real->shape.stride };
-    if (shadow->producer && shadow->link->client)
-        shadow->successor.shared =
-            rk_client_successor(shadow->link->client, (uint32_t)(real - shadow->link->rings));
-    int status = shadow->producer ? rk_ring_make(runtime, rk_ring_successor_shape(real->shape),
-                                                 NULL, &shadow->successor)
-                                  : 0;
-
-    if (!status && shadow->producer && shadow->link->client)
-        rk_client_prepare_notifiers(shadow->link->client, &shadow->successor);
+    struct rk_ring_shape shape = { .capacity = shadow->route
+                                                   ? shadow->route->ring.capacity
+                                                   : RK_MAX(rk_records_between(next, tail), 1),
+                                   .stride = real->shape.stride,
+                                   .least_slots = slots_to_keep(real) };
+    int status = shadow->producer ? make_successor(takeover, shadow) : 0;
 
     shadow->first = next;
-    if (!shadow->producer)
-        shape.capacity = RK_MAX(rk_records_between(next, tail), 1);
     struct rk_ring_contents contents = { &source, shadow->consumer ? next : shadow->consumed, next,
                                          tail, 0 };
     if (!status)
-        status = rk_ring_make(runtime, shape, &contents, &shadow->ring);
+        status = rk_ring_make(takeover->runtime, shape, RK_RING_FOR_HOST, &contents, &shadow->ring);
     shadow->ring.host.medium = RK_RING_FROM_DEVICE;
     return status || shadow->producer ? status : copy_mailbox(shadow);
 }
@@ -178,7 +203,7 @@ int rk_shadow_rings_make(struct rk_takeover *takeover)
 {
     int status = 0;
     for (size_t at = 0; !status && at < takeover->ring_count; at++)
-        status = make_shadow(takeover->runtime, &takeover->rings[at]);
+        status = make_shadow(takeover, &takeover->rings[at]);
     return status;
 }
 
@@ -252,6 +277,9 @@ void rk_shadow_rings_publish(const struct rk_takeover *takeover)
             clock->holder = clock->holder == &shadow->ring ? shadow->real : clock->holder;
             shadow->input->ring.owner = shadow->real;
         }
+        if (!shadow->producer && shadow->real->shape.joins_devices)
+            rk_ring_leave_to_host(
+                shadow->real, rk_input_credit(rk_recovering_view(shadow->consumer), shadow->input));
         if (!shadow->producer)
             continue;
         shadow->route->ring.owner = shadow->real;

@@ -1,4 +1,4 @@
-/* SIMD workers take over from a lost GPU. Everything that can fail comes before the first swap. */
+/* SIMD workers take over from lost GPUs. Everything that can fail comes before the first swap. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -16,20 +16,20 @@ static int list_shards(struct rk_takeover *takeover)
     size_t count = 0;
     for (uint32_t id = 0; id < runtime->actor_count; id++) {
         runtime->actors[id]->recovery->first_recovering = count;
-        count += (runtime->actors[id]->engine == takeover->lost)
-                     ? runtime->actors[id]->spreader.shards
-                     : 0;
+        RK_EACH_SHARD(shard, runtime->actors[id])
+        count += rk_shard_is_lost(takeover, shard);
     }
     if (!(takeover->shards = rk_alloc_lines(count * sizeof *takeover->shards)))
         return -ENOMEM;
     for (uint32_t id = 0; id < runtime->actor_count; id++) {
         rk_actor *actor = runtime->actors[id];
-        for (uint32_t at = 0; actor->engine == takeover->lost && at < actor->spreader.shards; at++)
+        RK_EACH_SHARD(shard, actor)
+        if (rk_shard_is_lost(takeover, shard))
             takeover->shards[takeover->shard_count++] =
                 (struct rk_recovering_shard){ .actor = actor,
-                                              .shard = &actor->shards[at],
-                                              .dead_letters =
-                                                  rk_shard_dead_letters_posted(&actor->shards[at]),
+                                              .shard = shard,
+                                              .lost = rk_shard_engine(shard),
+                                              .dead_letters = rk_shard_dead_letters_posted(shard),
                                               .ends_to_come = actor->is_held_open,
                                               .most_moves = UINT64_MAX };
     }
@@ -41,8 +41,7 @@ static int list_shards(struct rk_takeover *takeover)
 static int copy_report(rk_runtime *runtime, struct rk_recovering_shard *recovering)
 {
     struct rk_shard *shard = recovering->shard, *spare = &recovering->spare;
-    int status =
-        rk_engines_allocate(&runtime->engines, shard->report.bytes, RK_FOR_HOST, &spare->report);
+    int status = rk_engines_allocate(&runtime->engines, shard->report.bytes, NULL, &spare->report);
     if (status)
         return status;
     struct rk_dead_letters *letters = &shard->view.dead_letters, old = recovering->dead_letters;
@@ -65,8 +64,8 @@ static int copy_backlogs(rk_runtime *runtime, struct rk_recovering_shard *recove
         const struct rk_backlog old = rk_shard_backlog(recovering->shard, port);
         struct rk_memory *made = &recovering->spare.backlogs[port];
         if (old.entries &&
-            !(status = rk_engines_allocate(
-                  &runtime->engines, recovering->shard->backlogs[port].bytes, RK_FOR_HOST, made)))
+            !(status = rk_engines_allocate(&runtime->engines,
+                                           recovering->shard->backlogs[port].bytes, NULL, made)))
             memcpy(made->host, old.entries, (size_t)rk_backlog_kept(&old) * old.stride);
     }
     return status;
@@ -111,13 +110,14 @@ static const char *why_it_cannot_go_on(const rk_actor *actor)
 static int prepare(struct rk_takeover *takeover)
 {
     rk_runtime *runtime = takeover->runtime;
-    if (takeover->lost->exiting)
+    RK_EACH_LOST(lost, takeover)
+    if (lost->exiting)
         return rk_fail(-ECANCELED, "no handler may run any more");
     int status = list_shards(takeover);
     if (!status)
         status = rk_shadow_rings_freeze(takeover);
-    if (!status) /* it reads the replay log, which must come after the freeze */
-        status = takeover->lost->ops->roll_back(takeover->lost);
+    RK_EACH_LOST(lost, takeover) /* it reads the replay log, which must come after the freeze */
+    status = status ? status : lost->ops->roll_back(lost);
     if (!status && runtime->setup.opts.recovery != RK_RECOVERY_FAILOVER)
         rk_cold_restart_begin(takeover);
     EACH_RECOVERING(recovering, takeover) {
@@ -126,7 +126,7 @@ static int prepare(struct rk_takeover *takeover)
             status = prepare_shard(takeover, recovering);
         if (why && !rk_recovering_view(recovering)->ended) {
             snprintf(recovering->cause, sizeof recovering->cause, "%.250s; %s",
-                     takeover->lost->loss, why);
+                     recovering->lost->loss, why);
             recovering->most_moves = 0;
         }
     }
@@ -140,9 +140,12 @@ static void replay(struct rk_takeover *takeover)
     if (recovery != RK_RECOVERY_FAILOVER)
         rk_cold_restart_add_ends(takeover);
     takeover->now = rk_now_ns();
-    bool poisoned = recovery != RK_RECOVERY_STOP && takeover->lost->handlers_are_suspect &&
+    bool poisoned = recovery != RK_RECOVERY_STOP && takeover->handlers_are_suspect &&
                     rk_probe_for_poison(takeover);
-    runtime->recovery->failover.detected_ns = takeover->lost->lost_at;
+    runtime->recovery->failover.detected_ns = takeover->now;
+    RK_EACH_LOST(lost, takeover)
+    runtime->recovery->failover.detected_ns =
+        RK_MIN(runtime->recovery->failover.detected_ns, lost->lost_at);
     runtime->recovery->failover.replay_began_ns = rk_now_ns();
     if (poisoned || (recovery == RK_RECOVERY_FAILOVER && runtime->started))
         rk_replay_logs(takeover, poisoned ? 1 : UINT32_MAX);
@@ -199,21 +202,20 @@ static void fail_those_that_must(const struct rk_takeover *takeover)
 static void carry_out(struct rk_takeover *takeover)
 {
     rk_runtime *runtime = takeover->runtime;
-    EACH_RECOVERING(recovering, takeover) {
-        recovering->actor->engine = takeover->heir;
+    EACH_RECOVERING(recovering, takeover)
         rk_shard_swap(recovering->actor, recovering->shard, &recovering->spare);
-    }
     rk_shadow_rings_enter(takeover);
     replay(takeover);
     rk_recount_ends(takeover);
     rk_shadow_rings_publish(takeover);
     EACH_RECOVERING(recovering, takeover) {
         bring_report_up_to_date(recovering);
-        if (recovering->shard == recovering->actor->shards)
+        if (rk_is_first_of_actor(takeover, recovering))
             rk_actor_rebind_links(recovering->actor);
     }
     runtime->recovery->failover.resumed_ns = rk_now_ns();
-    rk_graph_event(runtime, RK_EVENT_FALLBACK, NULL, "%s%s", takeover->lost->loss,
+    RK_EACH_LOST(lost, takeover)
+    rk_graph_event(runtime, RK_EVENT_FALLBACK, NULL, "%s%s", lost->loss,
                    runtime->setup.opts.recovery == RK_RECOVERY_STOP ? "" : "; SIMD workers go on");
     fail_those_that_must(takeover);
 }
@@ -233,17 +235,55 @@ static void strand_actors(const struct rk_takeover *takeover)
     rk_runtime *runtime = takeover->runtime;
     char why[RK_TEXT_SIZE];
     snprintf(why, sizeof why, "%s", rk_last_error());
-    rk_graph_event(runtime, RK_EVENT_FALLBACK, NULL, "%s", takeover->lost->loss);
-    for (uint32_t id = 0; id < runtime->actor_count; id++)
-        if (runtime->actors[id]->engine == takeover->lost)
-            rk_actor_fail(runtime->actors[id], "%.170s; workers cannot take over: %.120s",
-                          takeover->lost->loss, why);
+    RK_EACH_LOST(lost, takeover)
+    {
+        rk_graph_event(runtime, RK_EVENT_FALLBACK, NULL, "%s", lost->loss);
+        for (uint32_t id = 0; id < runtime->actor_count; id++)
+            if (rk_actor_engines(runtime->actors[id]) & rk_engine_bit(lost))
+                rk_actor_fail(runtime->actors[id], "%.170s; workers cannot take over: %.120s",
+                              lost->loss, why);
+    }
+}
+
+static void strand_ring(struct rk_ring *ring)
+{
+    struct rk_link *link = ring->link;
+    ring->shared.is_stranded = link->mailbox.is_stranded = true;
+    if (link->client)
+        link->client->memory.is_stranded = true;
+}
+
+/* A silent device frees nothing of its own. But another device may have given this memory. */
+static void strand_memory(struct rk_shard *shard)
+{
+    shard->report.is_stranded = true;
+    for (int port = 0; port < RK_MAX_PORTS; port++)
+        shard->backlogs[port].is_stranded = true;
+    for (uint32_t at = 0; at < shard->view.input_count; at++)
+        strand_ring(shard->inputs[at].ring.owner);
+    for (uint32_t at = 0; at < shard->view.route_count; at++)
+        strand_ring(shard->routes[at].ring.owner);
+}
+
+static void include(struct rk_takeover *takeover, struct rk_engine *lost)
+{
+    const rk_runtime *runtime = takeover->runtime;
+    takeover->lost |= rk_engine_bit(lost);
+    takeover->handlers_are_suspect |= lost->handlers_are_suspect;
+    lost->taken_over = true;
+    for (uint32_t id = 0; lost->may_wake && id < runtime->actor_count; id++)
+        RK_EACH_SHARD(shard, runtime->actors[id])
+    if (rk_shard_engine(shard) == lost)
+        strand_memory(shard);
 }
 
 void rk_take_over(rk_runtime *runtime, struct rk_engine *lost)
 {
-    struct rk_takeover takeover = { runtime, lost, rk_engines_host(&runtime->engines) };
-    lost->taken_over = true;
+    struct rk_takeover takeover = { runtime, .heir = rk_engines_host(&runtime->engines) };
+    include(&takeover, lost);
+    RK_EACH_ENGINE(other, &runtime->engines)
+        if (rk_engine_is_device(other) && rk_engine_loss(other) && !other->taken_over)
+            include(&takeover, other);
     int status = prepare(&takeover);
     if (status) {
         give_mirrors_back(&takeover);

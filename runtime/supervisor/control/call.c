@@ -145,7 +145,7 @@ static int await_answer(struct rk_control_call *call)
 static int converse(struct rk_control_call *call)
 {
     const struct rk_control_request *head = &call->request.head;
-    const size_t size = rk_control_is_about_port(head->verb) ? sizeof call->request : sizeof *head;
+    const size_t size = rk_control_is_long(head->verb) ? sizeof call->request : sizeof *head;
     rk_fork_hold_off();
     *call->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     int status = *call->socket < 0 ? rk_fail_errno("cannot make a socket") : 0;

@@ -104,7 +104,7 @@ static int open_link(rk_actor *actor, const struct rk_port_request *request, str
 static int hand_over(struct rk_link *link, int socket, struct rk_port_reply *reply)
 {
     struct rk_client *client = link->client;
-    const struct rk_engine *device = rk_engines_device(&rk_link_runtime(&link->spec)->engines);
+    const struct rk_engine *device = rk_engines_default(&rk_link_runtime(&link->spec)->engines);
     const int fds[RK_GRANT_FDS] = { client->memory_fd,
                                     device && !link->spec.to ? device->replay_log.fd : -1 };
     reply->grant.layout = client->layout;

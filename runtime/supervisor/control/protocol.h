@@ -23,7 +23,8 @@ enum rk_control_verb {
     RK_CONTROL_MOVE,
     RK_CONTROL_PROFILE,
     RK_CONTROL_DESCRIBE_PORT, /* this and the next take the longer request, and get a grant */
-    RK_CONTROL_ATTACH
+    RK_CONTROL_ATTACH,
+    RK_CONTROL_MOVE_TO /* the longer request, with nothing but `devices` */
 };
 
 struct rk_control_request {
@@ -43,12 +44,20 @@ struct rk_port_request {
     uint32_t has_event_time;
     uint64_t replies_serial;
     uint64_t capacity, type_size;
-    char type[RK_TEXT_SIZE], name[RK_NAME_SIZE];
+    union {
+        char type[RK_TEXT_SIZE], devices[RK_TEXT_SIZE];
+    };
+    char name[RK_NAME_SIZE];
 };
 
 static inline bool rk_control_is_about_port(uint32_t verb)
 {
     return verb == RK_CONTROL_DESCRIBE_PORT || verb == RK_CONTROL_ATTACH;
+}
+
+static inline bool rk_control_is_long(uint32_t verb)
+{
+    return rk_control_is_about_port(verb) || verb == RK_CONTROL_MOVE_TO;
 }
 
 enum rk_control_stage { RK_CONTROL_BEGUN = 1, RK_CONTROL_DONE };

@@ -24,7 +24,7 @@ static bool is_text(const char *text, size_t size)
 static int check(const struct rk_port_request *request, size_t size)
 {
     const struct rk_control_request *head = &request->head;
-    const bool is_long = size >= sizeof *head && rk_control_is_about_port(head->verb);
+    const bool is_long = size >= sizeof *head && rk_control_is_long(head->verb);
     if (size != (is_long ? sizeof *request : sizeof *head) ||
         memcmp(head->magic, RK_CONTROL_MAGIC, sizeof head->magic) != 0 ||
         !is_text(head->actor, sizeof head->actor) ||
@@ -33,10 +33,10 @@ static int check(const struct rk_port_request *request, size_t size)
                      request->replies_origin > RK_MAX_ORIGIN)))
         return rk_fail(-EPROTO, "the request is damaged, or of a format that rk %s cannot read",
                        rk_version());
-    if (head->verb < RK_CONTROL_PAUSE || head->verb > RK_CONTROL_ATTACH)
+    if (head->verb < RK_CONTROL_PAUSE || head->verb > RK_CONTROL_MOVE_TO)
         return rk_fail(-EOPNOTSUPP, "the runtime uses rk %s, which does not know this request",
                        rk_version());
-    if (is_long && request->wire_version != RK_WIRE_VERSION)
+    if (rk_control_is_about_port(head->verb) && request->wire_version != RK_WIRE_VERSION)
         return rk_fail(-EPROTO,
                        "the runtime uses rk %s, whose rings are of version %d, and this program's "
                        "are of version %u; use one release for both",
@@ -112,6 +112,8 @@ void rk_control_answer(rk_runtime *runtime, int fd, const struct rk_port_request
     if (!status && !tell(fd, RK_CONTROL_BEGUN, 0))
         return;
     if (!status)
-        status = carry_out(runtime, actor, &request->head);
+        status = request->head.verb == RK_CONTROL_MOVE_TO
+                     ? rk_move_to(actor, request->devices)
+                     : carry_out(runtime, actor, &request->head);
     (void)tell(fd, RK_CONTROL_DONE, status); /* the caller may have gone */
 }

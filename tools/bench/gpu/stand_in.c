@@ -50,8 +50,8 @@ static void announce(const struct rk_ring_view *in, const struct rk_ring_view *o
 static void *play_kernel(void *argument)
 {
     struct stand_in *stand_in = argument;
-    const struct rk_ring_view in = rk_ring_device_view(&stand_in->there),
-                              out = rk_ring_device_view(&stand_in->back);
+    const struct rk_ring_view in = rk_ring_device_view(&stand_in->there, false),
+                              out = rk_ring_device_view(&stand_in->back, true);
     uint64_t next = RK_FIRST_POSITION, index = next, read = next, saved = next;
     while (!atomic_load_explicit(&stand_in->stops, memory_order_relaxed)) {
         if (rk_records_between(next, index) < BATCH)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _core
-from ._api import StrPath, enum_value, lib, open_handle, options, query, text
+from ._api import StrPath, lib, open_handle, options, query, text
 from ._calls import Callee, Channels
 from ._convert import Array, Dtype, make_layout, to_column
 from ._core import Handle, invoke
@@ -201,9 +201,9 @@ class Actor(Callee):
     def resume(self) -> None:
         invoke(lib.rk_resume, self._handle)
 
-    def move(self, backend: str) -> None:
-        """Carries it to "cuda" or "simd", with its state and its queued messages."""
-        invoke(lib.rk_move, self._handle, enum_value("rk_backend", backend, "a back end"))
+    def move(self, device: str) -> None:
+        """Carries it, with its state and its queued messages, to "cuda:1", "simd" or a list."""
+        invoke(lib.rk_move_to, self._handle, text(device, "a device"))
 
     def stop(self) -> None:
         """Ends its stream now. What is queued counts as dropped, so drain it first."""

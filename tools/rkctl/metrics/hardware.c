@@ -1,32 +1,39 @@
 /* The metrics of kernels and devices. */
 #include "scrape.h"
 
-void put_kernel(const struct series *runtime, const rk_stats *stats)
+static void put_kernel(const struct series *runtime, const rk_kernel_stats *kernel)
 {
-    rk_kernel_stats kernel = { .size = sizeof kernel };
-    if (rk_stats_kernel(stats, &kernel) != 0)
-        return;
-    struct series info = with_label(runtime, "kernel", kernel.name);
-    info = with_label(&info, "device", kernel.pci_address);
-    info = with_number(&info, "ordinal", kernel.device);
+    struct series info = with_label(runtime, "kernel", kernel->name);
+    info = with_label(&info, "device", kernel->pci_address);
+    info = with_number(&info, "ordinal", kernel->device);
     put_count(&info, FAMILY_kernel_info, 1);
     for (rk_kernel_status each = RK_KERNEL_PENDING; each <= RK_KERNEL_FAILED; each++)
         put_choice(runtime, FAMILY_kernel_status, "status", rk_kernel_status_name(each),
-                   rk_kernel_status_name(kernel.status));
-    put_count(runtime, FAMILY_kernel_launches_total, kernel.launches);
+                   rk_kernel_status_name(kernel->status));
+    put_count(runtime, FAMILY_kernel_launches_total, kernel->launches);
     put_count(runtime, FAMILY_kernel_pending_messages,
-              kernel.messages_accepted > kernel.messages_done
-                  ? kernel.messages_accepted - kernel.messages_done
+              kernel->messages_accepted > kernel->messages_done
+                  ? kernel->messages_accepted - kernel->messages_done
                   : 0);
-    if (!kernel.launches)
+    if (!kernel->launches)
         return;
-    put_seconds(runtime, FAMILY_kernel_elapsed_seconds, (uint64_t)kernel.elapsed_ns);
-    put_count(runtime, FAMILY_kernel_blocks, kernel.blocks);
-    put_count(runtime, FAMILY_kernel_threads, kernel.threads);
-    put_count(runtime, FAMILY_kernel_block_shared_memory_bytes, kernel.shared_memory);
-    if (kernel.registers)
-        put_count(runtime, FAMILY_kernel_thread_registers, kernel.registers);
-    put_real(runtime, FAMILY_kernel_occupancy_ratio, kernel.occupancy);
+    put_seconds(runtime, FAMILY_kernel_elapsed_seconds, (uint64_t)kernel->elapsed_ns);
+    put_count(runtime, FAMILY_kernel_blocks, kernel->blocks);
+    put_count(runtime, FAMILY_kernel_threads, kernel->threads);
+    put_count(runtime, FAMILY_kernel_block_shared_memory_bytes, kernel->shared_memory);
+    if (kernel->registers)
+        put_count(runtime, FAMILY_kernel_thread_registers, kernel->registers);
+    put_real(runtime, FAMILY_kernel_occupancy_ratio, kernel->occupancy);
+}
+
+/* The first device's series are the same, however many others open. */
+void put_kernels(const struct series *runtime, const rk_stats *stats)
+{
+    rk_kernel_stats kernel = { .size = sizeof kernel };
+    for (size_t at = 0; !rk_stats_kernel_at(stats, at, &kernel); at++) {
+        const struct series series = at ? with_label(runtime, "gpu", kernel.device_name) : *runtime;
+        put_kernel(&series, &kernel);
+    }
 }
 
 static void put_throttle(const struct series *device, rk_throttle throttle)

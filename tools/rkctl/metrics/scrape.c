@@ -56,7 +56,7 @@ static void put_living(const struct series *series, const struct copy *copy)
         put_count(series, FAMILY_runtime_events_total, newest.number);
     put_actors(series, copy);
     put_links(series, copy);
-    put_kernel(series, copy->stats);
+    put_kernels(series, copy->stats);
 }
 
 static void put_readable(const struct series *series, struct copy *copy)

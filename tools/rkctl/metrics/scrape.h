@@ -27,7 +27,7 @@ struct copy {
 
 void put_actors(const struct series *runtime, const struct copy *copy);
 void put_links(const struct series *runtime, const struct copy *copy);
-void put_kernel(const struct series *runtime, const rk_stats *stats);
+void put_kernels(const struct series *runtime, const rk_stats *stats);
 void put_devices(const struct series *machine, rk_monitor *monitor);
 
 #endif
