@@ -13,7 +13,8 @@
 extern "C" {
 #endif
 
-/* Counts since the process began. One instruction counts once, however many lanes run it. */
+/* Counts of all devices since the process began. One instruction counts once, however many lanes
+ * run it. */
 struct gpusim_totals {
     uint64_t host_reads;          /* loads from mapped host memory */
     uint64_t host_writes;         /* stores to mapped host memory */
@@ -67,6 +68,9 @@ enum gpusim_fault { GPUSIM_NO_FAULT, GPUSIM_ECC, GPUSIM_ILLEGAL, GPUSIM_HANG, GP
  * With 0 it has struck on return or, if no kernel runs, strikes as the next one starts. */
 typedef void gpusim_arm_fault_fn(enum gpusim_fault kind, uint64_t after);
 
+/* The first is for the device of GPUSIM_FAULT_DEVICE. Each counts only its own instructions. */
+typedef void gpusim_arm_fault_on_fn(int device, enum gpusim_fault kind, uint64_t after);
+
 /* Lets the kernels that a zombie fault silenced run on. */
 typedef void gpusim_wake_zombie_fn(void);
 
@@ -78,6 +82,7 @@ gpusim_trace_end_fn gpusim_trace_end;
 gpusim_trace_path_fn gpusim_trace_path;
 gpusim_host_reads_fn gpusim_host_reads;
 gpusim_arm_fault_fn gpusim_arm_fault;
+gpusim_arm_fault_on_fn gpusim_arm_fault_on;
 gpusim_wake_zombie_fn gpusim_wake_zombie;
 
 #ifdef __cplusplus

@@ -96,7 +96,9 @@ void settings_read(void)
     enum { NS_PER_MS = 1000000 };
     settings.seed = number("GPUSIM_SEED", 1, 0, UINT64_MAX);
     settings.sms = (int)number("GPUSIM_SMS", 16, 1, MAX_SMS);
-    settings.devices = (int)number("GPUSIM_DEVICES", 1, 0, 16);
+    settings.devices = (int)number("GPUSIM_DEVICES", 1, 0, MAX_DEVICES);
+    settings.fault_device =
+        (int)number("GPUSIM_FAULT_DEVICE", 0, 0, larger(settings.devices, 1) - 1);
     settings.driver_version = (int)number("GPUSIM_DRIVER_VERSION", CUDA_VERSION, 0, INT_MAX);
     settings.memory_bytes = number("GPUSIM_MEMORY_MB", 16384, 1, 1 << 18) << 20;
     settings.watchdog_ns = number("GPUSIM_WATCHDOG_MS", 0, 0, INT_MAX) * NS_PER_MS;

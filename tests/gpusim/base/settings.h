@@ -5,7 +5,7 @@
 #include "base/support.h"
 #include "gpusim.h"
 
-enum { MAX_SMS = 256, MAX_OVERRIDES = 16 };
+enum { MAX_DEVICES = 16, MAX_SMS = 256, MAX_OVERRIDES = 16 };
 
 /* One "name:value@from" of a list. */
 struct override {
@@ -22,6 +22,7 @@ struct settings {
     bool report_races, launch_blocking, eager_loading;
     enum gpusim_fault fault;
     uint64_t fault_after;
+    int fault_device;
     struct override failures[MAX_OVERRIDES], attributes[MAX_OVERRIDES];
 };
 

@@ -1,4 +1,5 @@
-/* Device memory and pinned host memory. Every change waits until no kernel runs. */
+/* Device memory and pinned host memory. Every change waits until no kernel runs on the caller's
+ * device. */
 #include "driver/engine.h"
 #include "memory/ranges.h"
 
@@ -37,7 +38,7 @@ CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)
     ENTER(NEEDS_CONTEXT);
     REQUIRE_VALID(dptr && bytesize > 0);
     TRY(engine_drain(false));
-    struct range *range = range_allocate(bytesize, ALLOCATION_ALIGNMENT);
+    struct range *range = range_allocate(current_device(), bytesize, ALLOCATION_ALIGNMENT);
     REQUIRE(range, CUDA_ERROR_OUT_OF_MEMORY);
     range->context = current_context();
     *dptr = range->address;
@@ -60,7 +61,7 @@ CUresult cuMemGetInfo(size_t *free, size_t *total)
 {
     ENTER(NEEDS_CONTEXT);
     if (free)
-        *free = settings.memory_bytes - device_bytes_used();
+        *free = settings.memory_bytes - device_bytes_used(current_device());
     if (total)
         *total = settings.memory_bytes;
     return CUDA_SUCCESS;
@@ -84,7 +85,8 @@ static CUresult allocate_host(void **pointer, size_t size, bool mapped)
     TRY(engine_drain(false));
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     REQUIRE(memory != MAP_FAILED, CUDA_ERROR_OUT_OF_MEMORY);
-    struct range *range = range_map_host(memory, size);
+    /* With unified addressing it is portable, whatever the flags. */
+    struct range *range = range_map_host(EVERY_DEVICE, memory, size);
     if (!range) {
         if (munmap(memory, size) != 0)
             die("munmap: %s", strerror(errno));
@@ -141,7 +143,8 @@ CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned int Flags)
             CUDA_ERROR_NOT_SUPPORTED);
     TRY(engine_drain(false));
     REQUIRE(!host_range_overlapping(p, bytesize), CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
-    struct range *range = range_map_host(p, bytesize);
+    struct range *range = range_map_host(
+        Flags & CU_MEMHOSTREGISTER_PORTABLE ? EVERY_DEVICE : current_device(), p, bytesize);
     REQUIRE(range, CUDA_ERROR_OUT_OF_MEMORY);
     range->context = current_context();
     range->is_registered = true;
@@ -165,7 +168,8 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *p, unsigned int Fla
 {
     ENTER(NEEDS_CONTEXT);
     const struct range *range = host_range_holding(p);
-    REQUIRE_VALID(pdptr && Flags == 0 && range && range->is_mapped);
+    REQUIRE_VALID(pdptr && Flags == 0 && range && range->is_mapped &&
+                  range_is_for(range, current_device()));
     *pdptr = range->address + ((uint8_t *)p - range->memory);
     return CUDA_SUCCESS;
 }

@@ -12,6 +12,11 @@ struct context *current_context(void)
     return context_depth > 0 ? context_stack[context_depth - 1] : NULL;
 }
 
+int current_device(void)
+{
+    return current_context() ? current_context()->device : 0;
+}
+
 CUresult check_current_context(void)
 {
     const struct context *context = current_context();
@@ -49,7 +54,8 @@ static CUresult deactivate(struct context *context)
 {
     if (!context->is_active)
         return CUDA_SUCCESS;
-    REQUIRE(engine_drain(false) != CUDA_ERROR_DEINITIALIZED, CUDA_ERROR_DEINITIALIZED);
+    REQUIRE(engine_drain_device(context->device, false) != CUDA_ERROR_DEINITIALIZED,
+            CUDA_ERROR_DEINITIALIZED);
     context->is_active = false;
     context->stack_limit = DEFAULT_STACK_LIMIT;
     streams_free_all(context);
@@ -71,10 +77,11 @@ static CUresult find_primary(CUdevice device, struct context **primary)
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
 {
-    ENTER(NEEDS_HEALTH);
+    ENTER(NEEDS_INIT);
     struct context *primary;
-    REQUIRE_VALID(pctx);
     TRY(find_primary(dev, &primary));
+    TRY(check_health(dev));
+    REQUIRE_VALID(pctx);
     primary->references++;
     primary->is_active = true;
     *pctx = (CUcontext)primary;
@@ -128,9 +135,10 @@ static void push_context(struct context *context)
 
 CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned int flags, CUdevice dev)
 {
-    ENTER(NEEDS_HEALTH);
-    REQUIRE_VALID(pctx && (flags & ~CU_CTX_FLAGS_MASK) == 0);
+    ENTER(NEEDS_INIT);
     TRY(check_device(dev));
+    TRY(check_health(dev));
+    REQUIRE_VALID(pctx && (flags & ~CU_CTX_FLAGS_MASK) == 0);
     struct context *context = new_context(dev);
     context->is_active = true;
     context->flags = flags;

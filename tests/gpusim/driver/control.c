@@ -55,16 +55,30 @@ void gpusim_host_reads(const void *memory, uint64_t bytes)
     shadow_declare_host_reads(memory, bytes);
 }
 
-void gpusim_arm_fault(enum gpusim_fault kind, uint64_t after)
+static void arm_fault(int device, enum gpusim_fault kind, uint64_t after)
 {
     if ((unsigned)kind > GPUSIM_ZOMBIE)
         die("gpusim_arm_fault: there is no fault of kind %d", (int)kind);
+    engine_arm_fault(device, kind, after);
+}
+
+void gpusim_arm_fault(enum gpusim_fault kind, uint64_t after)
+{
     INTERRUPT();
-    engine_arm_fault(kind, after);
+    arm_fault(settings.fault_device, kind, after);
+}
+
+void gpusim_arm_fault_on(int device, enum gpusim_fault kind, uint64_t after)
+{
+    INTERRUPT();
+    if (check_device(device) != CUDA_SUCCESS)
+        die("gpusim_arm_fault_on: there is no device %d", device);
+    arm_fault(device, kind, after);
 }
 
 void gpusim_wake_zombie(void)
 {
     INTERRUPT();
-    scheduler_wake_zombie();
+    for (int device = 0; device < settings.devices; device++)
+        scheduler_wake_zombie(device);
 }

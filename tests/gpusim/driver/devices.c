@@ -1,4 +1,4 @@
-/* What the device says about itself. Every ordinal names the same simulated machine. */
+/* What a device says about itself. All are of one model. */
 #include "driver/driver.h"
 
 #include <stdlib.h>

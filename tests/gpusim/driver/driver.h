@@ -13,8 +13,6 @@ CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned int flags, CUdevice dev);
 
 #include <pthread.h>
 
-enum { MAX_DEVICES = 16 };
-
 struct stream {
     struct context *context;
     bool is_blocking; /* it waits for the legacy default stream, and that for it */
@@ -35,8 +33,8 @@ struct driver {
     pthread_mutex_t lock;
     pthread_cond_t changed; /* for callers */
     bool is_initialised, is_exiting;
-    bool is_loading; /* a load holds the context lock, so every other call waits */
-    CUresult sticky_error;
+    bool is_loading[MAX_DEVICES]; /* a load holds the context lock, so every other call waits */
+    CUresult sticky_errors[MAX_DEVICES];
     struct random random;
     struct context *contexts;
     struct stream *streams;
@@ -51,6 +49,9 @@ enum needs { NEEDS_NOTHING, NEEDS_INIT, NEEDS_HEALTH, NEEDS_CONTEXT };
 CUresult driver_enter(const char *call, enum needs needs);
 void driver_leave(const CUresult *entered);
 void driver_wait(void);
+
+/* What NEEDS_HEALTH does for the current device, for a call that names another. */
+CUresult check_health(int device);
 
 /* Opens an entry point, and holds the lock until it returns. */
 #define ENTER(needs)                                                                               \
@@ -75,6 +76,7 @@ int device_attribute(CUdevice_attribute attribute);
 
 /* contexts.c */
 struct context *current_context(void);
+int current_device(void); /* 0 without a context */
 CUresult check_current_context(void);
 
 /* streams.c, modules.c and allocations.c */

@@ -22,7 +22,10 @@ static struct {
     uint32_t running_kernels;
     bool is_executing; /* outside the lock */
     uint32_t interrupters, drainers;
-    uint64_t drain_serial; /* while there are drainers, later work waits for their turn */
+    struct device_queue {
+        uint32_t running_kernels, drainers;
+        uint64_t drain_serial; /* while there are drainers, later work waits for their turn */
+    } devices[MAX_DEVICES];
     uint64_t paused_since_ns, idle_sleep_ns, work_when_idle;
 } engine = { .wake = PTHREAD_COND_INITIALIZER, .queue_end = &engine.queue };
 
@@ -55,15 +58,29 @@ static bool streams_are_ordered(const struct stream *a, const struct stream *b)
                               (is_legacy(a) || is_legacy(b)));
 }
 
+static int device_of_work(const struct work *work)
+{
+    return work->stream.context->device;
+}
+
+static void count_running(const struct work *work, int change)
+{
+    engine.running_kernels += change;
+    engine.devices[device_of_work(work)].running_kernels += change;
+}
+
 /* Streams share a few hardware queues, and what waits at the head of one holds up the rest. */
 static bool must_wait(const struct work *work)
 {
+    const struct device_queue *device = &engine.devices[device_of_work(work)];
     uint64_t connection = work->stream.id % settings.connections;
     for (const struct work *earlier = engine.queue; earlier != work; earlier = earlier->next)
         if (streams_are_ordered(&earlier->stream, &work->stream) ||
-            (!earlier->is_started && earlier->stream.id % settings.connections == connection))
+            (!earlier->is_started && device_of_work(earlier) == device_of_work(work) &&
+             earlier->stream.id % settings.connections == connection))
             return true;
-    return engine.drainers > 0 && engine.running_kernels == 0 && work->serial > engine.drain_serial;
+    return device->drainers > 0 && device->running_kernels == 0 &&
+           work->serial > device->drain_serial;
 }
 
 /* Gives the time at which more could start. `transfer` is set to one that is under way. */
@@ -77,7 +94,7 @@ static uint64_t start_work(struct work **transfer)
             else if (!work->grid.kernel)
                 work->is_started = true;
             else if (!engine.paused_since_ns && (work->is_started = grid_try_start(&work->grid)))
-                engine.running_kernels++;
+                count_running(work, 1);
         }
         if (work->is_started && !work->grid.kernel && !*transfer)
             *transfer = work;
@@ -89,14 +106,17 @@ static bool retire_work(const struct work *finished_transfer)
 {
     bool retired = false;
     struct work **link = &engine.queue;
+    for (int device = 0; device < settings.devices; device++)
+        driver.sticky_errors[device] = (CUresult)machine.devices[device].error;
     while (*link) {
         struct work *work = *link;
-        if (work != finished_transfer && !work->grid.is_finished && !driver.sticky_error) {
+        if (work != finished_transfer && !work->grid.is_finished &&
+            !driver.sticky_errors[device_of_work(work)]) {
             link = &work->next;
             continue;
         }
         *link = work->next;
-        engine.running_kernels -= work->is_started && work->grid.kernel;
+        count_running(work, -(work->is_started && work->grid.kernel));
         free(work->grid.parameters);
         free(work->transfer.staging);
         free(work);
@@ -134,7 +154,6 @@ static void take_turn(void)
     must(pthread_mutex_lock(&driver.lock), "pthread_mutex_lock");
     engine.is_executing = false;
 
-    driver.sticky_error = (CUresult)machine.error;
     bool retired = retire_work(transferred ? transfer : NULL);
     if (retired || engine.interrupters > 0 || engine.drainers > 0)
         wake_callers();
@@ -191,11 +210,12 @@ void engine_submit(struct work *work, const struct stream *stream)
     wake_engine();
 }
 
-/* A call that waits makes everything queued start as soon as it can. */
-static uint64_t hurry(void)
+/* A call that waits makes everything queued for its device start as soon as it can. */
+static uint64_t hurry(int device)
 {
     for (struct work *work = engine.queue; work; work = work->next)
-        work->queries_needed = work->start_ns = 0;
+        if (device_of_work(work) == device)
+            work->queries_needed = work->start_ns = 0;
     wake_engine();
     return engine.last_serial;
 }
@@ -212,22 +232,23 @@ static bool has_work(const struct context *context, const struct stream *stream,
 CUresult engine_query(const struct stream *stream)
 {
     for (struct work *work = engine.queue; work; work = work->next)
-        if (work->queries_needed > 0 && --work->queries_needed == 0)
+        if (device_of_work(work) == stream->context->device && work->queries_needed > 0 &&
+            --work->queries_needed == 0)
             wake_engine();
     return has_work(stream->context, stream, NEVER) ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }
 
-static CUresult outcome(void)
+static CUresult outcome(int device)
 {
-    return driver.is_exiting ? CUDA_ERROR_DEINITIALIZED : driver.sticky_error;
+    return driver.is_exiting ? CUDA_ERROR_DEINITIALIZED : driver.sticky_errors[device];
 }
 
 static CUresult synchronize(const struct context *context, const struct stream *stream)
 {
-    uint64_t serial = hurry();
+    uint64_t serial = hurry(context->device);
     while (!driver.is_exiting && has_work(context, stream, serial))
         driver_wait();
-    return outcome();
+    return outcome(context->device);
 }
 
 CUresult engine_synchronize_stream(const struct stream *stream)
@@ -241,21 +262,38 @@ CUresult engine_synchronize_context(const struct context *context)
     return synchronize(context, NULL);
 }
 
-CUresult engine_drain(bool holds_context_lock)
+static bool is_drained(int device, uint64_t serial)
 {
-    uint64_t serial = engine.drain_serial = hurry();
+    for (const struct work *work = engine.queue; work && work->serial <= serial; work = work->next)
+        if (device_of_work(work) == device)
+            return false;
+    return engine.devices[device].running_kernels == 0;
+}
+
+CUresult engine_drain_device(int device, bool holds_context_lock)
+{
+    uint64_t serial = engine.devices[device].drain_serial = hurry(device);
     engine.drainers++;
-    driver.is_loading |= holds_context_lock;
-    while (!driver.is_exiting && (engine.is_executing || engine.running_kernels > 0 ||
-                                  (engine.queue && engine.queue->serial <= serial)))
-        driver_wait();
+    engine.devices[device].drainers++;
+    driver.is_loading[device] |= holds_context_lock;
+    while (!driver.is_exiting && (engine.is_executing || !is_drained(device, serial)))
+        if (is_drained(device, serial))
+            engine_interrupt(); /* other devices' kernels may run for ever */
+        else
+            driver_wait();
+    engine.devices[device].drainers--;
     engine.drainers--;
     if (holds_context_lock) {
-        driver.is_loading = false;
+        driver.is_loading[device] = false;
         wake_callers();
     }
     wake_engine();
-    return outcome();
+    return outcome(device);
+}
+
+CUresult engine_drain(bool holds_context_lock)
+{
+    return engine_drain_device(current_device(), holds_context_lock);
 }
 
 void engine_interrupt(void)
@@ -271,22 +309,24 @@ void engine_pause(bool paused)
 {
     if (paused && !engine.paused_since_ns) {
         engine.paused_since_ns = now_ns();
-        bus_deliver_all();
+        bus_deliver_all(EVERY_DEVICE);
     } else if (!paused && engine.paused_since_ns) {
         grids_discount(now_ns() - engine.paused_since_ns);
         engine.paused_since_ns = 0;
     }
 }
 
-void engine_arm_fault(enum gpusim_fault kind, uint64_t after)
+void engine_arm_fault(int device, enum gpusim_fault kind, uint64_t after)
 {
-    scheduler_arm_fault(kind, after);
-    driver.sticky_error = (CUresult)machine.error;
+    scheduler_arm_fault(device, kind, after);
     if (retire_work(NULL))
         wake_callers();
 }
 
 uint64_t engine_running_ns(void)
 {
-    return grids_oldest_run_ns(engine.paused_since_ns ? engine.paused_since_ns : now_ns());
+    uint64_t now = engine.paused_since_ns ? engine.paused_since_ns : now_ns(), longest = 0;
+    for (int device = 0; device < settings.devices; device++)
+        longest = larger(longest, grids_oldest_run_ns(device, now));
+    return longest;
 }

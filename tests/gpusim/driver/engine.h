@@ -1,4 +1,4 @@
-/* The thread that plays the GPU, and the work queued for it. Callers hold the driver's lock. */
+/* The thread that plays the GPUs, and the work queued for them. Callers hold the driver's lock. */
 #ifndef GPUSIM_ENGINE_H
 #define GPUSIM_ENGINE_H
 
@@ -33,8 +33,10 @@ CUresult engine_query(const struct stream *stream);
 CUresult engine_synchronize_stream(const struct stream *stream);
 CUresult engine_synchronize_context(const struct context *context);
 
-/* Waits until earlier work is done and no kernel runs. The machine is then the caller's for as
- * long as it holds the lock. `holds_context_lock` makes all other calls wait meanwhile. */
+/* Waits until the device's earlier work is done and no kernel runs on it. The machine is then the
+ * caller's for as long as it holds the lock. `holds_context_lock` makes the device's other calls
+ * wait meanwhile. The second is for the current device. */
+CUresult engine_drain_device(int device, bool holds_context_lock);
 CUresult engine_drain(bool holds_context_lock);
 
 /* The same promise, but running kernels merely stand still. */
@@ -42,7 +44,7 @@ void engine_interrupt(void);
 
 /* These need `engine_interrupt` first. */
 void engine_pause(bool paused);
-void engine_arm_fault(enum gpusim_fault kind, uint64_t after);
+void engine_arm_fault(int device, enum gpusim_fault kind, uint64_t after);
 uint64_t engine_running_ns(void);
 
 /* transfers.c. Does the next part, and says whether it was the last. */

@@ -13,6 +13,8 @@ static void configure(void)
     settings_read();
     driver.random.state = scramble(settings.seed);
     machine.random.state = scramble(~settings.seed);
+    machine.devices[settings.fault_device].fault = settings.fault;
+    machine.devices[settings.fault_device].fault_after = settings.fault_after;
 }
 
 void driver_wait(void)
@@ -33,16 +35,28 @@ static CUresult injected_failure(const char *call)
     return CUDA_SUCCESS;
 }
 
+static void await_loads(int device)
+{
+    while (driver.is_loading[device])
+        driver_wait();
+}
+
+CUresult check_health(int device)
+{
+    await_loads(device);
+    return driver.is_exiting ? CUDA_ERROR_DEINITIALIZED : driver.sticky_errors[device];
+}
+
 static CUresult admit(const char *call, enum needs needs)
 {
-    while (needs >= NEEDS_HEALTH && driver.is_loading)
-        driver_wait();
+    if (needs >= NEEDS_HEALTH)
+        await_loads(current_device());
     REQUIRE(!driver.is_exiting, CUDA_ERROR_DEINITIALIZED);
     TRY(injected_failure(call));
     REQUIRE(needs < NEEDS_INIT || driver.is_initialised, CUDA_ERROR_NOT_INITIALIZED);
     if (needs >= NEEDS_CONTEXT)
         TRY(check_current_context());
-    return needs >= NEEDS_HEALTH ? driver.sticky_error : CUDA_SUCCESS;
+    return needs >= NEEDS_HEALTH ? driver.sticky_errors[current_device()] : CUDA_SUCCESS;
 }
 
 CUresult driver_enter(const char *call, enum needs needs)

@@ -71,6 +71,7 @@ static CUresult launch(struct grid grid, CUfunction function, CUstream handle, v
     TRY(find_stream(handle, &stream));
     REQUIRE(kernel->module->context == stream->context, CUDA_ERROR_INVALID_HANDLE);
     grid.kernel = kernel;
+    grid.device = stream->context->device;
     TRY(check_shape(&grid));
     void *buffer = NULL;
     REQUIRE_VALID(!(parameters && extra) && (parameters || extra || !kernel->parameter_count));

@@ -61,7 +61,7 @@ static CUresult load_module(CUmodule *handle, const void *image)
     int error = 0;
     char *copy = NULL;
     const char *text = image_text(image, &copy, &error);
-    struct module *module = text ? module_parse(text) : NULL;
+    struct module *module = text ? module_parse(current_device(), text) : NULL;
     free(copy);
     TRY((CUresult)error);
     REQUIRE(module, CUDA_ERROR_OUT_OF_MEMORY);

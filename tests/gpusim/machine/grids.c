@@ -19,10 +19,10 @@ struct demand {
     uint64_t shared;
 };
 
-static struct demand sm_use[MAX_SMS];
+static struct demand sm_use[MAX_DEVICES][MAX_SMS];
 static struct grid *grids[MAX_RESIDENT_GRIDS];
 static struct block **blocks; /* kept between launches, to make them cheap; spare if no grid */
-static uint32_t block_count, grid_count, next_serial, next_sm;
+static uint32_t block_count, grid_count, next_serials[MAX_DEVICES], next_sm;
 static struct range *workspaces;
 
 uint32_t kernel_registers(const struct function *kernel)
@@ -65,13 +65,13 @@ static uint64_t room_on_device(const struct grid *grid)
 {
     uint64_t room = 0;
     for (int sm = 0; sm < settings.sms; sm++)
-        room += room_for(grid_demand(grid), sm_use[sm]);
+        room += room_for(grid_demand(grid), sm_use[grid->device][sm]);
     return room;
 }
 
 static void account(const struct block *block, int change)
 {
-    struct demand demand = grid_demand(block->grid), *use = &sm_use[block->sm];
+    struct demand demand = grid_demand(block->grid), *use = &sm_use[block->grid->device][block->sm];
     use->blocks += change;
     use->threads += change * demand.threads;
     use->registers += change * demand.registers;
@@ -134,11 +134,12 @@ static void start_block(struct grid *grid)
         index = grid->block_count - 1 - index;
     do
         next_sm = (next_sm + 1) % settings.sms;
-    while (room_for(grid_demand(grid), sm_use[next_sm]) == 0);
+    while (room_for(grid_demand(grid), sm_use[grid->device][next_sm]) == 0);
     block->grid = grid;
     block->sm = next_sm;
     account(block, 1);
-    block->serial = (grid->first_serial + index) % BLOCK_SERIALS;
+    block->serial = grid->device * serials_of_each_device() +
+                    (grid->first_serial + index) % serials_of_each_device();
     for (int axis = 0; axis < 3; axis++) {
         block->position[axis] = index % grid->size[axis];
         index /= grid->size[axis];
@@ -172,7 +173,8 @@ static void start_waiting_blocks(void)
 bool grids_prepare(void)
 {
     if (!workspaces)
-        workspaces = range_allocate((uint64_t)MAX_RESIDENT_GRIDS * WORKSPACE_SIZE, WORKSPACE_SIZE);
+        workspaces = range_allocate(EVERY_DEVICE, (uint64_t)MAX_RESIDENT_GRIDS * WORKSPACE_SIZE,
+                                    WORKSPACE_SIZE);
     return workspaces != NULL;
 }
 
@@ -194,8 +196,9 @@ bool grid_try_start(struct grid *grid)
     grid->resident_limit =
         grid->is_cooperative ? UINT32_MAX : 1u << random_below(&machine.random, 4);
     grid->runs_backwards = one_in(&machine.random, 2);
-    grid->first_serial = next_serial;
-    next_serial = (next_serial + grid->block_count) % BLOCK_SERIALS;
+    grid->first_serial = next_serials[grid->device];
+    next_serials[grid->device] =
+        (grid->first_serial + grid->block_count) % serials_of_each_device();
     grid->started = ++machine.clock;
     grid->started_ns = now_ns();
     machine.totals.launches++;
@@ -226,7 +229,7 @@ static void finish_grid(struct grid *grid)
     grids[grid->number] = NULL;
     grid_count--;
     grid->is_finished = true;
-    bus_deliver_all();
+    bus_deliver_all(grid->device);
     ordering_end_grid(grid_count == 0);
 }
 
@@ -239,20 +242,20 @@ void block_finish(struct block *block)
     start_waiting_blocks();
 }
 
-void grids_abandon(void)
+void grids_abandon(int device)
 {
     for (uint32_t slot = 0; slot < block_count; slot++)
-        if (blocks[slot]->grid)
+        if (blocks[slot]->grid && blocks[slot]->grid->device == device)
             release_block(blocks[slot]);
     for (uint32_t number = 0; number < MAX_RESIDENT_GRIDS; number++)
-        if (grids[number])
+        if (grids[number] && grids[number]->device == device)
             finish_grid(grids[number]);
 }
 
-void grids_freeze(bool frozen)
+void grids_freeze(int device, bool frozen)
 {
     for (uint32_t number = 0; number < MAX_RESIDENT_GRIDS; number++)
-        if (grids[number])
+        if (grids[number] && grids[number]->device == device)
             grids[number]->is_frozen = frozen;
     start_waiting_blocks();
 }
@@ -264,11 +267,11 @@ void grids_discount(uint64_t paused_ns)
             grids[number]->started_ns += paused_ns;
 }
 
-uint64_t grids_oldest_run_ns(uint64_t now)
+uint64_t grids_oldest_run_ns(int device, uint64_t now)
 {
     uint64_t oldest = now;
     for (uint32_t number = 0; number < MAX_RESIDENT_GRIDS; number++)
-        if (grids[number])
+        if (grids[number] && grids[number]->device == device)
             oldest = smaller(oldest, grids[number]->started_ns);
     return now - oldest;
 }

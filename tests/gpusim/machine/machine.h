@@ -100,6 +100,7 @@ struct grid {
     const struct function *kernel;
     uint32_t size[3], block_size[3], block_threads, dynamic_shared;
     uint8_t *parameters;
+    int device;
     bool is_cooperative;
 
     uint64_t block_count, blocks_started, started, started_ns, workspace;
@@ -107,16 +108,39 @@ struct grid {
     bool runs_backwards, is_frozen, is_finished;
 };
 
+struct device {
+    int error; /* a sticky CUDA error */
+    enum gpusim_fault fault;
+    uint64_t fault_after, busy_instructions, zombie_wakes_ns;
+};
+
+/* One thread plays all devices, as their accesses to host memory have to be put in one order. */
 struct machine {
     uint64_t clock; /* orders every access, and has nothing to do with real time */
     uint64_t now_ns, working_slices;
     struct random random;
-    int error; /* a sticky CUDA error */
+    struct device devices[MAX_DEVICES];
     bool is_tracing, fault_clock_runs;
     struct gpusim_totals totals;
 };
 
 extern struct machine machine;
+
+static inline int device_of(const struct warp *warp)
+{
+    return warp->block->grid->device;
+}
+
+/* Each device has its own share of the blocks' serials. */
+static inline uint32_t serials_of_each_device(void)
+{
+    return BLOCK_SERIALS / (uint32_t)settings.devices;
+}
+
+static inline int device_of_thread(uint32_t thread)
+{
+    return (int)((thread >> THREAD_BITS) / serials_of_each_device());
+}
 
 static inline uint64_t *row(const struct warp *warp, int32_t operand)
 {
@@ -182,16 +206,16 @@ uint32_t kernel_occupancy(const struct function *kernel, uint32_t threads, uint6
 bool grids_prepare(void);
 bool grid_try_start(struct grid *grid);
 void block_finish(struct block *block);
-void grids_abandon(void);
-void grids_freeze(bool frozen);
+void grids_abandon(int device);
+void grids_freeze(int device, bool frozen);
 void grids_discount(uint64_t paused_ns);
-uint64_t grids_oldest_run_ns(uint64_t now);
+uint64_t grids_oldest_run_ns(int device, uint64_t now);
 
 /* scheduler.c */
 enum activity { ACTIVITY_BUSY, ACTIVITY_IDLE, ACTIVITY_NONE };
 enum activity machine_run(void);
 void scheduler_wake(struct warp *warp);
-void scheduler_arm_fault(enum gpusim_fault kind, uint64_t after);
-void scheduler_wake_zombie(void);
+void scheduler_arm_fault(int device, enum gpusim_fault kind, uint64_t after);
+void scheduler_wake_zombie(int device);
 
 #endif

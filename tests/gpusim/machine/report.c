@@ -39,14 +39,15 @@ void raise_error(struct warp *warp, uint32_t lane, const struct instruction *in,
                  const char *format, ...)
 {
     warp->must_yield = true;
-    if (machine.error)
+    struct device *device = &machine.devices[device_of(warp)];
+    if (device->error)
         return;
     va_list arguments;
     va_start(arguments, format);
     struct text problem = format_problem(format, arguments);
     va_end(arguments);
     note("error %d: %s: %s", error, problem.chars, describe_thread(warp, lane, in).chars);
-    machine.error = error;
+    device->error = error;
 }
 
 void report_misuse(const struct warp *warp, uint32_t lane, const struct instruction *in,

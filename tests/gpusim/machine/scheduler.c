@@ -23,7 +23,6 @@ struct queue {
 static struct queue busy, idle, frozen;
 static struct warp *stalled;
 static uint32_t stall_left;
-static uint64_t zombie_wakes_ns;
 
 static void push(struct queue *queue, struct warp *warp)
 {
@@ -42,10 +41,25 @@ static struct warp *pop_any(struct queue *queue)
     return warp;
 }
 
-static void move_all(struct queue *from, struct queue *to)
+/* Drops them if `to` is null. */
+static void move_warps(int device, struct queue *from, struct queue *to)
 {
-    while (from->count > 0)
-        push(to, from->warps[--from->count]);
+    for (uint32_t index = from->count; index-- > 0;) {
+        struct warp *warp = from->warps[index];
+        if (device_of(warp) != device)
+            continue;
+        from->warps[index] = from->warps[--from->count];
+        if (to)
+            push(to, warp);
+    }
+}
+
+static bool has_warp_of(const struct queue *queue, int device)
+{
+    for (uint32_t index = 0; index < queue->count; index++)
+        if (device_of(queue->warps[index]) == device)
+            return true;
+    return false;
 }
 
 static void end_stall(void)
@@ -78,52 +92,71 @@ static struct warp *pick(void)
     return busy.count > 0 ? pop_any(&busy) : NULL;
 }
 
-static bool fault_is_armed(void)
+static bool fault_is_armed(const struct device *device)
 {
-    return machine.fault_clock_runs && settings.fault != GPUSIM_NO_FAULT;
+    return machine.fault_clock_runs && device->fault != GPUSIM_NO_FAULT;
 }
 
-static void strike(void)
+static void unqueue(int number, struct queue *to)
 {
-    enum gpusim_fault kind = settings.fault;
-    settings.fault = GPUSIM_NO_FAULT;
+    end_stall();
+    move_warps(number, &busy, to);
+    move_warps(number, &idle, to);
+}
+
+static void clear_up_after_error(int number)
+{
+    unqueue(number, NULL);
+    move_warps(number, &frozen, NULL);
+    machine.devices[number].zombie_wakes_ns = 0;
+    bus_lose_some(number);
+    grids_abandon(number);
+}
+
+static void strike(int number)
+{
+    struct device *device = &machine.devices[number];
+    enum gpusim_fault kind = device->fault;
+    device->fault = GPUSIM_NO_FAULT;
     machine.totals.faults++;
     if (kind == GPUSIM_ECC || kind == GPUSIM_ILLEGAL) {
-        machine.error =
+        device->error =
             kind == GPUSIM_ECC ? CUDA_ERROR_ECC_UNCORRECTABLE : CUDA_ERROR_ILLEGAL_ADDRESS;
-        note("injected fault: error %d", machine.error);
+        note("injected fault: error %d", device->error);
+        clear_up_after_error(number);
         return;
     }
     note("injected fault: the running kernels go silent");
-    end_stall();
-    move_all(&busy, &frozen);
-    move_all(&idle, &frozen);
-    grids_freeze(true);
+    unqueue(number, &frozen);
+    grids_freeze(number, true);
     if (kind == GPUSIM_HANG) {
-        frozen.count = zombie_wakes_ns = 0;
-        bus_deliver_all();
+        move_warps(number, &frozen, NULL);
+        device->zombie_wakes_ns = 0;
+        bus_deliver_all(number);
         return;
     }
-    bus_withhold(true);
-    zombie_wakes_ns = settings.zombie_ns ? now_ns() + settings.zombie_ns : UINT64_MAX;
+    bus_withhold(number, true);
+    device->zombie_wakes_ns = settings.zombie_ns ? now_ns() + settings.zombie_ns : UINT64_MAX;
 }
 
 /* With no warp to strike, it waits for the next launch. */
-static void strike_if_due(void)
+static void strike_if_due(int number)
 {
-    if (fault_is_armed() && machine.totals.busy_instructions >= settings.fault_after &&
-        !machine.error && (stalled || busy.count + idle.count > 0))
-        strike();
+    const struct device *device = &machine.devices[number];
+    if (fault_is_armed(device) && device->busy_instructions >= device->fault_after &&
+        ((stalled && device_of(stalled) == number) || has_warp_of(&busy, number) ||
+         has_warp_of(&idle, number)))
+        strike(number);
 }
 
-void scheduler_wake_zombie(void)
+void scheduler_wake_zombie(int device)
 {
-    if (!zombie_wakes_ns)
+    if (!machine.devices[device].zombie_wakes_ns)
         return;
-    zombie_wakes_ns = 0;
-    move_all(&frozen, &busy);
-    bus_withhold(false);
-    grids_freeze(false);
+    machine.devices[device].zombie_wakes_ns = 0;
+    move_warps(device, &frozen, &busy);
+    bus_withhold(device, false);
+    grids_freeze(device, false);
 }
 
 static void put_back(struct warp *warp)
@@ -144,20 +177,25 @@ static void put_back(struct warp *warp)
 /* Says whether the warp did more than wait. */
 static bool run_slice(struct warp *warp)
 {
-    uint64_t *counted = &machine.totals.busy_instructions;
+    const int number = device_of(warp);
+    struct device *device = &machine.devices[number];
     uint32_t budget = 1 + random_below(&machine.random, LONGEST_SLICE);
     bool counts = machine.fault_clock_runs, was_idle = warp_is_idle(warp);
-    if (fault_is_armed() && !was_idle)
-        budget = smaller(budget, settings.fault_after - *counted);
+    if (fault_is_armed(device) && !was_idle)
+        budget = smaller(budget, device->fault_after - device->busy_instructions);
     uint32_t done = warp_run(warp, budget);
     bool worked = !warp_is_idle(warp);
     machine.working_slices += worked;
-    if (counts && !was_idle)
-        *counted += done;
-    if (machine.error)
+    if (counts && !was_idle) {
+        device->busy_instructions += done;
+        machine.totals.busy_instructions += done;
+    }
+    if (device->error) {
+        clear_up_after_error(number);
         return true;
+    }
     put_back(warp);
-    strike_if_due();
+    strike_if_due(number);
     return worked;
 }
 
@@ -166,14 +204,12 @@ static enum activity run_turn(void)
     uint64_t began = machine.now_ns, last_work = 0, idle_slices = 0;
     for (;;) {
         bool worked = false;
-        for (int slice = 0; slice < SLICES_PER_SWEEP && !machine.error; slice++) {
+        for (int slice = 0; slice < SLICES_PER_SWEEP; slice++) {
             struct warp *warp = pick();
             if (!warp)
                 return ACTIVITY_NONE;
             worked |= run_slice(warp);
         }
-        if (machine.error)
-            return ACTIVITY_NONE;
         machine.now_ns = now_ns();
         bus_deliver_due();
         idle_slices += SLICES_PER_SWEEP;
@@ -191,38 +227,30 @@ static enum activity run_turn(void)
     }
 }
 
-static void clear_up_after_error(void)
+void scheduler_arm_fault(int number, enum gpusim_fault kind, uint64_t after)
 {
-    if (!machine.error)
-        return;
-    busy.count = idle.count = frozen.count = 0;
-    stalled = NULL;
-    zombie_wakes_ns = 0;
-    bus_lose_some();
-    grids_abandon();
-}
-
-void scheduler_arm_fault(enum gpusim_fault kind, uint64_t after)
-{
-    uint64_t now = machine.totals.busy_instructions;
-    settings.fault = kind;
-    settings.fault_after = now + smaller(after, UINT64_MAX - now);
+    struct device *device = &machine.devices[number];
+    device->fault = kind;
+    device->fault_after =
+        device->busy_instructions + smaller(after, UINT64_MAX - device->busy_instructions);
     machine.fault_clock_runs = true;
-    strike_if_due();
-    clear_up_after_error();
+    strike_if_due(number);
 }
 
 enum activity machine_run(void)
 {
     machine.now_ns = now_ns();
-    if (zombie_wakes_ns && machine.now_ns >= zombie_wakes_ns)
-        scheduler_wake_zombie();
-    if (settings.watchdog_ns && grids_oldest_run_ns(machine.now_ns) > settings.watchdog_ns) {
-        note("the watchdog killed a kernel: error %d", CUDA_ERROR_LAUNCH_TIMEOUT);
-        machine.error = CUDA_ERROR_LAUNCH_TIMEOUT;
+    for (int number = 0; number < settings.devices; number++) {
+        struct device *device = &machine.devices[number];
+        if (device->zombie_wakes_ns && machine.now_ns >= device->zombie_wakes_ns)
+            scheduler_wake_zombie(number);
+        if (settings.watchdog_ns &&
+            grids_oldest_run_ns(number, machine.now_ns) > settings.watchdog_ns) {
+            note("the watchdog killed a kernel: error %d", CUDA_ERROR_LAUNCH_TIMEOUT);
+            device->error = CUDA_ERROR_LAUNCH_TIMEOUT;
+            clear_up_after_error(number);
+        }
+        strike_if_due(number);
     }
-    strike_if_due();
-    enum activity activity = run_turn();
-    clear_up_after_error();
-    return activity;
+    return run_turn();
 }

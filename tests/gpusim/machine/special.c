@@ -36,12 +36,12 @@ enum special {
     "%dynamic_smem_size %total_smem_size %envreg1 %envreg2 "                   \
     "%globaltimer %globaltimer_lo %globaltimer_hi %clock64 %clock %clock_hi"
 
-/* Real time, from an arbitrary epoch, in one of the steps seen on hardware. */
-static uint64_t global_timer(void)
+/* Real time, from each device's own epoch, in one of the steps seen on hardware. */
+static uint64_t global_timer(int device)
 {
     static const uint64_t steps[] = { 32, 64, 1024 };
     uint64_t step = steps[settings.seed % COUNT_OF(steps)];
-    return (now_ns() + (scramble(settings.seed + 1) >> 3)) / step * step;
+    return (now_ns() + (scramble(settings.seed + 1 + (uint64_t)device) >> 3)) / step * step;
 }
 
 /* About 1.75 GHz, and no two SMs agree. */
@@ -109,7 +109,7 @@ static void run_special(struct warp *warp, const struct instruction *in, uint32_
 static void run_time(struct warp *warp, const struct instruction *in, uint32_t lanes)
 {
     uint64_t *out = row(warp, in->operands[0]);
-    uint64_t time = in->mode < CLOCK ? global_timer() : sm_clock(warp->block->sm);
+    uint64_t time = in->mode < CLOCK ? global_timer(device_of(warp)) : sm_clock(warp->block->sm);
     if (in->mode == TIMER_HIGH || in->mode == CLOCK_HIGH)
         time >>= 32;
     FOR_LANES(lane, lanes)

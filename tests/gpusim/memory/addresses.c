@@ -59,10 +59,12 @@ static bool locate_shared(const struct block *block, uint32_t address, unsigned 
     return true;
 }
 
-static bool locate_global(uint64_t address, unsigned size, bool writes, struct place *place)
+static bool locate_global(int device, uint64_t address, unsigned size, bool writes,
+                          struct place *place)
 {
     struct range *range = range_holding(address, size);
-    if (!range || (writes && range->is_read_only) || (range->is_host && !range->is_mapped))
+    if (!range || !range_is_for(range, device) || (writes && range->is_read_only) ||
+        (range->is_host && !range->is_mapped))
         return false;
     uint64_t offset = address - range->address;
     if (range->filled && !range->filled[offset / FILL_SIZE])
@@ -93,7 +95,7 @@ static bool locate_in(struct warp *warp, uint32_t lane, enum space space, uint64
         *place = (struct place){ grid->parameters + offset, 0, PLACE_CONSTANT };
         return true;
     default:
-        return locate_global(address, size, writes, place);
+        return locate_global(grid->device, address, size, writes, place);
     }
 }
 

@@ -16,10 +16,10 @@ struct store {
     uint64_t time, due_ns;
     uint32_t thread;
     uint16_t bytes;
-    uint8_t size;
+    uint8_t size, device;
 };
 
-/* The GPU's copy of one piece. It only moves forward in time, which keeps each word coherent.
+/* A GPU's copy of one piece. It only moves forward in time, which keeps each word coherent.
  * Host stores are seen in order, so whoever acquires a value may see nothing older than the time
  * when that value was first copied. */
 struct copy {
@@ -31,10 +31,10 @@ struct copy {
     uint16_t polled, news; /* bytes that a strong load has read, and those changed since */
 };
 
-static void *copies[PAGES_FOR(COPY_COUNT, struct copy)];
+static void *copies[MAX_DEVICES][PAGES_FOR(COPY_COUNT, struct copy)];
 static struct store store_pool[MAX_IN_FLIGHT], *spare_stores, *in_flight[MAX_IN_FLIGHT];
 static uint32_t pool_used, in_flight_count;
-static uint64_t likely_next[16];
+static uint64_t likely_next[MAX_DEVICES][16];
 
 static void unlink_store(struct store *store)
 {
@@ -80,12 +80,12 @@ static void deliver_overlapping(struct copy *copy, uint16_t bytes)
     }
 }
 
-static void sweep(uint64_t due_ns, const struct knowledge *released)
+static void sweep(int device, uint64_t due_ns, const struct knowledge *released)
 {
     uint32_t kept = 0;
     for (uint32_t i = 0; i < in_flight_count; i++) {
         struct store *store = in_flight[i];
-        if (store->memory &&
+        if (store->memory && (device == EVERY_DEVICE || store->device == device) &&
             (store->due_ns <= due_ns ||
              (store->due_ns != WITHHELD && knowledge_covers(released, store->thread, store->time))))
             deliver(store);
@@ -101,42 +101,43 @@ static void sweep(uint64_t due_ns, const struct knowledge *released)
 
 void bus_deliver_due(void)
 {
-    sweep(machine.now_ns, NULL);
+    sweep(EVERY_DEVICE, machine.now_ns, NULL);
 }
 
-void bus_deliver_known(const struct knowledge *released)
+void bus_deliver_known(int device, const struct knowledge *released)
 {
-    sweep(0, released);
+    sweep(device, 0, released);
 }
 
-void bus_deliver_all(void)
+void bus_deliver_all(int device)
 {
-    sweep(WITHHELD - 1, NULL);
+    sweep(device, WITHHELD - 1, NULL);
 }
 
-void bus_withhold(bool withhold)
-{
-    for (uint32_t i = 0; i < in_flight_count; i++)
-        in_flight[i]->due_ns = withhold ? WITHHELD : 1;
-}
-
-void bus_lose_some(void)
+void bus_withhold(int device, bool withhold)
 {
     for (uint32_t i = 0; i < in_flight_count; i++)
-        if (in_flight[i]->memory && one_in(&machine.random, 2))
+        if (in_flight[i]->device == device)
+            in_flight[i]->due_ns = withhold ? WITHHELD : 1;
+}
+
+void bus_lose_some(int device)
+{
+    for (uint32_t i = 0; i < in_flight_count; i++)
+        if (in_flight[i]->memory && in_flight[i]->device == device && one_in(&machine.random, 2))
             unlink_store(in_flight[i]);
-    sweep(WITHHELD, NULL);
+    sweep(device, WITHHELD, NULL);
 }
 
-static struct copy *slot_of(uint64_t address)
+static struct copy *slot_of(int device, uint64_t address)
 {
     size_t index = (address / PIECE + ((address >> 16) * 0x9e3779b97f4a7c15u >> 40)) % COPY_COUNT;
-    return paged_element(copies, index, sizeof(struct copy));
+    return paged_element(copies[device], index, sizeof(struct copy));
 }
 
-static struct copy *copy_of(uint64_t address)
+static struct copy *copy_of(int device, uint64_t address)
 {
-    struct copy *copy = slot_of(address);
+    struct copy *copy = slot_of(device, address);
     if (copy->address != address - address % PIECE) {
         deliver_overlapping(copy, UINT16_MAX);
         copy->address = address - address % PIECE;
@@ -179,7 +180,7 @@ static bool chooses_fresh(const struct instruction *in)
 void bus_read(struct warp *warp, uint32_t lane, const struct instruction *in,
               const struct place *place, uint64_t value[2])
 {
-    struct copy *copy = copy_of(place->key);
+    struct copy *copy = copy_of(device_of(warp), place->key);
     uint64_t oldest =
         in->mode == LOAD_NON_COHERENT ? warp->block->grid->started : view_of(warp, lane);
     if (copy->taken < oldest || chooses_fresh(in))
@@ -223,7 +224,7 @@ void bus_write(struct warp *warp, uint32_t lane, const struct instruction *in,
             in_flight[i]->due_ns = 0;
         bus_deliver_due();
     }
-    struct copy *copy = copy_of(place->key);
+    struct copy *copy = copy_of(device_of(warp), place->key);
     uint16_t bytes = bytes_of(place->key, in->size);
     deliver_overlapping(copy, bytes);
     if (!machine.fault_clock_runs && changes_memory(place, value, in->size))
@@ -238,24 +239,25 @@ void bus_write(struct warp *warp, uint32_t lane, const struct instruction *in,
                              .due_ns = machine.now_ns + store_delay_ns(),
                              .thread = warp->first_thread + lane,
                              .bytes = bytes,
-                             .size = in->size };
+                             .size = in->size,
+                             .device = device_of(warp) };
     in_flight[in_flight_count++] = copy->stores = store;
     /* So the next load delivers it, and does not take it for news from the host. */
     copy->taken = 0;
     store_scalar((uint8_t *)&copy->data + place->key % PIECE, value, in->size);
 }
 
-static void copy_early(uint64_t address, uint64_t view)
+static void copy_early(int device, uint64_t address, uint64_t view)
 {
     const struct range *range = range_holding(address, 1);
-    if (!range || !range->is_host)
+    if (!range || !range->is_host || !range_is_for(range, device))
         return;
     uint64_t end = smaller(address + READ_AHEAD, range->address + range->size);
     for (; address < end; address += PIECE) {
-        const struct copy *slot = slot_of(address);
+        const struct copy *slot = slot_of(device, address);
         bool is_ours = slot->address == address - address % PIECE;
         if (!slot->stores && (is_ours ? slot->taken < view : !slot->polled))
-            refresh(copy_of(address), range->memory + (address - range->address));
+            refresh(copy_of(device, address), range->memory + (address - range->address));
     }
 }
 
@@ -282,13 +284,15 @@ static uint64_t some_parameter(const struct grid *grid)
 /* Without this, the first load of an address could never be stale. */
 void bus_read_ahead(const struct warp *warp, uint32_t lane, uint64_t address, bool was_fruitless)
 {
-    uint64_t *remembered = &likely_next[random_below(&machine.random, COUNT_OF(likely_next))];
+    uint64_t *remembered =
+        &likely_next[device_of(warp)][random_below(&machine.random, COUNT_OF(*likely_next))];
     if (!was_fruitless)
         *remembered = address + PIECE;
     if (machine.is_tracing || !one_in(&machine.random, 4))
         return;
     uint32_t guess = was_fruitless ? random_below(&machine.random, 4) : 0;
-    copy_early(guess < 2    ? *remembered
+    copy_early(device_of(warp),
+               guess < 2    ? *remembered
                : guess == 2 ? somewhere_in(address)
                             : somewhere_in(some_parameter(warp->block->grid)),
                view_of(warp, lane));

@@ -1,4 +1,4 @@
-/* Mapped host memory as the GPU sees it: through copies that can be stale, and through stores that
+/* Mapped host memory as each GPU sees it: through copies that can be stale, and through stores that
  * arrive late and in any order. */
 #ifndef GPUSIM_BUS_H
 #define GPUSIM_BUS_H
@@ -15,14 +15,14 @@ void bus_write(struct warp *warp, uint32_t lane, const struct instruction *in,
 void bus_read_ahead(const struct warp *warp, uint32_t lane, uint64_t address, bool was_fruitless);
 
 void bus_deliver_due(void);
-void bus_deliver_known(const struct knowledge *released);
-void bus_deliver_all(void);
+void bus_deliver_known(int device, const struct knowledge *released);
+void bus_deliver_all(int device); /* or EVERY_DEVICE */
 
 /* The stores now in flight stay so, until this is called with false. */
-void bus_withhold(bool withhold);
+void bus_withhold(int device, bool withhold);
 
 /* After a fault, each store in flight may or may not arrive. */
-void bus_lose_some(void);
+void bus_lose_some(int device);
 
 /* Reads an aligned 16 bytes at one moment. A sanitizer sees nothing of it, as of a real GPU. */
 typedef uint8_t bus_piece __attribute__((vector_size(16), may_alias));

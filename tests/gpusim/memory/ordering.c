@@ -195,7 +195,7 @@ struct knowledge *ordering_release(struct warp *warp, uint32_t lanes, enum scope
     if (scope == SCOPE_SYSTEM) {
         machine.totals.system_fences++;
         knowledge_merge(&known_to_host, released);
-        bus_deliver_known(released);
+        bus_deliver_known(device_of(warp), released);
         if (machine.is_tracing)
             trace_system_fence(warp, lanes, released);
     }
@@ -249,7 +249,9 @@ void ordering_read(struct warp *warp, uint32_t lane, const struct instruction *i
     if (known_at_last_copy && known_at_last_copy->view > warp->block->grid->started)
         observe(warp, lane, in, known_at_last_copy, SCOPE_GPU);
     const struct location *location = map_find(&locations, key);
-    if (!location)
+    /* Between devices only system scope counts, which passes through `known_to_host`. */
+    if (!location ||
+        (settings.devices > 1 && device_of_thread(location->writer) != device_of(warp)))
         return;
     const struct message *message = was_stale ? &location->previous : &location->current;
     observe(warp, lane, in, message->to_gpu, SCOPE_GPU);

@@ -9,7 +9,13 @@
 
 struct range **range_of_granule;
 static struct range *ranges;
-static uint64_t next_granule = 1, bytes_used;
+static uint64_t next_granule = 1;
+
+static uint64_t *use_of(int device)
+{
+    static uint64_t bytes[MAX_DEVICES + 1];
+    return &bytes[device - EVERY_DEVICE];
+}
 
 static void mark(const struct range *range, struct range *owner)
 {
@@ -33,7 +39,7 @@ static uint64_t find_granules(uint64_t count)
     return 0;
 }
 
-static struct range *place_range(uint8_t *memory, uint64_t size, uint64_t offset)
+static struct range *place_range(int device, uint8_t *memory, uint64_t size, uint64_t offset)
 {
     if (!range_of_granule)
         range_of_granule = allocate(GRANULE_COUNT, sizeof *range_of_granule);
@@ -43,6 +49,7 @@ static struct range *place_range(uint8_t *memory, uint64_t size, uint64_t offset
     struct range *range = allocate(1, sizeof *range);
     range->address = DEVICE_WINDOW + (granule << GRANULE_BITS) + offset;
     range->size = size;
+    range->device = device;
     range->memory = memory;
     range->next = ranges;
     ranges = range;
@@ -56,28 +63,28 @@ static void unmap(void *memory, size_t size)
         die("munmap: %s", strerror(errno));
 }
 
-struct range *range_allocate(uint64_t size, uint64_t alignment)
+struct range *range_allocate(int device, uint64_t size, uint64_t alignment)
 {
-    if (size > settings.memory_bytes - bytes_used)
+    if (size > settings.memory_bytes - device_bytes_used(device))
         return NULL;
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (memory == MAP_FAILED)
         return NULL;
     /* No better aligned than was asked for. */
-    struct range *range = place_range(memory, size, larger(alignment, 16));
+    struct range *range = place_range(device, memory, size, larger(alignment, 16));
     if (!range) {
         unmap(memory, size);
         return NULL;
     }
     range->filled = allocate(round_up(size, FILL_SIZE) / FILL_SIZE, sizeof *range->filled);
-    bytes_used += size;
+    *use_of(device) += size;
     return range;
 }
 
-struct range *range_map_host(void *memory, uint64_t size)
+struct range *range_map_host(int device, void *memory, uint64_t size)
 {
-    struct range *range = place_range(memory, size, (uintptr_t)memory % 4096);
+    struct range *range = place_range(device, memory, size, (uintptr_t)memory % 4096);
     if (range)
         range->is_host = true;
     return range;
@@ -91,7 +98,7 @@ void range_free(struct range *range)
     *link = range->next;
     mark(range, NULL);
     if (!range->is_host)
-        bytes_used -= range->size;
+        *use_of(range->device) -= range->size;
     if (!range->is_registered)
         unmap(range->memory, range->size);
     free(range->filled);
@@ -103,9 +110,9 @@ struct range *first_range(void)
     return ranges;
 }
 
-uint64_t device_bytes_used(void)
+uint64_t device_bytes_used(int device)
 {
-    return bytes_used;
+    return *use_of(device) + (device == EVERY_DEVICE ? 0 : *use_of(EVERY_DEVICE));
 }
 
 void range_fill(struct range *range, uint64_t offset, uint64_t size)

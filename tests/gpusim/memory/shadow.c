@@ -68,7 +68,11 @@ static inline struct record record_of(const struct warp *warp, uint32_t lane,
 
 static bool morally_strong(struct record a, struct record b)
 {
-    unsigned needed = a.thread >> THREAD_BITS == b.thread >> THREAD_BITS ? SCOPE_BLOCK : SCOPE_GPU;
+    unsigned needed =
+        a.thread >> THREAD_BITS == b.thread >> THREAD_BITS ? SCOPE_BLOCK
+        : settings.devices == 1 || device_of_thread(a.thread) == device_of_thread(b.thread)
+            ? SCOPE_GPU
+            : SCOPE_SYSTEM;
     return SCOPE(a) >= needed && SCOPE(b) >= needed && SIZE_BITS(a) == SIZE_BITS(b);
 }
 
@@ -84,12 +88,15 @@ static struct text describe_access(struct record record)
 static struct text describe_earlier(const struct grid *grid, struct record record)
 {
     const struct module *module = grid->kernel->module;
-    uint32_t block = ((record.thread >> THREAD_BITS) - grid->first_serial) % BLOCK_SERIALS;
+    uint32_t block =
+        ((record.thread >> THREAD_BITS) + serials_of_each_device() - grid->first_serial) %
+        serials_of_each_device();
     uint32_t thread = record.thread % (1 << THREAD_BITS);
     struct text text;
-    format_text(text.chars, sizeof text.chars, "thread %u of another launch, PTX line %u", thread,
-                record.line);
-    for (uint32_t i = 0; block < grid->block_count && i < module->code_size; i++)
+    const bool is_near = device_of_thread(record.thread) == grid->device;
+    format_text(text.chars, sizeof text.chars, "thread %u of another %s, PTX line %u", thread,
+                is_near ? "launch" : "device", record.line);
+    for (uint32_t i = 0; is_near && block < grid->block_count && i < module->code_size; i++)
         if (module->code[i].line == record.line)
             format_text(text.chars, sizeof text.chars, "thread %u of block %u, %s", thread, block,
                         describe_place(module, &module->code[i]).chars);

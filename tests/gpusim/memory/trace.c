@@ -71,7 +71,7 @@ void trace_begin(void)
     trace_end();
     map_clear(&marks, NULL);
     unfenced.count = unpublished.count = 0;
-    bus_deliver_all();
+    bus_deliver_all(EVERY_DEVICE);
     for (const struct range *range = first_range(); range; range = range->next) {
         if (!range->is_host)
             continue;

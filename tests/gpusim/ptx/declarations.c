@@ -201,7 +201,8 @@ void parse_global_variable(struct parser *parser, bool is_constant)
 {
     struct module *module = parser->module;
     struct declaration declared = parse_declaration(parser);
-    struct range *range = range_allocate(larger(declared.size, 1), declared.alignment);
+    struct range *range =
+        range_allocate(module->device, larger(declared.size, 1), declared.alignment);
     if (!range) {
         parser->out_of_memory = true;
         return;

@@ -273,12 +273,13 @@ static void parse_outer_directive(struct parser *parser)
     }
 }
 
-struct module *module_parse(const char *text)
+struct module *module_parse(int device, const char *text)
 {
     struct module *module = allocate(1, sizeof *module);
     struct parser parser = { .module = module,
                              .constants.value_size = sizeof(int32_t),
                              .shared_end = STATIC_SHARED_BASE };
+    module->device = device;
     module->register_count = SINK + 1;
     module->predicate_count = FIRST_PREDICATE;
     lexer_start(&parser.lexer, text);

@@ -128,6 +128,7 @@ struct module {
     uint32_t code_size, function_count, variable_count, constant_count, file_count;
     uint32_t register_count, predicate_count, target;
 
+    int device;
     struct context *context;
     struct module *next;
 };
@@ -137,7 +138,7 @@ struct module {
 const char *image_text(const void *image, char **copy, int *error);
 
 /* Dies on anything that it cannot run. Gives null if device memory runs out. */
-struct module *module_parse(const char *text);
+struct module *module_parse(int device, const char *text);
 void module_free(struct module *module);
 
 unsigned type_size(enum type type);
