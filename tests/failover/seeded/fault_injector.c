@@ -47,11 +47,25 @@ void look_for_strike(struct run *run)
     RUN_MUST(run, pthread_mutex_unlock(&run->watch));
 }
 
+static uint32_t count_lost(const struct run *run)
+{
+    rk_kernel_stats kernel = RK_INIT(rk_kernel_stats);
+    uint32_t count = 0;
+    for (size_t at = 0; !rk_get_kernel_stats_at(run->runtime, at, &kernel); at++)
+        count += kernel.status == RK_KERNEL_FAILED;
+    return count;
+}
+
 static bool is_degraded(const struct run *run)
 {
     rk_runtime_stats stats = { .size = sizeof stats };
     RUN_MUST(run, rk_get_runtime_stats(run->runtime, &stats));
     return stats.state == RK_DEGRADED;
+}
+
+static void arm_gpu(const struct plan *plan, int gpu)
+{
+    SIMULATOR(gpusim_arm_fault_on)(gpu, plan->strikes[gpu].fault, plan->strikes[gpu].after);
 }
 
 static void arm(struct director *director)
@@ -63,7 +77,9 @@ static void arm(struct director *director)
         RUN_MUST(run, rk_pause(run->actors[plan->paused]));
     for (int at = 0; at < plan->source_count; at++)
         run->feeders[at].sent_before_fault = count_offered(&run->feeders[at]);
-    SIMULATOR(gpusim_arm_fault)(plan->fault, plan->strikes_after);
+    for (int gpu = 0; gpu < GPU_COUNT; gpu++)
+        if (plan->strikes[gpu].fault && plan->first_to_strike != !gpu)
+            arm_gpu(plan, gpu);
     run->phase = ARMED;
     director->sent_at = rk_now_ns();
 }
@@ -91,12 +107,17 @@ static void direct_fault(struct director *director)
         if (lull)
             let_finish(director);
     } else if (run->phase == STRUCK && is_degraded(run)) {
-        if (run->plan->fault == GPUSIM_ZOMBIE) {
+        if (run->plan->first_to_strike != NONE)
+            arm_gpu(run->plan, !run->plan->first_to_strike);
+        if (run->plan->strikes[0].fault == GPUSIM_ZOMBIE ||
+            run->plan->strikes[1].fault == GPUSIM_ZOMBIE) {
             SIMULATOR(gpusim_wake_zombie)();
             nap((int64_t)random_below(&director->random, 4 * MS));
         }
         run->phase = OVER;
         let_finish(director);
+    } else if (run->phase == OVER && count_lost(run) == GPU_COUNT) {
+        SIMULATOR(gpusim_wake_zombie)();
     }
 }
 
@@ -115,6 +136,35 @@ static void move(struct run *run, rk_actor *actor)
                  rk_backend_name(stats.backend), rk_last_error());
 }
 
+/* Whether two lists put every shard in the same place. */
+static bool place_alike(const char *one, const char *other, uint32_t shards)
+{
+    for (const char *a = one, *b = other; shards--;) {
+        const size_t length = strcspn(a, ",");
+        if (length != strcspn(b, ",") || strncmp(a, b, length) != 0)
+            return false;
+        a = a[length] ? a + length + 1 : one;
+        b = b[length] ? b + length + 1 : other;
+    }
+    return true;
+}
+
+static void move_among_devices(struct director *director, int index)
+{
+    struct run *run = director->run;
+    rk_actor_stats stats = RK_INIT(rk_actor_stats);
+    const uint32_t shards = run->plan->nodes[index].shards;
+    char devices[DEVICES_SIZE];
+    pick_devices(&director->random, shards, devices);
+    int status = rk_move_to(run->actors[index], devices);
+    RUN_MUST(run, rk_get_actor_stats(run->actors[index], &stats));
+    if (!status && (place_alike(devices, stats.device, shards) || is_degraded(run)))
+        run->moves++;
+    else if (!(status == -ENODEV && is_degraded(run)) && !(status == -EPIPE && run->may_finish))
+        fail_run(run, "a move to %s gave %d and left it on %s: %s", devices, status, stats.device,
+                 rk_last_error());
+}
+
 static int ignore_state(void *context, uint64_t key, const void *state)
 {
     (void)context, (void)key, (void)state;
@@ -129,7 +179,11 @@ static void meddle(struct director *director)
     const struct node *node = &run->plan->nodes[index];
     rk_actor *actor = run->actors[index];
     uint64_t choice = random_below(&director->random, 4);
-    if (run->injection == MOVES || (choice == 0 && index + 1 < run->plan->node_count)) {
+    const bool may_move = index + 1 < run->plan->node_count;
+    if (run->plan->has_devices &&
+        (run->injection == MOVES || (choice < 3 && (may_move || run->phase == OVER)))) {
+        move_among_devices(director, index);
+    } else if (run->injection == MOVES || (choice == 0 && may_move)) {
         move(run, actor);
     } else if (choice == 1 && node->kind->stateful) {
         RUN_MUST(run, rk_export_state(actor, ignore_state, NULL));
@@ -183,11 +237,15 @@ static void direct(struct run *run)
 }
 
 /* Failover would hide a kernel that crashes by itself. A busy machine can make one seem silent. */
-static void judge_loss(const struct run *run)
+static void judge_loss(struct run *run)
 {
     rk_runtime_stats stats = { .size = sizeof stats };
+    struct gpusim_totals totals = { 0 };
+    run->gpus_lost = count_lost(run);
     RUN_MUST(run, rk_get_runtime_stats(run->runtime, &stats));
-    if (stats.state == RK_DEGRADED && run->phase < STRUCK && !strstr(stats.fallback, "silent"))
+    if (run->injection == FAULT)
+        SIMULATOR(gpusim_get_totals)(&totals);
+    if (run->gpus_lost > totals.faults && !strstr(stats.fallback, "silent"))
         fail_run(run, "no fault was injected, but %s", stats.fallback);
 }
 

@@ -1,5 +1,7 @@
 #include "plan.h"
 
+#include <stdlib.h>
+
 #include "support/payload.h"
 
 static const struct kind lane_map = { "lane_map", 1, false };
@@ -204,11 +206,45 @@ void make_plan(struct plan *plan, uint64_t seed)
     for (int source = 0; source < plan->source_count; source++)
         write_steps(&maker, source);
     add_sinks(&maker);
-    plan->fault = (enum gpusim_fault)(GPUSIM_ECC + below(&maker, 4));
+    plan->first_to_strike = NONE;
+    plan->strikes->fault = (enum gpusim_fault)(GPUSIM_ECC + below(&maker, 4));
     plan->armed_at_percent = one_in(&maker, 10) ? 0 : below(&maker, 65);
-    plan->strikes_after = 1 + below(&maker, 6000);
+    plan->strikes->after = 1 + below(&maker, 6000);
     plan->paused = one_in(&maker, 6) ? (int)below(&maker, (uint32_t)plan->node_count) : NONE;
     plan->meddles = one_in(&maker, 4) ? 1 + below(&maker, 6) : 0;
+}
+
+void pick_devices(uint64_t *random, uint32_t shards, char devices[DEVICES_SIZE])
+{
+    static const char *const names[] = {
+        "cuda:0", "cuda:1", "cuda:0", "cuda:1", "simd", "opencl:0"
+    };
+    const uint64_t choices = sizeof names / sizeof *names - !getenv("RK_TEST_OPENCL");
+    int used = 0;
+    for (uint64_t left = 1 + random_below(random, shards); left; left--)
+        used += snprintf(devices + used, (size_t)(DEVICES_SIZE - used), "%s%s", used ? "," : "",
+                         names[random_below(random, choices)]);
+}
+
+/* The last node is on a GPU that is struck, as a fault needs work to strike in. */
+void spread_plan(struct plan *plan)
+{
+    struct maker maker = { .plan = plan, .random = ~plan->seed };
+    const int first = (int)below(&maker, GPU_COUNT);
+    const struct strike strike = *plan->strikes;
+    plan->has_devices = true;
+    plan->meddles = below(&maker, 8);
+    plan->strikes[first] = strike;
+    plan->strikes[!first] = (struct strike){ GPUSIM_NO_FAULT };
+    if (one_in(&maker, 2))
+        plan->strikes[!first] = (struct strike){ (enum gpusim_fault)(GPUSIM_ECC + below(&maker, 4)),
+                                                 1 + below(&maker, 6000) };
+    plan->first_to_strike = one_in(&maker, 3) ? first : NONE;
+    for (struct node *node = plan->nodes; node < plan->nodes + plan->node_count; node++)
+        do
+            pick_devices(&maker.random, node->shards, node->devices);
+        while (node + 1 == plan->nodes + plan->node_count &&
+               strncmp(node->devices, first ? "cuda:1" : "cuda:0", strlen("cuda:0")) != 0);
 }
 
 uint32_t count_paths(const struct plan *plan, int source, int node)
@@ -224,13 +260,14 @@ static void print_node(FILE *file, int index, const struct node *node)
 {
     static const char *const spreads[] = { "", "hash", "modulo", "evenly", "ordered" };
     const rule *how = &node->how;
-    fprintf(file,
-            "  node %d: %s x%u %s%s, outputs %u..%u, new keys %u, fails 1/%u, forgets 1/%u, evicts "
-            "above %u, timer %lld, ttl %lld, steerer %d\n",
-            index, node->kind->type, node->shards, spreads[node->spread],
-            node->on_cpu ? " on the CPU" : "", how->least, how->most, how->new_keys,
-            how->fail_one_in, how->forget_one_in, node->evict_above, (long long)node->timer_ns,
-            (long long)node->ttl_ns, node->steerer);
+    fprintf(
+        file,
+        "  node %d: %s x%u %s %s, outputs %u..%u, new keys %u, fails 1/%u, forgets 1/%u, evicts "
+        "above %u, timer %lld, ttl %lld, steerer %d\n",
+        index, node->kind->type, node->shards, spreads[node->spread],
+        node->on_cpu && !*node->devices ? "on the CPU" : node->devices, how->least, how->most,
+        how->new_keys, how->fail_one_in, how->forget_one_in, node->evict_above,
+        (long long)node->timer_ns, (long long)node->ttl_ns, node->steerer);
 }
 
 void print_plan(FILE *file, const struct plan *plan)
@@ -238,14 +275,16 @@ void print_plan(FILE *file, const struct plan *plan)
     static const char *const faults[] = { "no fault", "ecc", "illegal", "hang", "zombie" };
     static const char *const manners[] = { "plain", "labelled", "lone", "bursts" };
     const rk_runtime_opts *opts = &plan->runtime;
-    fprintf(
-        file,
-        "seed %llu: %s at %u%% + %u, paused %d, meddles %u%s\n  %u workers, residency %d, lease "
-        "%lld, spin %lld, retention %u, checkpoints %lld\n",
-        (unsigned long long)plan->seed, faults[plan->fault], plan->armed_at_percent,
-        plan->strikes_after, plan->paused, plan->meddles, plan->determined ? ", determined" : "",
-        opts->workers, (int)opts->residency, (long long)opts->lease_ns, (long long)opts->spin_ns,
-        opts->retention, (long long)opts->checkpoint_ns);
+    fprintf(file,
+            "seed %llu: at %u%%, %s + %u and %s + %u, first %d, paused %d, meddles %u%s\n  %u "
+            "workers, residency %d, lease "
+            "%lld, spin %lld, retention %u, checkpoints %lld\n",
+            (unsigned long long)plan->seed, plan->armed_at_percent, faults[plan->strikes[0].fault],
+            plan->strikes[0].after, faults[plan->strikes[1].fault], plan->strikes[1].after,
+            plan->first_to_strike, plan->paused, plan->meddles,
+            plan->determined ? ", determined" : "", opts->workers, (int)opts->residency,
+            (long long)opts->lease_ns, (long long)opts->spin_ns, opts->retention,
+            (long long)opts->checkpoint_ns);
     for (int at = 0; at < plan->node_count; at++)
         print_node(file, at, &plan->nodes[at]);
     for (const struct edge *edge = plan->edges; edge < plan->edges + plan->edge_count; edge++)

@@ -10,6 +10,7 @@
 
 enum { MOST_NODES = 4, MOST_EDGES = 2 * MOST_NODES, MOST_SOURCES = 3 * MOST_NODES };
 enum { MOST_SINKS = 3 * MOST_NODES + MOST_SOURCES, MOST_STEPS = 96, NONE = -1 };
+enum { GPU_COUNT = 2, DEVICES_SIZE = 48 };
 
 #define US INT64_C(1000)
 #define MS INT64_C(1000000)
@@ -29,6 +30,7 @@ struct node {
     int64_t timer_ns, ttl_ns;
     int steerer; /* the source that sends its params and, without a timer, its ticks; or NONE */
     bool on_cpu;
+    char devices[DEVICES_SIZE]; /* in a plan over several devices */
 };
 
 /* Edges lead from a lower node to a higher one. A capacity of 0 is the default. */
@@ -66,12 +68,18 @@ struct sink {
     bool slow, holds; /* keeps a peeked burst across the fault */
 };
 
+struct strike {
+    enum gpusim_fault fault; /* none for a GPU that is spared */
+    uint32_t after;          /* instructions */
+};
+
 struct plan {
     uint64_t seed;
     rk_runtime_opts runtime;
-    enum gpusim_fault fault;
+    struct strike strikes[GPU_COUNT];
+    int first_to_strike;       /* the other's fault waits for the failover from this GPU; or NONE */
     uint32_t armed_at_percent; /* of the messages */
-    uint32_t strikes_after;    /* instructions more */
+    bool has_devices;          /* it is spread over several */
     int paused;                /* the node that is paused across the fault, or NONE */
     uint32_t meddles;          /* pauses, exports and moves on the way */
     bool determined;           /* one sender and no merge, timer or expiry: it has only one run */
@@ -83,6 +91,13 @@ struct plan {
 };
 
 void make_plan(struct plan *plan, uint64_t seed);
+
+/* Spreads a plan over two GPUs and the SIMD workers, with a fault for either GPU or for both.
+ * RK_TEST_OPENCL adds opencl:0. */
+void spread_plan(struct plan *plan);
+
+/* A list for that many shards. */
+void pick_devices(uint64_t *random, uint32_t shards, char devices[DEVICES_SIZE]);
 
 /* The number of ways from a source's node to `node`. */
 uint32_t count_paths(const struct plan *plan, int source, int node);

@@ -28,7 +28,7 @@ static void print_progress(const struct run *run)
         rk_actor_stats stats = { .size = sizeof stats };
         if (run->actors[at] && !rk_get_actor_stats(run->actors[at], &stats))
             fprintf(stderr, "  node %d is %s on %s: %llu offered, %u queued, %u unread\n", at,
-                    rk_actor_state_name(stats.state), rk_backend_name(stats.backend),
+                    rk_actor_state_name(stats.state), stats.device,
                     (unsigned long long)stats.messages_offered, stats.block.input_queue_depth,
                     stats.block.output_queue_depth);
     }
@@ -73,6 +73,8 @@ static void spawn_node(struct run *run, int index)
                            .key_ttl_ns = node->ttl_ns,
                            .on_error = RK_ERROR_IGNORE,
                            .dead_letters = MOST_LETTERS };
+    if (run->plan->has_devices && run->injection != NOTHING)
+        opts.device = node->devices;
     RUN_MUST(run, rk_spawn(run->runtime, node->kind->type, &opts, &run->actors[index]));
 }
 
@@ -105,7 +107,8 @@ void build_graph(struct run *run)
 {
     const struct plan *plan = run->plan;
     rk_runtime_opts opts = plan->runtime;
-    bool goes_silent = run->injection == FAULT && plan->fault >= GPUSIM_HANG;
+    bool goes_silent = run->injection == FAULT && (plan->strikes[0].fault >= GPUSIM_HANG ||
+                                                   plan->strikes[1].fault >= GPUSIM_HANG);
     opts.backend = run->injection == NOTHING ? RK_BACKEND_SIMD : RK_BACKEND_CUDA;
     opts.silence_ns = goes_silent ? 100 * MS : RK_FOREVER;
     opts.deadline_ns = goes_silent ? 2000 * MS : 0;

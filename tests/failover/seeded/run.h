@@ -58,6 +58,7 @@ struct run {
     _Atomic enum phase phase;
     atomic_bool may_finish;
     uint32_t moves;
+    uint32_t gpus_lost; /* by the end */
 };
 
 struct oracle_result {
