@@ -4,9 +4,11 @@
 #include "base/pages.h"
 #include "graph/change.h"
 #include "graph/devices.h"
+#include "graph/reclaim.h"
 #include "graph/rings.h"
 #include "graph/roster.h"
 #include "graph/shard_memory.h"
+#include "graph/spares.h"
 #include "ring/handover.h"
 
 struct move {
@@ -141,9 +143,23 @@ static int prepare_link(struct move *move, struct rk_link *link)
     return link->spec.from && link->spec.to ? prepare_edge(move, link) : prepare_handle(move, link);
 }
 
+/* They are made again when they are needed, so none may stand in the way. */
+static void drop_unfit_spares(rk_actor *actor)
+{
+    bool are_fit = true;
+    for (const struct rk_link *spare = actor->spares; spare; spare = spare->next_spare)
+        for (uint32_t at = 0; at < rk_link_ring_count(spare); at++)
+            are_fit = are_fit && is_fit_for_device(spare, at);
+    if (are_fit)
+        return;
+    rk_spares_drop(actor);
+    rk_actor_reclaim_links(actor);
+}
+
 static int prepare(struct move *move)
 {
     int status = 0;
+    drop_unfit_spares(move->actor);
     for (uint32_t at = 0; !status && at < move->actor->spreader.shards; at++)
         status = prepare_shard(move, at);
     for (struct rk_link *link = move->actor->feeds; !status && link; link = link->next_feed)

@@ -15,6 +15,8 @@ target_link_libraries(failover-cases PRIVATE rk::rk_static PkgConfig::CRITERION)
 rk_add_test(failover CUDA_ONLY INTERNAL TIMEOUT 300 LABELS once
     SOURCES buffers_test.c ends_test.c moves_test.c silence_test.c tables_test.c ../gpu/program.c
     LIBRARIES failover-cases failover-line)
+rk_add_test(devices SOURCES devices_test.c two_gpus_test.c LIBRARIES failover-line CUDA_ONLY
+    INTERNAL TIMEOUT 300 LABELS once)
 rk_add_test(failover-costs SOURCES costs_test.c LIBRARIES failover-line CUDA_ONLY INTERNAL
     LABELS long once)
 
@@ -29,6 +31,8 @@ rk_register_test(failover-faults CUDA_ONLY TIMEOUT 600 LABELS long once
     COMMAND failover-seeds faults 1 50)
 rk_register_test(failover-moves CUDA_ONLY TIMEOUT 300 LABELS once
     COMMAND failover-seeds moves 1 $<IF:$<BOOL:${RK_SANITIZE}>,2,10>)
+rk_register_test(failover-devices CUDA_ONLY TIMEOUT 600 LABELS long once
+    COMMAND failover-seeds --devices faults 1 $<IF:$<BOOL:${RK_SANITIZE}>,6,24>)
 
 pkg_check_modules(SNDFILE REQUIRED IMPORTED_TARGET sndfile)
 rk_add_test(failover-examples CUDA_ONLY TIMEOUT 300 LABELS long once

@@ -9,6 +9,7 @@ struct line add_line(rk_runtime *runtime, const struct line_opts *opts)
     for (int stage = 0; stage < line.stages; stage++) {
         manners how = { .obeys = stage == opts->obeying || opts->obeying == ALL_OBEY };
         rk_actor_opts actor = how.obeys ? opts->actor : (rk_actor_opts){ 0 };
+        actor.device = opts->devices[stage];
         actor.params = &how;
         actor.params_size = sizeof how;
         line.actors[stage] =
@@ -153,6 +154,19 @@ void expect_no_letter(rk_actor *actor)
     rk_dead_letter letter = { .size = sizeof letter };
     note message;
     MUST_EQUAL(rk_take_dead_letter(actor, &message, sizeof message, &letter), -EAGAIN);
+}
+
+void simulate_two_gpus(void)
+{
+    MUST(setenv("GPUSIM_DEVICES", "2", 1));
+    MUST(setenv("GPUSIM_ZOMBIE_MS", "0", 1));
+    require_simulator();
+}
+
+void expect_devices(rk_actor *actor, const char *devices)
+{
+    const rk_actor_stats stats = actor_stats(actor);
+    cr_assert_str_eq(stats.device, devices);
 }
 
 void strike(enum gpusim_fault kind)

@@ -24,6 +24,7 @@ struct line_opts {
     rk_actor_opts actor; /* of the stage that obeys */
     const char *type;    /* of that stage; default "fold" */
     int stages, obeying; /* default 1, and the first; or ALL_OBEY */
+    const char *devices[MOST_STAGES];
     uint64_t capacity;
     bool unstarted;
 };
@@ -68,6 +69,10 @@ void close_line(struct line *line);
 /* The oldest dead letter is this note. Returns its `missed`. */
 uint64_t expect_letter(rk_actor *actor, uint64_t number, int error);
 void expect_no_letter(rk_actor *actor);
+
+/* A suite's init. It skips the test without the simulator. */
+void simulate_two_gpus(void);
+void expect_devices(rk_actor *actor, const char *devices);
 
 /* Strikes at once, or as the next kernel starts. */
 void strike(enum gpusim_fault kind);

@@ -14,13 +14,16 @@ static bool is_on_gpu(void)
     return backend_under_test() == RK_BACKEND_CUDA;
 }
 
-static void check_graph(uint64_t seed, bool mixed, bool announce)
+enum placement { ALIKE, MIXED, SPREAD };
+
+static void check_graph(uint64_t seed, enum placement placement, bool announce)
 {
     struct run *run = calloc(1, sizeof *run);
     cr_assert(run);
     const uint32_t messages = is_on_gpu() ? GPU_MESSAGES : CPU_MESSAGES;
     const bool is_long = happens(mix(seed, 0), LONG_ONE_IN);
-    make_plan(&run->plan, seed, is_long ? LONG_FACTOR * messages : messages, mixed);
+    make_plan(&run->plan, seed, is_long ? LONG_FACTOR * messages : messages, placement == MIXED);
+    run->is_spread = placement == SPREAD;
     if (is_long) /* a short lease gives the simulator a launch for each message */
         run->plan.lease_ns = 0;
     work_out(&run->plan, &run->reference);
@@ -33,10 +36,10 @@ static void check_graph(uint64_t seed, bool mixed, bool announce)
     free(run);
 }
 
-static void check_graphs(bool mixed)
+static void check_graphs(enum placement placement)
 {
     const char *chosen = getenv("RK_GRAPH_SEEDS");
-    uint64_t first = test_seed() * SEEDS_APART + (mixed ? SEEDS_APART / 2 : 0);
+    uint64_t first = test_seed() * SEEDS_APART + (placement ? SEEDS_APART / 2 / placement : 0);
     uint64_t last = first + (is_on_gpu() ? GPU_GRAPHS : CPU_GRAPHS) - 1;
     if (chosen) {
         char *rest;
@@ -46,17 +49,26 @@ static void check_graphs(bool mixed)
         cr_assert(*chosen && !*rest && first <= last, "RK_GRAPH_SEEDS is N or FIRST-LAST");
     }
     for (uint64_t seed = first; seed - first <= last - first; seed++)
-        check_graph(seed, mixed, chosen);
+        check_graph(seed, placement, chosen);
 }
 
 Test(random_graphs, on_one_back_end_match_the_reference)
 {
-    check_graphs(false);
+    check_graphs(ALIKE);
 }
 
 Test(random_graphs, across_both_back_ends_match_the_reference)
 {
     if (!is_on_gpu())
         cr_skip_test("a mix needs RK_BACKEND=cuda");
-    check_graphs(true);
+    check_graphs(MIXED);
+}
+
+Test(random_graphs, spread_over_several_devices_match_the_reference)
+{
+    if (!is_on_gpu())
+        cr_skip_test("several devices need RK_BACKEND=cuda");
+    MUST(setenv("GPUSIM_DEVICES", "2", 1));
+    require_simulator();
+    check_graphs(SPREAD);
 }

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 
+#include "support/devices.h"
 #include "support/support.h"
 
 extern const rk_module graph_actors;
@@ -11,8 +12,9 @@ static void print_progress(FILE *file, const struct run *run)
     for (int at = 0; at < run->plan.node_count; at++) {
         rk_actor_stats stats = { .size = sizeof stats };
         if (run->actors[at] && !rk_get_actor_stats(run->actors[at], &stats))
-            fprintf(file, "  node %d is %s: offered %llu of %llu, %u queued, %u unread\n", at,
-                    rk_actor_state_name(stats.state), (unsigned long long)stats.messages_offered,
+            fprintf(file, "  node %d is %s on %s: offered %llu of %llu, %u queued, %u unread\n", at,
+                    rk_actor_state_name(stats.state), stats.device,
+                    (unsigned long long)stats.messages_offered,
                     (unsigned long long)run->reference.nodes[at].offered,
                     stats.block.input_queue_depth, stats.block.output_queue_depth);
     }
@@ -62,6 +64,9 @@ static void spawn_node(struct run *run, int index)
      * ticks lets it pass through unheeded. */
     if (node->kind->stateful && follows_steered_node(&run->plan, index))
         opts.tick_ns = RK_FOREVER / 2;
+    char devices[DEVICES_SIZE];
+    pick_devices(&(uint64_t){ mix(run->plan.seed, (uint64_t)index) }, node->shards, devices);
+    opts.device = run->is_spread ? devices : NULL;
     RUN_MUST(run, rk_spawn(run->runtime, node->kind->type, &opts, &run->actors[index]));
 }
 
@@ -130,7 +135,11 @@ static void meddle(struct run *run, uint64_t *random)
     rk_actor *actor = run->actors[index];
     int64_t nap_ns = (int64_t)random_below(random, MILLISECOND);
     uint64_t choice = random_below(random, 4);
-    if (choice == 0 && node->kind->stateful) {
+    if (run->is_spread && random_below(random, 2)) {
+        char devices[DEVICES_SIZE];
+        pick_devices(random, node->shards, devices);
+        RUN_MUST(run, rk_move_to(actor, devices));
+    } else if (choice == 0 && node->kind->stateful) {
         RUN_MUST(run, rk_export_state(actor, ignore_state, NULL));
     } else if (choice == 1 && !keeps_order(node)) {
         rk_receiver_opts opts = { .size = sizeof opts, .capacity = MOST_OUTPUTS };
@@ -182,7 +191,7 @@ void run_traffic(struct run *run)
                                       &run->readers[at]));
 
     uint64_t random = plan->seed;
-    int meddles_left = plan->meddles ? MOST_MEDDLES : 0;
+    int meddles_left = plan->meddles || run->is_spread ? MOST_MEDDLES : 0;
     int64_t moved_at = rk_now_ns();
     for (size_t moved, seen = 0; !look_at_errands(run, &moved); seen = moved) {
         if (moved != seen && meddles_left-- > 0)

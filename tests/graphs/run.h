@@ -7,6 +7,7 @@
 struct run {
     struct plan plan;
     struct reference reference;
+    bool is_spread; /* over random devices, among which its actors also move */
     rk_runtime *runtime;
     rk_actor *actors[MOST_NODES];
     struct feeder feeders[MOST_SOURCES];

@@ -29,6 +29,24 @@ Test(failover, streams_stay_exact_through_moves_both_ways)
     close_books(books, stop_steady_client(early) + stop_steady_client(late));
 }
 
+Test(failover, streams_stay_exact_over_two_gpus_and_the_loss_of_one)
+{
+    MUST(setenv("GPUSIM_DEVICES", "2", 1));
+    const struct books books = open_on_gpu(RK_RECOVERY_FAILOVER, 2, 0);
+    MUST(rk_start(books.runtime));
+    const struct client early = start_steady_client();
+    MUST(rk_move_to(books.ledger, "cuda:1"));
+    const struct client late = start_client(0, STEADY, 0, 0);
+    await_progress(late);
+    MUST(rk_move_to(books.ledger, "cuda:0,cuda:1"));
+    await_progress(early);
+    SIMULATOR(gpusim_arm_fault_on)(1, GPUSIM_ECC, 0);
+    WAIT_UNTIL(!strcmp(actor_stats(books.ledger).device, "cuda:0,simd"));
+    await_progress(early);
+    await_progress(late);
+    close_books(books, stop_steady_client(early) + stop_steady_client(late));
+}
+
 static void stream_through_a_loss(uint32_t shards)
 {
     const struct books books = open_on_gpu(RK_RECOVERY_FAILOVER, shards, 0);

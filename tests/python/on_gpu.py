@@ -52,4 +52,7 @@ with rk.Runtime(module) as runtime:
     numbers = (np.arange(3000) % 251).astype("u1")
     sums = weigh.map(numbers, keys=np.arange(3000) % 50, timeout=300)
     assert np.array_equal(sums, table[numbers].reshape(-1, 50).cumsum(axis=0).ravel())
+    spread = runtime.spawn("weigh", buffers=[table], shards=2, device="simd")
+    spread.move("simd,simd")
+    assert spread.stats().device == "simd"
     print(weigh.stats().backend, *(event.kind for event in runtime.events()[:1]))

@@ -96,6 +96,32 @@ Test(move, an_actor_goes_to_and_fro_and_nothing_is_lost)
     end_traffic();
 }
 
+Test(move, an_actor_goes_to_a_device_by_its_name)
+{
+    MUST(setenv("GPUSIM_DEVICES", "2", 1));
+    require_simulator();
+    start_traffic(NULL);
+    must_succeed(rkctl("move", "pipe", "recount", "cuda:1"));
+    let_some_pass();
+    json_t *shown = status_with_events(1);
+    cr_expect_str_eq(text_at(shown, "actors.0.device"), "cuda:1");
+    cr_expect_str_eq(text_at(shown, "actors.0.backend"), "cuda");
+    cr_expect_str_eq(text_at(shown, "kernel.device_name"), "cuda:0");
+    cr_expect_str_eq(text_at(shown, "kernels.1.device_name"), "cuda:1");
+    expect_holds(rkctl("status").out, "recount  cuda:1");
+    expect_holds(rkctl("metrics").out, "gpu=\"cuda:1\"");
+
+    struct outcome run = rkctl("move", "pipe", "recount", "cuda:2");
+    MUST_EQUAL(run.code, 1);
+    expect_holds(run.errors, "no CUDA device 2");
+    MUST_EQUAL(rkctl("move", "pipe", "recount", "cuda:0,simd").code, 2);
+
+    SIMULATOR(gpusim_arm_fault_on)(1, GPUSIM_ECC, 1000);
+    cr_expect_str_eq(text_at(status_with_events(2), "actors.0.device"), "simd");
+    MUST_EQUAL(rkctl("health", "pipe", "--gpu").code, 1);
+    end_traffic();
+}
+
 static atomic_int fallbacks;
 static rk_health health_then = { .size = sizeof health_then };
 

@@ -117,7 +117,7 @@ static inline rk_runtime *open_runtime(const rk_module *module, const rk_runtime
     return runtime;
 }
 
-/* Unless the options choose a back end, the actor has to run on the one under test. */
+/* Unless the options choose a back end or a device, the actor has to run on the one under test. */
 static inline rk_actor *spawn_actor(rk_runtime *runtime, const char *type,
                                     const rk_actor_opts *given)
 {
@@ -125,7 +125,7 @@ static inline rk_actor *spawn_actor(rk_runtime *runtime, const char *type,
     rk_actor *actor = NULL;
     opts.size = sizeof opts;
     MUST(rk_spawn(runtime, type, &opts, &actor));
-    if (!opts.backend && backend_under_test())
+    if (!opts.backend && !opts.device && backend_under_test())
         MUST_EQUAL(actor_stats(actor).backend, backend_under_test());
     return actor;
 }

@@ -1,7 +1,5 @@
 #include "plan.h"
 
-#include <stdlib.h>
-
 #include "support/payload.h"
 
 static const struct kind lane_map = { "lane_map", 1, false };
@@ -212,18 +210,6 @@ void make_plan(struct plan *plan, uint64_t seed)
     plan->strikes->after = 1 + below(&maker, 6000);
     plan->paused = one_in(&maker, 6) ? (int)below(&maker, (uint32_t)plan->node_count) : NONE;
     plan->meddles = one_in(&maker, 4) ? 1 + below(&maker, 6) : 0;
-}
-
-void pick_devices(uint64_t *random, uint32_t shards, char devices[DEVICES_SIZE])
-{
-    static const char *const names[] = {
-        "cuda:0", "cuda:1", "cuda:0", "cuda:1", "simd", "opencl:0"
-    };
-    const uint64_t choices = sizeof names / sizeof *names - !getenv("RK_TEST_OPENCL");
-    int used = 0;
-    for (uint64_t left = 1 + random_below(random, shards); left; left--)
-        used += snprintf(devices + used, (size_t)(DEVICES_SIZE - used), "%s%s", used ? "," : "",
-                         names[random_below(random, choices)]);
 }
 
 /* The last node is on a GPU that is struck, as a fault needs work to strike in. */

@@ -7,10 +7,11 @@
 
 #include "gpusim/gpusim.h"
 #include "rule.h"
+#include "support/devices.h"
 
 enum { MOST_NODES = 4, MOST_EDGES = 2 * MOST_NODES, MOST_SOURCES = 3 * MOST_NODES };
 enum { MOST_SINKS = 3 * MOST_NODES + MOST_SOURCES, MOST_STEPS = 96, NONE = -1 };
-enum { GPU_COUNT = 2, DEVICES_SIZE = 48 };
+enum { GPU_COUNT = 2 };
 
 #define US INT64_C(1000)
 #define MS INT64_C(1000000)
@@ -92,12 +93,8 @@ struct plan {
 
 void make_plan(struct plan *plan, uint64_t seed);
 
-/* Spreads a plan over two GPUs and the SIMD workers, with a fault for either GPU or for both.
- * RK_TEST_OPENCL adds opencl:0. */
+/* Spreads a plan over the devices, with a fault for either GPU or for both. */
 void spread_plan(struct plan *plan);
-
-/* A list for that many shards. */
-void pick_devices(uint64_t *random, uint32_t shards, char devices[DEVICES_SIZE]);
 
 /* The number of ways from a source's node to `node`. */
 uint32_t count_paths(const struct plan *plan, int source, int node);

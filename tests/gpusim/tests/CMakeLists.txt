@@ -21,8 +21,8 @@ foreach(name arithmetic features mistakes protocols)
 endforeach()
 
 add_executable(gpusim-tests
-  arithmetic_test.c checks_test.c control_test.c driver_test.c features_test.c harness.c
-  ordering_test.c ring.c versions_test.c ${fatbins})
+  arithmetic_test.c checks_test.c control_test.c devices_test.c driver_test.c features_test.c
+  harness.c ordering_test.c ring.c versions_test.c ${fatbins})
 set_source_files_properties(harness.c PROPERTIES OBJECT_DEPENDS "${fatbins}")
 set_target_properties(gpusim-tests PROPERTIES
   C_STANDARD 11 RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/tests")

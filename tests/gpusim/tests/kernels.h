@@ -62,6 +62,8 @@ struct gate {
     uint32_t go, gap_1[7], ready, result, gap_2[14], chain[4][16];
 };
 
+enum hand_over { WIDE_ENOUGH, NARROW_RELEASE, NARROW_ACQUIRE };
+
 enum litmus { LITMUS_RELAXED, LITMUS_FENCED };
 enum { LITMUS_ROUNDS = 300 };
 

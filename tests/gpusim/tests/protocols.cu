@@ -127,6 +127,28 @@ KERNEL open_gate(gate *gate)
     store_relaxed(&gate->go, 1);
 }
 
+/* These two run on different devices. `pair` says which scope is too narrow, if any. */
+KERNEL hand_to_other_device(gate *gate)
+{
+    await([=] { return load_relaxed(&gate->ready) != 0; });
+    gate->chain[0][0] = 7;
+    if (gate->pair[0] == NARROW_RELEASE)
+        __threadfence();
+    else
+        __threadfence_system();
+    store_relaxed(&gate->go, 1);
+    await([=] { return load_relaxed(&gate->result) != 0; });
+}
+
+KERNEL take_from_other_device(gate *gate)
+{
+    const bool is_narrow = gate->pair[0] == NARROW_ACQUIRE;
+    store_relaxed(&gate->ready, 1);
+    if (await(
+            [=] { return (is_narrow ? acquire_gpu(&gate->go) : acquire_system(&gate->go)) != 0; }))
+        store_relaxed(&gate->result, load_plain(&gate->chain[0][0]));
+}
+
 /* The first read of an address, with and without an acquire before it. */
 KERNEL read_after_relaxed(gate *gate)
 {

@@ -9,13 +9,35 @@
 
 enum { LABEL_WIDTH = 5, NARROW_METER = 13, WIDE_METER = 25, CHART_ROWS = 3, ACTORS_ON_PAGE = 8 };
 
+/* Whether this runtime uses the GPU. */
+static bool find_kernel(const struct sample *sample, const rk_device_reading *device,
+                        rk_kernel_stats *kernel)
+{
+    *kernel = RK_INIT(rk_kernel_stats);
+    for (size_t at = 0; sample->has_kernel && !rk_stats_kernel_at(sample->file, at, kernel); at++)
+        if (!strcasecmp(kernel->pci_address, device->pci_address))
+            return true;
+    return false;
+}
+
 /* RK_BACKEND_AUTO for a GPU that this runtime does not use. */
 static rk_backend use_of(const struct sample *sample, const rk_device_reading *device)
 {
-    bool is_used =
-        device->backend == RK_BACKEND_SIMD ||
-        (sample->has_kernel && !strcasecmp(sample->kernel.pci_address, device->pci_address));
+    rk_kernel_stats kernel;
+    bool is_used = device->backend == RK_BACKEND_SIMD || find_kernel(sample, device, &kernel);
     return is_used ? device->backend : RK_BACKEND_AUTO;
+}
+
+/* The first release's files name only the kind of device. */
+static bool runs_on(const rk_actor_stats *actor, const char *device)
+{
+    for (const char *name = actor->device;; name++) {
+        size_t length = strcspn(name, ",");
+        if (!strncmp(name, device, length) && (!device[length] || device[length] == ':'))
+            return true;
+        if (!*(name += length))
+            return false;
+    }
 }
 
 static bool is_busier(const rk_actor_stats *one, const rk_actor_stats *other)
@@ -23,14 +45,14 @@ static bool is_busier(const rk_actor_stats *one, const rk_actor_stats *other)
     return one->busy > other->busy || (one->busy == other->busy && one < other);
 }
 
-/* The busiest actor of the back end after `previous`, or NULL. */
-static const rk_actor_stats *next_busiest(const struct sample *sample, rk_backend backend,
+/* The busiest actor of the device after `previous`, or NULL. */
+static const rk_actor_stats *next_busiest(const struct sample *sample, const char *device,
                                           const rk_actor_stats *previous)
 {
     const rk_actor_stats *best = NULL;
     for (size_t at = 0; at < sample->runtime.actors; at++) {
         const rk_actor_stats *actor = &sample->actors[at];
-        if (actor->backend == backend && !actor_is_over(actor) &&
+        if (runs_on(actor, device) && !actor_is_over(actor) &&
             (!previous || is_busier(previous, actor)) && (!best || is_busier(actor, best)))
             best = actor;
     }
@@ -46,10 +68,10 @@ static void draw_load(struct pen *pen, const char *label, double share, enum sty
     pen_next_line(pen);
 }
 
-static void draw_actors(const struct frame *frame, struct pen *pen, rk_backend backend, int most)
+static void draw_actors(const struct frame *frame, struct pen *pen, const char *device, int most)
 {
     const rk_actor_stats *actor = NULL;
-    while (most-- > 0 && (actor = next_busiest(&frame->watch->sample, backend, actor)))
+    while (most-- > 0 && (actor = next_busiest(&frame->watch->sample, device, actor)))
         draw_load(pen, "busy", if_fresh(frame, actor->busy), PLAIN, actor->name);
 }
 
@@ -112,7 +134,10 @@ static void draw_utilisation_chart(struct pen *pen, const rk_device_reading *dev
 static void draw_device(const struct frame *frame, struct pen *pen, const rk_device_reading *device,
                         int lines)
 {
-    rk_backend use = use_of(&frame->watch->sample, device);
+    rk_kernel_stats kernel;
+    const char *use = device->backend == RK_BACKEND_SIMD                    ? "simd"
+                      : find_kernel(&frame->watch->sample, device, &kernel) ? kernel.device_name
+                                                                            : "";
     char name[2 * RK_NAME_SIZE];
     snprintf(name, sizeof name, "%s %s%s%s", device->backend == RK_BACKEND_CUDA ? "GPU" : "CPU",
              device->name, device->pci_address[0] ? " at " : "", device->pci_address);
@@ -132,7 +157,7 @@ static void draw_device(const struct frame *frame, struct pen *pen, const rk_dev
         draw_readings(pen, device);
 }
 
-/* The runtime's own GPU comes first, then the CPU. Only their own page has the other GPUs. */
+/* The runtime's own GPUs come first, then the CPU. Only their own page has the other GPUs. */
 static void device_lines(const struct frame *frame, struct pen *pen)
 {
     static const rk_backend order[] = { RK_BACKEND_CUDA, RK_BACKEND_SIMD, RK_BACKEND_AUTO };
@@ -147,7 +172,8 @@ static void device_lines(const struct frame *frame, struct pen *pen)
         char name[2 * RK_NAME_SIZE];
         snprintf(name, sizeof name, "GPU %s", watch->sample.runtime.device);
         draw_load(pen, "util", NAN, STRONG, name);
-        draw_actors(frame, pen, RK_BACKEND_CUDA, is_page ? ACTORS_ON_PAGE : pen->area.rows / 2 - 1);
+        draw_actors(frame, pen, watch->sample.kernel.device_name,
+                    is_page ? ACTORS_ON_PAGE : pen->area.rows / 2 - 1);
     }
     for (int turn = 0; turn < 2 + is_page; turn++)
         for (size_t at = 0; at < watch->device_count; at++)
