@@ -105,6 +105,7 @@ struct rk_engine {
     int64_t lost_at;
     char loss[RK_TEXT_SIZE];
     bool taken_over; /* under the graph's lock: its shards have gone elsewhere, or have failed */
+    bool has_stranded_memory; /* likewise: it has given some, which has to outlast its close */
 };
 
 /* It outlives the engines. Every default in `opts` is filled in. */

@@ -172,8 +172,10 @@ int rk_memory_expose(struct rk_memory *memory, struct rk_engine *engine)
 
 bool rk_memory_unpin(struct rk_memory *memory)
 {
-    return !memory->is_stranded &&
-           (!memory->pinned_by || !memory->pinned_by->ops->unpin(memory->pinned_by, memory));
+    struct rk_engine *giver = memory->pinned_by ? memory->pinned_by : memory->owner;
+    if (memory->is_stranded && giver)
+        giver->has_stranded_memory = true;
+    return !memory->is_stranded && (!memory->pinned_by || !giver->ops->unpin(giver, memory));
 }
 
 void rk_memory_free(struct rk_memory *memory)

@@ -221,7 +221,7 @@ int rk_cuda_stop(struct rk_cuda *cuda, struct rk_driver_request *request)
         failed |= RK_CU(cuda, cuModuleUnload, cuda->module);
     if (cuda->stream)
         failed |= RK_CU(cuda, cuStreamDestroy, cuda->stream);
-    if (cuda->context)
+    if (cuda->context && !cuda->engine.has_stranded_memory) /* which would go with the context */
         failed |= RK_CU(cuda, cuDevicePrimaryCtxRelease, cuda->device);
     return failed ? -EIO : 0;
 }
