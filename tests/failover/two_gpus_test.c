@@ -118,13 +118,14 @@ Test(two_gpus, the_first_goes_on_when_the_second_is_a_zombie_until_it_faults_too
     lose_one(1, GPUSIM_ZOMBIE);
 }
 
-/* The takeover from the first waits for the second, which never stops. */
+/* The takeover from the first waits for the second, which never stops. The rings have come round
+ * since its launch, so only its checkpoint tells where it stands. */
 Test(two_gpus, one_hangs_while_the_other_is_taken_over)
 {
-    struct line line =
-        open_across((rk_runtime_opts){ .residency = RK_RESIDENT, .silence_ns = 2 * SILENCE });
-    echo_notes(&line, 4);
-    send_notes(&line, OVER_CAPACITY);
+    struct line line = open_across(
+        (rk_runtime_opts){ .residency = RK_RESIDENT, .retention = 2, .silence_ns = 2 * SILENCE });
+    echo_notes(&line, OVER_CAPACITY);
+    send_notes(&line, 4 * CAPACITY);
     strike_on(1, GPUSIM_HANG);
     strike_on(0, GPUSIM_ECC);
     await_takeover(line.actors[0]);
