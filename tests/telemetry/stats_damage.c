@@ -151,12 +151,28 @@ Test(stats_damage, actor_records_of_earlier_releases_are_read_and_no_shorter_one
 {
     rk_actor_stats actor = { .size = sizeof actor }, expected = made_up_actor(0);
     memset(&expected.messages_late, 0, sizeof expected - offsetof(rk_actor_stats, messages_late));
+    strcpy(expected.device, "simd"); /* follows from the back end */
     cr_assert_eq(read_with_actor_record_of(808, &actor), 0, "%s", rk_last_error());
     cr_assert_arr_eq(&actor, &expected, sizeof actor);
     expected.messages_fast = 0;
     cr_assert_eq(read_with_actor_record_of(800, &actor), 0, "%s", rk_last_error());
     cr_assert_arr_eq(&actor, &expected, sizeof actor);
     cr_assert_eq(read_with_actor_record_of(792, &actor), -EBADMSG);
+}
+
+Test(stats_damage, a_kernel_record_of_the_first_release_is_named_by_its_gpu)
+{
+    struct image image = sound_image();
+    uint32_t size = offsetof(struct rk_kernel_record, device_name);
+    struct rk_section_head filler = { 99, sizeof image.records.kernel.at - size - sizeof filler,
+                                      1 };
+    image.records.kernel.head.record_size = size;
+    memcpy((char *)image.records.kernel.at + size, &filler, sizeof filler);
+    store(&image);
+    rk_stats *stats;
+    cr_assert_eq(rk_stats_read("made", &stats), 0, "%s", rk_last_error());
+    expect_made_up_details(stats);
+    rk_stats_free(stats);
 }
 
 #define EXPECT_WITH(field, value, result)                                 \
@@ -185,14 +201,14 @@ Test(stats_damage, impossible_values_are_refused_despite_a_right_checksum)
     EXPECT_WITH(records.unheard_of.head.record_size, 0, -EBADMSG);
     EXPECT_WITH(records.unheard_of.head.kind, RK_SECTION_SPANS, -EBADMSG);
     EXPECT_WITH(records.events.head.kind, RK_SECTION_TILES, -EBADMSG);
-    EXPECT_WITH(records.actors.head.count, 3, -EBADMSG);
+    EXPECT_WITH(records.actors.head.count, 4, -EBADMSG);
     EXPECT_WITH(records.spans.head.count, 2, -EBADMSG);
     EXPECT_WITH(records.actors.head.count, (UINT64_C(1) << 61) + 2, -EBADMSG); /* wraps */
     EXPECT_WITH(header.copies[0].offset, UINT64_MAX, -EBADMSG);
     EXPECT_WITH(records.runtime.at[0].known.state, 4, -EBADMSG);
     EXPECT_WITH(records.runtime.at[0].known.collected_ns, INT64_MIN, -EBADMSG);
     EXPECT_WITH(records.runtime.at[0].known.name[0], 'f', -EBADMSG);
-    EXPECT_WITH(records.actors.at[1].known.backend, 3, -EBADMSG);
+    EXPECT_WITH(records.actors.at[1].known.backend, 99, -EBADMSG);
     EXPECT_WITH(records.actors.at[1].known.clock, -1, -EBADMSG);
     EXPECT_WITH(records.actors.at[1].known.holder_kind, 3, -EBADMSG);
     EXPECT_WITH(records.kernel.at[0].known.status, 4, -EBADMSG);
@@ -206,7 +222,7 @@ Test(stats_damage, impossible_values_are_refused_despite_a_right_checksum)
     EXPECT_WITH(records.pipelines.at[0].known.key.actor, 2, -EBADMSG);
     EXPECT_WITH(records.tiles.at[1].known.key.part, 0, -EBADMSG);
     EXPECT_WITH(records.spans.at[0].known.actor, 2, -EBADMSG);
-    EXPECT_WITH(records.spans.at[0].known.backend, 3, -EBADMSG);
+    EXPECT_WITH(records.spans.at[0].known.backend, 99, -EBADMSG);
     cr_assert_not_null(strstr(rk_last_error(), stats_path("made").text));
 }
 

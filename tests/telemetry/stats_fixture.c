@@ -104,6 +104,7 @@ rk_actor_stats made_up_actor(uint64_t seed)
         .holder = "upstream",
         .has_key_in_hand = 1,
         .key_in_hand = n + 44,
+        .device = "simd",
     };
     snprintf(actor.name, sizeof actor.name, "actor-%" PRIu64, seed);
     return actor;
@@ -137,7 +138,8 @@ const struct details made_up_details = {
                 12,
                 13,
                 20,
-                15 },
+                15,
+                "cuda:1" },
     .link = { sizeof(rk_link_stats), RK_NO_ACTOR, 1, 2, 3, "feed", 4, 5, 6, 7 },
     .histogram = { .size = sizeof(rk_histogram_stats),
                    .samples = 9,
