@@ -71,7 +71,7 @@ static int flush(struct drain *drain, const rk_actor *actor)
 {
     rk_engine_set devices = 0;
     RK_EACH_SHARD(shard, actor)
-    devices |= rk_shard_engine(shard)->watcher ? rk_engine_bit(rk_shard_engine(shard)) : 0;
+        devices |= rk_shard_engine(shard)->watcher ? rk_engine_bit(rk_shard_engine(shard)) : 0;
     if (!devices)
         return 0;
     unlock(drain);

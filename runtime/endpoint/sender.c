@@ -260,8 +260,8 @@ static void remember_params(rk_actor *actor, const void *params, size_t size)
     if (actor->runtime->setup.opts.recovery != RK_RECOVERY_FRESH || rk_graph_lock(actor->runtime))
         return;
     RK_EACH_SHARD(shard, actor)
-    if (rk_engine_is_device(rk_shard_engine(shard)))
-        memcpy(shard->mirror.host, params, size);
+        if (rk_engine_is_device(rk_shard_engine(shard)))
+            memcpy(shard->mirror.host, params, size);
     rk_graph_unlock(actor->runtime);
 }
 

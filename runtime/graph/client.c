@@ -74,7 +74,7 @@ int rk_client_make(struct rk_link *link, struct rk_ring_shape shape)
     }
     link->client = client;
     RK_EACH_SHARD(shard, actor)
-    status = status ? status : rk_client_expose(link, rk_shard_engine(shard));
+        status = status ? status : rk_client_expose(link, rk_shard_engine(shard));
     return status;
 }
 

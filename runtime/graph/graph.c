@@ -73,15 +73,15 @@ rk_engine_set rk_actor_engines(const rk_actor *actor)
 {
     rk_engine_set engines = 0;
     RK_EACH_SHARD(shard, actor)
-    engines |= rk_engine_bit(rk_shard_engine(shard));
+        engines |= rk_engine_bit(rk_shard_engine(shard));
     return engines;
 }
 
 bool rk_actor_is_stranded(const rk_actor *actor)
 {
     RK_EACH_SHARD(shard, actor)
-    if (rk_shard_engine(shard)->taken_over)
-        return true;
+        if (rk_shard_engine(shard)->taken_over)
+            return true;
     return false;
 }
 
@@ -89,7 +89,7 @@ int rk_actor_expose(const rk_actor *actor, struct rk_memory *memory)
 {
     int status = 0;
     RK_EACH_SHARD(shard, actor)
-    status = status ? status : rk_memory_expose(memory, rk_shard_engine(shard));
+        status = status ? status : rk_memory_expose(memory, rk_shard_engine(shard));
     return status;
 }
 

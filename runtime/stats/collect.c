@@ -214,8 +214,7 @@ static rk_actor_state judge(rk_actor *actor, int64_t now, uint64_t progress, boo
 static void look_into_stall(rk_actor *actor, rk_actor_stats *stats)
 {
     uint64_t key;
-    RK_EACH_SHARD(shard, actor)
-    {
+    RK_EACH_SHARD(shard, actor) {
         const struct rk_engine_ops *ops = rk_shard_engine(shard)->ops;
         if (stats->state == RK_ACTOR_STALLED && !stats->has_key_in_hand && ops->key_in_hand &&
             ops->key_in_hand(shard, &key)) {

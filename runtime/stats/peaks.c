@@ -4,7 +4,7 @@ static uint32_t at_once_on(const rk_actor *actor, const struct rk_engine *engine
 {
     uint32_t shards = 0;
     RK_EACH_SHARD(shard, actor)
-    shards += rk_shard_engine(shard) == engine;
+        shards += rk_shard_engine(shard) == engine;
     return RK_MIN(shards, engine->facts.units);
 }
 

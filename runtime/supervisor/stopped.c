@@ -54,8 +54,8 @@ static rk_engine_set engines_touched_by_freeing(const rk_actor *actor)
 {
     rk_engine_set engines = rk_engines_around(actor);
     RK_EACH_SHARD(shard, actor)
-    for (const struct rk_executor *old = shard->retired; old; old = old->next_retired)
-        engines |= rk_engine_bit(old->engine);
+        for (const struct rk_executor *old = shard->retired; old; old = old->next_retired)
+            engines |= rk_engine_bit(old->engine);
     return engines;
 }
 

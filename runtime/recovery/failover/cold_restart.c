@@ -91,8 +91,9 @@ static void balance_counts(const struct rk_takeover *takeover,
     }
     bool is_exact = true; /* if not, nothing better is to be had */
     RK_EACH_SHARD(shard, actor)
-    for (uint32_t at = 0; !rk_shard_is_lost(takeover, shard) && at < shard->view.input_count; at++)
-        passed += rk_input_count_taken(&shard->inputs[at], &is_exact);
+        for (uint32_t at = 0; !rk_shard_is_lost(takeover, shard) && at < shard->view.input_count;
+             at++)
+            passed += rk_input_count_taken(&shard->inputs[at], &is_exact);
     if (passed > counted) {
         rk_recovering_view(first)->meter.dropped += passed - counted;
         actor->dropped_other += passed - counted;

@@ -14,7 +14,7 @@ static struct rk_recovering_shard *recovering_of(const struct rk_takeover *takeo
                                                  const rk_actor *actor,
                                                  const struct rk_shard *shard)
 {
-    if (!rk_shard_is_lost(takeover, shard))
+    if (!actor || !rk_shard_is_lost(takeover, shard))
         return NULL;
     struct rk_recovering_shard *recovering = takeover->shards + actor->recovery->first_recovering;
     while (recovering->shard != shard)
@@ -276,10 +276,11 @@ void rk_shadow_rings_publish(const struct rk_takeover *takeover)
             struct rk_clock *clock = &rk_recovering_view(shadow->consumer)->clock;
             clock->holder = clock->holder == &shadow->ring ? shadow->real : clock->holder;
             shadow->input->ring.owner = shadow->real;
+            if (!shadow->producer && shadow->real->shape.joins_devices)
+                rk_ring_leave_to_host(
+                    shadow->real,
+                    rk_input_credit(rk_recovering_view(shadow->consumer), shadow->input));
         }
-        if (!shadow->producer && shadow->real->shape.joins_devices)
-            rk_ring_leave_to_host(
-                shadow->real, rk_input_credit(rk_recovering_view(shadow->consumer), shadow->input));
         if (!shadow->producer)
             continue;
         shadow->route->ring.owner = shadow->real;

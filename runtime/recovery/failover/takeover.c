@@ -17,21 +17,22 @@ static int list_shards(struct rk_takeover *takeover)
     for (uint32_t id = 0; id < runtime->actor_count; id++) {
         runtime->actors[id]->recovery->first_recovering = count;
         RK_EACH_SHARD(shard, runtime->actors[id])
-        count += rk_shard_is_lost(takeover, shard);
+            count += rk_shard_is_lost(takeover, shard);
     }
     if (!(takeover->shards = rk_alloc_lines(count * sizeof *takeover->shards)))
         return -ENOMEM;
     for (uint32_t id = 0; id < runtime->actor_count; id++) {
         rk_actor *actor = runtime->actors[id];
         RK_EACH_SHARD(shard, actor)
-        if (rk_shard_is_lost(takeover, shard))
-            takeover->shards[takeover->shard_count++] =
-                (struct rk_recovering_shard){ .actor = actor,
-                                              .shard = shard,
-                                              .lost = rk_shard_engine(shard),
-                                              .dead_letters = rk_shard_dead_letters_posted(shard),
-                                              .ends_to_come = actor->is_held_open,
-                                              .most_moves = UINT64_MAX };
+            if (rk_shard_is_lost(takeover, shard))
+                takeover->shards[takeover->shard_count++] =
+                    (struct rk_recovering_shard){ .actor = actor,
+                                                  .shard = shard,
+                                                  .lost = rk_shard_engine(shard),
+                                                  .dead_letters =
+                                                      rk_shard_dead_letters_posted(shard),
+                                                  .ends_to_come = actor->is_held_open,
+                                                  .most_moves = UINT64_MAX };
     }
     return 0;
 }
@@ -273,8 +274,8 @@ static void include(struct rk_takeover *takeover, struct rk_engine *lost)
     lost->taken_over = true;
     for (uint32_t id = 0; lost->may_wake && id < runtime->actor_count; id++)
         RK_EACH_SHARD(shard, runtime->actors[id])
-    if (rk_shard_engine(shard) == lost)
-        strand_memory(shard);
+            if (rk_shard_engine(shard) == lost)
+                strand_memory(shard);
 }
 
 void rk_take_over(rk_runtime *runtime, struct rk_engine *lost)

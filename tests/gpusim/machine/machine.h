@@ -215,7 +215,7 @@ uint64_t grids_oldest_run_ns(int device, uint64_t now);
 enum activity { ACTIVITY_BUSY, ACTIVITY_IDLE, ACTIVITY_NONE };
 enum activity machine_run(void);
 void scheduler_wake(struct warp *warp);
-void scheduler_arm_fault(int device, enum gpusim_fault kind, uint64_t after);
+void scheduler_arm_fault(int number, enum gpusim_fault kind, uint64_t after);
 void scheduler_wake_zombie(int device);
 
 #endif
