@@ -3,14 +3,19 @@
  * RK_MODULE has to call a type's optional parts directly, so that they inline, without knowing
  * which were written. So an actor declares an empty default for each. In C that is a tentative
  * definition of a constant pointer, which a later one may fill; in C++ it is a template, which a
- * later plain function beats. */
+ * later plain function beats. OpenCL C has neither, so there it is an overload that fits worse. */
 #ifndef RK_DEVICE_DEFINE_H
 #define RK_DEVICE_DEFINE_H
 
 #include <rk/gpu.h>
 
 #include "map.h"
+#if RK_ON_OPENCL
+#include "tile.h"
+#include "type.h"
+#else
 #include "module.h"
+#endif
 
 /* clang-format off */
 #define RK_IMPL_ARGS                                                                               \
@@ -22,14 +27,27 @@
 template <class A, class B> struct rk_same { enum { value = 0 }; };
 template <class A> struct rk_same<A, A> { enum { value = 1 }; };
 #define RK_IMPL_IS_NONE(Type) (rk_same<Type, rk_none>::value == 1)
+#else
+#define RK_IMPL_IS_NONE(Type) _Generic((Type *)0, rk_none *: true, default: false)
+#endif
+
+#ifdef __cplusplus
 #define RK_IMPL_NO_HANDLER(id) template <class = void> RK_INLINE int id(RK_IMPL_ARGS) { return 0; }
 #define RK_IMPL_NO_FACTS(id) template <class = void> RK_FOLDABLE void id(struct rk_type *) {}
 #define RK_IMPL_HANDLER(id, body) RK_INLINE int id(RK_IMPL_ARGS) { return body; }
 #define RK_IMPL_FACTS(id, body) RK_FOLDABLE void id(struct rk_type *rk_type_) { body }
 #define RK_IMPL_RUN(id) id(RK_IMPL_PASS)
 #define RK_IMPL_LEARN(id) id(&type);
+#elif RK_ON_OPENCL
+#define RK_IMPL_OVERLOAD RK_INLINE __attribute__((overloadable))
+#define RK_IMPL_NO_HANDLER(id) RK_IMPL_OVERLOAD int id(long rk_fit_, RK_IMPL_ARGS) { return 0; }
+#define RK_IMPL_NO_FACTS(id) RK_IMPL_OVERLOAD void id(long rk_fit_, struct rk_type *rk_type_) {}
+#define RK_IMPL_HANDLER(id, body) RK_IMPL_OVERLOAD int id(int rk_fit_, RK_IMPL_ARGS) { return body; }
+#define RK_IMPL_FACTS(id, body)                                                                    \
+    RK_IMPL_OVERLOAD void id(int rk_fit_, struct rk_type *rk_type_) { body }
+#define RK_IMPL_RUN(id) id(0, RK_IMPL_PASS)
+#define RK_IMPL_LEARN(id) id(0, &type);
 #else
-#define RK_IMPL_IS_NONE(Type) _Generic((Type *)0, rk_none *: true, default: false)
 #define RK_IMPL_NO_HANDLER(id) static int (*const id)(RK_IMPL_ARGS);
 #define RK_IMPL_NO_FACTS(id) static void (*const id)(struct rk_type *);
 #define RK_IMPL_HANDLER(id, body)                                                                  \
@@ -63,16 +81,25 @@ RK_INLINE void rk_learn_if_given(void (*facts)(struct rk_type *), struct rk_type
     f(name##_rk_has_expire) f(name##_rk_has_end) f(name##_rk_has_attach) f(name##_rk_has_detach) \
     f(name##_rk_has_timer) f(name##_rk_has_buffers)
 
+/* In OpenCL C, no ordinary pointer can point at a string literal. */
+#if RK_ON_OPENCL
+#define RK_IMPL_NAME(text) NULL
+#else
+#define RK_IMPL_NAME(text) text
+#endif
+
 #define RK_IMPL_NOTE(field, Type)                                                                  \
-    (field).name = #Type; (field).size = sizeof(Type); (field).align = alignof(Type);
+    (field).name = RK_IMPL_NAME(#Type); (field).size = sizeof(Type); (field).align = alignof(Type);
 
 /* When a handler calls a function of the host, nvcc's error says only that, and in which function.
  * So under nvcc, the name of a function that a user writes the body of states the rule. */
-#if RK_ON_GPU
+#ifdef __CUDACC__
 #define RK_IMPL_USERS(function) function##_may_call_only_helpers_marked_RK_FUNCTION
-#define RK_IMPL_MEMORY(trait) (rk_call_->trait)
 #else
 #define RK_IMPL_USERS(function) function
+#endif
+#if RK_ON_GPU
+#define RK_IMPL_MEMORY(trait) (rk_call_->trait)
 #endif
 
 /* sizeof *rk_kind_ tells the team macros, at compile time, what kind of handler they are in. */
@@ -106,7 +133,7 @@ RK_INLINE void rk_learn_if_given(void (*facts)(struct rk_type *), struct rk_type
     enum { actor##_rk_kind = actor_kind };                                                         \
     RK_FOLDABLE void actor##_rk_has_actor(struct rk_type *rk_type_)                                \
     {                                                                                              \
-        rk_type_->name = #actor;                                                                   \
+        rk_type_->name = RK_IMPL_NAME(#actor);                                                     \
         rk_type_->kind = actor_kind;                                                               \
         rk_type_->stateless = RK_IMPL_IS_NONE(State);                                              \
         RK_IMPL_NOTE(rk_type_->params, Params) RK_IMPL_NOTE(rk_type_->state, State)                \
@@ -216,6 +243,15 @@ template <bool in_team, bool outermost> struct rk_team_rules {
 #endif
 #define RK_IMPL_TEAM_RULES                                                                         \
     RK_IMPL_RULES(sizeof *rk_kind_ == RK_KIND_TEAM, RK_IMPL_WHERE == RK_IN_HANDLER)
+/* Begins a construct, except under nvcc. */
+#ifdef __cplusplus
+#define RK_IMPL_INSIDE(where) switch (RK_IMPL_TEAM_RULES) default:
+#else
+#define RK_IMPL_INSIDE(where)                                                                      \
+    switch (RK_IMPL_TEAM_RULES) default:                                                           \
+        switch (sizeof(struct rk_where_ { char size[where]; })) default:
+#endif
+
 #define RK_IMPL_FORGET                                                                             \
     ((void)RK_IMPL_RULES(1, RK_IMPL_WHERE != RK_IN_LOOP), (void)(rk_call_->forget = true))
 #define RK_IMPL_SET_TIMER(time)                                                                    \
@@ -229,7 +265,9 @@ template <bool in_team, bool outermost> struct rk_team_rules {
     ((void)RK_IMPL_TEAM_RULES, (void)(rk_call_->reduce_began = rk_handler_now()))
 /* clang-format on */
 
-#if RK_ON_GPU
+#if RK_ON_OPENCL
+#include "opencl/kernel.h"
+#elif RK_ON_GPU
 #include "gpu/kernel.cuh"
 #else
 #include "cpu/loop.h"

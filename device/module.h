@@ -51,6 +51,7 @@ struct rk_module {
     const char *name;
     const struct rk_module_entry *entries;
     const unsigned char *fatbin; /* NULL if it was built without nvcc */
+    const char *opencl_source;   /* NULL if it was built without; see opencl/kernel.h */
 };
 
 #endif

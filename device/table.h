@@ -10,6 +10,7 @@
 #define RK_DEVICE_TABLE_H
 
 #include "due.h"
+#include "hash.h"
 #if RK_ON_GPU
 #include "gpu/sync.cuh"
 #endif
@@ -118,14 +119,6 @@ RK_INLINE bool rk_row_renew(struct rk_row *row, int64_t time)
     if (RK_LIKELY(is_usual))
         row->touched = time;
     return is_usual;
-}
-
-/* The table uses the upper half and sharding the lower, so a shard's keys do not cluster. */
-RK_INLINE uint64_t rk_hash(uint64_t key)
-{
-    key = (key ^ key >> 32) * UINT64_C(0x9e3779b97f4a7c15);
-    key = (key ^ key >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
-    return key ^ key >> 32;
 }
 
 RK_INLINE uint32_t rk_table_tag(uint64_t key)

@@ -3,9 +3,14 @@
 #ifndef RK_DEVICE_TILE_H
 #define RK_DEVICE_TILE_H
 
+#include <rk/tile_level.h>
+
+#include "base.h"
+#if !RK_ON_OPENCL
 #include <rk/profile.h>
 
 #include "order.h"
+#endif
 
 enum rk_tile_word {
     RK_TILE_COUNT,
@@ -28,7 +33,9 @@ typedef struct rk_tile {
 
 RK_INLINE uint64_t rk_handler_now(void)
 {
-#if RK_ON_GPU
+#if RK_ON_OPENCL /* which has no clock */
+    return 0;
+#elif RK_ON_GPU
     return rk_gpu_now();
 #else
     return (uint64_t)rk_now_ns();
@@ -44,6 +51,9 @@ RK_INLINE rk_tile rk_tile_begin(const uint64_t *figures, rk_tile_level level, ui
     return tile;
 }
 
+#if RK_ON_OPENCL
+#define rk_tile_count(figures, tile, elements, operations) ((void)0)
+#else
 /* On the CPU it is a call, which a vector loop makes for one lane after another. */
 #if RK_ON_GPU
 RK_INLINE
@@ -70,6 +80,7 @@ void rk_tile_count(uint64_t *figures, rk_tile tile, uint64_t elements, uint64_t 
 #endif
     }
 }
+#endif
 
 RK_INLINE void rk_tile_end(uint64_t *figures, bool counts, rk_tile tile, uint64_t elements,
                            uint64_t operations)
@@ -78,7 +89,7 @@ RK_INLINE void rk_tile_end(uint64_t *figures, bool counts, rk_tile tile, uint64_
         rk_tile_count(figures, tile, elements, operations);
 }
 
-#ifdef RK_NO_PROFILER
+#if defined(RK_NO_PROFILER) || RK_ON_OPENCL
 #define RK_IMPL_TILES ((uint64_t *)NULL)
 #else
 #define RK_IMPL_TILES (rk_call_->tiles)

@@ -50,7 +50,7 @@ RK_FOLDABLE uint64_t rk_zeroed_out_bytes(const struct rk_type *type)
     return type->traits.writes_whole_outputs ? 0 : type->traits.max_outputs * type->out[0].size;
 }
 
-/* Tells whether the C compiler and nvcc were given the same source. */
+/* Tells whether the C compiler and a GPU's were given the same source. */
 RK_FOLDABLE uint64_t rk_module_signature(const struct rk_type *types, uint32_t count)
 {
     const uint64_t prime = 1000003;
@@ -70,7 +70,7 @@ RK_FOLDABLE uint64_t rk_module_signature(const struct rk_type *types, uint32_t c
                                    traits->gpu_local_parts,
                                    traits->writes_whole_outputs,
                                    traits->reads_only_length };
-        for (const char *letter = type->name; *letter; letter++)
+        for (const char *letter = type->name; letter && *letter; letter++)
             signature = signature * prime + (unsigned char)*letter;
         for (size_t at = 0; at < sizeof facts / sizeof *facts; at++)
             signature = signature * prime + facts[at];
@@ -110,7 +110,9 @@ struct rk_call {
     bool forget;
     bool shaped; /* an envelope of `outputs` was set */
     uint8_t time_flags;
-#if RK_ON_GPU
+#if RK_ON_OPENCL
+    __local uint64_t *team_words; /* one for each work-item */
+#elif RK_ON_GPU
     uint32_t block, blocks; /* this one's place in a wide team */
     struct rk_team_board *board;
 #else

@@ -11,6 +11,7 @@
 #define RK_DEVICE_WINDOW_H
 
 #include "define.h"
+#include "hash.h"
 #include "window_shape.h"
 
 typedef struct rk_window_info {

@@ -2,104 +2,8 @@
 #ifndef RK_DEVICE_CPU_LOOP_H
 #define RK_DEVICE_CPU_LOOP_H
 
-#include "../module.h"
+#include "batch.h"
 #include "checks.h"
-
-/* A lane's only output has its envelope in a local, which costs nothing unless the handler sets it.
- * Any others lie in the batch's array from the start. */
-RK_INLINE bool rk_keeps_envelope_aside(const struct rk_type *type)
-{
-    return type->kind == RK_KIND_LANE && type->traits.max_outputs == 1;
-}
-
-/* What the calls of a batch add up to. */
-struct rk_batch_tally {
-    uint64_t operations, bytes;
-    uint32_t unusual, late;
-    uint32_t *shaped;
-};
-
-RK_INLINE void rk_batch_begin_call(const struct rk_batch *batch, const struct rk_type *type,
-                                   size_t at, rk_envelope *aside, struct rk_call *call)
-{
-    const uint32_t max_outputs = type->traits.max_outputs;
-    rk_envelope input = batch->inputs[at], output = { input.key, (uint32_t)type->out[0].size, 0 };
-    rk_envelope *outputs =
-        rk_keeps_envelope_aside(type) ? aside : batch->outputs + at * max_outputs;
-    int64_t time = input.mark & RK_HAS(RK_EXTRA_TIME) ? rk_time_from(batch->times[at]) : 0;
-    for (size_t index = 0; index < max_outputs; index++)
-        outputs[index] = output;
-    rk_shard_begin_call(batch->shard, batch->port, input, time, outputs, call);
-    call->max_outputs = max_outputs;
-    call->forget = false;
-    call->time_flags = rk_time_flags(type->hooks, time, batch->late_before);
-}
-
-RK_INLINE void rk_batch_end_call(const struct rk_batch *batch, const struct rk_type *type,
-                                 size_t at, const struct rk_call *call, int32_t result,
-                                 struct rk_batch_tally *tally)
-{
-    tally->operations += call->operations;
-    tally->bytes += call->bytes;
-    tally->late += rk_call_counts_as_late(call);
-    if (call->time_flags & RK_CALL_SET_TIME)
-        batch->times[at] = (uint64_t)call->time;
-    if (!rk_keeps_envelope_aside(type))
-        return;
-    tally->unusual |= (uint32_t)(result ^ 1) | call->shaped;
-    tally->shaped[at] = call->shaped;
-    if (call->shaped)
-        batch->outputs[at] = *call->outputs;
-}
-
-RK_INLINE struct rk_batch_result rk_batch_end(const struct rk_batch *batch,
-                                              const struct rk_type *type, size_t count,
-                                              const struct rk_batch_tally *tally)
-{
-    struct rk_batch_result result = { (uint32_t)count,
-                                      rk_keeps_envelope_aside(type) && !tally->unusual };
-    rk_shard_count_work(batch->shard, tally->operations, tally->bytes);
-    if (tally->late)
-        batch->shard->meter.late += tally->late;
-    for (size_t at = 0; rk_keeps_envelope_aside(type) && tally->unusual && at < count; at++)
-        if (!tally->shaped[at]) {
-            rk_envelope output = { batch->inputs[at].key, (uint32_t)type->out[0].size, 0 };
-            batch->outputs[at] = output;
-        }
-    return result;
-}
-
-/* NULL if the table is full. `row` comes as a guess, or as RK_NO_ROW. */
-RK_INLINE void *rk_batch_state(struct rk_table *table, const struct rk_call *call, size_t size,
-                               uint32_t *row)
-{
-    const int64_t time = table->timed_mark ? call->time : 0;
-    bool fresh;
-    if (*row != RK_NO_ROW) {
-        struct rk_row *guess = rk_table_row(table, *row);
-        if (RK_LIKELY(guess->key == call->key && rk_row_renew(guess, time)))
-            return (char *)guess + table->state_offset;
-    }
-    *row = rk_table_enter(table, call->key, time, &fresh);
-    if (RK_UNLIKELY(*row == RK_NO_ROW))
-        return NULL;
-    void *state = rk_table_state(table, *row);
-    if (RK_UNLIKELY(fresh))
-        memset(state, 0, size);
-    return state;
-}
-
-/* What a call has asked for. */
-RK_INLINE void rk_batch_settle_call(const struct rk_batch *batch, const struct rk_type *type,
-                                    uint32_t row, const struct rk_call *call)
-{
-    if (call->time_flags & RK_CALL_SET_TIMER)
-        rk_table_index_times(&batch->shard->table, row);
-    if (call->reduce_began)
-        *batch->reduce_ns += rk_handler_now() - call->reduce_began;
-    if (!type->stateless && call->forget)
-        rk_table_forget(&batch->shard->table, row, false);
-}
 
 /* An unoptimised build makes the zeros that it assigns on the stack first. */
 enum { RK_MOST_ASSIGNED_ZEROS = 64 << 10 };
@@ -217,16 +121,26 @@ enum { RK_MOST_ASSIGNED_ZEROS = 64 << 10 };
     { name##_rk_describe, RK_IMPL_BY_ISA(name##_rk_batch_), RK_IMPL_BY_ISA(name##_rk_hook_),       \
       name##_rk_one },
 
+/* Defines the bytes of `file`, with a zero behind them. */
+#define RK_IMPL_EMBED(Byte, symbol, file)                                                          \
+    __asm__(".pushsection .rodata\n.balign 16\n.globl " #symbol "\n.hidden " #symbol "\n" #symbol  \
+            ":\n.incbin \"" file "\"\n.byte 0\n.popsection");                                      \
+    extern const Byte symbol[] __asm__(#symbol) __attribute__((visibility("hidden")));
+
 #ifdef RK_FATBIN
-#define RK_IMPL_EMBED(name)                                                                        \
-    __asm__(".pushsection .rodata\n.balign 16\n.globl " #name "_rk_fatbin\n.hidden " #name         \
-            "_rk_fatbin\n" #name "_rk_fatbin:\n.incbin \"" RK_FATBIN "\"\n.popsection");           \
-    extern const unsigned char name##_rk_fatbin[] __asm__(#name "_rk_fatbin")                      \
-        __attribute__((visibility("hidden")));
+#define RK_IMPL_EMBED_FATBIN(name) RK_IMPL_EMBED(unsigned char, name##_rk_fatbin, RK_FATBIN)
 #define RK_IMPL_FATBIN(name) name##_rk_fatbin
 #else
-#define RK_IMPL_EMBED(name)
+#define RK_IMPL_EMBED_FATBIN(name)
 #define RK_IMPL_FATBIN(name) NULL
+#endif
+
+#ifdef RK_OPENCL_SOURCE
+#define RK_IMPL_EMBED_OPENCL(name) RK_IMPL_EMBED(char, name##_rk_opencl, RK_OPENCL_SOURCE)
+#define RK_IMPL_OPENCL(name) name##_rk_opencl
+#else
+#define RK_IMPL_EMBED_OPENCL(name)
+#define RK_IMPL_OPENCL(name) NULL
 #endif
 
 /* The locals of the loops may have the names of the user's types. */
@@ -237,13 +151,13 @@ enum { RK_MOST_ASSIGNED_ZEROS = 64 << 10 };
     RK_IMPL_MAP(RK_IMPL_ALL_LOOPS, __VA_ARGS__)                                                    \
     RK_IMPL_MAP(RK_IMPL_ONE_CALL, __VA_ARGS__)                                                     \
     _Pragma("GCC diagnostic pop")                                                                  \
-    RK_IMPL_EMBED(name)                                                                            \
+    RK_IMPL_EMBED_FATBIN(name) RK_IMPL_EMBED_OPENCL(name)                                          \
     static const struct rk_module_entry name##_rk_entries[] = {                                    \
         RK_IMPL_MAP(RK_IMPL_ENTRY, __VA_ARGS__)                                                    \
     };                                                                                             \
     extern const rk_module name;                                                                   \
     const rk_module name = { RK_WIRE_VERSION, RK_IMPL_COUNT(__VA_ARGS__), #name,                   \
-                             name##_rk_entries, RK_IMPL_FATBIN(name) }
+                             name##_rk_entries, RK_IMPL_FATBIN(name), RK_IMPL_OPENCL(name) }
 /* clang-format on */
 
 #endif

@@ -15,14 +15,6 @@
 #define RK_IMPL_PRAGMA(text) _Pragma(#text)
 
 /* clang-format off */
-#ifdef __cplusplus
-#define RK_IMPL_INSIDE(where) switch (RK_IMPL_TEAM_RULES) default:
-#else
-#define RK_IMPL_INSIDE(where)                                                                      \
-    switch (RK_IMPL_TEAM_RULES) default:                                                           \
-        switch (sizeof(struct rk_where_ { char size[where]; })) default:
-#endif
-
 #define RK_IMPL_FOR(i, n)                                                                          \
     RK_IMPL_INSIDE(RK_IN_LOOP) RK_IMPL_PROBED                                                      \
     RK_IMPL_PRAGMA(omp simd) for (int i = 0; i < (int)(n); i++)

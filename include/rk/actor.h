@@ -1,5 +1,5 @@
-/* Writing actors. A module is compiled twice: as C or C++ for the SIMD workers, and by nvcc, as
- * C++, for the GPU. So handlers keep to what both languages accept. docs/actors.md has the rules.
+/* Writing actors. A module is compiled as C or C++ for the SIMD workers, by nvcc as C++, and as
+ * OpenCL C. So handlers keep to what all of those accept. docs/actors.md has the rules.
  *
  * A handler sees `params`, `state`, `in` and `out`, and returns how many messages it wrote to
  * `out`, or a negative code. A failure discards its outputs and keeps its writes to `state`. */
@@ -14,7 +14,8 @@
 
 #include "device/define.h"
 
-/* RK_ON_GPU is 1 under nvcc and 0 otherwise. */
+/* RK_ON_GPU is 1 under nvcc and in OpenCL C, and RK_ON_OPENCL in the latter. Otherwise each is 0.
+ */
 
 /* Stands for params, state or output that an actor does not have. */
 typedef struct rk_none {

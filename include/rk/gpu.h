@@ -11,9 +11,17 @@
  * so an actor with buffers runs on no other. */
 typedef struct rk_buffer_binding {
     uint64_t device;      /* a CUdeviceptr or cudaMalloc pointer; 0 keeps the actor off the GPU */
-    void *host;           /* what SIMD workers use instead; NULL keeps the actor off them */
+    void *host;           /* what SIMD workers and OpenCL use; NULL keeps the actor off them */
     uint64_t reserved[2]; /* zero */
 } rk_buffer_binding;
+
+/* Zeroed memory for the `host` of a binding, which the program and the handlers on an OpenCL device
+ * such as "opencl:0" both address. Few of those can reach any other memory of the host's. It lasts
+ * until it is freed or the runtime closes. -EOPNOTSUPP: the device has no such memory. */
+RK_API int rk_buffer_allocate(rk_runtime *runtime, const char *device, size_t bytes, void **host);
+
+/* Accepts NULL. -EINVAL: it is not from that call. */
+RK_API int rk_buffer_free(rk_runtime *runtime, void *host);
 
 /* Returns once no kernel of this runtime is on any GPU; none is launched until the matching
  * rk_gpu_resume(). Messages wait in the rings meanwhile. Calls nest, and succeed without a GPU.

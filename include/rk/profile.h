@@ -3,6 +3,7 @@
 #define RK_PROFILE_H
 
 #include "base.h"
+#include "tile_level.h"
 
 /* The mean times of the sampled messages of about the last second, and what handlers declared
  * through rk_count_work(). What is unknown is NAN. */
@@ -24,9 +25,6 @@ typedef struct rk_pipeline_stats {
 
 /* Set stats->size first. Any thread may make the calls of this file. */
 RK_API int rk_get_pipeline_stats(rk_actor *actor, rk_pipeline_stats *stats);
-
-typedef enum rk_tile_level { RK_TILE_MACRO, RK_TILE_MIDI, RK_TILE_MICRO } rk_tile_level;
-#define RK_TILE_LEVELS 3
 
 /* "macro", "midi" or "micro". */
 RK_API const char *rk_tile_level_name(rk_tile_level level);

@@ -2,8 +2,11 @@
 #ifndef RK_RK_H
 #define RK_RK_H
 
-#include "attach.h"
 #include "base.h"
+
+/* A module may come here through a header that it shares. OpenCL C could not even declare these. */
+#if !defined(RK_ON_OPENCL) || !RK_ON_OPENCL
+#include "attach.h"
 #include "control.h"
 #include "event_time.h"
 #include "events.h"
@@ -24,5 +27,6 @@
 #include "telemetry.h"
 #include "testing.h"
 #include "wait.h"
+#endif
 
 #endif

@@ -34,7 +34,7 @@ typedef void rk_log_fn(void *context, rk_log_level level, const char *sentence);
 typedef struct rk_runtime_opts {
     size_t size;
     const char *name;       /* as rkctl shows it; default PROGRAM-PID */
-    rk_backend backend;     /* RK_BACKEND=auto|cuda|simd overrides it */
+    rk_backend backend;     /* RK_BACKEND=auto|cuda|opencl|simd overrides it */
     uint32_t device;        /* ordinal of the default device; an actor may name another */
     rk_residency residency; /* RK_RESIDENCY=leased|resident|event-driven overrides it */
     uint32_t workers;       /* most SIMD workers; default: the usable CPUs less one, or `cpus` */
@@ -68,8 +68,8 @@ typedef struct rk_runtime_opts {
 /* The CPUs that this thread's affinity mask and the cgroup's quota allow; at least 1. */
 RK_API uint32_t rk_usable_cpus(void);
 
-/* Picks the back end and claims the name. Where the GPU cannot start, RK_BACKEND_AUTO falls back to
- * SIMD workers and records why, and RK_BACKEND_CUDA fails with -ENODEV.
+/* Picks the back end and claims the name. RK_BACKEND_AUTO tries CUDA and then an OpenCL GPU, and
+ * falls back to SIMD workers and records why. A back end that is named fails with -ENODEV instead.
  * -EEXIST: a live runtime has the name. -EINVAL: a bad name or option. -ENOSPC: no room in shared
  * memory. -EPROTO: the module was built for another wire version. -EPERM: something that is not
  * this user's stats file stands in its place. -EBUSY: another runtime has the snapshot_dir. */

@@ -15,8 +15,8 @@
  * own. A ring's medium follows from the engines of its ends. */
 enum rk_domain { RK_DOMAIN_HOST, RK_DOMAIN_DEVICE };
 
-/* Any thread may call quiesce, resume, describe_kernel and key_in_hand. The rest need the engine
- * quiesced. */
+/* Any thread may call quiesce, resume, describe_kernel, lose_to_exit, reaches and key_in_hand. The
+ * rest need the engine quiesced. */
 struct rk_engine_ops {
     /* Returns once no handler runs. None starts until the matching resume, which is owed even after
      * an error. An engine starts quiesced. One that makes checkpoints is then either lost, or has a
@@ -61,6 +61,15 @@ struct rk_engine_ops {
      * log entries since then. */
     int (*roll_back)(struct rk_engine *engine);
 
+    /* The process exits without rk_close(): sets `exiting`, and loses the engine for that cause. */
+    void (*lose_to_exit)(struct rk_engine *engine, const char *cause);
+
+    /* For an accelerator whose handlers use the `host` address of a buffer: whether they can reach
+     * this one, and memory that they can. The last gives -ENOENT for memory that is not its own. */
+    bool (*reaches)(struct rk_engine *engine, const void *host);
+    int (*allocate_buffer)(struct rk_engine *engine, size_t bytes, void **host);
+    int (*free_buffer)(struct rk_engine *engine, void *host);
+
     /* Fills in all but the counts of messages. */
     void (*describe_kernel)(struct rk_engine *engine, bool work_waits, rk_kernel_stats *kernel);
 
@@ -85,9 +94,9 @@ struct rk_engine {
     const struct rk_engine_ops *ops;
     rk_backend backend;
     enum rk_domain domain;
-    /* These four are set once it has opened. */
-    uint32_t index;   /* among the runtime's engines */
     uint32_t ordinal; /* among the devices of its kind */
+    /* These three are set once it has opened. */
+    uint32_t index; /* among the runtime's engines */
     char name[RK_DEVICE_NAME_SIZE];
     bool is_default; /* it is the device that opened with the runtime */
     struct rk_engine_facts facts;
@@ -95,6 +104,10 @@ struct rk_engine {
 
     /* Handlers on a device cannot wake a thread, so this one does it for them. NULL on the host. */
     struct rk_waiter *watcher;
+    struct {
+        const rk_runtime_opts *opts;
+        struct rk_engine *next;
+    } in_process; /* see process.h */
     uint64_t launches, checkpoints, bytes_saved;
     struct rk_replay_log replay_log;
 

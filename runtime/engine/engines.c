@@ -12,7 +12,7 @@ static int open_engine(struct rk_engines *engines, const struct rk_engine_setup 
     if (status)
         return status;
     (*opened)->index = engines->count;
-    (*opened)->ordinal = name.ordinal;
+    name.ordinal = (*opened)->ordinal;
     rk_device_name_write(name, (*opened)->name);
     return 0;
 }
@@ -32,6 +32,13 @@ int rk_engines_open_host(struct rk_engines *engines, const struct rk_engine_setu
     return status;
 }
 
+/* Two reasons share the room. */
+static void add_reason(char reasons[RK_TEXT_SIZE], const char *reason)
+{
+    const size_t kept = RK_MIN(strlen(reasons), RK_TEXT_SIZE / 3);
+    snprintf(reasons + kept, RK_TEXT_SIZE - kept, "%s%s", kept ? "; and " : "", reason);
+}
+
 int rk_engines_open_default(struct rk_engines *engines, const struct rk_engine_setup *setup)
 {
     const rk_backend wanted = setup->opts.backend;
@@ -39,8 +46,10 @@ int rk_engines_open_default(struct rk_engines *engines, const struct rk_engine_s
         struct rk_engine *engine;
         if (!kind->is_on_device || (wanted != RK_BACKEND_AUTO && wanted != kind->backend))
             continue;
-        int status = open_engine(engines, setup,
-                                 (struct rk_device_name){ kind, setup->opts.device }, &engine);
+        const bool finds_gpu = wanted == RK_BACKEND_AUTO && kind->finds_gpu;
+        const struct rk_device_name name = { kind,
+                                             finds_gpu ? RK_ANY_ORDINAL : setup->opts.device };
+        int status = open_engine(engines, setup, name, &engine);
         if (!status) {
             engine->is_default = true;
             rk_engines_add(engines, engine);
@@ -51,8 +60,8 @@ int rk_engines_open_default(struct rk_engines *engines, const struct rk_engine_s
         if (wanted == kind->backend)
             return rk_fail(-ENODEV, "the %s back end cannot start: %s", kind->title,
                            rk_last_error());
-        if (!*engines->why_no_device)
-            snprintf(engines->why_no_device, sizeof engines->why_no_device, "%s", rk_last_error());
+        if (!finds_gpu || status != -ENXIO)
+            add_reason(engines->why_no_device, rk_last_error());
     }
     return 0;
 }

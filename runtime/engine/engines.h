@@ -11,7 +11,7 @@ enum { RK_MOST_ENGINES = 32 };
 struct rk_engines {
     struct rk_engine *all[RK_MOST_ENGINES];
     uint32_t count;
-    char why_no_device[RK_TEXT_SIZE]; /* why the first that was tried did not open, or "" */
+    char why_no_device[RK_TEXT_SIZE]; /* why those that were tried did not open, or "" */
     bool has_stuck_thread;            /* it may still read the setup, which must never be freed */
 };
 

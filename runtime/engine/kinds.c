@@ -2,10 +2,12 @@
 
 #include "engine/cpu/simd.h"
 #include "engine/cuda/cuda.h"
+#include "engine/opencl/opencl.h"
 
 const struct rk_engine_kind rk_engine_kinds[] = {
     { RK_BACKEND_SIMD, "simd", "SIMD", false, rk_simd_open },
     { RK_BACKEND_CUDA, "cuda", "CUDA", true, rk_cuda_open, true },
+    { RK_BACKEND_OPENCL, "opencl", "OpenCL", true, rk_opencl_open, .finds_gpu = true },
     { 0 }
 };
 

@@ -16,6 +16,8 @@ struct rk_engine_kind {
     /* After -ETIMEDOUT a thread is stuck in a driver, and `setup` must never be freed. */
     int (*open)(const struct rk_engine_setup *setup, uint32_t ordinal, struct rk_engine **engine);
     bool has_own_memory; /* see rk_engine_is_device() */
+    /* Not all of its devices are GPUs. For RK_ANY_ORDINAL it opens one that is, or gives -ENXIO. */
+    bool finds_gpu;
 };
 
 /* The host's comes first, and the others in order of preference. The last has no name. */

@@ -19,6 +19,12 @@ struct rk_shard_log {
 /* In place of a handler's errno: RK_CHECK has found a mistake, which no restart would mend. */
 #define RK_HALTED_BY_CHECK (RK_HALTED_TO_GROW - 1)
 
+/* What a device was running when its engine was lost, if the host keeps the shard. */
+struct rk_unfinished {
+    uint32_t input;
+    uint32_t steps; /* messages of that input; or 1 for a step of a sweep or an attach; or 0 */
+};
+
 /* What an engine keeps in order to run one shard. Each kind has this as its first member. */
 struct rk_executor {
     struct rk_shard *shard; /* NULL while it is retired */
@@ -28,6 +34,7 @@ struct rk_executor {
         pinned_bytes;        /* allocated for it: the engine's memory, and pinned memory */
     uint64_t *buckets;       /* the engine's own copy of the report's buckets and tiles, or NULL */
     struct rk_shard_log log; /* after a roll back */
+    struct rk_unfinished unfinished;
     struct rk_executor *next_retired;
     const char *finding; /* once the shard has halted with RK_HALTED_BY_CHECK */
 };

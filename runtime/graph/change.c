@@ -53,9 +53,8 @@ static rk_engine_set widen_after_loss(const rk_runtime *runtime, rk_engine_set e
 static void take_over_and_reclaim(rk_runtime *runtime, rk_engine_set quiesced)
 {
     runtime->revision++; /* the supervisor makes its changes without rk_graph_unlock() */
-    RK_EACH_ENGINE(engine, &runtime->engines)
-        if (quiesced == RK_ALL_ENGINES && rk_engine_loss(engine) && !engine->taken_over)
-            runtime->take_over(runtime, engine);
+    if (quiesced == RK_ALL_ENGINES && rk_engines_need_takeover(&runtime->engines))
+        runtime->take_over(runtime);
     for (uint32_t id = 0; id < runtime->actor_count; id++) {
         rk_actor *actor = runtime->actors[id];
         if ((actor->has_closed_links || actor->needs_recount) && !(rk_engine_of(actor) & ~quiesced))

@@ -59,17 +59,19 @@ int rk_check_devices_fit(const struct rk_device_names *names, uint32_t shards)
 }
 
 /* Why the actor's buffers keep it off the engine, or NULL. */
-static const char *lack_of_buffers(const rk_actor *actor, const struct rk_engine *engine)
+static const char *lack_of_buffers(const rk_actor *actor, struct rk_engine *engine)
 {
     for (size_t at = 0; at < actor->buffer_count; at++)
         if (!rk_engine_is_device(engine) && !actor->buffers[at].host)
             return "host copy";
         else if (rk_engine_is_device(engine) && !(actor->buffers[at].device && engine->is_default))
             return "device address there";
+        else if (engine->ops->reaches && !engine->ops->reaches(engine, actor->buffers[at].host))
+            return "host copy from rk_buffer_allocate(), and no other is within its reach";
     return NULL;
 }
 
-static int check_engine(const rk_actor *actor, const struct rk_engine *engine)
+static int check_engine(const rk_actor *actor, struct rk_engine *engine)
 {
     const char *loss = rk_engine_loss(engine), *lack = lack_of_buffers(actor, engine);
     if (loss)

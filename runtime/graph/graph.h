@@ -127,7 +127,7 @@ struct rk_runtime {
     struct rk_waiter wakes_supervisor;
 
     /* Called with all engines quiesced, the first time that a change finds one of them lost. */
-    void (*take_over)(rk_runtime *runtime, struct rk_engine *lost);
+    void (*take_over)(rk_runtime *runtime);
     /* NULL without a snapshot folder. Called without the lock, before a receiver closes. */
     void (*save_last_snapshot)(rk_runtime *runtime);
 

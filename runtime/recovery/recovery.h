@@ -43,8 +43,7 @@ int64_t rk_recovery_service(rk_runtime *runtime);
 
 /* The rest needs the engines quiesced. */
 
-/* It takes over any other lost GPU too. */
-void rk_take_over(rk_runtime *runtime, struct rk_engine *lost);
+void rk_take_over(rk_runtime *runtime); /* from every engine that is lost by now */
 void rk_actor_fail(rk_actor *actor, const char *format, ...) __attribute__((format(printf, 2, 3)));
 int rk_actor_stop(rk_actor *actor);
 

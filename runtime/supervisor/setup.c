@@ -14,25 +14,31 @@ static const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
-/* Leaves `choice` alone if the variable is not set. */
-static int read_choice(const char *name, const char *const choices[3], unsigned *choice)
+/* `choices` ends with NULL. Leaves `choice` alone if the variable is not set. */
+static int read_choice(const char *name, const char *const *choices, unsigned *choice)
 {
     const char *value = variable(name);
-    for (unsigned at = 0; value && at < 3; at++)
+    char known[RK_NAME_SIZE] = "";
+    for (unsigned at = 0; value && choices[at]; at++) {
+        const size_t used = strlen(known);
         if (!strcmp(value, choices[at])) {
             *choice = at;
             return 0;
         }
-    return value ? rk_fail(-EINVAL, "%s is '%.40s'; set it to %s, %s or %s", name, value,
-                           choices[0], choices[1], choices[2])
-                 : 0;
+        snprintf(known + used, sizeof known - used, "%s%s",
+                 !at               ? ""
+                 : choices[at + 1] ? ", "
+                                   : " or ",
+                 choices[at]);
+    }
+    return value ? rk_fail(-EINVAL, "%s is '%.40s'; set it to %s", name, value, known) : 0;
 }
 
-const char *const rk_residency_names[3] = { "leased", "resident", "event-driven" };
+const char *const rk_residency_names[] = { "leased", "resident", "event-driven", NULL };
 
 static int read_recovery(rk_runtime_opts *opts)
 {
-    static const char *const recoveries[] = { "failover", "stop", "fresh" };
+    static const char *const recoveries[] = { "failover", "stop", "fresh", NULL };
     const char *silence = variable("RK_SILENCE_MS");
     unsigned recovery = opts->recovery;
     if (recovery > RK_RECOVERY_FRESH)
@@ -73,7 +79,8 @@ static int read_check(struct rk_engine_setup *setup, unsigned *backend)
 
 static int read_environment(rk_runtime *runtime)
 {
-    const char *const backends[] = { rk_backend_name(0), rk_backend_name(1), rk_backend_name(2) };
+    const char *const backends[] = { rk_backend_name(0), rk_backend_name(1), rk_backend_name(2),
+                                     rk_backend_name(3), NULL };
     rk_runtime_opts *opts = &runtime->setup.opts;
     unsigned backend = opts->backend, residency = opts->residency;
     if (!rk_backend_is_known(backend) || residency > RK_EVENT_DRIVEN)

@@ -7,6 +7,6 @@
 /* Fills in runtime->setup and the runtime's name. */
 int rk_setup_read(rk_runtime *runtime, const rk_module *module, const rk_runtime_opts *opts);
 
-extern const char *const rk_residency_names[3];
+extern const char *const rk_residency_names[];
 
 #endif

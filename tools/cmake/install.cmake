@@ -30,7 +30,7 @@ write_basic_package_version_file(rk-config-version.cmake COMPATIBILITY SameMajor
 install(EXPORT rk-targets NAMESPACE rk:: DESTINATION ${package_dir})
 install(FILES
     tools/cmake/rk-config.cmake tools/cmake/rk_add_actors.cmake tools/cmake/find_nvcc.cmake
-    "${PROJECT_BINARY_DIR}/rk-config-version.cmake"
+    tools/cmake/make_opencl_source.cmake "${PROJECT_BINARY_DIR}/rk-config-version.cmake"
     DESTINATION ${package_dir})
 
 file(RELATIVE_PATH lib_to_include "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")

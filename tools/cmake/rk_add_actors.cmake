@@ -1,7 +1,7 @@
 # rk_add_actors(target file... [ARCHITECTURES 80 90] [NVCC_FLAGS ...] [FLAGS ...] [CPU_ONLY])
 #
-# Compiles each module into the target for the SIMD workers and, where there is an nvcc, embeds its
-# GPU code too. Both compilers see the target's include directories and definitions.
+# Compiles each module into the target for the SIMD workers. It embeds a C module's source for OpenCL
+# and, where there is an nvcc, its CUDA code. All compilers see the target's include directories and definitions.
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.22)
 include("${CMAKE_CURRENT_LIST_DIR}/find_nvcc.cmake")
@@ -27,47 +27,65 @@ macro(rk_append_spill_flags variable)
     endif()
 endmacro()
 
-function(rk_embed_fatbin target source architectures nvcc_flags)
+# rk_embed(target source extension macro COMMAND ...) embeds the file that the command makes, whose
+# path stands for <OUTPUT> there. <FLAGS> stands for the target's include folders and definitions.
+function(rk_embed target source extension macro)
     # Two modules of one target may have the same file name in different folders.
     cmake_path(GET source STEM stem)
-    set(name ${stem})
+    set(name ${target}.${stem})
     set(twin 1)
-    while(TARGET ${target}.${name}.gpu)
+    while(TARGET ${name}.${extension}.embed)
         math(EXPR twin "${twin} + 1")
-        set(name ${stem}-${twin})
+        set(name ${target}.${stem}-${twin})
     endwhile()
-    set(fatbin "${CMAKE_CURRENT_BINARY_DIR}/${target}.${name}.fatbin")
-    set_property(GLOBAL APPEND PROPERTY "RK_FATBINS_OF_${source}" "${fatbin}")
+    set(output "${CMAKE_CURRENT_BINARY_DIR}/${name}.${extension}")
+    set_property(GLOBAL APPEND PROPERTY "${macro}S_OF_${source}" "${output}")
 
     # .incbin leaves no trace in the C compiler's dependency file, but an included header does.
-    set(stamp "${fatbin}.h")
+    set(stamp "${output}.h")
     if(NOT EXISTS "${stamp}")
         file(WRITE "${stamp}" "")
     endif()
 
+    set(includes "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
+    set(definitions "$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>")
+    set(separator "$<SEMICOLON>")
+    set(flags "$<$<NOT:$<STREQUAL:${includes},>>:-I$<JOIN:${includes},${separator}-I>>"
+        "$<$<NOT:$<STREQUAL:${definitions},>>:-D$<JOIN:${definitions},${separator}-D>>")
+    string(REPLACE "<OUTPUT>" "${output}" command "${ARGN}")
+    string(REPLACE "<FLAGS>" "${flags}" command "${command}")
+    add_custom_command(OUTPUT "${output}"
+        BYPRODUCTS "${stamp}"
+        ${command}
+        COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
+        DEPENDS "${source}"
+        DEPFILE "${output}.d"
+        COMMENT "Building GPU code ${name}.${extension}"
+        COMMAND_EXPAND_LISTS VERBATIM)
+    add_custom_target(${name}.${extension}.embed DEPENDS "${output}")
+    add_dependencies(${target} ${name}.${extension}.embed)
+    rk_add_module_options(${target} "${source}" "-D${macro}=\"${output}\"" "-include${stamp}")
+endfunction()
+
+function(rk_embed_fatbin target source architectures nvcc_flags)
     set(flags ${RK_FATBIN_FLAGS})
     rk_expand_architectures(architectures)
     foreach(architecture IN LISTS architectures)
         list(APPEND flags -gencode=arch=compute_${architecture},code=sm_${architecture})
     endforeach()
     rk_append_spill_flags(flags)
+    rk_embed(${target} "${source}" fatbin RK_FATBIN
+        COMMAND ${RK_NVCC_LAUNCHER} "${RK_NVCC}" ${flags} <FLAGS> ${nvcc_flags}
+            -MD -MF <OUTPUT>.d -o <OUTPUT> "${source}")
+endfunction()
 
-    set(includes "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
-    set(definitions "$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>")
-    add_custom_command(OUTPUT "${fatbin}"
-        BYPRODUCTS "${stamp}"
-        COMMAND ${RK_NVCC_LAUNCHER} "${RK_NVCC}" ${flags}
-            "$<$<NOT:$<STREQUAL:${includes},>>:-I$<JOIN:${includes},;-I>>"
-            "$<$<NOT:$<STREQUAL:${definitions},>>:-D$<JOIN:${definitions},;-D>>"
-            ${nvcc_flags} -MD -MF "${fatbin}.d" -o "${fatbin}" "${source}"
-        COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
-        DEPENDS "${source}"
-        DEPFILE "${fatbin}.d"
-        COMMENT "Building GPU code ${target}.${name}.fatbin"
-        COMMAND_EXPAND_LISTS VERBATIM)
-    add_custom_target(${target}.${name}.gpu DEPENDS "${fatbin}")
-    add_dependencies(${target} ${target}.${name}.gpu)
-    rk_add_module_options(${target} "${source}" "-DRK_FATBIN=\"${fatbin}\"" -include "${stamp}")
+# Of the C compiler's flags, only those of the preprocessor apply.
+function(rk_embed_opencl_source target source flags)
+    list(FILTER flags INCLUDE REGEX "^-[DUI].")
+    rk_embed(${target} "${source}" cl RK_OPENCL_SOURCE
+        COMMAND "${CMAKE_COMMAND}" -DOUTPUT=<OUTPUT>
+            -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/make_opencl_source.cmake"
+            -- "${CMAKE_C_COMPILER}" <FLAGS> ${flags} "${source}")
 endfunction()
 
 function(rk_add_actors target)
@@ -96,6 +114,9 @@ function(rk_add_actors target)
         cmake_path(ABSOLUTE_PATH source NORMALIZE)
         target_sources(${target} PRIVATE "${source}")
         rk_add_module_options(${target} "${source}" ${flags} ${arg_FLAGS})
+        if(source MATCHES "\\.c$" AND NOT arg_CPU_ONLY)
+            rk_embed_opencl_source(${target} "${source}" "${arg_FLAGS}")
+        endif()
         if(RK_NVCC AND NOT arg_CPU_ONLY)
             rk_embed_fatbin(${target} "${source}" "${arg_ARCHITECTURES}" "${arg_NVCC_FLAGS}")
         endif()

@@ -81,12 +81,14 @@ static int choose_worker(struct rk_simd *simd, struct rk_worker **chosen)
         if (simd->workers[at].executor_count < idlest->executor_count)
             idlest = &simd->workers[at];
     *chosen = idlest;
-    if (simd->started == simd->setup->opts.workers || (simd->started && !idlest->executor_count))
+    if (simd->started == simd->most_workers || (simd->started && !idlest->executor_count))
         return 0;
 
     struct rk_worker *worker = *chosen = &simd->workers[simd->started];
     cpu_set_t cpus;
-    bool bound = rk_machine_worker_cpus(&simd->setup->machine, simd->started, &cpus);
+    /* The CPUs of `cpus` are for handlers. */
+    bool bound =
+        !simd->offload && rk_machine_worker_cpus(&simd->setup->machine, simd->started, &cpus);
     worker->simd = simd;
     rk_waiter_init(&worker->waiter, NULL);
     int status =
@@ -116,15 +118,16 @@ static void free_executor(struct rk_simd_executor *executor)
 static int make_executor(struct rk_simd *simd, struct rk_shard *shard)
 {
     const struct rk_shard_view *view = &shard->view;
-    const struct rk_traits *traits = &shard->type->traits;
+    const size_t scratch = simd->offload ? 0 : shard->type->traits.scratch;
+    const size_t local = simd->offload ? 0 : shard->type->traits.local;
     const size_t outputs = (size_t)view->batch_most * view->max_outputs;
     struct rk_simd_executor *executor = rk_alloc_lines(sizeof *executor);
     if (!executor)
         return -ENOMEM;
     executor->out = rk_alloc_lines(outputs * view->out_sizes[0]);
     executor->outputs = rk_alloc_lines(outputs * sizeof *executor->outputs);
-    executor->scratch = rk_alloc_lines(traits->scratch);
-    executor->local = rk_alloc_lines(traits->local);
+    executor->scratch = rk_alloc_lines(scratch);
+    executor->local = rk_alloc_lines(local);
     const struct rk_module_entry *entry = &simd->setup->module->entries[view->type];
     int status =
         executor->out && executor->outputs && executor->scratch && executor->local ? 0 : -ENOMEM;
@@ -137,10 +140,11 @@ static int make_executor(struct rk_simd *simd, struct rk_shard *shard)
         return status;
     }
     executor->base.engine = &simd->engine;
-    executor->base.engine_bytes = sizeof *executor + traits->scratch + traits->local +
+    executor->base.engine_bytes = sizeof *executor + scratch + local +
                                   outputs * (view->out_sizes[0] + sizeof *executor->outputs);
     executor->run_batch = executor->checker ? rk_simd_check_batch : entry->run_batch[simd->isa];
     executor->run_hook = entry->run_hook[simd->isa];
+    executor->offload = simd->offload;
     executor->cycle_scale = rk_cycle_scale();
     executor->batch_limit = 1;
     rk_waiter_init(&executor->alarm, &executor->worker->waiter);
@@ -199,33 +203,51 @@ static int expect_memory(struct rk_engine *engine, struct rk_shard *shard,
     return 0;
 }
 
-static int close_engine(struct rk_engine *engine, struct rk_patience patience)
+void rk_simd_end_workers(struct rk_simd *simd)
 {
-    (void)patience; /* the workers are parked, so they exit at once */
-    struct rk_simd *simd = simd_of(engine);
     pthread_mutex_lock(&simd->lock);
     simd->quit = true;
     pthread_cond_broadcast(&simd->changed);
     pthread_mutex_unlock(&simd->lock);
     for (uint32_t at = 0; at < simd->started; at++)
         pthread_join(simd->workers[at].thread, NULL);
-    free(simd);
+}
+
+static int close_engine(struct rk_engine *engine, struct rk_patience patience)
+{
+    (void)patience; /* the workers are parked, so they exit at once */
+    rk_simd_end_workers(simd_of(engine));
+    free(engine);
     return 0;
 }
 
-static const struct rk_engine_ops ops = { .quiesce = quiesce,
-                                          .resume = resume,
-                                          .allocate = allocate,
-                                          .deallocate = deallocate,
-                                          .upload = copy,
-                                          .download = copy,
-                                          .add_executor = add_executor,
-                                          .remove_executor = remove_executor,
-                                          .expect_memory = expect_memory,
-                                          .close = close_engine,
-                                          .retire_executor = retire_executor,
-                                          .step = rk_simd_step_by_hand,
-                                          .key_in_hand = rk_simd_key_in_hand };
+const struct rk_engine_ops rk_simd_ops = { .quiesce = quiesce,
+                                           .resume = resume,
+                                           .allocate = allocate,
+                                           .deallocate = deallocate,
+                                           .upload = copy,
+                                           .download = copy,
+                                           .add_executor = add_executor,
+                                           .remove_executor = remove_executor,
+                                           .expect_memory = expect_memory,
+                                           .close = close_engine,
+                                           .retire_executor = retire_executor,
+                                           .step = rk_simd_step_by_hand,
+                                           .key_in_hand = rk_simd_key_in_hand };
+
+void rk_simd_init(struct rk_simd *simd, const struct rk_engine_setup *setup,
+                  struct rk_worker *workers, uint32_t most_workers)
+{
+    *simd = (struct rk_simd){ .engine = { .ops = &rk_simd_ops,
+                                          .backend = RK_BACKEND_SIMD,
+                                          .replay_log = RK_NO_REPLAY_LOG },
+                              .setup = setup,
+                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .changed = PTHREAD_COND_INITIALIZER,
+                              .quiescers = 1,
+                              .workers = workers,
+                              .most_workers = most_workers };
+}
 
 int rk_simd_open(const struct rk_engine_setup *setup, uint32_t ordinal, struct rk_engine **engine)
 {
@@ -235,18 +257,15 @@ int rk_simd_open(const struct rk_engine_setup *setup, uint32_t ordinal, struct r
     int status = rk_isa_choose(setup->opts.isa, &chosen, &isa);
     if (status)
         return status;
-    struct rk_simd *simd =
-        rk_alloc_lines(sizeof *simd + setup->opts.workers * sizeof *simd->workers);
-    if (!simd)
+    struct {
+        struct rk_simd simd;
+        struct rk_worker workers[];
+    } *whole = rk_alloc_lines(sizeof *whole + setup->opts.workers * sizeof *whole->workers);
+    if (!whole)
         return -ENOMEM;
-    *simd = (struct rk_simd){
-        .engine = { .ops = &ops, .backend = RK_BACKEND_SIMD, .replay_log = RK_NO_REPLAY_LOG },
-        .setup = setup,
-        .isa = chosen,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .changed = PTHREAD_COND_INITIALIZER,
-        .quiescers = 1
-    };
+    struct rk_simd *simd = &whole->simd;
+    rk_simd_init(simd, setup, whole->workers, setup->opts.workers);
+    simd->isa = chosen;
     simd->engine.facts = (struct rk_engine_facts){
         .title = "SIMD workers",
         .isa = isa,

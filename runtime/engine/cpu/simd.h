@@ -3,6 +3,7 @@
 #define RK_ENGINE_CPU_SIMD_H
 
 #include "base/thread.h"
+#include "engine/cpu/offload.h"
 #include "engine/engine.h"
 
 struct rk_simd_executor {
@@ -23,6 +24,10 @@ struct rk_simd_executor {
     bool blocked;   /* by a reader, when its notifiers were last armed */
     bool hot, busy; /* the worker polls it; it has moved since the worker last asked */
 
+    enum rk_job_state job;            /* of a batch; see offload.h */
+    const struct rk_offload *offload; /* NULL if handlers run on the worker */
+    void *offloaded;                  /* the device's part of the executor */
+
     char *out; /* one batch's outputs, their envelopes and its results */
     rk_envelope *outputs;
     int32_t results[RK_SIMD_BATCH];
@@ -35,6 +40,7 @@ struct rk_simd_executor {
     uint32_t in_hand_count;
     rk_envelope hook_input;
 
+    struct rk_open_batch open; /* that the job has */
     struct rk_worker *worker;
     struct rk_simd_executor *next, *next_hot;
     alignas(64) struct rk_waiter alarm;
@@ -45,20 +51,30 @@ struct rk_worker {
     alignas(128) struct rk_simd *simd;
     struct rk_simd_executor *executors, *hot;
     uint32_t executor_count, hot_count;
+    uint32_t jobs; /* of batches, that are running */
     pthread_t thread;
 };
 
 struct rk_simd {
     struct rk_engine engine;
     const struct rk_engine_setup *setup;
+    const struct rk_offload *offload;
     enum rk_isa isa;
     pthread_mutex_t lock;
     pthread_cond_t changed;
     uint32_t quiescers, parked, started;
     uint64_t resumes;
     bool quit;
-    struct rk_worker workers[];
+    struct rk_worker *workers;
+    uint32_t most_workers;
 };
+
+/* An engine that offloads its handlers builds on these. `workers` is zeroed. The last is for a
+ * quiesced engine. */
+extern const struct rk_engine_ops rk_simd_ops;
+void rk_simd_init(struct rk_simd *simd, const struct rk_engine_setup *setup,
+                  struct rk_worker *workers, uint32_t most_workers);
+void rk_simd_end_workers(struct rk_simd *simd);
 
 int rk_simd_open(const struct rk_engine_setup *setup, uint32_t ordinal, struct rk_engine **engine);
 
@@ -69,6 +85,9 @@ double rk_isa_operations_per_cycle(const char *name);
 
 /* Takes the worker's woken executors off its list, and has it poll those that are active. */
 void rk_worker_heat_woken(struct rk_worker *worker);
+
+/* Waits for its running jobs, and completes their batches. */
+void rk_worker_finish_jobs(struct rk_worker *worker);
 
 void *rk_worker_main(void *argument); /* a struct rk_worker */
 

@@ -3,7 +3,10 @@
 #include "engine/cpu/in_hand.h"
 #include "engine/cpu/in_place.h"
 
-enum { BATCH_NS = 25000, CACHED_TABLE_BYTES = 128 << 10, WORTH_PREFETCHING = 4 };
+/* How long a batch should take at most. A job has the cost of its trip to spread. */
+enum { BATCH_NS = 25000, JOB_NS = 2000000 };
+
+enum { CACHED_TABLE_BYTES = 128 << 10, WORTH_PREFETCHING = 4 };
 
 void rk_simd_report(struct rk_simd_executor *executor, uint32_t input_depth)
 {
@@ -43,18 +46,18 @@ static inline void record_time(struct rk_shard_view *view, uint64_t ns, uint32_t
 /* Messages share their batch's time equally. When a batch overruns, one of them is charged with
  * all of the excess, or a stall would vanish in the average. */
 static inline void time_batch(struct rk_simd_executor *executor, uint64_t ns, uint32_t count,
-                              uint32_t processed)
+                              uint32_t processed, uint64_t batch_ns)
 {
     struct rk_shard_view *view = &executor->base.shard->view;
     view->meter.busy_ns += ns;
-    if (RK_UNLIKELY(ns > 2 * BATCH_NS)) {
+    if (RK_UNLIKELY(ns > 2 * batch_ns)) {
         uint64_t usual = RK_MIN(executor->message_ns, ns / count);
         if (processed > 1)
             record_time(view, usual, processed - 1);
         if (processed)
             record_time(view, ns - usual * (count - 1), 1);
         executor->message_ns = ns / count;
-        executor->batch_limit = (uint32_t)RK_MAX(1, BATCH_NS / executor->message_ns);
+        executor->batch_limit = (uint32_t)RK_MAX(1, batch_ns / executor->message_ns);
         return;
     }
     executor->message_ns = count == 1 ? ns : (uint32_t)ns / count;
@@ -62,7 +65,7 @@ static inline void time_batch(struct rk_simd_executor *executor, uint64_t ns, ui
         record_time(view, executor->message_ns, processed);
     if (RK_LIKELY(processed == count))
         view->meter.total_ns += ns - executor->message_ns * count;
-    if (count == executor->batch_limit && ns < BATCH_NS)
+    if (count == executor->batch_limit && ns < batch_ns)
         executor->batch_limit = RK_MIN(2 * count, view->batch_most);
 }
 
@@ -216,23 +219,95 @@ static uint32_t next_traced(const rk_envelope *inputs, const uint64_t *sent, uin
     return at;
 }
 
+/* For the first `count` messages of the batch. */
+static void write_spans(const struct rk_simd_executor *executor, const struct rk_input *input,
+                        const struct rk_batch *batch, uint32_t count, uint64_t began, uint64_t ns)
+{
+    struct rk_shard_view *view = batch->shard;
+    const uint64_t *sent = rk_extra_at(&input->ring, RK_EXTRA_SENT, input->next);
+    for (uint32_t at = 0; (at = next_traced(batch->inputs, sent, at, count)) < count; at++)
+        rk_span_write(&view->meter.spans, &view->report->spans, sent[at], began, ns,
+                      executor->reduce_ns, 0);
+}
+
 static __attribute__((noinline)) struct rk_batch_result
 run_sampled(struct rk_simd_executor *executor, const struct rk_input *input,
             const struct rk_batch *batch)
 {
-    struct rk_shard_view *view = batch->shard;
     const uint64_t *sent = rk_extra_at(&input->ring, RK_EXTRA_SENT, input->next);
-    uint32_t at = next_traced(batch->inputs, sent, 0, batch->count);
-    if (at == batch->count)
+    if (next_traced(batch->inputs, sent, 0, batch->count) == batch->count)
         return executor->run_batch(batch);
     executor->reduce_ns = 0;
     uint64_t began = (uint64_t)rk_now_ns();
     struct rk_batch_result result = executor->run_batch(batch);
-    uint64_t ns = (uint64_t)rk_now_ns() - began;
-    for (; at < result.count; at = next_traced(batch->inputs, sent, at + 1, result.count))
-        rk_span_write(&view->meter.spans, &view->report->spans, sent[at], began, ns,
-                      executor->reduce_ns, 0);
+    write_spans(executor, input, batch, result.count, began, (uint64_t)rk_now_ns() - began);
     return result;
+}
+
+/* After the handlers: routes their outputs, counts them and gives their slots back. */
+static inline __attribute__((always_inline)) void
+close_batch(struct rk_simd_executor *executor, struct rk_input *input, const struct rk_batch *batch,
+            struct rk_batch_result result, uint32_t marks, uint32_t waiting, bool in_place,
+            uint64_t began, uint64_t batch_ns)
+{
+    struct rk_shard_view *view = &executor->base.shard->view;
+    const struct rk_route *route = executor->base.shard->routes;
+    const rk_envelope *inputs = batch->inputs;
+    uint32_t count = result.count, failed = 0;
+    if (RK_UNLIKELY(rk_shard_evicts(view)))
+        stamp_rows(view, inputs, count);
+    struct rk_written written = { input, inputs, result.is_plain ? NULL : executor->outputs, count,
+                                  marks };
+    uint32_t stamped = in_place ? rk_stamp_in_place(executor, &written) : 0;
+    if (RK_LIKELY(stamped == count)) {
+        rk_ring_publish(route, count);
+    } else {
+        for (uint32_t at = stamped; result.is_plain && at < count; at++)
+            executor->outputs[at] = rk_written_output(&written, at, view->out_sizes[0]);
+        failed = settle(executor, input, inputs, stamped, &count);
+        rk_simd_scatter(executor, &(struct rk_handled){ stamped, count, inputs,
+                                                        rk_extra_at(&input->ring, 0, input->next),
+                                                        input->ring.mask + 1, batch->out });
+    }
+    view->meter.failed += failed;
+    view->meter.processed += count - failed;
+    time_batch(executor, rk_cycles_to_ns(began, rk_cycles(), executor->cycle_scale), count,
+               count - failed, batch_ns);
+    finish(executor, input, count, inputs[count - 1].mark, waiting - count);
+}
+
+static __attribute__((noinline)) bool start_job(struct rk_simd_executor *executor)
+{
+    const struct rk_open_batch *open = &executor->open;
+    const uint32_t count = executor->offload->start_batch(executor, &open->batch);
+    if (!count)
+        return skip_front(executor, open->input, *open->batch.inputs, true);
+    executor->base.unfinished =
+        (struct rk_unfinished){ (uint32_t)(open->input - executor->base.shard->inputs), count };
+    executor->job = RK_JOB_RUNNING;
+    executor->worker->jobs++;
+    return true;
+}
+
+static __attribute__((noinline)) bool take_job(struct rk_simd_executor *executor)
+{
+    const struct rk_open_batch *open = &executor->open;
+    if (executor->job == RK_JOB_LOST ||
+        (executor->job = executor->offload->poll(executor)) == RK_JOB_RUNNING)
+        return false;
+    executor->worker->jobs--;
+    if (executor->job == RK_JOB_LOST)
+        return false;
+    executor->base.unfinished.steps = 0;
+    const struct rk_batch_result result = executor->offload->take_batch(executor, &open->batch);
+    if (open->marks & RK_HAS(RK_EXTRA_SENT)) {
+        const uint64_t ns = rk_cycles_to_ns(open->began, rk_cycles(), executor->cycle_scale);
+        write_spans(executor, open->input, &open->batch, result.count, (uint64_t)rk_now_ns() - ns,
+                    ns);
+    }
+    close_batch(executor, open->input, &open->batch, result, open->marks, open->waiting,
+                open->in_place, open->began, JOB_NS);
+    return true;
 }
 
 static inline __attribute__((always_inline)) bool run_batch(struct rk_simd_executor *executor,
@@ -278,6 +353,10 @@ static inline __attribute__((always_inline)) bool run_batch(struct rk_simd_execu
         if (RK_UNLIKELY(marks & RK_HAS(RK_EXTRA_SENT)))
             rk_prefetch_to_write(rk_extra_at(&route->ring, RK_EXTRA_SENT, route->tail));
     }
+    if (RK_UNLIKELY(executor->offload)) {
+        executor->open = (struct rk_open_batch){ batch, input, began, marks, waiting, in_place };
+        return start_job(executor);
+    }
     if (batch.count >= WORTH_PREFETCHING &&
         view->table.used * view->table.row_size > CACHED_TABLE_BYTES) {
         guess_rows(&view->table, inputs, batch.count, executor->rows);
@@ -289,29 +368,9 @@ static inline __attribute__((always_inline)) bool run_batch(struct rk_simd_execu
                                         ? run_sampled(executor, input, &batch)
                                         : executor->run_batch(&batch);
     rk_simd_put_down(executor);
-    uint32_t count = result.count, failed = 0;
-    if (RK_UNLIKELY(!count))
+    if (RK_UNLIKELY(!result.count))
         return skip_front(executor, input, *inputs, true);
-    if (RK_UNLIKELY(rk_shard_evicts(view)))
-        stamp_rows(view, inputs, count);
-    struct rk_written written = { input, inputs, result.is_plain ? NULL : executor->outputs, count,
-                                  marks };
-    uint32_t stamped = in_place ? rk_stamp_in_place(executor, &written) : 0;
-    if (RK_LIKELY(stamped == count)) {
-        rk_ring_publish(route, count);
-    } else {
-        for (uint32_t at = stamped; result.is_plain && at < count; at++)
-            executor->outputs[at] = rk_written_output(&written, at, view->out_sizes[0]);
-        failed = settle(executor, input, inputs, stamped, &count);
-        rk_simd_scatter(executor, &(struct rk_handled){ stamped, count, inputs,
-                                                        rk_extra_at(&input->ring, 0, input->next),
-                                                        input->ring.mask + 1, batch.out });
-    }
-    view->meter.failed += failed;
-    view->meter.processed += count - failed;
-    time_batch(executor, rk_cycles_to_ns(began, rk_cycles(), executor->cycle_scale), count,
-               count - failed);
-    finish(executor, input, count, inputs[count - 1].mark, waiting - count);
+    close_batch(executor, input, &batch, result, marks, waiting, in_place, began, BATCH_NS);
     return true;
 }
 
@@ -345,6 +404,8 @@ run_any_batch(struct rk_simd_executor *executor, struct rk_input *input, const r
 bool rk_simd_step(struct rk_simd_executor *executor)
 {
     const struct rk_shard_view *view = &executor->base.shard->view;
+    if (RK_UNLIKELY(executor->job))
+        return take_job(executor);
     if (RK_UNLIKELY(view->ended || view->halted))
         return false;
     if (RK_UNLIKELY(view->sweep || !view->attached))

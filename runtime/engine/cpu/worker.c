@@ -20,6 +20,7 @@ static void heat(struct rk_worker *worker, struct rk_simd_executor *executor)
 static bool park_if_quiesced(struct rk_worker *worker)
 {
     struct rk_simd *simd = worker->simd;
+    rk_worker_finish_jobs(worker);
     pthread_mutex_lock(&simd->lock);
     bool quiesced = simd->quiescers;
     if (quiesced) {
@@ -70,7 +71,7 @@ static void cool(struct rk_worker *worker, bool all)
 {
     bool needs_barrier = false;
     for (struct rk_simd_executor *executor = worker->hot; executor; executor = executor->next_hot) {
-        executor->busy &= !all;
+        executor->busy = (executor->busy && !all) || executor->job == RK_JOB_RUNNING;
         executor->blocked = !rk_simd_fit(executor->base.shard, 1);
         if (!executor->busy && !executor->base.shard->view.ended)
             needs_barrier |= rk_shard_arm(executor->base.shard, executor->blocked);
@@ -96,6 +97,8 @@ void *rk_worker_main(void *argument)
     const int64_t spin_ns = worker->simd->setup->opts.spin_ns;
     int64_t last_moved = 0, last_cooled = 0;
     bool moved_lately = true;
+    if (worker->simd->offload)
+        rk_thread_sharpen_timers();
     if (!park_if_quiesced(worker))
         return NULL;
 
@@ -123,6 +126,11 @@ void *rk_worker_main(void *argument)
         last_moved = moved_lately ? now : last_moved;
         moved_lately = false;
         bool idle = now - last_moved >= spin_ns;
+        if (idle && worker->jobs) { /* a kernel cannot wake it */
+            rk_waiter_sleep(&worker->waiter, rk_job_nap_ns(now - last_moved));
+            round--;
+            continue;
+        }
         if (idle || (worker->hot_count > FEW_HOT && now - last_cooled >= COOLING_PERIOD_NS)) {
             cool(worker, idle);
             last_cooled = now;

@@ -69,8 +69,6 @@ struct rk_cuda {
     struct rk_engine engine;
     const struct rk_engine_setup *setup;
 
-    struct rk_cuda *next; /* among this process's */
-
     /* For statistics; they never change once it has started. */
     char pci_address[20], notes[RK_TEXT_SIZE];
     uint32_t registers, static_shared_bytes;
@@ -254,14 +252,5 @@ void *rk_watcher_thread_main(void *argument); /* a struct rk_cuda */
 
 /* With the lock: wakes those whom the kernel has served. True if some still sleep. */
 bool rk_watcher_pass(struct rk_cuda *cuda);
-
-/* ---- neighbours.c ---- */
-
-/* Refuses a GPU that another runtime of this process cannot share. */
-int rk_neighbours_join(struct rk_cuda *cuda);
-void rk_neighbours_leave(struct rk_cuda *cuda);
-
-/* Makes kernels stop if the process exits without rk_close(). */
-int rk_neighbours_watch_exit(void);
 
 #endif

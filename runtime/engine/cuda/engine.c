@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/pages.h"
 #include "engine/cuda/cuda.h"
+#include "engine/process.h"
 #include <unistd.h>
 
 /* A cold driver, and compiling PTX for a new GPU, can take this long. */
@@ -67,7 +68,7 @@ static int close_engine(struct rk_engine *engine, struct rk_patience patience)
     struct rk_cuda *cuda = (struct rk_cuda *)engine;
     struct rk_driver_request request = { .run = rk_cuda_stop, .quiet = true };
     (void)rk_driver_thread_call(cuda, &request, patience); /* after a fault every call fails */
-    rk_neighbours_leave(cuda);
+    rk_process_remove_engine(&cuda->engine);
     if (!end_threads(cuda, rk_patience_of(LAST_CHANCE_NS))) {
         pthread_detach(cuda->driver_thread);
         return rk_fail(-ETIMEDOUT, "%s", request.error);
@@ -80,6 +81,15 @@ static int close_engine(struct rk_engine *engine, struct rk_patience patience)
     free(cuda->entries_to_replay);
     free(cuda);
     return 0;
+}
+
+static void lose_to_exit(struct rk_engine *engine, const char *cause)
+{
+    struct rk_cuda *cuda = (struct rk_cuda *)engine;
+    pthread_mutex_lock(&cuda->lock);
+    engine->exiting = true;
+    rk_cuda_lose_gpu(cuda, cause, false);
+    pthread_mutex_unlock(&cuda->lock);
 }
 
 static const struct rk_engine_ops ops = { .quiesce = quiesce,
@@ -95,6 +105,7 @@ static const struct rk_engine_ops ops = { .quiesce = quiesce,
                                           .pin = rk_cuda_pin,
                                           .unpin = rk_cuda_unpin,
                                           .roll_back = rk_cuda_roll_back,
+                                          .lose_to_exit = lose_to_exit,
                                           .describe_kernel = rk_cuda_describe_kernel };
 
 static int check_prerequisites(const rk_module *module)
@@ -106,7 +117,7 @@ static int check_prerequisites(const rk_module *module)
     if (blocking && strtol(blocking, NULL, 10))
         return rk_fail(-ENODEV, "CUDA_LAUNCH_BLOCKING is set, which makes a launch wait for its "
                                 "kernel, and rk's kernel waits for the host; unset it");
-    return 0;
+    return rk_process_use_driver(RK_BACKEND_CUDA);
 }
 
 static int start_threads(struct rk_cuda *cuda)
@@ -143,9 +154,9 @@ int rk_cuda_open(const struct rk_engine_setup *setup, uint32_t ordinal, struct r
                               .quiescers = 1 };
     rk_waiter_init(&cuda->driver_waiter, NULL);
     rk_waiter_init(&cuda->watcher_waiter, NULL);
-    status = rk_neighbours_join(cuda);
+    status = rk_process_add_engine(&cuda->engine, &setup->opts);
     if (!status && (status = start_threads(cuda)))
-        rk_neighbours_leave(cuda);
+        rk_process_remove_engine(&cuda->engine);
     if (status) {
         free(cuda);
         return status;
@@ -154,8 +165,8 @@ int rk_cuda_open(const struct rk_engine_setup *setup, uint32_t ordinal, struct r
     struct rk_driver_request request = { .run = rk_cuda_start };
     struct rk_patience patience = rk_patience_of(RK_MAX(setup->opts.deadline_ns, LEAST_START_NS));
     status = rk_driver_thread_call(cuda, &request, patience);
-    if (!status) /* after cuInit, so that it runs before the driver's own handlers */
-        status = rk_neighbours_watch_exit();
+    if (!status)
+        status = rk_process_watch_exit(RK_BACKEND_CUDA);
     if (status) {
         int closed = close_engine(&cuda->engine, patience);
         return closed ? closed : status;

@@ -56,6 +56,7 @@ struct rk_takeover {
      * lost by now go together. */
     rk_engine_set lost;
     struct rk_engine *heir;
+    bool rolls_back; /* or else the host has kept the shards; see unfinished.c */
     bool handlers_are_suspect;
     struct rk_recovering_shard *shards;
     struct rk_shadow_ring *rings;
@@ -95,6 +96,11 @@ void rk_shadow_rings_enter(const struct rk_takeover *takeover);
  * short. */
 void rk_shadow_rings_publish(const struct rk_takeover *takeover);
 void rk_shadow_rings_free(const struct rk_takeover *takeover);
+
+/* ---- unfinished.c: in place of all that, for an engine whose shards the host has kept ---- */
+int rk_unfinished_prepare(const struct rk_takeover *takeover,
+                          struct rk_recovering_shard *recovering);
+void rk_unfinished_swap(struct rk_recovering_shard *recovering);
 
 /* ---- cold_restart.c: positions and counts where there is no checkpoint ---- */
 void rk_cold_restart_begin(const struct rk_takeover *takeover);

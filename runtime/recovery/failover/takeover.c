@@ -95,12 +95,13 @@ static int prepare_shard(const struct rk_takeover *takeover, struct rk_recoverin
     return status ? status : copy_report(runtime, recovering);
 }
 
-static const char *why_it_cannot_go_on(const rk_actor *actor)
+static const char *why_it_cannot_go_on(const struct rk_takeover *takeover, const rk_actor *actor)
 {
     rk_recovery recovery = actor->runtime->setup.opts.recovery;
     if (recovery == RK_RECOVERY_STOP)
         return "the runtime does not fail over";
-    if (recovery == RK_RECOVERY_FRESH && actor->spreader.pick == RK_PICK_IN_ORDER)
+    if (recovery == RK_RECOVERY_FRESH && takeover->rolls_back &&
+        actor->spreader.pick == RK_PICK_IN_ORDER)
         return "the order of its stream cannot be taken up afresh";
     for (size_t at = 0; at < actor->buffer_count; at++)
         if (!actor->buffers[at].host)
@@ -108,37 +109,57 @@ static const char *why_it_cannot_go_on(const rk_actor *actor)
     return NULL;
 }
 
+static int roll_back(struct rk_takeover *takeover)
+{
+    int status = rk_shadow_rings_freeze(takeover);
+    RK_EACH_LOST(lost, takeover) /* it reads the replay log, which must come after the freeze */
+    status = status ? status : lost->ops->roll_back(lost);
+    if (!status && takeover->runtime->setup.opts.recovery != RK_RECOVERY_FAILOVER)
+        rk_cold_restart_begin(takeover);
+    return status;
+}
+
+/* A lost engine counts as quiesced, though its worker may need a moment more to notice the loss. */
+static int await_workers(const struct rk_takeover *takeover)
+{
+    int status = 0;
+    RK_EACH_LOST(lost, takeover)
+    {
+        const int quiesced =
+            lost->ops->quiesce(lost, rk_patience_of(takeover->runtime->setup.opts.deadline_ns));
+        status = status ? status : quiesced;
+        lost->ops->resume(lost);
+    }
+    return status;
+}
+
 static int prepare(struct rk_takeover *takeover)
 {
-    rk_runtime *runtime = takeover->runtime;
     RK_EACH_LOST(lost, takeover)
     if (lost->exiting)
         return rk_fail(-ECANCELED, "no handler may run any more");
     int status = list_shards(takeover);
     if (!status)
-        status = rk_shadow_rings_freeze(takeover);
-    RK_EACH_LOST(lost, takeover) /* it reads the replay log, which must come after the freeze */
-    status = status ? status : lost->ops->roll_back(lost);
-    if (!status && runtime->setup.opts.recovery != RK_RECOVERY_FAILOVER)
-        rk_cold_restart_begin(takeover);
+        status = takeover->rolls_back ? roll_back(takeover) : await_workers(takeover);
     EACH_RECOVERING(recovering, takeover) {
-        const char *why = why_it_cannot_go_on(recovering->actor);
+        const char *why = why_it_cannot_go_on(takeover, recovering->actor);
         if (!status)
-            status = prepare_shard(takeover, recovering);
+            status = takeover->rolls_back ? prepare_shard(takeover, recovering)
+                                          : rk_unfinished_prepare(takeover, recovering);
         if (why && !rk_recovering_view(recovering)->ended) {
             snprintf(recovering->cause, sizeof recovering->cause, "%.250s; %s",
                      recovering->lost->loss, why);
             recovering->most_moves = 0;
         }
     }
-    return status ? status : rk_shadow_rings_make(takeover);
+    return status || !takeover->rolls_back ? status : rk_shadow_rings_make(takeover);
 }
 
 static void replay(struct rk_takeover *takeover)
 {
     rk_runtime *runtime = takeover->runtime;
     rk_recovery recovery = runtime->setup.opts.recovery;
-    if (recovery != RK_RECOVERY_FAILOVER)
+    if (recovery != RK_RECOVERY_FAILOVER && takeover->rolls_back)
         rk_cold_restart_add_ends(takeover);
     takeover->now = rk_now_ns();
     bool poisoned = recovery != RK_RECOVERY_STOP && takeover->handlers_are_suspect &&
@@ -148,21 +169,25 @@ static void replay(struct rk_takeover *takeover)
     runtime->recovery->failover.detected_ns =
         RK_MIN(runtime->recovery->failover.detected_ns, lost->lost_at);
     runtime->recovery->failover.replay_began_ns = rk_now_ns();
-    if (poisoned || (recovery == RK_RECOVERY_FAILOVER && runtime->started))
+    if (poisoned || (recovery == RK_RECOVERY_FAILOVER && takeover->rolls_back && runtime->started))
         rk_replay_logs(takeover, poisoned ? 1 : UINT32_MAX);
     if (poisoned)
         rk_replay_freely(takeover);
 }
 
 /* Times of the replay are left out: the GPU's stand for those messages. */
-static void bring_report_up_to_date(const struct rk_recovering_shard *recovering)
+static void copy_tallies(const struct rk_recovering_shard *recovering)
 {
-    struct rk_shard_view *view = rk_recovering_view(recovering);
     struct rk_report *report = rk_shard_report(recovering->shard);
     for (int at = 0; at < RK_BUCKET_COUNT; at++)
         report->buckets[at] = rk_load_relaxed(&rk_shard_report(&recovering->spare)->buckets[at]);
     for (int at = 0; at < RK_ALL_TILE_WORDS; at++)
         report->tiles[at] = rk_load_relaxed(&rk_shard_report(&recovering->spare)->tiles[at]);
+}
+
+static void bring_report_up_to_date(const struct rk_recovering_shard *recovering)
+{
+    struct rk_shard_view *view = rk_recovering_view(recovering);
     if (recovering->poison) {
         view->meter.failed++;
         view->meter.last_error = EFAULT;
@@ -200,9 +225,8 @@ static void fail_those_that_must(const struct rk_takeover *takeover)
                           "had delivered; counts, keys and ports must not depend on the back end");
 }
 
-static void carry_out(struct rk_takeover *takeover)
+static void go_on_from_checkpoints(struct rk_takeover *takeover)
 {
-    rk_runtime *runtime = takeover->runtime;
     EACH_RECOVERING(recovering, takeover)
         rk_shard_swap(recovering->actor, recovering->shard, &recovering->spare);
     rk_shadow_rings_enter(takeover);
@@ -210,10 +234,31 @@ static void carry_out(struct rk_takeover *takeover)
     rk_recount_ends(takeover);
     rk_shadow_rings_publish(takeover);
     EACH_RECOVERING(recovering, takeover) {
-        bring_report_up_to_date(recovering);
+        copy_tallies(recovering);
         if (rk_is_first_of_actor(takeover, recovering))
             rk_actor_rebind_links(recovering->actor);
     }
+}
+
+static void go_on_in_place(struct rk_takeover *takeover)
+{
+    EACH_RECOVERING(recovering, takeover)
+        rk_unfinished_swap(recovering);
+    EACH_RECOVERING(recovering, takeover)
+        if (rk_is_first_of_actor(takeover, recovering))
+            rk_actor_rebind_links(recovering->actor);
+    replay(takeover);
+}
+
+static void carry_out(struct rk_takeover *takeover)
+{
+    rk_runtime *runtime = takeover->runtime;
+    if (takeover->rolls_back)
+        go_on_from_checkpoints(takeover);
+    else
+        go_on_in_place(takeover);
+    EACH_RECOVERING(recovering, takeover)
+        bring_report_up_to_date(recovering);
     runtime->recovery->failover.resumed_ns = rk_now_ns();
     RK_EACH_LOST(lost, takeover)
     rk_graph_event(runtime, RK_EVENT_FALLBACK, NULL, "%s%s", lost->loss,
@@ -225,7 +270,7 @@ static void carry_out(struct rk_takeover *takeover)
 static void give_mirrors_back(const struct rk_takeover *takeover)
 {
     EACH_RECOVERING(recovering, takeover)
-        if (!recovering->shard->mirror.bytes) {
+        if (takeover->rolls_back && !recovering->shard->mirror.bytes) {
             recovering->shard->mirror = recovering->spare.memory;
             recovering->spare.memory = (struct rk_memory){ 0 };
         }
@@ -278,13 +323,8 @@ static void include(struct rk_takeover *takeover, struct rk_engine *lost)
                 strand_memory(shard);
 }
 
-void rk_take_over(rk_runtime *runtime, struct rk_engine *lost)
+static void take_over(struct rk_takeover takeover)
 {
-    struct rk_takeover takeover = { runtime, .heir = rk_engines_host(&runtime->engines) };
-    include(&takeover, lost);
-    RK_EACH_ENGINE(other, &runtime->engines)
-        if (rk_engine_is_device(other) && rk_engine_loss(other) && !other->taken_over)
-            include(&takeover, other);
     int status = prepare(&takeover);
     if (status) {
         give_mirrors_back(&takeover);
@@ -298,6 +338,21 @@ void rk_take_over(rk_runtime *runtime, struct rk_engine *lost)
         free(recovering->poison);
     }
     free(takeover.shards);
+}
+
+/* Engines that roll back come first: until they have, their shards' ends of the rings are stale. */
+void rk_take_over(rk_runtime *runtime)
+{
+    for (int rolls_back = true; rolls_back >= false; rolls_back--) {
+        struct rk_takeover takeover = { runtime, .heir = rk_engines_host(&runtime->engines),
+                                        .rolls_back = rolls_back };
+        RK_EACH_ENGINE(engine, &runtime->engines)
+            if (rk_engine_is_device(engine) == takeover.rolls_back && rk_engine_loss(engine) &&
+                !engine->taken_over)
+                include(&takeover, engine);
+        if (takeover.lost)
+            take_over(takeover);
+    }
 }
 
 int rk_get_recovery_stats(rk_runtime *runtime, rk_recovery_stats *given)

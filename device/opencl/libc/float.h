@@ -1,0 +1,1 @@
+/* OpenCL C defines these limits itself. */

@@ -1,0 +1,2 @@
+/* Nothing can be printed, so this has only the types. */
+#include <stdint.h>

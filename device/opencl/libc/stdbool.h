@@ -1,0 +1,1 @@
+/* OpenCL C has bool, true and false as keywords. */

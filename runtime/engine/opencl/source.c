@@ -1,0 +1,119 @@
+#include "engine/opencl/source.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Keywords, types and functions of OpenCL C that a C program may well use as names of its own. */
+static const char taken_names[] =
+    " constant generic global half kernel local pipe private read_only read_write write_only"
+    " uchar uint ulong ushort event_t queue_t sampler_t vec_step"
+    " all any barrier bitselect clamp clz cross ctz degrees distance dot fract hadd length mad max"
+    " min mix normalize popcount prefetch radians rotate rsqrt select shuffle sign sincos"
+    " smoothstep step upsample ";
+
+static bool is_word_character(char character)
+{
+    return isalnum((unsigned char)character) || character == '_' || character == '$' ||
+           (character & 0x80);
+}
+
+static bool is_number(const char *text)
+{
+    return isdigit((unsigned char)text[*text == '.']);
+}
+
+static bool is_word(const char *token, size_t length, const char *word)
+{
+    return length == strlen(word) && !memcmp(token, word, length);
+}
+
+static bool is_taken(const char *token, size_t length)
+{
+    for (const char *at = taken_names; (at = memmem(at, strlen(at), token, length)); at++)
+        if (at[-1] == ' ' && at[length] == ' ')
+            return true;
+    return false;
+}
+
+/* A directive, a quoted literal, a name, a number or one other character. Comments are gone. */
+static size_t token_length(const char *text)
+{
+    size_t length = 1;
+    if (*text == '#')
+        return strcspn(text, "\n");
+    if (*text == '"' || *text == '\'') {
+        while (text[length] && text[length] != *text)
+            length += text[length] == '\\' && text[length + 1] ? 2 : 1;
+        return length + (text[length] != 0);
+    }
+    while (is_number(text) &&
+           (is_word_character(text[length]) || text[length] == '.' ||
+            (strchr("eEpP", text[length - 1]) && (text[length] == '+' || text[length] == '-'))))
+        length++;
+    while (is_word_character(*text) && is_word_character(text[length]))
+        length++;
+    return length;
+}
+
+static bool is_double(const char *token, size_t length)
+{
+    if (!is_number(token))
+        return is_word(token, length, "double");
+    const bool is_hexadecimal = tolower((unsigned char)token[1]) == 'x';
+    return strcspn(token, is_hexadecimal ? "pP" : ".eE") < length &&
+           tolower((unsigned char)token[length - 1]) != 'f';
+}
+
+/* `long long` and the suffix LL have 128 bits in OpenCL C, where `long` always has 64. */
+static void write_number(FILE *out, const char *token, size_t length)
+{
+    for (size_t at = 0; at < length; at++)
+        if (tolower((unsigned char)token[at]) != 'l' || token[at - 1] != token[at])
+            (void)fputc(token[at], out);
+}
+
+/* Errors of the stream show when it is closed. Assembly would fail only in the compiler's last
+ * pass, which may end the process, so it is made to fail in the first. */
+static void write_word(FILE *out, const char *token, size_t length, bool *has_long)
+{
+    const bool is_long = is_word(token, length, "long");
+    if (is_word(token, length, "asm") || is_word(token, length, "__asm__") ||
+        is_word(token, length, "__asm"))
+        (void)fputs("assembly_cannot_run_on_OpenCL", out);
+    else if (!strncmp(token, "__builtin_", strlen("__builtin_")) &&
+             !memcmp(token + length - 2, "ll", 2))
+        (void)fwrite(token, 1, length - 1, out); /* its form for a long */
+    else if (!(is_long && *has_long))
+        (void)fprintf(out, "%s%.*s", is_taken(token, length) ? RK_OPENCL_RENAMED : "", (int)length,
+                      token);
+    *has_long |= is_long;
+}
+
+char *rk_opencl_translate(const char *source, bool has_doubles)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    bool has_long = false; /* among the words since the last punctuation */
+    for (size_t length; out && *source; source += length) {
+        length = token_length(source);
+        if (!has_doubles && is_double(source, length)) {
+            (void)fputs(RK_OPENCL_NO_DOUBLE, out);
+        } else if (is_number(source)) {
+            write_number(out, source, length);
+        } else if (is_word_character(*source)) {
+            write_word(out, source, length, &has_long);
+        } else {
+            (void)fwrite(source, 1, length, out);
+            has_long &= isspace((unsigned char)*source) || *source == '#';
+        }
+    }
+    const bool failed = !out || ferror(out);
+    if ((out && fclose(out)) || failed) {
+        free(text);
+        return NULL;
+    }
+    return text;
+}
