@@ -1,9 +1,9 @@
 set(number_actors "${PROJECT_SOURCE_DIR}/tests/support/number_actors.c")
 
 # A program of its own, so that it is quick to rebuild with a planted bug.
-rk_add_test(traffic SOURCES traffic_test.c ACTORS traffic_actors.c BOTH_BACKENDS)
+rk_add_test(traffic SOURCES traffic_test.c ACTORS traffic_actors.c EVERY_BACKEND)
 
-rk_add_test(actors BOTH_BACKENDS TIMEOUT 300
+rk_add_test(actors EVERY_BACKEND TIMEOUT 300
     SOURCES bursts_test.c cxx_test.c figures_test.c messages_test.c refusals_test.c state_test.c
         teams_test.c threads_test.c waits_test.c
     ACTORS cxx_actors.cpp echo_actors.c misdeclared_actors.c mismatched_actors.c order_actors.c
@@ -12,7 +12,7 @@ rk_add_test(actors BOTH_BACKENDS TIMEOUT 300
 rk_add_test(runs SOURCES runs_test.c) # of workers only, so it holds its own actors
 
 # These take seconds, and no schedule changes their outcome.
-rk_add_test(footprint SOURCES footprint_test.c ACTORS "${number_actors}" BOTH_BACKENDS LABELS once)
-rk_add_test(stuck SOURCES stuck_test.c ACTORS "${number_actors}" BOTH_BACKENDS LABELS once)
+rk_add_test(footprint SOURCES footprint_test.c ACTORS "${number_actors}" EVERY_BACKEND LABELS once)
+rk_add_test(stuck SOURCES stuck_test.c ACTORS "${number_actors}" EVERY_BACKEND LABELS once)
 
 include(rules.cmake)

@@ -3,6 +3,13 @@
 
 extern const rk_module cxx_module;
 
+static void require_cxx(void)
+{
+    skip_on_opencl("OpenCL takes no C++ module");
+}
+
+TestSuite(cxx, .init = require_cxx);
+
 static const uint32_t quad[4] = { 1, 2, 3, 4 };
 
 static uint32_t next_number(const struct rig *rig)

@@ -130,7 +130,7 @@ Test(figures, bytes_are_counted_only_where_they_cross_the_bus)
     MUST_FAIL(rk_drain(rig.actor, PATIENCE), -ENOMSG, "1 message failed");
     rk_actor_stats stats = actor_stats(rig.actor);
     finish_rig(&rig);
-    bool on_gpu = stats.backend == RK_BACKEND_CUDA;
+    bool on_gpu = is_on_device();
     uint64_t each = on_gpu ? sizeof(numbered) + sizeof(rk_envelope) : 0;
     MUST_EQUAL(stats.bytes_to_device, 41 * each);
     MUST_EQUAL(stats.bytes_from_device, 40 * each);

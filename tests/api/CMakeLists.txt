@@ -1,4 +1,4 @@
-rk_add_test(api BOTH_BACKENDS LABELS once
+rk_add_test(api EVERY_BACKEND LABELS once
     SOURCES changes.c closing.c late_handles.c losses.c options.c options_cxx.cpp sharing.c
         stopped.c wait_any.c
     ACTORS "${PROJECT_SOURCE_DIR}/tests/support/number_actors.c")

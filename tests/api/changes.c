@@ -58,8 +58,7 @@ Test(changes, do_not_hold_up_calls_with_timeouts_or_those_that_only_look)
     int status = rk_drain(scene.slow.actor, MILLISECOND);
     MUST_EQUAL(status, -ETIMEDOUT);
     MUST_EQUAL(rk_send_params(scene.to_idle, &(char){ 0 }, 1, 0), -EAGAIN);
-    MUST_EQUAL(rk_gpu_suspend(scene.slow.runtime, MILLISECOND),
-               actor_stats(scene.idle).backend == RK_BACKEND_CUDA ? -ETIMEDOUT : 0);
+    MUST_EQUAL(rk_gpu_suspend(scene.slow.runtime, MILLISECOND), is_on_device() ? -ETIMEDOUT : 0);
     MUST(rk_find(scene.slow.runtime, "echo", &found));
     int64_t asked_at = rk_now_ns();
     WAIT_UNTIL(!rk_get_health(scene.slow.runtime, &health) && health.collected_ns > asked_at);
@@ -84,6 +83,7 @@ Test(changes, do_not_count_the_time_in_which_the_process_was_stopped)
 #ifdef __SANITIZE_THREAD__
     cr_skip_test("ThreadSanitizer allows no threads in a forked child");
 #endif
+    skip_on_opencl("its handlers' clock is too slow to be done in time");
     MUST_EQUAL(pipe(changing), 0);
     pid_t child = fork();
     if (!child) {

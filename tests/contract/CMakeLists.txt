@@ -13,5 +13,5 @@ rk_add_actors(contract "${contract}/actors.c")
 # Its runtime has a fixed name, so each run gets a stats folder of its own.
 set(own_folder [[export RK_STATS_DIR="$(mktemp -d)" && trap 'rm -r "$RK_STATS_DIR"' EXIT]])
 set(says_ok [[said=$("$0") && echo "$said" && test "$said" = ok]])
-rk_register_test(contract BOTH_BACKENDS
+rk_register_test(contract EVERY_BACKEND
     COMMAND sh -c "${own_folder} && ${says_ok}" $<TARGET_FILE:contract>)

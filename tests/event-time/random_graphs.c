@@ -295,8 +295,7 @@ static uint64_t setting(const char *name, uint64_t otherwise)
 Test(random_graphs, match_a_sequential_reference)
 {
     const uint64_t first = setting("RK_TEST_FIRST_SEED", 1);
-    const uint64_t runs =
-        setting("RK_TEST_SEEDS", backend_under_test() == RK_BACKEND_CUDA ? 4 : 60);
+    const uint64_t runs = setting("RK_TEST_SEEDS", is_on_device() ? 4 : 60);
     for (uint64_t seed = first; seed < first + runs; seed++)
         run_seed(seed, false);
 }

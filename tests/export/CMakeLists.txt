@@ -22,7 +22,7 @@ rk_add_test(trace-output INTERNAL
     LIBRARIES PkgConfig::JANSSON
     DEPENDS rkctl)
 
-rk_add_test(trace-live INTERNAL BOTH_BACKENDS LABELS once
+rk_add_test(trace-live INTERNAL EVERY_BACKEND LABELS once
     SOURCES trace_live.c slices.c ${shared_sources}
     ACTORS actors.c
     LIBRARIES PkgConfig::JANSSON

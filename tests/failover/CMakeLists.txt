@@ -4,7 +4,7 @@ target_include_directories(failover-line PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(failover-line PRIVATE rk::rk_static PkgConfig::CRITERION)
 rk_add_actors(failover-line actors.c)
 
-rk_add_test(policies SOURCES policies_test.c LIBRARIES failover-line BOTH_BACKENDS INTERNAL
+rk_add_test(policies SOURCES policies_test.c LIBRARIES failover-line EVERY_BACKEND INTERNAL
     LABELS once)
 
 # Objects, so that tests/planted can link them to a library that lacks one part of failover.
@@ -31,7 +31,7 @@ rk_register_test(failover-faults CUDA_ONLY TIMEOUT 600 LABELS long once
     COMMAND failover-seeds faults 1 50)
 rk_register_test(failover-moves CUDA_ONLY TIMEOUT 300 LABELS once
     COMMAND failover-seeds moves 1 $<IF:$<BOOL:${RK_SANITIZE}>,2,10>)
-rk_register_test(failover-devices CUDA_ONLY TIMEOUT 600 LABELS long once
+rk_register_test(failover-devices CUDA_ONLY TIMEOUT 600 LABELS long once with-opencl
     COMMAND failover-seeds --devices faults 1 $<IF:$<BOOL:${RK_SANITIZE}>,6,24>)
 
 pkg_check_modules(SNDFILE REQUIRED IMPORTED_TARGET sndfile)

@@ -1,25 +1,14 @@
 /* Actors that keep count, and go wrong when a note says so. */
+#include "../support/handler_clock.h"
 #include "notes.h"
 
 #if RK_ON_GPU
-
-RK_FUNCTION void doze(void)
-{
-    __nanosleep(1000000);
-}
-
-RK_FUNCTION uint64_t read_clock(void)
-{
-    uint64_t now;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-    return now;
-}
 
 RK_FUNCTION void delay(uint64_t deed)
 {
     for (uint64_t began = read_clock();
          deed == SPIN_ON_GPU || (deed == DAWDLE_ON_GPU && read_clock() - began < DAWDLE_NS);)
-        doze();
+        doze(RK_MS);
 }
 
 #else
@@ -30,16 +19,11 @@ uint64_t last_hash_on_cpu;
 int lingers_in;
 bool is_lingering;
 
-RK_FUNCTION void doze(void)
-{
-    usleep(1000);
-}
-
 RK_FUNCTION void delay(uint64_t deed)
 {
     while (deed == LINGER_ON_CPU && __atomic_load_n(&lingers_in, __ATOMIC_RELAXED) == getpid()) {
         __atomic_store_n(&is_lingering, true, __ATOMIC_RELAXED);
-        doze();
+        doze(RK_MS);
     }
 }
 
@@ -52,7 +36,7 @@ RK_FUNCTION int obey(const manners *how, const note *in)
         *(volatile uint64_t *)(uintptr_t)(8 + 8 * in->count) = 0;
     if (deed == SPIN)
         for (;;)
-            doze();
+            doze(RK_MS);
     if (deed != COUNT)
         delay(deed);
     return deed == FAIL ? -EDOM : deed == ANSWER_ON_GPU_ONLY ? RK_ON_GPU : 1;

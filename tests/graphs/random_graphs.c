@@ -6,13 +6,8 @@
 #include "support/support.h"
 
 /* The simulated GPU is slow, so it gets fewer graphs and shorter streams. */
-enum { GPU_GRAPHS = 2, GPU_MESSAGES = 100, CPU_GRAPHS = 60, CPU_MESSAGES = 300 };
+enum { GPU_GRAPHS = 2, GPU_MESSAGES = 100, OPENCL_GRAPHS = 8, CPU_GRAPHS = 60, CPU_MESSAGES = 300 };
 enum { SEEDS_APART = 1000, LONG_ONE_IN = 8, LONG_FACTOR = 6 };
-
-static bool is_on_gpu(void)
-{
-    return backend_under_test() == RK_BACKEND_CUDA;
-}
 
 enum placement { ALIKE, MIXED, SPREAD };
 
@@ -20,7 +15,7 @@ static void check_graph(uint64_t seed, enum placement placement, bool announce)
 {
     struct run *run = calloc(1, sizeof *run);
     cr_assert(run);
-    const uint32_t messages = is_on_gpu() ? GPU_MESSAGES : CPU_MESSAGES;
+    const uint32_t messages = is_on_device() ? GPU_MESSAGES : CPU_MESSAGES;
     const bool is_long = happens(mix(seed, 0), LONG_ONE_IN);
     make_plan(&run->plan, seed, is_long ? LONG_FACTOR * messages : messages, placement == MIXED);
     run->is_spread = placement == SPREAD;
@@ -40,7 +35,10 @@ static void check_graphs(enum placement placement)
 {
     const char *chosen = getenv("RK_GRAPH_SEEDS");
     uint64_t first = test_seed() * SEEDS_APART + (placement ? SEEDS_APART / 2 / placement : 0);
-    uint64_t last = first + (is_on_gpu() ? GPU_GRAPHS : CPU_GRAPHS) - 1;
+    const uint64_t graphs = backend_under_test() == RK_BACKEND_OPENCL ? OPENCL_GRAPHS
+                            : is_on_device()                          ? GPU_GRAPHS
+                                                                      : CPU_GRAPHS;
+    uint64_t last = first + graphs - 1;
     if (chosen) {
         char *rest;
         first = last = strtoull(chosen, &rest, 10);
@@ -59,14 +57,14 @@ Test(random_graphs, on_one_back_end_match_the_reference)
 
 Test(random_graphs, across_both_back_ends_match_the_reference)
 {
-    if (!is_on_gpu())
-        cr_skip_test("a mix needs RK_BACKEND=cuda");
+    if (!is_on_device())
+        cr_skip_test("a mix needs a device");
     check_graphs(MIXED);
 }
 
 Test(random_graphs, spread_over_several_devices_match_the_reference)
 {
-    if (!is_on_gpu())
+    if (backend_under_test() != RK_BACKEND_CUDA)
         cr_skip_test("several devices need RK_BACKEND=cuda");
     MUST(setenv("GPUSIM_DEVICES", "2", 1));
     require_simulator();

@@ -1,6 +1,6 @@
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
 
-rk_add_test(io BOTH_BACKENDS LABELS once ACTORS actors.c LIBRARIES PkgConfig::SECCOMP DEPENDS rkctl
+rk_add_test(io EVERY_BACKEND LABELS once ACTORS actors.c LIBRARIES PkgConfig::SECCOMP DEPENDS rkctl
     SOURCES kit.c framings.c failures.c endings.c sockets.c datagrams.c refusals.c recovery.c
         notices.c peers.c resume.c lines.c addresses.c reconnect.c next_files.c times.c codecs.c)
 rk_add_actors(io sheet_actors.c CPU_ONLY)

@@ -98,7 +98,7 @@ Test(replay, a_snapshot_that_is_ahead_of_its_journal_resumes)
 Test(replay, a_killed_process_resumes_where_it_stopped)
 {
     uint64_t seed = 4 * test_seed(), random = seed;
-    int kills = backend_under_test() == RK_BACKEND_CUDA ? 2 : 10;
+    int kills = is_on_device() ? 2 : 10;
     struct pipeline pipeline;
     rk_replay_progress progress;
     for (int kill = 0; kill < kills; kill++) {

@@ -6,7 +6,7 @@ rk_add_test(machine INTERNAL ACTORS "${number_actors}"
 rk_add_actors(machine isa_actors.c CPU_ONLY)
 
 rk_add_test(sandbox SOURCES sandbox_test.c ACTORS "${number_actors}" LIBRARIES PkgConfig::SECCOMP
-    BOTH_BACKENDS)
+    EVERY_BACKEND)
 rk_add_test(fallback SOURCES fallback_test.c ACTORS "${number_actors}" CUDA_ONLY LABELS once)
 set_property(SOURCE fallback_test.c PROPERTY COMPILE_DEFINITIONS
     "NVCC_VERSION=\"${RK_NVCC_VERSION}\"")

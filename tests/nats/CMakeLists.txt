@@ -9,7 +9,7 @@ target_link_libraries(nats-kit
     PUBLIC rk::nats PkgConfig::NATS PkgConfig::NATS_JSON PkgConfig::CRITERION)
 
 # The example's processes, killed and restarted.
-rk_add_test(nats-processes BOTH_BACKENDS LABELS once
+rk_add_test(nats-processes EVERY_BACKEND LABELS once
     SOURCES processes.c LIBRARIES nats-kit DEPENDS rk-totals)
 
 # What the library does between the streams and the rings does not depend on the back end.

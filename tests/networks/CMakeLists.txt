@@ -1,5 +1,5 @@
 rk_add_test(networks SOURCES layers_test.c fft_test.c activations_test.c
-    ACTORS layer_actors.c fft_actors.c BOTH_BACKENDS TIMEOUT 300 LABELS once)
+    ACTORS layer_actors.c fft_actors.c EVERY_BACKEND TIMEOUT 300 LABELS once)
 set_property(TEST networks.cuda APPEND PROPERTY LABELS long) # no sanitizer sees into a kernel
 
 rk_add_test(safetensors SOURCES safetensors_test.c ../examples/harness.c LIBRARIES rk::safetensors)

@@ -122,7 +122,7 @@ Test(backlogs, have_the_outputs_of_hooks_also_once_the_stream_has_ended)
 Test(backlogs, reach_the_shards_of_an_actor_on_either_back_end)
 {
     enum { COUNT = 100 };
-    for (unsigned placement = 0; placement < (is_on_gpu() ? 3 : 1); placement++) {
+    for (unsigned placement = 0; placement < (is_on_device() ? 3 : 1); placement++) {
         const line same = { 1, 0 };
         rk_runtime *runtime = open_runtime(&flow_actors, NULL);
         MUST(rk_start(runtime));

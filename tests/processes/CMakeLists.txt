@@ -13,7 +13,7 @@ foreach(program processes-host processes-client)
     target_link_libraries(${program} PRIVATE rk::rk)
 endforeach()
 
-rk_add_test(processes BOTH_BACKENDS TIMEOUT 300 LABELS once long-under-thread
+rk_add_test(processes EVERY_BACKEND TIMEOUT 300 LABELS once long-under-thread
     SOURCES children.c remote.c clients.c backups_test.c calls_test.c closing_test.c damage_test.c
         deaths_test.c errors_test.c failover_test.c fuzz_test.c kills_test.c leaks_test.c
         snapshots_test.c waits_test.c

@@ -1,1 +1,1 @@
-rk_add_test(profile BOTH_BACKENDS LABELS once SOURCES stages.c tiles.c ACTORS actors.c)
+rk_add_test(profile EVERY_BACKEND LABELS once SOURCES stages.c tiles.c ACTORS actors.c)

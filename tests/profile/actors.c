@@ -1,10 +1,11 @@
 #include <rk/actor.h>
 
+#include "../support/handler_clock.h"
 #include "messages.h"
 
 RK_FUNCTION void spend(uint64_t ns)
 {
-    for (uint64_t began = rk_handler_now(); rk_handler_now() - began < ns;)
+    for (uint64_t began = read_clock(); read_clock() - began < ns;)
         continue;
 }
 

@@ -23,6 +23,7 @@ static rk_actor *spawn_slow(rk_runtime *runtime, int64_t compute_ns, int64_t red
 
 Test(stages, of_one_message_add_up_to_its_journey)
 {
+    skip_on_opencl("OpenCL C has no clock by which to part the reduce stage from the rest");
     const int64_t paused_ns = 40 * MILLISECOND, compute_ns = 20 * MILLISECOND,
                   reduce_ns = 10 * MILLISECOND, unread_ns = 30 * MILLISECOND;
     rk_runtime *runtime = open_runtime(&profile_module, NULL);

@@ -3,6 +3,13 @@
 
 extern const rk_module profile_module;
 
+static void require_clock(void)
+{
+    skip_on_opencl("OpenCL C has no clock, so it times no tiles");
+}
+
+TestSuite(tiles, .init = require_clock);
+
 static rk_tile_stats tiles_of(rk_actor *actor, rk_tile_level level)
 {
     rk_tile_stats tiles = { .size = sizeof tiles };

@@ -13,7 +13,7 @@ set_target_properties(rkctl-subject PROPERTIES
 target_link_libraries(rkctl-subject PRIVATE rk::rk)
 rk_add_actors(rkctl-subject subject_actors.c)
 
-rk_add_test(rkctl-live INTERNAL BOTH_BACKENDS LABELS once
+rk_add_test(rkctl-live INTERNAL EVERY_BACKEND LABELS once
     SOURCES status_live.c launch.c ${shared_sources}
     LIBRARIES PkgConfig::JANSSON
     DEPENDS rkctl rkctl-subject)

@@ -15,7 +15,7 @@ target_link_libraries(ledger-kit PUBLIC ledger-pipeline PkgConfig::CRITERION)
 # Beside the programs, so that they also run from the GPU kit.
 file(COPY fixtures DESTINATION "${PROJECT_BINARY_DIR}/tests")
 
-rk_add_test(snapshots INTERNAL BOTH_BACKENDS LABELS once
+rk_add_test(snapshots INTERNAL EVERY_BACKEND LABELS once
     SOURCES resume.c positions.c graphs.c
     LIBRARIES ledger-kit DEPENDS ledger-subject)
 rk_add_test(snapshot-files INTERNAL SOURCES files.c refusals.c migration.c LIBRARIES ledger-kit)
@@ -32,7 +32,7 @@ set_target_properties(mixer-subject PROPERTIES
 target_link_libraries(mixer-subject PRIVATE mixer)
 
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
-rk_add_test(restarts INTERNAL BOTH_BACKENDS LABELS once TIMEOUT 300
+rk_add_test(restarts INTERNAL EVERY_BACKEND LABELS once TIMEOUT 300
     SOURCES reshard.c folder.c kills.c large.c
     LIBRARIES ledger-kit mixer PkgConfig::SECCOMP DEPENDS mixer-subject)
 target_compile_definitions(restarts PRIVATE IS_SANITIZED=$<BOOL:${RK_SANITIZE}>)

@@ -88,8 +88,8 @@ static uint64_t saved_messages(void)
 /* Only a kill that leaves a snapshot from the middle of the stream counts. */
 static void survive_kills(bool cuts_power)
 {
-    const bool is_slow = IS_SANITIZED || backend_under_test() == RK_BACKEND_CUDA;
-    const size_t count = backend_under_test() == RK_BACKEND_CUDA ? 3000 : is_slow ? 30000 : 200000;
+    const bool is_slow = IS_SANITIZED || is_on_device();
+    const size_t count = is_on_device() ? 3000 : is_slow ? 30000 : 200000;
     uint64_t random = cuts_power;
     const struct mixed expected = write_input(&random, count);
     const off_t whole = (off_t)((expected.counts[MIXERS - 1] + 1) * sizeof(entry));

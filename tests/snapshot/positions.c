@@ -110,7 +110,7 @@ static void cut_a_busy_stream(uint32_t shards, rk_spread spread)
                              .unstarted = true };
     struct rig rig = open_rig(&ledger_module, "relay", &opts);
     rk_snapshot *kept[2] = { 0 };
-    size_t count = backend_under_test() == RK_BACKEND_CUDA ? CUTS_ON_GPU : CUTS_ON_SIMD;
+    size_t count = is_on_device() ? CUTS_ON_GPU : CUTS_ON_SIMD;
     pthread_t sending, receiving;
     MUST(rk_start(rig.runtime));
     MUST(pthread_create(&sending, NULL, send_until_interrupted, rig.sender));
@@ -153,7 +153,7 @@ Test(positions, are_not_read_while_a_sender_is_between_its_shards)
     struct rig_opts opts = { .runtime = { .deadline_ns = 300 * MILLISECOND },
                              .actor = { .shards = 2 },
                              .unstarted = true };
-    if (backend_under_test() == RK_BACKEND_CUDA)
+    if (is_on_device())
         cr_skip_test("the deadline is too short for the simulated GPU");
     struct rig rig = open_rig(&ledger_module, "relay", &opts);
     rk_snapshot *snapshot;

@@ -63,9 +63,10 @@ static void read_some(struct chain *chain, uint32_t stage, uint64_t bursts)
 static void move_one(struct chain *chain)
 {
     rk_actor *actor = chain->actors[random_below(&chain->random, MIXERS)];
-    if (backend_under_test() == RK_BACKEND_CUDA)
-        MUST(rk_move(actor, actor_stats(actor).backend == RK_BACKEND_CUDA ? RK_BACKEND_SIMD
-                                                                          : RK_BACKEND_CUDA));
+    if (is_on_device())
+        MUST(rk_move(actor, actor_stats(actor).backend == backend_under_test()
+                                ? RK_BACKEND_SIMD
+                                : backend_under_test()));
 }
 
 static void run_for_a_while(struct chain *chain, bool sends)
@@ -75,7 +76,7 @@ static void run_for_a_while(struct chain *chain, bool sends)
         move_one(chain);
     for (uint64_t rounds = random_below(&chain->random, 12); rounds; rounds--) {
         send_some(chain, sends ? random_below(&chain->random, 40) : 0);
-        sleep_ns((backend_under_test() == RK_BACKEND_CUDA ? 5000 : 500) * MICROSECOND);
+        sleep_ns((is_on_device() ? 5000 : 500) * MICROSECOND);
         for (uint32_t stage = 0; stage < MIXERS; stage++)
             read_some(chain, stage, random_below(&chain->random, 12));
     }
@@ -137,9 +138,7 @@ Test(reshard, at_random_points_gives_what_one_message_after_another_does)
 {
     enum { RESTARTS = 8, AFTER_THE_END = 2 };
     const char *wanted = getenv("RK_TEST_SEEDS");
-    const uint64_t seeds = wanted                                    ? strtoull(wanted, NULL, 10)
-                           : backend_under_test() == RK_BACKEND_CUDA ? 3
-                                                                     : 40;
+    const uint64_t seeds = wanted ? strtoull(wanted, NULL, 10) : is_on_device() ? 3 : 40;
     uint64_t with_queues = 0;
     for (uint64_t seed = 0; seed < seeds; seed++) {
         struct chain chain = { seed };

@@ -64,7 +64,7 @@ static bool has_ended(const struct pipeline *pipeline)
 /* Resumes wherever it meets a new case, and now and then besides. Returns the cases. */
 static uint32_t run_with_cuts(uint64_t seed, uint32_t met_before)
 {
-    const bool on_gpu = backend_under_test() == RK_BACKEND_CUDA;
+    const bool on_gpu = is_on_device();
     const uint64_t entries = on_gpu ? 60 : 120;
     struct outcome expected = expected_outcome(seed, entries);
     struct pipeline pipeline;
@@ -78,7 +78,7 @@ static uint32_t run_with_cuts(uint64_t seed, uint32_t met_before)
         stir(&pipeline, entries, &random);
         if (on_gpu && !random_below(&random, 3))
             MUST(rk_move(pipeline.actors[random_below(&random, pipeline.stages)],
-                         random_below(&random, 3) ? RK_BACKEND_CUDA : RK_BACKEND_SIMD));
+                         random_below(&random, 3) ? backend_under_test() : RK_BACKEND_SIMD));
         MUST(rk_snapshot_take(pipeline.runtime, &snapshot));
         uint32_t cases = cases_in(snapshot);
         if ((cases & ~met) || !random_below(&random, on_gpu ? 40 : 25)) {
@@ -149,7 +149,7 @@ Test(resume, a_process_killed_while_it_saves_leaves_a_snapshot_that_goes_on)
     uint64_t seed = 4 * test_seed(), random = seed;
     struct pipeline pipeline;
     glob_t litter;
-    int kills = backend_under_test() == RK_BACKEND_CUDA ? 2 : 20;
+    int kills = is_on_device() ? 2 : 20;
     for (int kill = 0; kill < kills; kill++) {
         pid_t subject = start_subject(seed, "state", NULL); /* which loads the last one's */
         sleep_ns((int64_t)random_below(&random, 3 * MILLISECOND));

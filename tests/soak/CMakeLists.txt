@@ -15,7 +15,7 @@ if(TARGET gpusim)
     add_dependencies(rk-soak gpusim)
 endif()
 
-rk_register_test(soak BOTH_BACKENDS LABELS once COMMAND rk-soak 3)
+rk_register_test(soak EVERY_BACKEND LABELS once COMMAND rk-soak 3)
 
 # These leave their stats files behind, so not where rkctl looks.
 function(expect_soak_to_find fault words)

@@ -76,16 +76,17 @@ static void plant_leak(enum fault fault)
 }
 
 /* A cycle goes through all four placements of the stages, and ends where it began. */
-static uint64_t run_cycles(struct soak *soak, int64_t duration_ns, bool has_gpu,
+static uint64_t run_cycles(struct soak *soak, int64_t duration_ns, rk_backend backend,
                            struct usage *usage)
 {
+    const bool has_gpu = backend != RK_BACKEND_SIMD;
     int64_t period_ns = duration_ns / LEAST_SAMPLES / MOVES_PER_CYCLE, minutes = 0;
     uint64_t moves = 0;
     while (rk_now_ns() - soak->began < duration_ns || usage->count < LEAST_SAMPLES) {
         for (int step = 0; step < MOVES_PER_CYCLE; step++, moves += has_gpu) {
             nap(period_ns < 250 * RK_MS ? period_ns : 250 * RK_MS);
             if (has_gpu)
-                MUST(rk_move(soak->stages[step % 2], step < 2 ? RK_BACKEND_SIMD : RK_BACKEND_CUDA));
+                MUST(rk_move(soak->stages[step % 2], step < 2 ? RK_BACKEND_SIMD : backend));
         }
         visit(soak);
         check_watchers();
@@ -117,13 +118,13 @@ static void run(struct soak *soak, double seconds)
     snprintf(name, sizeof name, "soak-%d", (int)getpid());
     fork_watchers(watchers, name);
     rk_runtime_stats about = open_runtime(soak, name);
-    bool has_gpu = about.backend == RK_BACKEND_CUDA;
+    bool has_gpu = about.backend != RK_BACKEND_SIMD;
     printf("%s runs for %g s on SIMD workers%s%s\n", name, seconds,
            has_gpu ? " and " : "; without a GPU, nothing moves", about.device);
     spawn_stages(soak);
     start_traffic(soak);
     start_watchers(watchers);
-    uint64_t moves = run_cycles(soak, (int64_t)(seconds * 1e9), has_gpu, &usage);
+    uint64_t moves = run_cycles(soak, (int64_t)(seconds * 1e9), about.backend, &usage);
     finish_watchers(watchers);
     uint64_t messages = finish_traffic(soak);
     check_counts(soak->stages[0], messages);
@@ -143,7 +144,7 @@ int main(int count, char **arguments)
     char *end = NULL;
     setvbuf(stdout, NULL, _IOLBF, 0);
     if (count == 2 && !strcmp(arguments[1], "--find-gpu")) {
-        bool has_gpu = open_runtime(&soak, NULL).backend == RK_BACKEND_CUDA;
+        bool has_gpu = open_runtime(&soak, NULL).backend != RK_BACKEND_SIMD;
         MUST(rk_close(soak.runtime));
         return !has_gpu;
     }

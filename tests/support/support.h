@@ -66,10 +66,21 @@ static inline void sleep_ns(int64_t ns)
 static inline rk_backend backend_under_test(void)
 {
     const char *name = getenv("RK_BACKEND");
-    return !name                   ? RK_BACKEND_AUTO
-           : !strcmp(name, "cuda") ? RK_BACKEND_CUDA
-           : !strcmp(name, "simd") ? RK_BACKEND_SIMD
-                                   : RK_BACKEND_AUTO;
+    for (rk_backend backend = RK_BACKEND_CUDA; name && backend <= RK_BACKEND_OPENCL; backend++)
+        if (!strcmp(name, rk_backend_name(backend)))
+            return backend;
+    return RK_BACKEND_AUTO;
+}
+
+static inline bool is_on_device(void)
+{
+    return backend_under_test() == RK_BACKEND_CUDA || backend_under_test() == RK_BACKEND_OPENCL;
+}
+
+static inline void skip_on_opencl(const char *reason)
+{
+    if (backend_under_test() == RK_BACKEND_OPENCL)
+        cr_skip_test("%s", reason);
 }
 
 static inline rk_runtime_stats runtime_stats(rk_runtime *runtime)
@@ -97,7 +108,7 @@ static inline void drain_despite_failures(rk_actor *actor)
 static inline void abort_if_gpu_is_lost(void *context, rk_log_level level, const char *sentence)
 {
     (void)context;
-    if (level != RK_LOG_ERROR || !strstr(sentence, "the GPU was lost"))
+    if (level != RK_LOG_ERROR || !strstr(sentence, " was lost"))
         return;
     fprintf(stderr, "%s\n", sentence);
     abort();

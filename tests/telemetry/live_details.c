@@ -163,13 +163,16 @@ Test(live_details, the_kernel_is_shown_with_its_shape_and_progress)
 {
     rk_kernel_stats kernel = { .size = sizeof kernel };
     struct rig rig = open_rig(&number_module, "echo", &(struct rig_opts){ .runtime = named });
-    if (runtime_stats(rig.runtime).backend != RK_BACKEND_CUDA) {
+    const rk_backend backend = runtime_stats(rig.runtime).backend;
+    if (backend == RK_BACKEND_SIMD) {
         MUST_FAIL(rk_get_kernel_stats(rig.runtime, &kernel), -ENODEV, "no GPU");
         MUST_FAIL(read_kernel(&kernel), -ENODEV, "no kernel");
         MUST(rk_close(rig.runtime));
         return;
     }
-    MUST_EQUAL(kernel_of(rig.runtime).status, RK_KERNEL_PENDING);
+    /* OpenCL's first kernel runs when the device opens. */
+    MUST_EQUAL(kernel_of(rig.runtime).status,
+               backend == RK_BACKEND_CUDA ? RK_KERNEL_PENDING : RK_KERNEL_COMPLETED);
     echo_numbers(&rig, 0, 3);
     MUST(rk_pause(rig.actor));
     send_numbers(rig.sender, 3, 8);
@@ -183,9 +186,11 @@ Test(live_details, the_kernel_is_shown_with_its_shape_and_progress)
     WAIT_UNTIL((kernel = kernel_of(rig.runtime)).status == RK_KERNEL_COMPLETED);
     cr_expect(kernel.messages_done == 8 && kernel.launches >= 2 && kernel.elapsed_ns > 0);
     cr_expect(kernel.blocks == 1 && kernel.grid[0] == 1 && kernel.threads == kernel.block[0]);
-    cr_expect(kernel.block[0] >= 32 && kernel.registers > 0 && kernel.shared_memory > 0);
-    cr_expect(kernel.occupancy > 0 && kernel.occupancy <= 1);
-    MUST_EQUAL(strlen(kernel.pci_address), strlen("0000:3b:00.0"));
+    if (backend == RK_BACKEND_CUDA) {
+        cr_expect(kernel.block[0] >= 32 && kernel.registers > 0 && kernel.shared_memory > 0);
+        cr_expect(kernel.occupancy > 0 && kernel.occupancy <= 1);
+        MUST_EQUAL(strlen(kernel.pci_address), strlen("0000:3b:00.0"));
+    }
     MUST(rk_close(rig.runtime));
 }
 

@@ -182,7 +182,7 @@ Test(live_idle, a_restart_after_a_long_back_off_shows)
 
 Test(live_idle, a_move_shows)
 {
-    if (backend_under_test() != RK_BACKEND_CUDA)
+    if (!is_on_device())
         cr_skip_test("this needs a second back end");
     struct rig rig = open_live("echo", (struct rig_opts){ 0 });
     await_idle();

@@ -17,15 +17,23 @@ if(criterion_headers MATCHES "NEEDED +libgit2\\.so\\.([0-9.]+)")
         -Wl,--push-state,--no-as-needed criterion-git -Wl,--pop-state)
 endif()
 
+# Only the tests of OpenCL see PoCL, as loading it would slow every other runtime's start.
+set(RK_POCL_DIR "" CACHE PATH "The folder in which tools/dev has readied PoCL for the tests")
+set(RK_POCL_ENVIRONMENT "OCL_ICD_VENDORS=set:${RK_POCL_DIR}/vendors"
+    "LD_LIBRARY_PATH=path_list_append:${RK_POCL_DIR}/lib"
+    "POCL_CACHE_DIR=set:${RK_POCL_DIR}/cache/pocl" "RK_CACHE_DIR=set:${RK_POCL_DIR}/cache/rk"
+    # With these it compiles a module five times as fast.
+    POCL_WORK_GROUP_METHOD=set:cbs POCL_WORK_GROUP_SPECIALIZATION=set:0)
+
 # Registers a test that ctest reports as skipped, with the reason as its output.
 function(rk_skip_test name reason)
     add_test(NAME ${name} COMMAND "${CMAKE_COMMAND}" -E echo "[SKIP] ${name}: ${reason}")
     set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIP" LABELS "${ARGN}")
 endfunction()
 
-# rk_register_test(name COMMAND ... [BOTH_BACKENDS|CUDA_ONLY] [TIMEOUT seconds] [LABELS ...])
+# rk_register_test(name COMMAND ... [EVERY_BACKEND|CUDA_ONLY|OPENCL_ONLY] [TIMEOUT seconds] [LABELS ...])
 function(rk_register_test name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "BOTH_BACKENDS;CUDA_ONLY" "TIMEOUT" "COMMAND;LABELS")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "EVERY_BACKEND;CUDA_ONLY;OPENCL_ONLY" "TIMEOUT" "COMMAND;LABELS")
     if(NOT arg_TIMEOUT)
         set(arg_TIMEOUT 120)
     endif()
@@ -35,8 +43,10 @@ function(rk_register_test name)
 
     if(arg_CUDA_ONLY)
         set(backends cuda)
-    elseif(arg_BOTH_BACKENDS)
-        set(backends simd cuda)
+    elseif(arg_OPENCL_ONLY)
+        set(backends opencl)
+    elseif(arg_EVERY_BACKEND)
+        set(backends simd cuda opencl opencl-launched)
     else()
         set(backends none)
     endif()
@@ -54,7 +64,24 @@ function(rk_register_test name)
         if(NOT backend STREQUAL "none")
             set(test ${name}.${backend})
             list(APPEND labels ${backend})
-            list(APPEND environment RK_BACKEND=set:${backend})
+            string(REGEX REPLACE "-.*" "" kind ${backend})
+            list(APPEND environment RK_BACKEND=set:${kind})
+        endif()
+        set(processors 1)
+        if(backend MATCHES "^opencl")
+            if(NOT RK_POCL_DIR)
+                rk_skip_test(${test} "this build has no PoCL; see docs/opencl.md" ${labels})
+                continue()
+            endif()
+            list(APPEND environment ${RK_POCL_ENVIRONMENT} RK_SILENCE_MS=set:60000)
+            if(NOT arg_OPENCL_ONLY)
+                list(APPEND environment RK_TEST_KEEPS_GPU=set:1)
+            endif()
+        endif()
+        if(backend STREQUAL "opencl")
+            set(processors 2) # its kernel polls on a core, and never gives way
+        elseif(backend STREQUAL "opencl-launched")
+            list(APPEND environment RK_RESIDENCY=set:event-driven)
         endif()
         if(backend STREQUAL "cuda")
             if(NOT TARGET gpusim)
@@ -64,6 +91,9 @@ function(rk_register_test name)
             # A simulated handler on a busy machine is slow enough to pass for a hung GPU.
             list(APPEND environment RK_SILENCE_MS=set:60000
                 "LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/gpusim")
+            if("with-opencl" IN_LIST labels AND RK_POCL_DIR)
+                list(APPEND environment ${RK_POCL_ENVIRONMENT} RK_TEST_OPENCL=set:1)
+            endif()
             # The suites that run on many schedules never lose the GPU on purpose.
             if(NOT "once" IN_LIST labels)
                 list(APPEND environment RK_TEST_KEEPS_GPU=set:1)
@@ -75,6 +105,7 @@ function(rk_register_test name)
         set_tests_properties(${test} PROPERTIES
             LABELS "${labels}"
             TIMEOUT ${arg_TIMEOUT}
+            PROCESSORS ${processors}
             ENVIRONMENT_MODIFICATION "${environment}"
             FAIL_REGULAR_EXPRESSION "${failures}")
     endforeach()
@@ -93,9 +124,9 @@ function(rk_add_test_program target)
 endfunction()
 
 # rk_add_test(name SOURCES ... [ACTORS ...] [LIBRARIES ...] [DEPENDS ...]
-#             [BOTH_BACKENDS|CUDA_ONLY] [INTERNAL] [TIMEOUT seconds] [LABELS ...])
+#             [EVERY_BACKEND|CUDA_ONLY|OPENCL_ONLY] [INTERNAL] [TIMEOUT seconds] [LABELS ...])
 function(rk_add_test name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "BOTH_BACKENDS;CUDA_ONLY;INTERNAL" "TIMEOUT"
+    cmake_parse_arguments(PARSE_ARGV 1 arg "EVERY_BACKEND;CUDA_ONLY;OPENCL_ONLY;INTERNAL" "TIMEOUT"
         "SOURCES;ACTORS;LIBRARIES;DEPENDS;LABELS")
     if(arg_UNPARSED_ARGUMENTS)
         message(FATAL_ERROR "rk_add_test(${name}) does not know '${arg_UNPARSED_ARGUMENTS}'.")
@@ -120,12 +151,12 @@ function(rk_add_test name)
         rk_add_actors(${target} ${arg_ACTORS})
     endif()
 
-    if(arg_CUDA_ONLY)
-        set(backends CUDA_ONLY)
-    elseif(arg_BOTH_BACKENDS)
-        set(backends BOTH_BACKENDS)
-    endif()
-    if(backends AND TARGET gpusim)
+    foreach(choice EVERY_BACKEND CUDA_ONLY OPENCL_ONLY)
+        if(arg_${choice})
+            set(backends ${choice})
+        endif()
+    endforeach()
+    if(backends AND NOT arg_OPENCL_ONLY AND TARGET gpusim)
         list(APPEND arg_DEPENDS gpusim)
     endif()
     foreach(dependency IN LISTS arg_DEPENDS)
