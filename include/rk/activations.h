@@ -21,7 +21,7 @@ RK_FUNCTION float rk_relu(float x)
 
 RK_FUNCTION float rk_sigmoid(float x)
 {
-#if RK_ON_GPU
+#if RK_ON_GPU && !RK_ON_OPENCL
     /* These two are four instructions, and their exact forms ten times as many. */
     return __fdividef(1, 1 + __expf(-x));
 #else

@@ -46,7 +46,8 @@ Test(fft, matches_its_definition)
 
 Test(fft, matches_on_several_blocks_of_a_gpu_or_passes_rk_check)
 {
-    if (backend_under_test() != RK_BACKEND_CUDA)
+    /* OpenCL runs any team as one work-group, however many blocks it asks for. */
+    if (backend_under_test() != RK_BACKEND_CUDA && backend_under_test() != RK_BACKEND_OPENCL)
         setenv("RK_CHECK", "1", 1);
     check_transforms((struct rig_opts){ .actor.blocks = 3 });
 }

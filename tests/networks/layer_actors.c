@@ -33,8 +33,8 @@ typedef struct layer_work {
 EVERY_LAYER(on_chip, small_network)
 RK_TRAITS(on_chip, .scratch = sizeof(layer_work));
 
-/* A SIMD worker runs both alike, so it is spared the time to compile the second. */
-#if RK_ON_GPU
+/* Only CUDA keeps weights on chip, so the others are spared the time to compile the rest. */
+#if RK_ON_GPU && !RK_ON_OPENCL
 EVERY_LAYER(off_chip, large_network)
 #else
 RK_NETWORK_ACTOR(off_chip, large_network, layer_memory, layer_inputs, layer_outputs)
@@ -46,7 +46,7 @@ RK_TRAITS(off_chip, .scratch = sizeof(layer_work), .blocks = 3);
 
 RK_NETWORK_ACTOR(tight, tight_network, rk_none, tight_values, tight_values)
 {
-#if RK_ON_GPU
+#if RK_ON_GPU && !RK_ON_OPENCL
     rk_dense(params->first, in->x, out->first, RK_LINEAR);
     rk_dense(params->second, in->x, out->second, RK_LINEAR);
 #endif

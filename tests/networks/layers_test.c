@@ -140,10 +140,15 @@ static void check_steps(const char *type, struct rig_opts opts)
     finish_rig(&rig);
 }
 
-static void require_gpu(void)
+static bool is_on_workers(void)
+{
+    return backend_under_test() != RK_BACKEND_CUDA && backend_under_test() != RK_BACKEND_OPENCL;
+}
+
+static void require_cuda(void)
 {
     if (backend_under_test() != RK_BACKEND_CUDA)
-        cr_skip_test("this is about blocks of a GPU");
+        cr_skip_test("this is about the blocks and on-chip memory of CUDA");
 }
 
 Test(layers, match_their_definitions)
@@ -153,7 +158,7 @@ Test(layers, match_their_definitions)
 
 Test(layers, match_under_rk_check_and_so_with_the_least_instruction_set)
 {
-    if (backend_under_test() == RK_BACKEND_CUDA)
+    if (!is_on_workers())
         cr_skip_test("this is about SIMD workers");
     setenv("RK_CHECK", "1", 1);
     check_steps("on_chip", (struct rig_opts){ 0 });
@@ -162,7 +167,7 @@ Test(layers, match_under_rk_check_and_so_with_the_least_instruction_set)
 Test(layers, match_with_avx2)
 {
 #ifdef __x86_64__
-    if (backend_under_test() != RK_BACKEND_CUDA && __builtin_cpu_supports("avx2")) {
+    if (is_on_workers() && __builtin_cpu_supports("avx2")) {
         check_steps("on_chip", (struct rig_opts){ .runtime.isa = "avx2" });
         return;
     }
@@ -172,14 +177,14 @@ Test(layers, match_with_avx2)
 
 Test(layers, match_when_blocks_share_the_weights_on_chip)
 {
-    require_gpu();
+    require_cuda();
     for (int blocks = 2; blocks <= 5; blocks++)
         check_steps("on_chip", (struct rig_opts){ .actor.blocks = blocks });
 }
 
 Test(layers, match_when_the_weights_are_too_large_for_the_chip)
 {
-    require_gpu();
+    require_cuda();
     check_steps("off_chip", (struct rig_opts){ .actor.blocks = 1 });
     check_steps("off_chip", (struct rig_opts){ .actor.blocks = 3 });
 }
@@ -189,7 +194,7 @@ Test(layers, match_when_the_weights_nearly_fill_the_chip_of_a_small_gpu)
     static tight_network net;
     tight_values in, out;
     setenv("GPUSIM_ATTRIBUTE", "97:65536", 1); /* the shared memory of a block of sm_75 */
-    require_gpu();
+    require_cuda();
     fill_with_noise(&net, sizeof net, 0.5f);
     fill_with_noise(&in, sizeof in, 1);
     const struct rig_opts opts = { .actor = { .params = &net, .params_size = sizeof net } };

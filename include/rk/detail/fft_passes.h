@@ -88,7 +88,7 @@ RK_INLINE float *rk_fft_target(const struct rk_fft *fft, const struct rk_fft_pas
 }
 
 #if RK_ON_GPU
-#include "fft.cuh"
+#include "fft_gpu.h"
 #else
 #include "fft_simd.h"
 #endif

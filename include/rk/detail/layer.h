@@ -21,7 +21,7 @@
 
 RK_FOLDABLE void rk_network_traits(struct rk_traits *traits, size_t size, bool uses_chip)
 {
-    traits->local = (uint32_t)size + RK_LAYER_ALIGNMENT; /* see rk_panel_width() */
+    traits->local = (uint32_t)size + RK_LAYER_ALIGNMENT; /* see layer_simd.h */
     if (!uses_chip)
         return;
     traits->gpu_local = (uint32_t)size;

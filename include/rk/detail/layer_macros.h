@@ -4,7 +4,9 @@
 
 #include <rk/actor.h>
 
-#if RK_ON_GPU
+#if RK_ON_OPENCL
+#include "layer_opencl.h"
+#elif RK_ON_GPU
 #include "layer.cuh"
 #else
 #include "layer_simd.h"

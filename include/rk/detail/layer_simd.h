@@ -1,48 +1,18 @@
-/* A layer on a SIMD worker. Its weights are copied into panels of 16 rows, each as
- * [tap][channel][row], so that one value of x times one vector of weights adds to the sums of 16
- * rows. */
+/* A layer on a SIMD worker. One value of x times one vector of weights adds to the sums of a
+ * panel's 16 rows. Whole vectors are read even from a narrower last panel, up to a line past its
+ * end, and the sums of their extra lanes are dropped. */
 #ifndef RK_DETAIL_LAYER_SIMD_H
 #define RK_DETAIL_LAYER_SIMD_H
 
-#include "layer.h"
+#include "layer_panels.h"
 
-/* The sizes are constants, which the compiler folds into the code of each layer. */
-struct rk_term {
-    int channels, taps;
-    size_t offset; /* of the weights, in the params and in their copy in local memory */
-    const float *bias, *x;
-};
-
-struct rk_layer {
-    const char *local;
-    int rows, length, stride, padding, frames;
-    bool has_bias;
-    float *y;
-    rk_activation activation;
-    int terms;
-    const struct rk_term *term;
-};
-
-enum { RK_PANEL = 16, RK_TILE_FRAMES = 4, RK_TILE_SUMS = 8 };
-
-/* The last panel may be narrower. Whole vectors are read from it all the same, up to a line past
- * its end, and the sums of their extra lanes are dropped. */
-RK_INLINE int rk_panel_width(int rows, int first_row)
-{
-    return RK_MIN(rows - first_row, (int)RK_PANEL);
-}
+enum { RK_TILE_FRAMES = 4, RK_TILE_SUMS = 8 };
 
 static inline RK_UNUSED void rk_lay_out(const char *params, char *local, struct rk_matrix matrix)
 {
     const float *from = (const float *)(const void *)(params + matrix.offset);
-    for (int row = 0; row < matrix.rows; row++) {
-        const int first = row - row % RK_PANEL, width = rk_panel_width(matrix.rows, first);
-        float *panel = (float *)(void *)(local + matrix.offset) +
-                       (size_t)first * matrix.channels * matrix.taps;
-        for (int channel = 0; channel < matrix.channels; channel++)
-            for (int tap = 0; tap < matrix.taps; tap++)
-                panel[((size_t)tap * matrix.channels + channel) * width + row - first] = *from++;
-    }
+    for (int row = 0; row < matrix.rows; row++)
+        from = rk_lay_out_row(from, local, matrix, row);
 }
 
 /* The outputs whose sums are in registers together. A small tile deals the channels among several
@@ -124,14 +94,6 @@ RK_INLINE void rk_tile_add_term(const struct rk_layer *layer, const struct rk_te
         rk_tile_add_tap(layer, term, tile, sums, tap);
 }
 
-RK_INLINE float rk_layer_bias(const struct rk_layer *layer, int row)
-{
-    if (!layer->has_bias)
-        return 0;
-    return layer->terms == 1 ? layer->term[0].bias[row]
-                             : layer->term[0].bias[row] + layer->term[1].bias[row];
-}
-
 /* The sums leave their registers by an addition. If they were merely copied, gcc would keep them in
  * memory all along. */
 RK_INLINE void rk_panel_store(const struct rk_layer *layer, const struct rk_layer_tile *tile,
@@ -199,20 +161,5 @@ RK_INLINE void rk_layer_run(const struct rk_layer *layer)
     for (int at = 0; at < count; at++)
         y[at] = rk_activate(activation, y[at]);
 }
-
-/* clang-format off */
-#define RK_IMPL_TERM(channels, taps, offset, bias, x)                                              \
-    { channels, taps, offset, bias, (const float *)(const void *)&(x) }
-
-#define RK_IMPL_RUN_LAYER(rows, length, stride, padding, frames, has_bias, y, activation, ...)     \
-    RK_IMPL_REFUSE(rk_call_->lacks_local, rk_layer_in_other_actor)                                 \
-    const struct rk_term rk_terms_[] = { __VA_ARGS__ };                                            \
-    const struct rk_layer rk_layer_ = { (const char *)rk_call_->local, rows, length, stride,       \
-                                        padding, frames, has_bias, y, activation,                  \
-                                        RK_IMPL_LENGTH(rk_terms_), rk_terms_ };                    \
-    RK_IMPL_WHOLE_TEAM rk_layer_run(&rk_layer_);
-
-#define RK_IMPL_LAY_OUT(matrix) rk_lay_out((const char *)params, rk_local(char), matrix)
-/* clang-format on */
 
 #endif

@@ -49,14 +49,22 @@ RK_FOLDABLE int rk_rows_on_chip(size_t params_size, int rows, int channels, int 
         const size_t rk_size_ RK_UNUSED = sizeof(name);                                            \
         return RK_IMPL_MAP(RK_IMPL_ON_CHIP, __VA_ARGS__) false;                                    \
     }                                                                                              \
+    RK_IMPL_TENSOR_LIST(name, __VA_ARGS__)                                                         \
+    struct name
+
+/* Only the host reads weights, and OpenCL C has no ordinary pointer to a tensor's name. */
+#if RK_ON_OPENCL
+#define RK_IMPL_TENSOR_LIST(name, ...)
+#else
+#define RK_IMPL_TENSOR_LIST(name, ...)                                                             \
     static inline RK_UNUSED rk_tensor_list name##_tensors(void)                                    \
     {                                                                                              \
         typedef name rk_network_;                                                                  \
         static const rk_tensor rk_all_[] = { RK_IMPL_MAP(RK_IMPL_TENSORS, __VA_ARGS__) };          \
         const rk_tensor_list rk_list_ = { rk_all_, sizeof rk_all_ / sizeof *rk_all_ };             \
         return rk_list_;                                                                           \
-    }                                                                                              \
-    struct name
+    }
+#endif
 
 /* A field is a list that starts with its kind, such as rk_DENSE. The prefix keeps a program's own
  * macros from replacing that word. */

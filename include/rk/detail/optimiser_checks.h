@@ -1,5 +1,5 @@
 /* Mistakes in the use of a layer or an FFT that only the optimiser can see. A call that it cannot
- * remove is an error. nvcc skips them, as the same source is compiled for SIMD workers. */
+ * remove is an error. GPU code skips them, as the same source is compiled for SIMD workers. */
 #ifndef RK_DETAIL_OPTIMISER_CHECKS_H
 #define RK_DETAIL_OPTIMISER_CHECKS_H
 

@@ -4,7 +4,10 @@
 
 #include <rk/actor.h>
 
-#if RK_ON_GPU
+#if RK_ON_OPENCL
+#define rk_construct_end(call) rk_team_sync()
+#define RK_IMPL_WHOLE_TEAM RK_IMPL_CONSTRUCT(RK_IN_LOOP, (void)0, rk_team_sync())
+#elif RK_ON_GPU
 #define RK_IMPL_WHOLE_TEAM RK_IMPL_CONSTRUCT(RK_IN_LOOP, false, (void)0, rk_construct_end(rk_call_))
 
 /* This block's part of a loop over `count`. */

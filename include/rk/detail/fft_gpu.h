@@ -1,7 +1,15 @@
-/* The passes of an FFT on the GPU: a butterfly for each thread, which works out its own twiddle
- * factors sooner than it could load them. */
-#ifndef RK_DETAIL_FFT_CUH
-#define RK_DETAIL_FFT_CUH
+/* The passes of an FFT in CUDA and OpenCL: a butterfly for each thread, which works out its own
+ * twiddle factors sooner than it could load them. */
+#ifndef RK_DETAIL_FFT_GPU_H
+#define RK_DETAIL_FFT_GPU_H
+
+#if RK_ON_OPENCL
+RK_INLINE void sincospif(float half_turns, float *sine, float *cosine)
+{
+    *sine = sinpi(half_turns);
+    *cosine = cospi(half_turns);
+}
+#endif
 
 RK_INLINE void rk_fft_butterfly(const struct rk_fft *fft, const struct rk_fft_pass *pass, int j)
 {
@@ -26,7 +34,8 @@ RK_INLINE void rk_fft_butterfly(const struct rk_fft *fft, const struct rk_fft_pa
 RK_INLINE void rk_fft_pass_run(struct rk_call *rk_call_, const struct rk_fft *fft,
                                struct rk_fft_pass pass)
 {
-    RK_IMPL_MY_SHARE(j, 1 << (fft->bits - pass.radix_bits)) rk_fft_butterfly(fft, &pass, j);
+    RK_IMPL_MY_SHARE(j, 1 << (fft->bits - pass.radix_bits))
+        rk_fft_butterfly(fft, &pass, j);
 }
 
 /* The passes between the first and the last share their code. */
@@ -37,7 +46,8 @@ RK_INLINE void rk_fft_run(struct rk_call *call, const struct rk_fft *fft)
 #pragma unroll 1
     for (int index = 1; index < last; index++) {
         rk_construct_end(call);
-        rk_fft_pass_run(call, fft, { index, 2 * index, 2, false, false });
+        const struct rk_fft_pass pass = { index, 2 * index, 2, false, false };
+        rk_fft_pass_run(call, fft, pass);
     }
     if (last) {
         rk_construct_end(call);
