@@ -44,6 +44,10 @@ Test(figures, of_work_and_of_each_level_of_tiles_add_up_to_the_job)
         MUST_EQUAL(pipeline_of(actor).operations, cases[workload].operations);
         MUST_EQUAL(pipeline_of(actor).bytes, cases[workload].floats * sizeof(float));
         for (int level = 0; level < cases[workload].levels; level++) {
+            if (backend_under_test() == RK_BACKEND_OPENCL) { /* no clock, and so no tiles */
+                MUST_EQUAL(tiles_of(actor, level).elements, 0);
+                continue;
+            }
             WAIT_UNTIL(tiles_of(actor, level).elements == cases[workload].elements);
             MUST_EQUAL(tiles_of(actor, level).operations,
                        level == RK_TILE_MICRO ? 0 : cases[workload].operations);
@@ -77,7 +81,7 @@ static int count_threads(void)
 
 Test(blas, loads_on_demand_starts_no_thread_and_leaves_the_environment_alone)
 {
-    if (on_gpu())
+    if (on_cuda())
         cr_skip_test("the GPU needs no OpenBLAS");
     cr_assert_null(dlopen("libopenblas.so.0", RTLD_NOW | RTLD_NOLOAD));
     setenv("OPENBLAS_NUM_THREADS", "2", 1);

@@ -10,7 +10,7 @@ struct bench {
     struct rig rig;
 };
 
-static inline bool on_gpu(void)
+static inline bool on_cuda(void)
 {
     return backend_under_test() == RK_BACKEND_CUDA;
 }
@@ -19,7 +19,7 @@ static inline bool on_gpu(void)
 static inline rk_actor_opts prepare(rk_runtime *runtime, struct operands_spec spec,
                                     struct bench *bench)
 {
-    spec.backend = on_gpu() ? RK_BACKEND_CUDA : RK_BACKEND_SIMD;
+    spec.backend = backend_under_test() ? backend_under_test() : RK_BACKEND_SIMD;
     spec.blocks = spec.blocks ? spec.blocks : 2;
     MUST(rk_gpu_suspend(runtime, PATIENCE));
     MUST(make_operands(&spec, &bench->operands));
@@ -67,7 +67,7 @@ static inline rk_workload_reply run_job(const struct bench *bench)
 
 static inline void bring_home(const struct bench *bench, uint32_t slot)
 {
-    if (!on_gpu())
+    if (!on_cuda())
         return;
     MUST(rk_gpu_suspend(bench->rig.runtime, PATIENCE));
     MUST(fetch_result(&bench->operands, slot));

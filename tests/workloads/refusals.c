@@ -65,7 +65,7 @@ Test(refusals, cover_buffers_that_are_misaligned_or_not_described)
         opts.params = &params;
         if (mistake == MISALIGNED) {
             buffers[2].host = (float *)buffers[2].host + 1;
-            buffers[2].device += on_gpu() ? sizeof(float) : 0;
+            buffers[2].device += on_cuda() ? sizeof(float) : 0;
         } else if (mistake == ODD_SLOTS) {
             params.slots = 2;
             params.slot_floats = 9;

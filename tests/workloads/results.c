@@ -7,7 +7,7 @@
 struct shape {
     rk_workload_job job;
     uint32_t blocks;
-    bool cpu_only; /* for a worker's tiles, which are too large to simulate */
+    bool cpu_only; /* for the tiles of workers and OpenCL, which are too large to simulate */
 };
 
 /* The reference takes long over each element of attention. */
@@ -30,7 +30,7 @@ static void check_shapes(rk_workload workload, const struct shape *shapes, size_
     rk_runtime *runtime = start_runtime(&workload_module);
     for (const struct shape *shape = shapes; shape < shapes + count; shape++) {
         struct bench bench;
-        if (shape->cpu_only && on_gpu())
+        if (shape->cpu_only && on_cuda())
             continue;
         open_bench(runtime,
                    (struct operands_spec){ workload, shape->job, .blocks = shape->blocks,
@@ -104,7 +104,7 @@ static void scale_input(const struct bench *bench, int index, size_t first, floa
     size_t floats = bench->operands.needs.input_floats[index];
     for (size_t at = first; at < floats; at++)
         ((float *)buffer->host)[at] *= factor;
-    if (!on_gpu())
+    if (!on_cuda())
         return;
     struct rk_driver driver;
     char why[RK_TEXT_SIZE];
@@ -121,6 +121,25 @@ Test(results, attention_takes_scores_whose_exponentials_would_overflow)
     rk_actor_opts opts = prepare(runtime, (struct operands_spec){ RK_ATTENTION, job }, &bench);
     scale_input(&bench, 1, 0, 200);
     scale_input(&bench, 1, (size_t)512 * job.depth, 3); /* the highest come last */
+    attach_ends(&bench, &opts);
+    rk_workload_reply reply = run_job(&bench);
+    check_slot(&bench, 0, &reply);
+    close_bench(&bench);
+    MUST(rk_close(runtime));
+}
+
+/* Terms of one sign, whose plain sum in single precision would be far off. */
+Test(results, reduction_stays_accurate_over_millions_of_terms)
+{
+    if (on_cuda())
+        cr_skip_test("this is too large to simulate");
+    const rk_workload_job job = { 1, 1 << 22 };
+    rk_runtime *runtime = start_runtime(&workload_module);
+    struct bench bench;
+    rk_actor_opts opts = prepare(runtime, (struct operands_spec){ RK_REDUCTION, job }, &bench);
+    float *terms = bench.operands.buffers[0].host;
+    for (size_t at = 0; at < job.columns; at++)
+        terms[at] = 0.1f + terms[at] / 64;
     attach_ends(&bench, &opts);
     rk_workload_reply reply = run_job(&bench);
     check_slot(&bench, 0, &reply);

@@ -23,7 +23,7 @@ union rk_attention_chip {
     } weighing;
 };
 
-/* A SIMD worker's tile, which stays in its second-level cache. */
+/* A SIMD worker's tile, which stays in its second-level cache. OpenCL uses it too. */
 enum { RK_ATTENTION_BAND = 128, RK_ATTENTION_RUN = 512 };
 
 struct rk_attention_band {
@@ -31,9 +31,7 @@ struct rk_attention_band {
     float highest[RK_ATTENTION_BAND], total[RK_ATTENTION_BAND];
 };
 
-#if RK_ON_GPU
-#include "detail/attention.cuh"
-#else
+#if !RK_ON_GPU || RK_ON_OPENCL
 RK_INLINE void rk_attention_scale(float *row, int count, float factor)
 {
 #pragma omp simd
@@ -56,7 +54,13 @@ RK_INLINE float rk_attention_weigh(struct rk_attention_band *band, int query, in
     band->total[query] = band->total[query] * factor + total;
     return factor;
 }
+#endif
 
+#if RK_ON_OPENCL
+#include "detail/attention_opencl.h"
+#elif RK_ON_GPU
+#include "detail/attention.cuh"
+#else
 RK_INLINE void rk_attention_attend(const struct rk_task *task, int top, int queries)
 {
     struct rk_attention_band *band = (struct rk_attention_band *)task->call->local;

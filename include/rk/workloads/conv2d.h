@@ -13,7 +13,23 @@ struct rk_conv2d_chip {
     float filter[RK_CONV2D_BORDER][RK_CONV2D_BORDER];
 };
 
-#if RK_ON_GPU
+#if RK_ON_OPENCL
+RK_INLINE uint32_t rk_conv2d_run(const struct rk_task *task)
+{
+    const int side = task->depth, height = task->rows - side + 1, width = task->columns - side + 1;
+    uint32_t checksum = 0;
+    RK_IMPL_MY_SHARE(at, height * width) {
+        const float *corner = task->a + at / width * task->columns + at % width;
+        float sum = 0;
+        for (int down = 0; down < side; down++)
+            for (int across = 0; across < side; across++)
+                sum += task->b[down * side + across] * corner[down * task->columns + across];
+        task->result[at] = sum;
+        checksum += rk_task_term(sum, at);
+    }
+    return checksum;
+}
+#elif RK_ON_GPU
 #include "detail/conv2d.cuh"
 #else
 /* Spelt as vectors, because gcc keeps arrays of sums in memory across these nested loops. */

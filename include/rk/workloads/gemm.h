@@ -12,7 +12,15 @@ struct rk_gemm_chip {
     float b[2][RK_GEMM_SLICE][RK_GEMM_COLUMNS];
 };
 
-#if RK_ON_GPU
+#if RK_ON_OPENCL
+RK_INLINE void rk_gemm_run(const struct rk_task *task)
+{
+    rk_product_run((struct rk_product){ task->rows, task->columns, task->depth,
+                                        .a = { task->a, task->depth, 1 },
+                                        .b = { task->b, task->columns, 1 }, .scale = 1,
+                                        .to = task->result, .to_down = task->columns });
+}
+#elif RK_ON_GPU
 #include "detail/gemm.cuh"
 #else
 /* The library tiles for the caches itself, and packs all of B again for each band. */
@@ -40,7 +48,7 @@ RK_WORKLOAD_ACTOR(gemm)
     if (status)
         return status;
     rk_count_work(task.operations, task.bytes);
-#if RK_ON_GPU
+#if RK_ON_GPU && !RK_ON_OPENCL
     uint32_t checksum = rk_gemm_run(&task);
     rk_mark_reduce();
 #else

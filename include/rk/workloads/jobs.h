@@ -51,6 +51,7 @@ typedef struct rk_workload_needs {
     uint64_t bytes;      /* of its inputs and its result, each counted once */
 } rk_workload_needs;
 
+#if !RK_ON_OPENCL /* where no ordinary pointer can point at a string literal */
 /* Also the name of its actor type. NULL if there is no such workload. */
 static inline const char *rk_workload_name(rk_workload workload)
 {
@@ -58,6 +59,7 @@ static inline const char *rk_workload_name(rk_workload workload)
                                                      "bandwidth", "elementwise", "reduction" };
     return (unsigned)workload < RK_WORKLOADS ? names[workload] : NULL;
 }
+#endif
 
 /* -EINVAL: a size is 0, or the filter is larger than the image. -E2BIG: past a limit above. */
 RK_FOLDABLE int rk_workload_measure(rk_workload workload, rk_workload_job job,

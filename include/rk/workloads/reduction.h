@@ -1,11 +1,24 @@
 /* The actor type `reduction`: the sum of an array. Short runs are added in single precision and
- * their sums in double, so the error does not grow with the size. See jobs.h. */
+ * their sums in double, so the error does not grow with the size. An OpenCL device may lack
+ * doubles, so there each addition's rounding error is carried into the next. See jobs.h. */
 #ifndef RK_WORKLOADS_REDUCTION_H
 #define RK_WORKLOADS_REDUCTION_H
 
 #include "detail/task.h"
 
-#if RK_ON_GPU
+#if RK_ON_OPENCL
+/* This work-item's part, by Kahan's method. An infinite sum has no error to carry. */
+RK_INLINE float rk_reduction_share(const float *array, int count)
+{
+    float sum = 0, excess = 0;
+    RK_IMPL_MY_SHARE(at, count) {
+        const float term = array[at] - excess, next = sum + term;
+        excess = isfinite(next) ? next - sum - term : 0;
+        sum = next;
+    }
+    return sum;
+}
+#elif RK_ON_GPU
 /* A block is alone on its SM, so each thread needs many loads in flight. */
 enum { RK_REDUCTION_LOADS = 8, RK_REDUCTION_TILE = 4 * RK_REDUCTION_LOADS * RK_TASK_THREADS };
 
@@ -51,6 +64,9 @@ RK_WORKLOAD_ACTOR(reduction)
         return status;
     rk_count_work(task.operations, task.bytes);
     const int elements = task.rows * task.columns;
+#if RK_ON_OPENCL
+    float sum = rk_reduction_share(task.a, elements);
+#else
     double sum = 0;
     RK_TASK_EACH_TILE(&task, index, rk_task_pieces(elements, RK_REDUCTION_TILE)) {
         const int first = index * RK_REDUCTION_TILE;
@@ -59,6 +75,7 @@ RK_WORKLOAD_ACTOR(reduction)
         sum += rk_reduction_tile(&task, task.a + first, count);
         rk_task_tile_stop(&task, tile, count, count);
     }
+#endif
     rk_mark_reduce();
 #if RK_ON_GPU
     sum = rk_task_total(&task, sum);

@@ -5,6 +5,10 @@
 
 #include "task.h"
 
+#if RK_ON_OPENCL
+#include "product_opencl.h"
+#endif
+
 #if RK_ON_GPU || defined(RK_SGEMM)
 RK_INLINE void rk_blas_attach(void)
 {

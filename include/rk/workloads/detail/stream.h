@@ -12,7 +12,23 @@ RK_INLINE float rk_stream_apply(rk_workload workload, float a, float b, float c)
     return sum < 0 ? 0 : sum;
 }
 
-#if RK_ON_GPU
+#if RK_ON_OPENCL
+enum { RK_STREAM_TILE = RK_WORKLOAD_MAX_FLOATS }; /* tiles are not timed, so one is enough */
+
+RK_INLINE uint32_t rk_stream_tile(const struct rk_task *task, rk_workload workload, int first,
+                                  int count)
+{
+    uint32_t checksum = 0;
+    RK_IMPL_MY_SHARE(index, count) {
+        const int at = first + index;
+        const float third = workload == RK_BANDWIDTH ? 0 : task->c[at];
+        const float value = task->result[at] =
+            rk_stream_apply(workload, task->a[at], task->b[at], third);
+        checksum += rk_task_term(value, at);
+    }
+    return checksum;
+}
+#elif RK_ON_GPU
 /* A block is alone on its SM, so each thread needs many loads in flight. */
 enum { RK_STREAM_LOADS = 8, RK_STREAM_TILE = 4 * RK_STREAM_LOADS * RK_TASK_THREADS };
 

@@ -9,8 +9,8 @@
  */
 #define RK_WORKLOAD_BLOCKS 8
 
-/* Each block's part of a sum. */
-#define RK_TASK_SCRATCH (RK_MOST_BLOCKS * sizeof(double))
+/* Each block's part of a sum, which may be a double. */
+#define RK_TASK_SCRATCH (RK_MOST_BLOCKS * sizeof(uint64_t))
 
 /* Never used. Having state is what makes the runtime keep each key, and so its slot, on one shard.
  */
@@ -79,7 +79,7 @@ RK_INLINE int rk_task_begin(struct rk_call *call, rk_workload workload,
     task->depth = status ? 0 : (int)job->depth;
     task->operations = needs.operations;
     task->bytes = needs.bytes;
-#if RK_ON_GPU
+#if RK_ON_GPU && !RK_ON_OPENCL
     /* This adds 0, which the compiler cannot know. Otherwise it hoists all that each workload
      * derives from the thread's index out of the kernel's loop, with the same effect. */
     task->thread = (threadIdx.x + (job->rows >> 31)) % RK_LEAST_THREADS;
@@ -114,7 +114,9 @@ RK_INLINE int rk_task_pieces(int whole, int piece)
     return (int)(((uint32_t)whole + (uint32_t)piece - 1) / (uint32_t)piece);
 }
 
-#if RK_ON_GPU
+#if RK_ON_OPENCL
+#include "task_opencl.h"
+#elif RK_ON_GPU
 #include "task.cuh"
 #else
 #define RK_TASK_TIMES true
