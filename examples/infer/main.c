@@ -58,7 +58,7 @@ static void print_latency(FILE *report, rk_runtime *runtime, rk_actor *lstm)
     must(rk_get_runtime_stats(runtime, &machine));
     must(rk_get_actor_stats(lstm, &actor));
 
-    const char *device = actor.backend == RK_BACKEND_CUDA ? machine.device : machine.isa;
+    const char *device = actor.backend == RK_BACKEND_SIMD ? machine.isa : machine.device;
     fprintf(report, "back end: %s (%s)\n", rk_backend_name(actor.backend), device);
     if (machine.fallback[0])
         fprintf(report, "no GPU: %s\n", machine.fallback);

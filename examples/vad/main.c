@@ -21,7 +21,7 @@ static const char usage[] =
     "silero_vad_16k.safetensors, from the Python package silero-vad.\n"
     "  --name NAME  the runtime's name, for rkctl\n";
 
-/* A GPU runs a shard on each of this many blocks. */
+/* A GPU runs a shard on each of this many blocks or work-groups. */
 enum { MOST_GPU_SHARDS = 32 };
 
 /* A recording's index is its key. */
@@ -152,7 +152,7 @@ static uint32_t choose_shards(rk_runtime *runtime, size_t files)
 {
     rk_runtime_stats machine = RK_INIT(rk_runtime_stats);
     must(rk_get_runtime_stats(runtime, &machine));
-    const uint32_t most = machine.backend == RK_BACKEND_CUDA
+    const uint32_t most = machine.backend != RK_BACKEND_SIMD
                               ? MOST_GPU_SHARDS
                               : RK_MIN(RK_MAX(rk_usable_cpus(), 2) - 1, RK_MAX_SHARDS);
     return (uint32_t)RK_MIN(files, most);
