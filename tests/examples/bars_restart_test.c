@@ -61,7 +61,9 @@ Test(bars_restart, survives_kills_with_other_shards)
 {
     const char *wanted = getenv("RK_TEST_KILLS");
     const long needed = wanted ? strtol(wanted, NULL, 10) : 3;
-    const size_t rows = is_on_gpu() ? 400 : 150000;
+    const char *residency = getenv("RK_RESIDENCY"); /* a launch for each batch is slow */
+    const bool is_launched = residency && strcmp(residency, "event-driven") == 0;
+    const size_t rows = is_on_gpu() ? 400 : is_launched ? 10000 : 150000;
     const bars_result expected = write_feeds(rows);
     const double whole = (double)strlen(expected.bars);
     long kills = 0, mid_run = 0, jobs = 0;
