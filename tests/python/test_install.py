@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import rk
@@ -64,4 +65,10 @@ def test_from_a_git_url_and_from_a_wheel(tmp_path):
     install("from-git", commit_working_tree(tmp_path / "rk.git"))
     # pip keeps the wheel that it builds from a commit.
     (wheel,) = tmp_path.glob(f"pip/wheels/**/rk_runtime-{rk.__version__}-*.whl")
+    # Without these a module still builds, and only an OpenCL device would refuse it.
+    opencl = {
+        f"rk/include/rk/{path.relative_to(ROOT)}" for path in ROOT.glob("device/opencl/**/*.h")
+    }
+    with zipfile.ZipFile(wheel) as archive:
+        assert opencl and opencl <= set(archive.namelist())
     install("from-wheel", wheel)

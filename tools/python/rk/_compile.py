@@ -1,6 +1,6 @@
 """Compiling modules, and the cache that keeps them.
 
-A module's *key* is the hash of the commands and of every file that the host's compiler reads.
+A module's *key* is the hash of the commands, its OpenCL source and what the host's compiler reads.
 KEY.inputs lists the files that nvcc read, which takes it seconds to find out. The folder of a built
 module is named by the key and their hash. The library in it has a random name, because one that is
 built again after the cache was deleted cannot be loaded from the path of one that is still in use.
@@ -20,7 +20,7 @@ from pathlib import Path
 from ._api import StrPath, lib
 from ._errors import CompileError
 from ._module import Module
-from ._toolchain import gpu_compiler, host_compiler, run
+from ._toolchain import gpu_compiler, host_compiler, opencl_source, run
 
 _COMPILERS_READ = re.compile(r"NVCC_\w+|CPATH|C(PLUS)?_INCLUDE_PATH|LIBRARY_PATH")
 _NVCC_ADVICE = "\nWith gpu=False, the module is built for SIMD workers only."
@@ -66,6 +66,7 @@ class _Build:
         nvcc, nvcc_version = gpu_compiler(gpu)
         shared = [flag for flag in flags if flag.startswith(("-I", "-D", "-U"))]
         self.source = source
+        self.opencl_flags = shared if source.suffix == ".c" and gpu is not False else None
         self.host = [*host, str(source), *flags]
         self.nvcc = nvcc and [*nvcc, *shared, *nvcc_flags]
         # The package's own code counts too, as it describes the types.
@@ -76,6 +77,9 @@ class _Build:
             sorted(item for item in os.environ.items() if _COMPILERS_READ.fullmatch(item[0])),
         )
 
+    def opencl(self) -> bytes:
+        return b"" if self.opencl_flags is None else opencl_source(self.source, self.opencl_flags)
+
     def key(self) -> str:
         files = _inputs(self.host)
         if not files or not all(map(os.path.exists, files)):  # or an edit would go unnoticed
@@ -83,7 +87,7 @@ class _Build:
                 f"cannot tell which files {self.source} includes; leave out flags that start with "
                 "-M, and rename any path that has a backslash or a control character"
             )
-        return _hash((self.settings, files), [*files, *self.other_files])
+        return _hash((self.settings, files, self.opencl()), [*files, *self.other_files])
 
     def gpu_inputs(self) -> list[str]:
         scan = [flag for flag in self.nvcc if flag != "--fatbin" and ",code=sm_" not in flag]
@@ -97,6 +101,9 @@ class _Build:
             fatbin = library.with_suffix(".fatbin")
             said = run([*self.nvcc, "-o", str(fatbin), str(self.source)], _NVCC_ADVICE).stderr
             host.append(f'-DRK_FATBIN="{fatbin}"')
+        if opencl := self.opencl():
+            library.with_suffix(".cl").write_bytes(opencl)
+            host.append(f'-DRK_OPENCL_SOURCE="{library.with_suffix(".cl")}"')
         if said := said + run(host).stderr:
             warnings.warn(f"in compiling {self.source}:\n{said}", stacklevel=4)
 
@@ -142,8 +149,9 @@ def compile(
 ) -> Module:
     """Compiles a C or C++ file of actors and loads it. The result is cached.
 
-    It gets GPU code where there is an nvcc; `gpu` insists on that, or leaves it out. `flags` are
-    the host compiler's, and nvcc also gets those that start with -I, -D or -U.
+    A C file gets its source for OpenCL, and any file gets CUDA code where there is an nvcc.
+    `gpu=True` insists on CUDA, and `gpu=False` leaves both out. `flags` are the host compiler's,
+    and those that start with -I, -D or -U also apply to the GPU code.
     """
     if isinstance(flags, str) or isinstance(nvcc_flags, str):
         raise TypeError("flags are a list of strings, such as ['-DSIZE=4']")

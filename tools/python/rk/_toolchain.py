@@ -19,6 +19,8 @@ INCLUDE = f"-I{FOLDER / 'include'}"
 _LIBRARY = ["-g", "-fno-eliminate-unused-debug-types", "-fPIC", "-shared", "-Wl,-z,defs"]
 # Otherwise the C library's `step` or `daylight` would take the place of the module's own.
 _LIBRARY += ["-Wl,-Bsymbolic"]
+_OPENCL = ["-E", "-std=c11", "-undef", "-nostdinc", "-DRK_ON_OPENCL=1"]
+_OPENCL += [INCLUDE, f"{INCLUDE}/rk/device/opencl/libc"]
 
 
 def run(command: list[str], advice: str = "") -> subprocess.CompletedProcess[str]:
@@ -35,10 +37,14 @@ def run(command: list[str], advice: str = "") -> subprocess.CompletedProcess[str
     return subprocess.CompletedProcess(command, 0, output, said)
 
 
+def _compiler(source: Path) -> list[str]:
+    is_c = source.suffix == ".c"
+    return shlex.split(os.environ.get("CC" if is_c else "CXX") or ("cc" if is_c else "c++"))
+
+
 def host_compiler(source: Path) -> tuple[list[str], str]:
     """The start of a command that compiles for SIMD workers, and the compiler's version."""
-    is_c = source.suffix == ".c"
-    compiler = shlex.split(os.environ.get("CC" if is_c else "CXX") or ("cc" if is_c else "c++"))
+    compiler, is_c = _compiler(source), source.suffix == ".c"
     version = run([*compiler, "--version"]).stdout
     flags = ["-std=gnu11" if is_c else "-std=gnu++17", *FLAGS["actor"], *_LIBRARY, INCLUDE]
     if "clang" in version:
@@ -46,6 +52,18 @@ def host_compiler(source: Path) -> tuple[list[str], str]:
         flags += ["-fstandalone-debug", "-Qunused-arguments"]
         flags += FLAGS["clang_x86_64"] if platform.machine() == "x86_64" else []
     return compiler + flags, version
+
+
+def opencl_source(source: Path, flags: list[str]) -> bytes:
+    """A C module as OpenCL C, as tools/cmake/make_opencl_source.cmake makes it.
+
+    One that cannot be that still builds. Its text is then the reason, which the engine gives.
+    """
+    try:
+        return os.fsencode(run([*_compiler(source), *_OPENCL, *flags, str(source)]).stdout)
+    except CompileError as error:
+        reason = next((line for line in str(error).splitlines() if "error" in line), "")
+        return b'#error "%s"\n' % os.fsencode(reason.replace('"', "'"))
 
 
 def _find_nvcc() -> str | None:
@@ -71,7 +89,7 @@ def _native_flags(nvcc: str) -> list[str]:
 
 
 def gpu_compiler(wanted: bool | None) -> tuple[list[str], str]:
-    """The same for the GPU. The command is empty if the module gets no GPU code."""
+    """As host_compiler(), for CUDA. The command is empty if the module gets no CUDA code."""
     is_off = os.environ.get("RK_CUDA", "").upper() in ("OFF", "0")
     if wanted is False or (wanted is None and is_off):
         return [], ""
