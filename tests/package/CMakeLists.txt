@@ -17,3 +17,6 @@ foreach(way installed_files find_package fetch_content cxx pkg_config pkg_config
     set_tests_properties(package.${way} PROPERTIES
         ENVIRONMENT "${environment}" LABELS package SKIP_RETURN_CODE 77 TIMEOUT 300)
 endforeach()
+rk_register_test(package.pkg_config OPENCL_ONLY TIMEOUT 300 LABELS package
+    COMMAND "${CMAKE_COMMAND}" -E env ${environment}
+        "${CMAKE_CURRENT_SOURCE_DIR}/check" pkg_config_opencl)
