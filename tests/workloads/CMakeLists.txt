@@ -1,5 +1,5 @@
 rk_add_test(workloads SOURCES results.c refusals.c figures.c included.c ACTORS included_actors.c
-    LIBRARIES rk_workload_kit EVERY_BACKEND LABELS once)
+    LIBRARIES rk_workload_kit EVERY_BACKEND TIMEOUT 300 LABELS once)
 target_include_directories(workloads PRIVATE "${PROJECT_SOURCE_DIR}/runtime")
 target_compile_definitions(workloads PRIVATE RK_SGEMM=blas_sgemm)
 
