@@ -1,4 +1,4 @@
-/* Snapshots: a consistent cut of a runtime, from which a new process goes on, on either back end.
+/* Snapshots: a consistent cut of a runtime, from which a new process goes on, on any back end.
  * Any thread may make these calls; a snapshot belongs to one thread at a time.
  *
  *   saving     rk_snapshot_take(), rk_snapshot_save(), rk_snapshot_free()
