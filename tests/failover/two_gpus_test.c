@@ -133,6 +133,32 @@ Test(two_gpus, one_hangs_while_the_other_is_taken_over)
     close_line(&line);
 }
 
+static bool has_exited(struct rk_cuda *cuda)
+{
+    MUST(pthread_mutex_lock(&cuda->lock));
+    const bool runs = cuda->running;
+    MUST(pthread_mutex_unlock(&cuda->lock));
+    return !runs;
+}
+
+/* Both kernels have exited, ahead of their checkpoints. Taken over alone, the first GPU would leave
+ * out of the new edge what the second has read and must read again. */
+Test(two_gpus, both_go_back_to_their_checkpoints_when_they_are_lost_together)
+{
+    struct line line =
+        open_across((rk_runtime_opts){ .residency = RK_EVENT_DRIVEN, .checkpoint_ns = RK_FOREVER });
+    echo_notes(&line, 4);
+    for (uint32_t gpu = 1; gpu <= 2; gpu++) {
+        struct rk_cuda *cuda = (struct rk_cuda *)line.runtime->engines.all[gpu];
+        WAIT_UNTIL(has_exited(cuda));
+    }
+    strike_on(1, GPUSIM_ECC);
+    strike_on(0, GPUSIM_ECC);
+    echo_notes(&line, 4);
+    expect_devices(line.actors[1], "simd");
+    close_line(&line);
+}
+
 Test(two_gpus, a_takeover_keeps_an_edge_that_is_over_its_capacity)
 {
     struct line line = open_across((rk_runtime_opts){ .residency = RK_RESIDENT });
