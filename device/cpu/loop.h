@@ -105,7 +105,8 @@ enum { RK_MOST_ASSIGNED_ZEROS = 64 << 10 };
         return name##_rk_hook(event, params, state, NULL, out, call);                              \
     }
 
-#ifdef __x86_64__
+/* RK_BASELINE_ONLY is for builds whose own time matters more than that of their handlers. */
+#if defined(__x86_64__) && !defined(RK_BASELINE_ONLY)
 #define RK_IMPL_ALL_LOOPS(name)                                                                    \
     RK_IMPL_LOOPS(name, baseline, )                                                                \
     RK_IMPL_LOOPS(name, avx2, __attribute__((target("avx2,fma,bmi,bmi2"))))                        \

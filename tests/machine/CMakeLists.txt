@@ -3,7 +3,7 @@ set(number_actors "${PROJECT_SOURCE_DIR}/tests/support/number_actors.c")
 
 rk_add_test(machine INTERNAL ACTORS "${number_actors}"
     SOURCES cgroup_test.c isa_test.c meter_test.c no_gpu_test.c table_test.c workers_test.c)
-rk_add_actors(machine isa_actors.c CPU_ONLY)
+rk_add_actors(machine isa_actors.c CPU_ONLY FLAGS -URK_BASELINE_ONLY)
 
 rk_add_test(sandbox SOURCES sandbox_test.c ACTORS "${number_actors}" LIBRARIES PkgConfig::SECCOMP
     EVERY_BACKEND)

@@ -39,8 +39,9 @@ endif()
 if(RK_SANITIZE)
     add_compile_options(${sanitizer_flags} -fno-omit-frame-pointer -UNDEBUG -g1)
     add_link_options(${sanitizer_flags})
-    # A module has each handler four times over, and most of the time to build goes there. gcc
-    # fuses multiplies at -O1 only with the second flag, and makes the same checks by calls with
+    # Most of the time to build goes to modules, whose source is the same for each instruction set.
+    list(APPEND RK_ACTOR_FLAGS -DRK_BASELINE_ONLY)
+    # gcc fuses multiplies at -O1 only with the second flag, and makes the same checks by calls with
     # the third.
     if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
         list(APPEND RK_ACTOR_FLAGS -O1 -fexpensive-optimizations
