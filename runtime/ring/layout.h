@@ -22,7 +22,8 @@ struct rk_ring_shape {
 };
 
 /* A kernel reads one word of credit, and a retained record must not be written over. So the
- * producer of such a ring goes by the slots that are released, and may fill all of them. */
+ * producer of such a ring goes by the slots that are released, and may fill all its
+ * `retaining_slots`. */
 static inline bool rk_ring_is_bound_by_release(struct rk_ring_shape shape)
 {
     return shape.joins_devices && shape.retaining_slots;

@@ -19,7 +19,7 @@ struct rk_ring_view rk_ring_device_view(const struct rk_ring *ring, bool produce
     if (produces && ring->shape.joins_devices)
         view.medium = RK_RING_FROM_DEVICE;
     if (produces && rk_ring_is_bound_by_release(ring->shape))
-        view.capacity = view.mask;
+        view.capacity = ring->shape.retaining_slots - 1;
     else if (ring->shape.medium == RK_RING_TO_DEVICE)
         view.consumed = (uint64_t *)(mapped + offsetof(struct rk_ring_credits, of_device));
     return view;

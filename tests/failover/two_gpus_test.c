@@ -82,6 +82,42 @@ Test(two_gpus, moves_carry_an_edge_that_is_over_its_capacity)
     close_line(&line);
 }
 
+/* With a retention of 2 the edge holds 7 notes, and the sender's ring holds its capacity. */
+static void expect_usual_room(struct line *line)
+{
+    MUST(rk_pause(line->actors[1]));
+    send_notes(line, 7 + CAPACITY);
+    MUST_EQUAL(try_deed(line, COUNT, 200 * MILLISECOND), -ETIMEDOUT);
+    MUST(rk_resume(line->actors[1]));
+}
+
+/* Or each restart behind a slow consumer would make it larger again. */
+Test(two_gpus, an_edge_that_is_restored_over_its_capacity_gets_no_more_room)
+{
+    struct line line = open_across((rk_runtime_opts){ 0 });
+    rk_snapshot *snapshot;
+    overfill(&line);
+    MUST(rk_snapshot_take(line.runtime, &snapshot));
+    MUST(rk_resume(line.actors[1]));
+    expect_all(&(struct line){ .receiver = line.receiver, .stages = 3, .sent = line.sent });
+    MUST(rk_close(line.runtime));
+
+    const uint64_t sent = line.sent;
+    line = open_line(&(struct line_opts){ .runtime.retention = 2,
+                                          .stages = 3,
+                                          .capacity = CAPACITY,
+                                          .devices = { "cuda:0", "cuda:1", "cuda:0" },
+                                          .unstarted = true });
+    line.sent = sent;
+    MUST(rk_restore(line.runtime, snapshot));
+    rk_snapshot_free(snapshot);
+    MUST(rk_start(line.runtime));
+    MUST(rk_resume(line.actors[1]));
+    expect_all(&line);
+    expect_usual_room(&line);
+    close_line(&line);
+}
+
 static void lose_one(int gpu, enum gpusim_fault kind)
 {
     struct line line = open_across((rk_runtime_opts){

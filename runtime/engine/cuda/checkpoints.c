@@ -177,7 +177,7 @@ static bool ring_needs_checkpoint(const struct rk_ring *ring, bool it_is_time)
     uint32_t retained = rk_records_between(released, rk_ring_consumed(ring));
     uint32_t wanted = rk_records_between(
         released, rk_load_relaxed(&rk_ring_head_of(&ring->host)->wanted_released));
-    return retained > ring->host.mask / 2 || (retained && it_is_time) ||
+    return retained >= ring->shape.retaining_slots / 2 || (retained && it_is_time) ||
            (wanted && wanted <= retained);
 }
 

@@ -289,11 +289,15 @@ int rk_access_make_room(struct rk_link *link, uint32_t capacity)
     struct rk_ring *made = rk_alloc_lines(rk_link_ring_count(link) * sizeof *made);
     if (!made)
         return -ENOMEM;
-    spec.capacity = capacity;
+    /* An edge only gets the slots. One between two GPUs holds many times its capacity, so a larger
+     * capacity would grow again with every snapshot and restore. */
+    if (!spec.from || !spec.to)
+        spec.capacity = capacity;
     int status = 0;
     for (uint32_t at = 0; !status && at < rk_link_ring_count(link); at++) {
         const struct rk_ring_ends ends = rk_link_ends(link, at);
         status = rk_ring_choose_shape(&spec, ends, &shape);
+        shape.least_slots = spec.from && spec.to ? rk_ring_least_slots(capacity) : 0;
         if (!status)
             status = rk_ring_make(runtime, shape, ends, NULL, &made[at]);
     }
@@ -309,7 +313,7 @@ int rk_access_make_room(struct rk_link *link, uint32_t capacity)
     free(made);
     if (status)
         return status;
-    link->spec.capacity = capacity;
+    link->spec.capacity = spec.capacity;
     rk_actor_rebind_links(rk_link_actor(&spec));
     rk_waiter_wake(&link->waiter); /* its handle may have armed a notifier of the old rings */
     return 0;
