@@ -16,16 +16,13 @@ enum { SUBMISSIONS = 8 };
 static void note_ordinary_calls(rk_runtime *runtime, int code)
 {
     static const char start[] = "io_uring is not available";
-    char note[RK_TEXT_SIZE], cause[128], *notes = runtime->about.notes;
+    char note[RK_TEXT_SIZE], cause[128];
     snprintf(note, sizeof note, "%s (%s), so sources and sinks use ordinary calls (%s)", start,
              strerror_r(code, cause, sizeof cause), rk_uring_remedy(code));
     if (rk_graph_lock(runtime))
         return;
-    if (!strstr(notes, start)) {
-        size_t used = strlen(notes);
-        if (snprintf(notes + used, RK_TEXT_SIZE - used, "%s%s", used ? "; " : "", note) > 0)
-            rk_graph_log(runtime, RK_LOG_WARNING, "%s", note);
-    }
+    if (!strstr(runtime->about.notes, start))
+        rk_graph_add_note(runtime, note);
     rk_graph_unlock(runtime);
 }
 
