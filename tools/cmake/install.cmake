@@ -35,6 +35,7 @@ install(FILES
 
 file(RELATIVE_PATH lib_to_include "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 list(JOIN RK_ACTOR_FLAGS " " actor_flags)
+list(JOIN RK_OPENCL_FLAGS " " opencl_flags)
 configure_file(tools/cmake/rk.pc.in rk.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/rk.pc" DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 

@@ -1,4 +1,4 @@
-# cmake -DOUTPUT=FILE -P make_opencl_source.cmake -- CC FLAG... MODULE
+# cmake -DOUTPUT=FILE "-DOPENCL_FLAGS=FLAG..." -P make_opencl_source.cmake -- CC FLAG... MODULE
 #
 # Writes a module as one file of OpenCL C, and FILE.d with what that was made from. A module that
 # cannot be OpenCL C still builds for the other back ends. Its file then holds the reason, which the
@@ -16,11 +16,14 @@ endforeach()
 set(libc ${command})
 list(FILTER libc INCLUDE REGEX "^-I")
 list(TRANSFORM libc APPEND /rk/device/opencl/libc)
+# They go before the target's own folders, as /usr/include may be among those.
+separate_arguments(OPENCL_FLAGS)
+set(preprocess ${command})
+list(INSERT preprocess 1 ${OPENCL_FLAGS} ${libc})
 set(depends -MQ "${OUTPUT}" -MF "${OUTPUT}.d")
 
 execute_process(
-    COMMAND ${command} -E -std=c11 -undef -nostdinc -DRK_ON_OPENCL=1 ${libc} -MD ${depends}
-        -o "${OUTPUT}"
+    COMMAND ${preprocess} -MD ${depends} -o "${OUTPUT}"
     RESULT_VARIABLE failed ERROR_VARIABLE errors)
 if(failed)
     string(REGEX MATCH "[^\n]*error[^\n]*" reason "${errors}")

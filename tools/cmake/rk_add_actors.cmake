@@ -13,6 +13,8 @@ set(RK_CLANG_X86_64_FLAGS -fveclib=libmvec CACHE INTERNAL "")
 # A fatbin with PTX for every GPU that rk supports. Each further architecture gets a core.
 set(RK_FATBIN_FLAGS -x cu --fatbin --no-compress -std=c++17 --threads=0
     -gencode=arch=compute_75,code=compute_75 CACHE INTERNAL "")
+# With these and rk's stand-ins for the system's headers, the C preprocessor makes OpenCL C.
+set(RK_OPENCL_FLAGS -E -std=c11 -undef -nostdinc -DRK_ON_OPENCL=1 CACHE INTERNAL "")
 
 # Source properties are shared by a folder's targets, so each value is made to hold for one only.
 function(rk_add_module_options target source)
@@ -82,8 +84,9 @@ endfunction()
 # Of the C compiler's flags, only those of the preprocessor apply.
 function(rk_embed_opencl_source target source flags)
     list(FILTER flags INCLUDE REGEX "^-[DUI].")
+    list(JOIN RK_OPENCL_FLAGS " " opencl_flags)
     rk_embed(${target} "${source}" cl RK_OPENCL_SOURCE
-        COMMAND "${CMAKE_COMMAND}" -DOUTPUT=<OUTPUT>
+        COMMAND "${CMAKE_COMMAND}" -DOUTPUT=<OUTPUT> "-DOPENCL_FLAGS=${opencl_flags}"
             -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/make_opencl_source.cmake"
             -- "${CMAKE_C_COMPILER}" <FLAGS> ${flags} "${source}")
 endfunction()

@@ -30,6 +30,7 @@ add_custom_command(OUTPUT "${package}/_api.json"
     COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/describe_api.py"
         "${package}/_api.json" "${CMAKE_C_COMPILER}" "${includes}"
         "actor=${RK_ACTOR_FLAGS}" "clang_x86_64=${RK_CLANG_X86_64_FLAGS}" "fatbin=${RK_FATBIN_FLAGS}"
+        "opencl=${RK_OPENCL_FLAGS}"
     DEPENDS describe_api.py rk/_dwarf.py ${headers}
     COMMENT "Describing the C API for Python"
     VERBATIM)

@@ -19,8 +19,7 @@ INCLUDE = f"-I{FOLDER / 'include'}"
 _LIBRARY = ["-g", "-fno-eliminate-unused-debug-types", "-fPIC", "-shared", "-Wl,-z,defs"]
 # Otherwise the C library's `step` or `daylight` would take the place of the module's own.
 _LIBRARY += ["-Wl,-Bsymbolic"]
-_OPENCL = ["-E", "-std=c11", "-undef", "-nostdinc", "-DRK_ON_OPENCL=1"]
-_OPENCL += [INCLUDE, f"{INCLUDE}/rk/device/opencl/libc"]
+_OPENCL = [*FLAGS["opencl"], INCLUDE, f"{INCLUDE}/rk/device/opencl/libc"]
 
 
 def run(command: list[str], advice: str = "") -> subprocess.CompletedProcess[str]:
@@ -102,5 +101,5 @@ def gpu_compiler(wanted: bool | None) -> tuple[list[str], str]:
     if wanted:
         raise CompileError(f"{problem}; run pip install 'rk-runtime[cuda]', or set CUDA_HOME")
     if nvcc:
-        warnings.warn(f"{problem}, so actors will run on SIMD workers only", stacklevel=4)
+        warnings.warn(f"{problem}, so modules get no CUDA code", stacklevel=4)
     return [], ""
