@@ -50,6 +50,10 @@ static int read_options(const rk_monitor_opts *given, rk_monitor_opts *opts)
         return rk_fail(-EINVAL, "%d is no rk_monitor_preset", (int)opts->preset);
     if (!rk_backend_is_known(opts->backend))
         return rk_fail(-EINVAL, "%d is no rk_backend", (int)opts->backend);
+    if (opts->backend == RK_BACKEND_OPENCL)
+        return rk_fail(-EOPNOTSUPP,
+                       "OpenCL gives no readings of its devices, so a monitor has none; leave "
+                       "rk_monitor_opts.backend unset for the CPU and NVIDIA's GPUs");
     if (opts->poll_ns && (opts->poll_ns < SHORTEST_POLL_NS || opts->poll_ns > LONGEST_POLL_NS))
         return rk_fail(-EINVAL, "rk_monitor_opts.poll_ns is %lld; give it from 1 ms to 1 hour",
                        (long long)opts->poll_ns);

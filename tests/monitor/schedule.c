@@ -92,7 +92,9 @@ Test(schedule, bad_arguments_are_refused)
 {
     rk_monitor *monitor;
     MUST_FAIL(try_monitor((rk_monitor_opts){ .preset = 3 }, &monitor), -EINVAL, "preset");
-    MUST_FAIL(try_monitor((rk_monitor_opts){ .backend = 3 }, &monitor), -EINVAL, "backend");
+    MUST_FAIL(try_monitor((rk_monitor_opts){ .backend = 99 }, &monitor), -EINVAL, "backend");
+    MUST_FAIL(try_monitor((rk_monitor_opts){ .backend = RK_BACKEND_OPENCL }, &monitor), -EOPNOTSUPP,
+              "OpenCL gives no readings");
     MUST_FAIL(try_monitor((rk_monitor_opts){ .poll_ns = 100 }, &monitor), -EINVAL, "1 ms");
     MUST_FAIL(try_monitor((rk_monitor_opts){ .poll_ns = RK_FOREVER }, &monitor), -EINVAL, "1 hour");
     MUST_FAIL(try_monitor((rk_monitor_opts){ .history = UINT64_MAX }, &monitor), -E2BIG, "at most");
