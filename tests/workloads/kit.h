@@ -20,6 +20,7 @@ static inline rk_actor_opts prepare(rk_runtime *runtime, struct operands_spec sp
                                     struct bench *bench)
 {
     spec.backend = backend_under_test() ? backend_under_test() : RK_BACKEND_SIMD;
+    spec.runtime = runtime;
     spec.blocks = spec.blocks ? spec.blocks : 2;
     MUST(rk_gpu_suspend(runtime, PATIENCE));
     MUST(make_operands(&spec, &bench->operands));

@@ -1,6 +1,7 @@
 #include "workloads/operands.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -48,6 +49,16 @@ static void fill(float *array, size_t count, uint64_t *state)
     }
 }
 
+/* Few OpenCL devices reach memory that is not a buffer of rk's. */
+static int allocate_array(const struct operands *operands, size_t bytes, void **host)
+{
+    if (*operands->opencl_place)
+        return rk_buffer_allocate(operands->spec.runtime, operands->opencl_place, bytes, host);
+    if (posix_memalign(host, LINE, bytes))
+        return refuse(-ENOMEM, "there is no memory for an array of %zu bytes", bytes);
+    return 0;
+}
+
 static int make_host_copies(struct operands *operands)
 {
     uint64_t state = operands->spec.seed, total = 0;
@@ -65,8 +76,9 @@ static int make_host_copies(struct operands *operands)
         size_t bytes = buffer_bytes(operands, index);
         void **host = &operands->buffers[index].host;
         /* An actor may run only where all its buffers are, so unused ones exist too. */
-        if (posix_memalign(host, LINE, RK_MAX(bytes, 1)))
-            return refuse(-ENOMEM, "there is no memory for an array of %zu bytes", bytes);
+        int status = allocate_array(operands, RK_MAX(bytes, 1), host);
+        if (status)
+            return status;
         for (size_t done = 0; done < bytes; done += PIECE_BYTES) {
             void *piece = (char *)*host + done;
             size_t length = RK_MIN(bytes - done, PIECE_BYTES);
@@ -136,6 +148,8 @@ int make_operands(const struct operands_spec *spec, struct operands *operands)
 {
     *operands = (struct operands){ .spec = *spec };
     bool on_device = operands->spec.backend == RK_BACKEND_CUDA;
+    if (spec->backend == RK_BACKEND_OPENCL)
+        snprintf(operands->opencl_place, sizeof operands->opencl_place, "opencl:%u", spec->device);
     int status = plan(operands);
     bool multiplies = operands->spec.workload == RK_GEMM || operands->spec.workload == RK_ATTENTION;
     int blas_status = !status && multiplies ? load_blas() : 0;
@@ -175,7 +189,8 @@ void free_operands(struct operands *operands)
 {
     bool reachable = operands->context && !driver.cuCtxSetCurrent(operands->context);
     for (int index = 0; index < RK_WORKLOAD_BUFFERS; index++) {
-        free(operands->buffers[index].host);
+        if (!*operands->opencl_place)
+            free(operands->buffers[index].host);
         if (reachable && operands->buffers[index].device)
             reachable = !driver.cuMemFree(operands->buffers[index].device);
     }
@@ -187,10 +202,12 @@ void free_operands(struct operands *operands)
 
 rk_actor_opts operands_actor_opts(const struct operands *operands)
 {
+    const char *place = *operands->opencl_place ? operands->opencl_place : NULL;
     return (rk_actor_opts){ .size = sizeof(rk_actor_opts),
                             .params = &operands->params,
                             .params_size = sizeof operands->params,
-                            .backend = operands->spec.backend,
+                            .backend = place ? RK_BACKEND_AUTO : operands->spec.backend,
+                            .device = place,
                             .shards = operands->spec.shards,
                             .spread = RK_SPREAD_MODULO,
                             .blocks = operands->spec.blocks,

@@ -19,6 +19,7 @@ struct operands_spec {
     uint64_t seed;
     int (*is_cancelled)(void *context); /* may be NULL; if it says so, filling gives -ECANCELED */
     void *context;
+    rk_runtime *runtime; /* only for RK_BACKEND_OPENCL, whose arrays are buffers of that runtime */
 };
 
 struct operands {
@@ -28,20 +29,22 @@ struct operands {
     rk_buffer_binding buffers[RK_WORKLOAD_BUFFERS];
     /* The same, but without the host's copies if SIMD workers could not take over. */
     rk_buffer_binding bound[RK_WORKLOAD_BUFFERS];
-    void *context; /* the device's primary one, if it is held */
+    void *context;                          /* the device's primary one, if it is held */
+    char opencl_place[RK_DEVICE_NAME_SIZE]; /* "opencl:N", or "" on another back end */
 };
 
 /* Inputs lie in [-1, 1). For gemm and attention this calls load_blas(), whose rule then applies.
  * With copies on a device, all three calls that follow wait for rk's kernel to leave it, so make
  * them before rk_start(), after rk_close() or inside rk_gpu_suspend().
  * -EINVAL, -E2BIG: a bad job. -ENOMEM. -ENODEV: no such GPU. -ELIBACC: SIMD workers lack OpenBLAS.
- */
+ * -EOPNOTSUPP: the OpenCL device can have no buffers. */
 int make_operands(const struct operands_spec *spec, struct operands *operands);
 
 /* Copies a slot from the device to the host, in place of what SIMD workers may have left there. */
 int fetch_result(const struct operands *operands, uint32_t slot);
 
-/* Only once the actor has stopped. Accepts zeroed operands, and leaves them so. */
+/* Only once the actor has stopped. Accepts zeroed operands, and leaves them so. On OpenCL the
+ * arrays last until rk_close(), which frees them. */
 void free_operands(struct operands *operands);
 
 /* For rk_spawn(); they point into `operands`. */
