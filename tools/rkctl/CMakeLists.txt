@@ -4,9 +4,13 @@ pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
 file(GLOB sources CONFIGURE_DEPENDS *.c doctor/*.c top/*.c usage/*.c)
 list(FILTER sources EXCLUDE REGEX "/doctor/(actors|kernels)\\.c$")
 
-# The doctor calls the driver itself. It shares the library's loader, and nothing else of runtime/.
-add_executable(rkctl ${sources} "${PROJECT_SOURCE_DIR}/runtime/engine/cuda/driver.c")
+# rkctl calls the drivers itself. It shares the library's loaders and its list of OpenCL devices, and
+# nothing else of runtime/.
+set(engines "${PROJECT_SOURCE_DIR}/runtime/engine")
+add_executable(rkctl ${sources}
+    "${engines}/cuda/driver.c" "${engines}/opencl/api.c" "${engines}/opencl/devices.c")
 target_include_directories(rkctl PRIVATE . "${PROJECT_SOURCE_DIR}/runtime" "${RK_NUMA_INCLUDE_DIR}")
+set_property(SOURCE "${engines}/opencl/devices.c" PROPERTY INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}")
 target_link_libraries(rkctl PRIVATE rk::rk PkgConfig::JANSSON "${RK_NUMA_LIBRARY}" pthread dl)
 target_link_libraries(rkctl PRIVATE PkgConfig::NCURSES m)
 
