@@ -38,8 +38,7 @@ Test(config, an_empty_file_leaves_the_defaults)
     CPU_ZERO(&one);
     CPU_SET(sched_getcpu(), &one);
     MUST(sched_setaffinity(0, sizeof one, &one));
-    struct settings settings,
-        defaults = { 100, 0, LOAD_BOTH, LOAD_IDLE, RK_GEMM, 1048576, 1, 0, 0 };
+    struct settings settings, defaults = { 100, 0, LOAD_ALL, LOAD_IDLE, RK_GEMM, 1048576, 1, 0, 0 };
     cr_assert(read_bytes("", 0, &settings));
     cr_assert_arr_eq(&settings, &defaults, sizeof settings);
 }

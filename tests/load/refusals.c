@@ -8,7 +8,7 @@ Test(refusals, a_bad_flag_is_named)
     static const char *const cases[][2] = {
         { "--load=hard", "--load is idle, light, medium, heavy or stress, not 'hard'" },
         { "--workload=fft", "--workload is gemm, conv2d" },
-        { "--backend=auto", "--backend is simd, cuda or all" },
+        { "--backend=auto", "--backend is simd, cuda, opencl or all" },
         { "--size=1073741825", "from 1 to 1073741824" },
         { "--threads=0", "--threads is" },
         { "--refresh=0", "--refresh is" },

@@ -70,6 +70,31 @@ json_t *baseline_read(const char *path)
     return NULL;
 }
 
+static bool runs_on(json_t *report, json_t *backend)
+{
+    json_t *backends = json_object_get(report, "backends");
+    for (size_t at = 0; at < json_array_size(backends); at++)
+        if (json_equal(json_array_get(backends, at), backend))
+            return true;
+    return false;
+}
+
+/* Two runs of backend all can have different GPUs, and a part that is gone would not be compared.
+ */
+static bool has_all_parts(const char *path, json_t *baseline, json_t *report)
+{
+    json_t *parts = json_object_get(baseline, "parts");
+    for (size_t at = 0; json_array_size(parts) > 1 && at < json_array_size(parts); at++) {
+        json_t *backend = json_object_get(json_array_get(parts, at), "backend");
+        if (runs_on(report, backend))
+            continue;
+        complain("the baseline '%s' is not comparable: it ran on %.80s, and this run does not",
+                 path, json_string_value(backend));
+        return false;
+    }
+    return true;
+}
+
 bool baseline_is_comparable(const char *path, json_t *baseline, json_t *report)
 {
     static const char *const keys[] = { "workload", "backend", "load", "size", "threads" };
@@ -88,7 +113,7 @@ bool baseline_is_comparable(const char *path, json_t *baseline, json_t *report)
     }
     if (!agree_on(baseline, report, "backend") && text_at(report, "fallback"))
         complain("this run has no GPU: %s", text_at(report, "fallback"));
-    return is_comparable;
+    return is_comparable && has_all_parts(path, baseline, report);
 }
 
 static json_t *compare(json_t *then, json_t *now, double allowed_percent)

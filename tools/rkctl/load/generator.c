@@ -70,10 +70,10 @@ static int prepare(struct generator *generator, rk_workload workload, int64_t me
     int status = generator->rig_is_used ? replace_rig(generator, &generator->results.settings) : 0;
     if (status)
         return status;
-    if (backend_of(generator->rig) != generator->results.backend)
+    const struct lane_choice *now = &generator->rig->choice, *before = &generator->results.choice;
+    if (memcmp(now->uses, before->uses, sizeof now->uses) != 0)
         return fail_with(-EIO, "the GPU came or went between two workloads: %s",
-                         *generator->rig->about.fallback ? generator->rig->about.fallback
-                                                         : generator->results.about.fallback);
+                         *now->fallback ? now->fallback : before->fallback);
     generator->rig_is_used = true;
     status = rig_start(generator->rig, workload, generator->seed, &generator->stop);
     if (status)
@@ -127,11 +127,16 @@ struct progress generator_progress(struct generator *generator)
 {
     pthread_mutex_lock(&generator->lock);
     struct progress progress = { .phase = generator->phase, .workload = generator->workload };
+    if (generator->paced) {
+        const struct lane_choice *choice = &generator->paced->choice;
+        progress.backend = lanes_backend(choice);
+        progress.opencl_type =
+            choice->uses[LOAD_OPENCL] ? opencl_device_type(&choice->opencl) : NULL;
+    }
     for (int at = 0; generator->paced && at < LOAD_BACKENDS; at++) {
         const struct lane *lane = &generator->paced->lanes[at];
         double rate = atomic_load_explicit(&lane->driver.shown_rate, memory_order_relaxed);
         uint64_t p99_ns = atomic_load_explicit(&lane->driver.shown_p99_ns, memory_order_relaxed);
-        progress.backend = backend_of(generator->paced);
         progress.capacity += lane->driver.capacity;
         progress.rate += rate;
         progress.gflops += rate * (double)lane->operands.needs.operations / 1e9;

@@ -28,8 +28,9 @@ struct progress {
     enum phase phase;
     rk_workload workload;
     enum load_backend backend; /* this and the rest only while pacing */
+    const char *opencl_type;   /* of its OpenCL device, or NULL */
     double capacity, rate, gflops;
-    uint64_t p99_ns; /* the worse back end's */
+    uint64_t p99_ns; /* the worst back end's */
 };
 
 void generator_init(struct generator *generator, bool deterministic);

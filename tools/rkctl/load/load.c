@@ -144,7 +144,8 @@ const struct command load_command = {
     .parameters = request_parameters,
     .details = "Keys: l L load, w W workload, b B back end, s S size, ? help, q leave. Latency "
                "counts from when a message was due. Ctrl-C ends a run with its report.",
-    .exit_codes = "0 done, 1 slower than the baseline, 2 a bad setting, size or baseline, 3 no GPU "
-                  "for --backend cuda, 4 the run failed.",
+    .exit_codes =
+        "0 done, 1 slower than the baseline, 2 a bad setting, size or baseline, 3 no device "
+        "for --backend cuda or opencl, 4 the run failed.",
     .run = run,
 };

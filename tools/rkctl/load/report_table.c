@@ -48,8 +48,23 @@ static void print_parts(const struct results *results, struct figures total)
         }
     }
     if (rows != 1)
-        add_row(&table, results->settings.workload, results->backend, total);
+        add_row(&table, results->settings.workload, lanes_backend(&results->choice), total);
     table_finish(&table);
+}
+
+static void print_devices(const struct lane_choice *choice, uint64_t threads)
+{
+    if (choice->uses[LOAD_SIMD])
+        print_line("  simd: %s, %" PRIu64 " thread%s", choice->isa, threads,
+                   threads == 1 ? "" : "s");
+    if (choice->uses[LOAD_CUDA])
+        print_line("  cuda: %s", choice->cuda_name);
+    if (choice->uses[LOAD_OPENCL])
+        print_line("  %s: the %s %s%s", choice->opencl_place, opencl_device_type(&choice->opencl),
+                   choice->opencl.name,
+                   choice->opencl.is_gpu ? "" : "; these are not a GPU's figures");
+    if (*choice->fallback)
+        print_line("  no %s: %s", choice->uses[LOAD_CUDA] ? "OpenCL GPU" : "GPU", choice->fallback);
 }
 
 void report_print(const struct results *results)
@@ -59,13 +74,7 @@ void report_print(const struct results *results)
     print_line("load %s, size %" PRIu64 ", for %s%s", level_word(settings->level), settings->size,
                duration_figure(total.seconds * 1e9).text,
                results->interrupted ? " (interrupted)" : "");
-    if (results->backend != LOAD_CUDA)
-        print_line("  simd: %s, %" PRIu64 " thread%s", results->about.isa, settings->threads,
-                   settings->threads == 1 ? "" : "s");
-    if (results->backend != LOAD_SIMD)
-        print_line("  cuda: %s", results->about.device);
-    if (*results->about.fallback)
-        print_line("  no GPU: %s", results->about.fallback);
+    print_devices(&results->choice, settings->threads);
     print_parts(results, total);
     if (total.unanswered)
         print_line("  %" PRIu64 " more were due and unanswered at the end", total.unanswered);

@@ -8,19 +8,10 @@ static rk_recorder *new_recorder(void)
     return must_have(rk_recorder_open(&recorder) ? NULL : recorder);
 }
 
-enum load_backend backend_of(const struct rig *rig)
-{
-    return !rig->lanes[LOAD_CUDA].in_use   ? LOAD_SIMD
-           : !rig->lanes[LOAD_SIMD].in_use ? LOAD_CUDA
-                                           : LOAD_BOTH;
-}
-
 void results_start(struct results *results, const struct rig *rig, uint64_t seed)
 {
     results_free(results);
-    *results = (struct results){
-        .settings = rig->settings, .backend = backend_of(rig), .about = rig->about, .seed = seed
-    };
+    *results = (struct results){ .settings = rig->settings, .choice = rig->choice, .seed = seed };
 }
 
 void results_note(struct results *results, const struct rig *rig, rk_workload workload,
@@ -36,6 +27,7 @@ void results_note(struct results *results, const struct rig *rig, rk_workload wo
             *part = (struct part){ .is_checked = true,
                                    .job = lane->driver.job,
                                    .needs = lane->operands.needs,
+                                   .shards = lane->driver.shards,
                                    .checksum = lane->driver.checksum,
                                    .tally.latency = new_recorder() };
         if (lane->driver.capacity > 0)
@@ -97,7 +89,7 @@ struct figures total_figures(const struct results *results)
         int64_t turn_ns = 0;
         for (enum load_backend backend = 0; backend < LOAD_BACKENDS; backend++) {
             const struct part *part = &results->parts[workload][backend];
-            if (results->backend != LOAD_BOTH && results->backend != backend)
+            if (!results->choice.uses[backend])
                 continue;
             figures.has_checksum &= part->is_checked;
             all_measured &= part->capacity > 0;

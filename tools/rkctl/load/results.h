@@ -8,6 +8,7 @@ struct part {
     bool is_checked; /* nothing else is set without it */
     rk_workload_job job;
     rk_workload_needs needs;
+    uint32_t shards;
     uint64_t checksum;
     double capacity; /* the latest measured, or 0 */
     struct tally tally;
@@ -15,8 +16,7 @@ struct part {
 
 struct results {
     struct settings settings;
-    enum load_backend backend; /* what really runs */
-    rk_runtime_stats about;
+    struct lane_choice choice; /* what really runs */
     uint64_t seed;
     bool interrupted;
     struct part parts[RK_WORKLOADS][LOAD_BACKENDS];
@@ -31,8 +31,6 @@ struct figures {
     bool has_checksum;
     uint64_t checksum;
 };
-
-enum load_backend backend_of(const struct rig *rig);
 
 /* Forgets all that was measured. `results` may be zeroed or in use. */
 void results_start(struct results *results, const struct rig *rig, uint64_t seed);

@@ -16,11 +16,14 @@
 
 enum { REFERENCE_SAMPLES = 256 };
 
-static const rk_backend runtime_backends[] = { RK_BACKEND_SIMD, RK_BACKEND_CUDA, RK_BACKEND_AUTO };
+static const rk_backend runtime_backends[] = { RK_BACKEND_SIMD, RK_BACKEND_CUDA, RK_BACKEND_OPENCL,
+                                               RK_BACKEND_AUTO };
 
 static uint32_t shards_of(const struct rig *rig, enum load_backend backend)
 {
-    return backend == LOAD_SIMD ? (uint32_t)rig->settings.threads : 1;
+    return backend == LOAD_SIMD     ? (uint32_t)rig->settings.threads
+           : backend == LOAD_OPENCL ? rig->opencl_shards
+                                    : 1;
 }
 
 static rk_workload_job job_of(const struct rig *rig, rk_workload workload)
@@ -28,17 +31,26 @@ static rk_workload_job job_of(const struct rig *rig, rk_workload workload)
     return rk_workload_job_of_size(workload, (uint32_t)rig->settings.size);
 }
 
-static int check_fit(const struct rig *rig, rk_workload workload, uint64_t available)
+static uint64_t bytes_of(const struct rig *rig, const rk_workload_needs *needs)
+{
+    uint64_t bytes = 0;
+    for (enum load_backend backend = 0; backend < LOAD_BACKENDS; backend++)
+        if (rig->choice.uses[backend])
+            bytes +=
+                needs->bytes + (shards_of(rig, backend) - 1) * needs->result_floats * sizeof(float);
+    return bytes;
+}
+
+/* No setting chooses OpenCL's shards, so they give way before a size is refused. */
+static int fit_in_memory(struct rig *rig, rk_workload workload, uint64_t available)
 {
     rk_workload_needs needs;
     if (rk_workload_measure(workload, job_of(rig, workload), &needs))
         return fail_with(-E2BIG, "%s does not go up to size %" PRIu64, workload_word(workload),
                          rig->settings.size);
-    uint64_t bytes = 0;
-    for (enum load_backend backend = 0; backend < LOAD_BACKENDS; backend++)
-        if (rig->lanes[backend].in_use)
-            bytes +=
-                needs.bytes + (shards_of(rig, backend) - 1) * needs.result_floats * sizeof(float);
+    while (rig->opencl_shards > 1 && bytes_of(rig, &needs) > available)
+        rig->opencl_shards--;
+    const uint64_t bytes = bytes_of(rig, &needs);
     if (bytes <= available)
         return 0;
     return fail_with(-ENOMEM,
@@ -46,22 +58,6 @@ static int check_fit(const struct rig *rig, rk_workload workload, uint64_t avail
                      "size, or the threads, each of which has its own result",
                      workload_word(workload), rig->settings.size, bytes_figure((double)bytes).text,
                      bytes_figure((double)available).text);
-}
-
-static int choose_lanes(struct rig *rig)
-{
-    const uint64_t asked = rig->settings.backend;
-    rk_runtime_stats *about = &rig->about;
-    bool has_gpu = about->backend == RK_BACKEND_CUDA;
-    if (asked != LOAD_SIMD && !has_gpu && !*about->fallback)
-        strcpy(about->fallback, "RK_BACKEND is set to simd");
-    if (asked == LOAD_CUDA && !has_gpu)
-        return fail_with(-ENODEV, "the CUDA back end cannot start: %s", about->fallback);
-    if (asked == LOAD_SIMD)
-        *about->fallback = *about->device = '\0'; /* RK_BACKEND may have made it try the GPU */
-    rig->lanes[LOAD_SIMD].in_use = asked != LOAD_CUDA;
-    rig->lanes[LOAD_CUDA].in_use = asked != LOAD_SIMD && has_gpu;
-    return 0;
 }
 
 static int open_runtime(struct rig *rig, const char *name)
@@ -74,15 +70,15 @@ static int open_runtime(struct rig *rig, const char *name)
                                    .workers = (uint32_t)rig->settings.threads,
                                    .recovery = RK_RECOVERY_STOP,
                                    .silence_ns = SLOWEST_HANDLER_NS };
-    rig->about.size = sizeof rig->about;
     int status = rk_open(&workload_module, &opts, &rig->runtime);
-    if (status || (status = rk_get_runtime_stats(rig->runtime, &rig->about)) ||
-        (status = choose_lanes(rig)))
+    if (status || (status = lanes_choose(rig->runtime, &rig->settings, &rig->choice)))
         return status;
+    /* A shard gets one work-group, so it takes one for each compute unit to load the device. */
+    rig->opencl_shards = RK_MAX(RK_MIN(rig->choice.opencl.compute_units, RK_MAX_SHARDS), 1);
     uint64_t available = memory_available();
     for (rk_workload workload = 0; !status && workload < RK_WORKLOADS; workload++)
         if (settings_include(&rig->settings, workload))
-            status = check_fit(rig, workload, available);
+            status = fit_in_memory(rig, workload, available);
     return status;
 }
 
@@ -138,7 +134,7 @@ static void *run_errand(void *context)
     if (errand->status)
         errand->cause = must_have(strdup(rk_last_error()));
     if (errand->status && errand->status != -ECANCELED)
-        atomic_fetch_or(driver->stop, STOP_FOR_FAILURE); /* the other lane may have no end */
+        atomic_fetch_or(driver->stop, STOP_FOR_FAILURE); /* another lane may have no end */
     return NULL;
 }
 
@@ -157,7 +153,7 @@ static int on_all_lanes(struct rig *rig, struct errand common, struct tally *con
         *errand = common;
         errand->lane = &rig->lanes[at];
         errand->tally = tallies ? tallies[at] : NULL;
-        if (!errand->lane->in_use)
+        if (!rig->choice.uses[at])
             continue;
         int error = pthread_create(&errand->thread, NULL, run_errand, errand);
         errand->has_thread = !error;
@@ -227,23 +223,26 @@ int rig_start(struct rig *rig, rk_workload workload, uint64_t seed, atomic_uint 
 {
     int status = 0;
     for (enum load_backend backend = 0; !status && backend < LOAD_BACKENDS; backend++) {
+        const uint32_t device =
+            backend == LOAD_OPENCL ? rig->choice.opencl_ordinal : (uint32_t)rig->settings.device;
         const struct operands_spec spec = { .workload = workload,
                                             .job = job_of(rig, workload),
                                             .backend = runtime_backends[backend],
-                                            .device = (uint32_t)rig->settings.device,
+                                            .device = device,
                                             .shards = shards_of(rig, backend),
                                             .seed = seed,
                                             .is_cancelled = is_set,
-                                            .context = stop };
+                                            .context = stop,
+                                            .runtime = rig->runtime };
         rig->lanes[backend].driver.stop = stop;
-        if (rig->lanes[backend].in_use)
+        if (rig->choice.uses[backend])
             status = spawn_lane(rig, &rig->lanes[backend], &spec);
     }
     if (status || (status = rk_start(rig->runtime)))
         return status;
     status = on_all_lanes(rig, (struct errand){ .step = WARM_UP }, NULL);
     for (int at = 0; !status && at < LOAD_BACKENDS; at++)
-        if (rig->lanes[at].in_use)
+        if (rig->choice.uses[at])
             status = check_lane(rig, &rig->lanes[at]);
     return status;
 }

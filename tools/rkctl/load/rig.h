@@ -4,13 +4,13 @@
 #define RKCTL_LOAD_RIG_H
 
 #include "driver.h"
+#include "lanes.h"
 #include "workloads/operands.h"
 
 /* The bits of a driver's `stop`. */
 enum { STOP_TO_LEAVE = 1, STOP_TO_CHANGE = 2, STOP_FOR_FAILURE = 4 };
 
 struct lane {
-    bool in_use;
     bool is_checked; /* its replies are known to be right, and the driver has their checksum */
     rk_actor *actor;
     struct operands operands;
@@ -20,11 +20,12 @@ struct lane {
 struct rig {
     struct settings settings;
     rk_runtime *runtime;
-    rk_runtime_stats about; /* `fallback` says why backend all is without its GPU */
+    struct lane_choice choice;
+    uint32_t opencl_shards;
     struct lane lanes[LOAD_BACKENDS];
 };
 
-/* Opens the runtime and chooses the lanes, which is quick. -ENODEV: backend cuda has no GPU.
+/* Opens the runtime and chooses the lanes. -ENODEV: backend cuda or opencl has no device.
  * -ENOMEM: one of the settings' workloads would not fit. */
 int rig_open(const char *name, const struct settings *settings, struct rig **rig);
 

@@ -22,6 +22,7 @@ struct screen {
 
     pthread_mutex_t lock; /* over the rest */
     struct settings wanted;
+    bool went_forward;       /* by the latest key for the back end */
     char note[RK_TEXT_SIZE]; /* why a change was taken back */
     int64_t note_ends_ns;
 };
@@ -38,8 +39,9 @@ static uint64_t cycle(uint64_t value, uint64_t last, bool forward)
     return (value + (forward ? 1 : last)) % (last + 1);
 }
 
-static void apply_key(struct settings *settings, int key)
+static void apply_key(struct screen *screen, int key)
 {
+    struct settings *settings = &screen->wanted;
     const bool forward = islower(key) || key == '+' || key == '=';
     switch (tolower(key)) {
     case 'l':
@@ -53,7 +55,8 @@ static void apply_key(struct settings *settings, int key)
         settings->workload = cycle(settings->workload, LOAD_IN_TURN, forward);
         break;
     case 'b':
-        settings->backend = cycle(settings->backend, LOAD_BOTH, forward);
+        settings->backend = cycle(settings->backend, LOAD_ALL, forward);
+        screen->went_forward = forward;
         break;
     case 's':
         settings->size =
@@ -69,7 +72,7 @@ static void press(void *context, int key)
     struct screen *screen = context;
     pthread_mutex_lock(&screen->lock);
     const struct settings before = screen->wanted;
-    apply_key(&screen->wanted, key);
+    apply_key(screen, key);
     if (memcmp(&before, &screen->wanted, sizeof before) != 0) {
         screen->note_ends_ns = 0;
         atomic_fetch_or(&screen->generator->stop, STOP_TO_CHANGE);
@@ -80,12 +83,15 @@ static void press(void *context, int key)
 static char *describe_settings(const struct settings *wanted, struct progress progress)
 {
     const bool in_turn = wanted->workload == LOAD_IN_TURN;
-    const bool lacks_gpu = progress.phase == PHASE_PACING && wanted->backend == LOAD_BOTH &&
+    const bool lacks_gpu = progress.phase == PHASE_PACING && wanted->backend == LOAD_ALL &&
                            progress.backend == LOAD_SIMD;
-    return format_text("load %s, workload %s%s, backend %s, size %" PRIu64,
-                       level_word(wanted->level), in_turn ? "all: " : "",
-                       workload_word(in_turn ? progress.workload : wanted->workload),
-                       lacks_gpu ? "all (no GPU)" : backend_word(wanted->backend), wanted->size);
+    char opencl[32] = "";
+    if (progress.phase == PHASE_PACING && progress.opencl_type)
+        snprintf(opencl, sizeof opencl, " (OpenCL %s)", progress.opencl_type);
+    return format_text(
+        "load %s, workload %s%s, backend %s%s, size %" PRIu64, level_word(wanted->level),
+        in_turn ? "all: " : "", workload_word(in_turn ? progress.workload : wanted->workload),
+        lacks_gpu ? "all (no GPU)" : backend_word(wanted->backend), opencl, wanted->size);
 }
 
 static char *describe_progress(struct progress progress)
@@ -131,14 +137,17 @@ static struct settings take_wanted(struct screen *screen)
 }
 
 /* A back end that is not there is passed over, or its key could not reach the one beyond. */
-static void take_back(struct screen *screen, struct settings working, int status)
+static void take_back(struct screen *screen, struct settings working, uint64_t tried_backend,
+                      int status)
 {
+    const bool needs_device = tried_backend == LOAD_CUDA || tried_backend == LOAD_OPENCL;
     pthread_mutex_lock(&screen->lock);
-    if (status == -ENODEV && screen->wanted.backend == LOAD_CUDA)
-        screen->wanted.backend = working.backend == LOAD_SIMD ? LOAD_BOTH : LOAD_SIMD;
+    if (status == -ENODEV && needs_device && screen->wanted.backend == tried_backend)
+        screen->wanted.backend = cycle(tried_backend, LOAD_ALL, screen->went_forward);
     else if (!(screen->generator->stop & STOP_TO_CHANGE)) /* or a later key has the word */
         screen->wanted = working;
-    snprintf(screen->note, sizeof screen->note, "%s", rk_last_error());
+    if (rk_now_ns() >= screen->note_ends_ns) /* of two that one key passes over, the first shows */
+        snprintf(screen->note, sizeof screen->note, "%s", rk_last_error());
     screen->note_ends_ns = rk_now_ns() + NOTE_NS;
     pthread_mutex_unlock(&screen->lock);
 }
@@ -152,15 +161,15 @@ static void *generate(void *context)
 {
     struct screen *screen = context;
     struct generator *generator = screen->generator;
-    struct settings working = generator->results.settings;
+    struct settings working = generator->results.settings, wanted = working;
     int status = generator_run(generator, RK_FOREVER);
     bool may_go_back = false;
     while (!(generator->stop & STOP_TO_LEAVE) && (!status || (may_go_back && is_refusal(status)))) {
         if (status)
-            take_back(screen, working, status);
+            take_back(screen, working, wanted.backend, status);
         else
             working = generator->results.settings;
-        struct settings wanted = take_wanted(screen);
+        wanted = take_wanted(screen);
         may_go_back = memcmp(&wanted, &working, sizeof wanted) != 0;
         status = generator_choose(generator, &wanted);
         if (!status)

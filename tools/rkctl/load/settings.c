@@ -14,7 +14,7 @@
 
 const char *backend_word(uint64_t backend)
 {
-    static const char *const words[] = { "simd", "cuda", "all" };
+    static const char *const words[] = { "simd", "cuda", "opencl", "all" };
     return WORD_AT(words, backend);
 }
 
@@ -62,7 +62,7 @@ struct settings settings_default(void)
 {
     uint32_t cpus = rk_usable_cpus();
     return (struct settings){ .refresh_ms = TOP_DEFAULT_REFRESH_MS,
-                              .backend = LOAD_BOTH,
+                              .backend = LOAD_ALL,
                               .size = 1 << 20,
                               .threads = cpus < RK_MAX_SHARDS ? cpus : RK_MAX_SHARDS };
 }

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum load_backend { LOAD_SIMD, LOAD_CUDA, LOAD_BACKENDS, LOAD_BOTH = LOAD_BACKENDS };
+enum load_backend { LOAD_SIMD, LOAD_CUDA, LOAD_OPENCL, LOAD_BACKENDS, LOAD_ALL = LOAD_BACKENDS };
 enum load_level { LOAD_IDLE, LOAD_LIGHT, LOAD_MEDIUM, LOAD_HEAVY, LOAD_STRESS };
 enum { LOAD_IN_TURN = RK_WORKLOADS };
 
