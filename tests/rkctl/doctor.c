@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "program.h"
+#include "findings.h"
 
 static void set(const char *name, const char *value)
 {
@@ -25,33 +25,6 @@ static void use_simulator(void)
     if (access(beside_tests("../gpusim/libcuda.so.1").text, R_OK) != 0)
         cr_skip_test("this build has no simulated GPU, which needs nvcc");
     set("LD_LIBRARY_PATH", beside_tests("../gpusim").text);
-}
-
-/* The last finding of that name. */
-static json_t *finding(struct outcome run, const char *name)
-{
-    json_t *checks = json_at(run.json, "checks");
-    for (size_t at = json_array_size(checks); at-- > 0;)
-        if (strcmp(text_at(json_array_get(checks, at), "name"), name) == 0)
-            return json_array_get(checks, at);
-    cr_assert_fail("no check '%s' in:\n%s", name, run.out);
-    return NULL;
-}
-
-static void expect_finding(struct outcome run, const char *name, const char *verdict,
-                           const char *in_summary, const char *in_remedy)
-{
-    json_t *found = finding(run, name);
-    cr_expect_str_eq(text_at(found, "verdict"), verdict, "%s is not '%s' in:\n%s", name, verdict,
-                     run.out);
-    expect_holds(text_at(found, "summary"), in_summary);
-    if (in_remedy)
-        expect_holds(text_at(found, "remedy"), in_remedy);
-}
-
-static json_t *fact(struct outcome run, const char *name, const char *path)
-{
-    return json_at(json_at(finding(run, name), "facts"), path);
 }
 
 Test(doctor, misuse_exits_2_and_faults_need_their_option)
@@ -100,7 +73,7 @@ Test(doctor, bad_settings_are_problems_with_remedies)
         rkctl("doctor", "--json", "--only", "shared-memory", "--only", "environment");
     cr_expect_eq(run.code, 1);
     expect_finding(run, "shared-memory", "problem", "absent", "RK_STATS_DIR");
-    expect_finding(run, "environment", "problem", "RK_BACKEND=gpu", "auto, cuda or simd");
+    expect_finding(run, "environment", "problem", "RK_BACKEND=gpu", "auto, cuda, opencl or simd");
     cr_expect_null(strchr(rkctl("doctor", "--only", "environment").out, '\x1b'));
 }
 

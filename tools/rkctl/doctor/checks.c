@@ -11,6 +11,9 @@ const struct check checks[] = {
     { "io_uring", STAGE_MACHINE, check_io_uring, 10 },
     { "shared-memory", STAGE_MACHINE, check_shared_memory, 10 },
     { "environment", STAGE_MACHINE, check_environment, 10 },
+    { "opencl", STAGE_OPENCL, check_opencl, 30 },
+    { "opencl/device", STAGE_EACH_OPENCL, check_opencl_device, 30 },
+    { "opencl/start", STAGE_EACH_OPENCL, check_opencl_start, 60 }, /* its driver compiles */
     { "driver", STAGE_DRIVER, check_driver, 30 },
     { "gpu", STAGE_EACH_GPU, check_gpu, 30 },
     { "start", STAGE_EACH_GPU, check_start, 30 },

@@ -1,4 +1,4 @@
-/* Checks of the driver and of each GPU: is it usable, and if not, why not. */
+/* Checks of the CUDA driver and of each GPU: is it usable, and if not, why not. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -20,7 +20,7 @@ void check_driver(const char *variant, int device)
     json_t *facts = json_pack("{s:i, s:i}", "cuda_version", version, "gpus", gpus);
     if (gpus == 0)
         conclude(verdict_without_gpu(), facts, "see that nvidia-smi lists a GPU",
-                 "the driver sees no GPU, so actors run on SIMD workers");
+                 "the CUDA driver sees no GPU");
     conclude(VERDICT_OK, facts, NULL, "for CUDA %d.%d; GPUs: %d", version / 1000,
              version % 1000 / 10, gpus);
 }
@@ -132,24 +132,13 @@ static void skip_without_gpu_code(void)
                  "this rkctl was built without nvcc, so it cannot try a kernel");
 }
 
-/* The last word on whether a GPU is usable: a runtime opens on it and answers. */
 void check_start(const char *variant, int device)
 {
     (void)variant;
     skip_without_gpu_code();
-    enum verdict if_refused = verdict_without_gpu();
-    struct traffic traffic;
-    rk_runtime_opts opts = { .backend = RK_BACKEND_CUDA, .device = (uint32_t)device };
-    bool works = traffic_open(&traffic, &opts) && traffic_exchange(&traffic, &traffic.notes);
-    bool opened = traffic.runtime != NULL;
-    works = works && traffic_close(&traffic);
-    json_t *facts = json_pack("{s:b}", "usable", works);
-    if (works)
-        conclude(VERDICT_OK, facts, NULL, "usable: rk's kernel starts, answers and leaves");
-    conclude(opened ? VERDICT_PROBLEM : if_refused, facts,
-             opened ? REMEDY_REPORT
-                    : "do as the message says; meanwhile RK_BACKEND=auto uses SIMD workers",
-             "not usable: %s", traffic.error);
+    traffic_conclude_start(
+        RK_BACKEND_CUDA, device, verdict_without_gpu(),
+        "do as the message says; meanwhile RK_BACKEND=auto uses an OpenCL GPU or SIMD workers");
 }
 
 static rk_runtime_opts options_for(const char *variant, int device)

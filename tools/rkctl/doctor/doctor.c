@@ -21,7 +21,10 @@ struct visit {
     size_t only_count;
 
     struct report report;
-    int gpus;
+    int gpus, opencl_devices;
+    bool opencl_is_suitable; /* the device that was last described */
+    int opencl_gpu;          /* the one that RK_BACKEND=auto would try, or NO_DEVICE */
+    bool opencl_gpu_fails;
     const char *gpu_obstacle; /* why the long checks cannot use the GPU, or NULL */
 };
 
@@ -42,13 +45,50 @@ static bool is_wanted(const struct visit *visit, const struct check *check)
     for (size_t at = 0; at < visit->only_count; at++)
         if (is_chosen_by(check, visit->only[at]))
             return true;
-    return check->run == check_driver || check->run == check_gpu; /* the others depend on these */
+    /* The others depend on these. */
+    return check->run == check_driver || check->run == check_gpu || check->run == check_opencl ||
+           check->run == check_opencl_device;
+}
+
+static void learn_of_opencl(struct visit *visit, const struct check *check, int device,
+                            const json_t *finding)
+{
+    if (check->run == check_opencl)
+        visit->opencl_devices = (int)json_integer_value(finding_fact(finding, "devices"));
+    if (check->run == check_opencl_device) {
+        const char *type = json_string_value(finding_fact(finding, "type"));
+        visit->opencl_is_suitable = json_is_true(finding_fact(finding, "suitable"));
+        if (visit->opencl_gpu == NO_DEVICE && visit->opencl_is_suitable && strcmp(type, "GPU") == 0)
+            visit->opencl_gpu = device;
+    }
+    if (check->run == check_opencl_start && device == visit->opencl_gpu)
+        visit->opencl_gpu_fails = finding_verdict(finding) != VERDICT_OK;
+}
+
+/* The driver's check says why there is no CUDA. What that costs depends on OpenCL. */
+static void weigh_lack_of_cuda(const struct visit *visit, json_t *finding)
+{
+    const bool has_gpu = visit->opencl_gpu != NO_DEVICE && !visit->opencl_gpu_fails;
+    const bool wants_opencl = is_backend_demanded("opencl");
+    const char *why = finding_summary(finding);
+    char *summary = wants_opencl ? format_text("RK_BACKEND=opencl needs no CUDA: %s", why)
+                    : has_gpu    ? format_text("actors run on the GPU opencl:%d, without CUDA: %s",
+                                               visit->opencl_gpu, why)
+                                 : format_text("actors run on SIMD workers: %s", why);
+    json_put(finding, "summary", json_text(summary));
+    free(summary);
+    /* A driver that is there and does not work may hide a better one than OpenCL's. */
+    if (wants_opencl || (has_gpu && json_is_null(finding_fact(finding, "cuda_version")))) {
+        json_put(finding, "verdict", json_text(verdict_name(VERDICT_OK)));
+        json_put(finding, "remedy", json_null());
+    }
 }
 
 /* Notes what later checks need to know. */
 static void learn(struct visit *visit, const struct check *check, int device, const json_t *finding)
 {
     enum verdict verdict = finding_verdict(finding);
+    learn_of_opencl(visit, check, device, finding);
     if (check->run == check_driver)
         visit->gpus = (int)json_integer_value(finding_fact(finding, "gpus"));
     if (check->run == check_gpu && json_is_true(finding_fact(finding, "simulated")))
@@ -74,6 +114,8 @@ static void run_check(struct visit *visit, const struct check *check, int device
             finding = NULL;
         }
     }
+    if (finding && check->run == check_driver && finding_verdict(finding) == VERDICT_WARNING)
+        weigh_lack_of_cuda(visit, finding);
     if (!finding)
         finding = finding_new(VERDICT_WARNING, NULL, "run it by itself, with --only",
                               "not checked: the doctor's 3 minutes were over");
@@ -85,6 +127,8 @@ static void run_stage(struct visit *visit, enum stage stage, int device)
 {
     for (const struct check *check = checks; check < checks + check_count; check++) {
         if (check->stage != stage || !is_wanted(visit, check))
+            continue;
+        if (check->run == check_opencl_start && !visit->opencl_is_suitable)
             continue;
         if (stage >= STAGE_FULL_GPU && visit->gpu_obstacle)
             report_add(&visit->report, check, NO_DEVICE,
@@ -98,6 +142,9 @@ static void run_on_gpus(struct visit *visit)
 {
     /* Outside persistence mode, the driver takes seconds to start for each first user of a GPU. */
     struct child keeper = child_start("keep-driver", 0);
+    run_stage(visit, STAGE_OPENCL, NO_DEVICE);
+    for (int device = 0; device < visit->opencl_devices; device++)
+        run_stage(visit, STAGE_EACH_OPENCL, device);
     run_stage(visit, STAGE_DRIVER, NO_DEVICE);
     for (int device = 0; device < visit->gpus; device++)
         run_stage(visit, STAGE_EACH_GPU, device);
@@ -107,7 +154,7 @@ static void run_on_gpus(struct visit *visit)
     if (visit->device == NO_DEVICE)
         visit->device = 0;
     if (visit->gpus == 0)
-        visit->gpu_obstacle = "there is no GPU";
+        visit->gpu_obstacle = "it needs CUDA, which has no GPU here";
     else if (visit->device >= visit->gpus)
         run_check(visit, check_named("gpu"), visit->device); /* which reports the bad number */
     if (visit->gpus && visit->device >= visit->gpus)
@@ -162,7 +209,7 @@ static bool parse_device(const char *text, int *device)
 static int run(int count, char **arguments)
 {
     struct command_line line = { &doctor_command, count, arguments };
-    struct visit visit = { .device = NO_DEVICE };
+    struct visit visit = { .device = NO_DEVICE, .opencl_gpu = NO_DEVICE };
     for (int key; (key = command_line_next(&line));) {
         if (key == 'd' && !parse_device(line.value, &visit.device))
             return command_misused(&doctor_command, "--device takes a GPU's number, not",
@@ -192,9 +239,9 @@ static const char *check_word(uint64_t at)
 
 static const struct parameter parameters[] = {
     { "json", 'j', .help = "every fact, for scripts" },
-    { "full", 'f', .help = "also qualify a GPU with probe kernels, in under 3 minutes" },
+    { "full", 'f', .help = "also qualify a CUDA GPU with probe kernels, in under 3 minutes" },
     { "faults", 'F', .help = "also fault the GPU on purpose; under MPS that hits other programs" },
-    { "device", 'd', "N", "the GPU to qualify; default: the first that rk starts on" },
+    { "device", 'd', "N", "the CUDA GPU to qualify; default: the first that rk starts on" },
     { "only", 'o', "CHECK", "just this check, or group such as 'call'; may be repeated",
       check_word },
     { 0 },

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "checks.h"
+
 struct gpu gpu;
 
 const char *gpu_error_text(int result)
@@ -30,8 +32,7 @@ void gpu_require(int result, const char *call)
 
 enum verdict verdict_without_gpu(void)
 {
-    const char *backend = getenv("RK_BACKEND");
-    return backend && strcmp(backend, "cuda") == 0 ? VERDICT_PROBLEM : VERDICT_WARNING;
+    return is_backend_demanded("cuda") ? VERDICT_PROBLEM : VERDICT_WARNING;
 }
 
 void gpu_start_driver(void)
@@ -50,8 +51,7 @@ void gpu_start_driver(void)
             remedy = split + 2;
     }
     json_t *version = gpu.driver.version ? json_integer(gpu.driver.version) : json_null();
-    conclude(verdict_without_gpu(), json_pack("{s:o}", "cuda_version", version), remedy,
-             "only SIMD workers can be used: %s", why);
+    conclude(verdict_without_gpu(), json_pack("{s:o}", "cuda_version", version), remedy, "%s", why);
 }
 
 void gpu_choose(int ordinal)

@@ -133,6 +133,11 @@ static bool is_set_to(const char *name, const char *value)
     return text && strcmp(text, value) == 0;
 }
 
+bool is_backend_demanded(const char *name)
+{
+    return is_set_to("RK_BACKEND", name);
+}
+
 void check_environment(const char *variant, int device)
 {
     (void)variant, (void)device;
@@ -154,9 +159,9 @@ void check_environment(const char *variant, int device)
         set = longer;
     }
     const char *backend = getenv("RK_BACKEND");
-    if (backend && *backend && !is_set_to("RK_BACKEND", "auto") &&
-        !is_set_to("RK_BACKEND", "cuda") && !is_set_to("RK_BACKEND", "simd"))
-        conclude(VERDICT_PROBLEM, facts, "set RK_BACKEND to auto, cuda or simd",
+    if (backend && *backend && !is_backend_demanded("auto") && !is_backend_demanded("cuda") &&
+        !is_backend_demanded("opencl") && !is_backend_demanded("simd"))
+        conclude(VERDICT_PROBLEM, facts, "set RK_BACKEND to auto, cuda, opencl or simd",
                  "%s: there is no such back end", set);
     if (is_set_to("CUDA_LAUNCH_BLOCKING", "1"))
         conclude(VERDICT_WARNING, facts, "unset CUDA_LAUNCH_BLOCKING",

@@ -36,8 +36,9 @@ static void print_finding(const struct check *check, int device, const json_t *f
                           bool simulated_timings)
 {
     const char *remedy = json_string_value(json_object_get(finding, "remedy"));
-    char *name = check->stage == STAGE_EACH_GPU ? format_text("%s %d", check->name, device)
-                                                : format_text("%s", check->name);
+    const bool is_of_each = check->stage == STAGE_EACH_GPU || check->stage == STAGE_EACH_OPENCL;
+    char *name =
+        is_of_each ? format_text("%s %d", check->name, device) : format_text("%s", check->name);
     char *text = format_text("%s%s", finding_summary(finding),
                              simulated_timings ? " [simulated: not a GPU's timings]" : "");
     print_wrapped(verdict_name(finding_verdict(finding)), name, text);

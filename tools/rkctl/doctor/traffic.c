@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "finding.h"
 #include "messages.h"
 
 extern const rk_module doctor_actors;
@@ -152,4 +151,19 @@ bool traffic_close(struct traffic *traffic)
     announce_step("ending the streams, and rk_close");
     return end_stream(traffic, &traffic->notes) && end_stream(traffic, &traffic->sheets) &&
            succeeds(traffic, rk_close(traffic->runtime), "rk_close");
+}
+
+void traffic_conclude_start(rk_backend backend, int device, enum verdict if_refused,
+                            const char *remedy)
+{
+    struct traffic traffic;
+    rk_runtime_opts opts = { .backend = backend, .device = (uint32_t)device };
+    bool works = traffic_open(&traffic, &opts) && traffic_exchange(&traffic, &traffic.notes);
+    bool opened = traffic.runtime != NULL;
+    works = works && traffic_close(&traffic);
+    json_t *facts = json_pack("{s:b}", "usable", works);
+    if (works)
+        conclude(VERDICT_OK, facts, NULL, "usable: rk's kernel starts, answers and leaves");
+    conclude(opened ? VERDICT_PROBLEM : if_refused, facts, opened ? REMEDY_REPORT : remedy,
+             "not usable: %s", traffic.error);
 }

@@ -5,6 +5,8 @@
 #include <rk/rk.h>
 #include <stdbool.h>
 
+#include "finding.h"
+
 enum { TRAFFIC_KEYS = 5 };
 
 struct stream {
@@ -35,5 +37,10 @@ bool traffic_count(struct traffic *traffic, rk_actor_stats *stats);
 
 /* Ends the streams, and makes sure that nothing more comes. */
 bool traffic_close(struct traffic *traffic);
+
+/* The last word on whether a device is usable: a runtime opens on it and answers. The verdict and
+ * the remedy are for one that does not open. */
+_Noreturn void traffic_conclude_start(rk_backend backend, int device, enum verdict if_refused,
+                                      const char *remedy);
 
 #endif
