@@ -59,7 +59,9 @@ static void print_latency(FILE *report, rk_runtime *runtime, rk_actor *lstm)
     must(rk_get_actor_stats(lstm, &actor));
 
     const char *device = actor.backend == RK_BACKEND_SIMD ? machine.isa : machine.device;
-    fprintf(report, "back end: %s (%s)\n", rk_backend_name(actor.backend), device);
+    /* That may be a CPU, as its name then shows. */
+    const char *kind = actor.backend == RK_BACKEND_OPENCL ? "OpenCL device " : "";
+    fprintf(report, "back end: %s (%s%s)\n", rk_backend_name(actor.backend), kind, device);
     if (machine.fallback[0])
         fprintf(report, "no GPU: %s\n", machine.fallback);
     fprintf(report, "steps: %" PRIu64 ", of which %" PRIu64 " were timed\n",

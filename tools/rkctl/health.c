@@ -23,7 +23,7 @@ static int probe(const char *name, bool needs_gpu)
     bool ready = runtime.ready;
     const char *reason = runtime.reason;
     if (ready && needs_gpu &&
-        (runtime.backend != RK_BACKEND_CUDA || runtime.state == RK_DEGRADED)) {
+        (runtime.backend == RK_BACKEND_SIMD || runtime.state == RK_DEGRADED)) {
         ready = false;
         reason = runtime.fallback[0] ? runtime.fallback : "it was opened without a GPU";
     }

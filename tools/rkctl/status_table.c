@@ -143,7 +143,7 @@ static void print_runtime(const struct surveyed *found)
 {
     const rk_runtime_stats *runtime = &found->runtime;
     char place[2 * RK_NAME_SIZE];
-    if (runtime->backend == RK_BACKEND_CUDA)
+    if (runtime->backend != RK_BACKEND_SIMD)
         snprintf(place, sizeof place, "%s, %s", runtime->device, runtime->residency);
     else
         snprintf(place, sizeof place, "%s, up to %" PRIu32 " worker%s", runtime->isa,

@@ -4,7 +4,8 @@
 static void put_kernel(const struct series *runtime, const rk_kernel_stats *kernel)
 {
     struct series info = with_label(runtime, "kernel", kernel->name);
-    info = with_label(&info, "device", kernel->pci_address);
+    info = with_label(&info, "device",
+                      *kernel->pci_address ? kernel->pci_address : kernel->device_name);
     info = with_number(&info, "ordinal", kernel->device);
     put_count(&info, FAMILY_kernel_info, 1);
     for (rk_kernel_status each = RK_KERNEL_PENDING; each <= RK_KERNEL_FAILED; each++)

@@ -27,8 +27,9 @@ static void describe_runtime(struct pen *pen, const struct sample *sample)
                   rk_state_name(runtime->state));
     add_detail(pen, format_text("pid %" PRId32, runtime->pid));
     add_detail(pen, format_text("up %s", duration_figure((double)runtime->uptime_ns).text));
-    if (runtime->backend == RK_BACKEND_CUDA) {
-        add_detail(pen, format_text("%s", runtime->device));
+    if (runtime->backend != RK_BACKEND_SIMD) {
+        add_detail(pen, format_text("%s%s", runtime->backend == RK_BACKEND_OPENCL ? "OpenCL " : "",
+                                    runtime->device));
         add_detail(pen, format_text("%s", runtime->residency));
     } else {
         add_detail(pen, format_text("%s", runtime->isa));

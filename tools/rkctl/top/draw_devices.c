@@ -9,13 +9,25 @@
 
 enum { LABEL_WIDTH = 5, NARROW_METER = 13, WIDE_METER = 25, CHART_ROWS = 3, ACTORS_ON_PAGE = 8 };
 
+static bool is_on_opencl(const rk_kernel_stats *kernel)
+{
+    return !strncmp(kernel->device_name, "opencl", strlen("opencl"));
+}
+
+/* The monitor reads no OpenCL device, and such a kernel has no PCI address. */
+static bool is_on(const rk_kernel_stats *kernel, const rk_device_reading *device)
+{
+    return device->backend == RK_BACKEND_CUDA && !is_on_opencl(kernel) &&
+           !strcasecmp(kernel->pci_address, device->pci_address);
+}
+
 /* Whether this runtime uses the GPU. */
 static bool find_kernel(const struct sample *sample, const rk_device_reading *device,
                         rk_kernel_stats *kernel)
 {
     *kernel = RK_INIT(rk_kernel_stats);
     for (size_t at = 0; sample->has_kernel && !rk_stats_kernel_at(sample->file, at, kernel); at++)
-        if (!strcasecmp(kernel->pci_address, device->pci_address))
+        if (is_on(kernel, device))
             return true;
     return false;
 }
@@ -157,24 +169,44 @@ static void draw_device(const struct frame *frame, struct pen *pen, const rk_dev
         draw_readings(pen, device);
 }
 
+static bool is_monitored(const struct watch *watch, const rk_kernel_stats *kernel)
+{
+    for (size_t at = 0; at < watch->device_count; at++)
+        if (is_on(kernel, &watch->devices[at]))
+            return true;
+    return false;
+}
+
+/* Their actors' shares do not come from the monitor, so those can still be shown. */
+static void draw_unmonitored_devices(const struct frame *frame, struct pen *pen)
+{
+    const struct sample *sample = &frame->watch->sample;
+    rk_kernel_stats kernel = RK_INIT(rk_kernel_stats);
+    for (size_t at = 0; sample->has_kernel && !rk_stats_kernel_at(sample->file, at, &kernel);
+         at++) {
+        if (is_monitored(frame->watch, &kernel))
+            continue;
+        /* Only the default device's product is in the file, and OpenCL's need not be a GPU. */
+        char name[2 * RK_NAME_SIZE];
+        snprintf(name, sizeof name, "%s %s", is_on_opencl(&kernel) ? "OpenCL" : "GPU",
+                 !at && *sample->runtime.device ? sample->runtime.device : kernel.device_name);
+        const int most =
+            frame->view->page == PAGE_DEVICES ? ACTORS_ON_PAGE : pen_lines_left(pen) / 2 - 1;
+        draw_load(pen, "util", NAN, STRONG, name);
+        draw_actors(frame, pen, kernel.device_name, most);
+    }
+}
+
 /* The runtime's own GPUs come first, then the CPU. Only their own page has the other GPUs. */
 static void device_lines(const struct frame *frame, struct pen *pen)
 {
     static const rk_backend order[] = { RK_BACKEND_CUDA, RK_BACKEND_SIMD, RK_BACKEND_AUTO };
     const struct watch *watch = frame->watch;
-    bool is_page = frame->view->page == PAGE_DEVICES, lacks_gpu = watch->sample.has_kernel;
+    bool is_page = frame->view->page == PAGE_DEVICES;
     int left = 0;
-    for (size_t at = 0; at < watch->device_count; at++) {
+    for (size_t at = 0; at < watch->device_count; at++)
         left += use_of(&watch->sample, &watch->devices[at]) != RK_BACKEND_AUTO;
-        lacks_gpu &= use_of(&watch->sample, &watch->devices[at]) != RK_BACKEND_CUDA;
-    }
-    if (lacks_gpu) { /* its actors' shares do not come from the monitor */
-        char name[2 * RK_NAME_SIZE];
-        snprintf(name, sizeof name, "GPU %s", watch->sample.runtime.device);
-        draw_load(pen, "util", NAN, STRONG, name);
-        draw_actors(frame, pen, watch->sample.kernel.device_name,
-                    is_page ? ACTORS_ON_PAGE : pen->area.rows / 2 - 1);
-    }
+    draw_unmonitored_devices(frame, pen);
     for (int turn = 0; turn < 2 + is_page; turn++)
         for (size_t at = 0; at < watch->device_count; at++)
             if (use_of(&watch->sample, &watch->devices[at]) == order[turn])
@@ -211,7 +243,9 @@ void draw_kernels(const struct frame *frame, struct area area)
     double known = kernel->launches ? 1 : NAN;
     draw_fact(&pen, "status", sample->is_stale ? "-" : rk_kernel_status_name(kernel->status), NULL,
               "");
-    draw_fact(&pen, "device", whole_figure(kernel->device).text, NULL, "");
+    draw_fact(&pen, "device",
+              is_on_opencl(kernel) ? kernel->device_name : whole_figure(kernel->device).text, NULL,
+              "");
     draw_fact(&pen, "elapsed", time_figure(known * (double)kernel->elapsed_ns).text, NULL, "");
     draw_fact(&pen, "launches", rate_figure((double)kernel->launches).text, NULL, "");
     draw_fact(&pen, "done", rate_figure((double)kernel->messages_done).text,

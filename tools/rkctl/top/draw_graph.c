@@ -1,6 +1,7 @@
 /* The graph: a tree of stages with a row of figures for each. */
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "top/draw.h"
 
@@ -25,16 +26,41 @@ static void widen(int *width, int to, int *spare)
     }
 }
 
-/* Each step is taken if it still fits, the most telling first. */
-static struct widths share_out(int columns, int widest)
+static int widest_backend(const struct sample *sample)
 {
-    static const struct {
+    rk_backend widest = RK_BACKEND_SIMD; /* as wide as cuda */
+    for (size_t at = 0; at < sample->runtime.actors; at++)
+        if (sample->actors[at].backend == RK_BACKEND_OPENCL)
+            widest = RK_BACKEND_OPENCL;
+    return (int)strlen(rk_backend_name(widest));
+}
+
+/* Each step is taken if it still fits, the most telling first. */
+static struct widths share_out(int columns, int widest, int backend_width)
+{
+    const struct {
         enum field field; /* FIELDS for the name */
         int width;
-    } steps[] = { { RATE, 6 },    { NOTE, 1 },    { QUEUE, 5 },   { BUSY, 4 },   { HANDLER, 7 },
-                  { NOTE, 12 },   { FIELDS, 22 }, { QUEUE, 11 },  { BUSY, 11 },  { TREND, 5 },
-                  { FIELDS, 26 }, { TREND, 8 },   { BACKEND, 4 }, { DROPS, 6 },  { ERRORS, 6 },
-                  { DEPTH, 6 },   { FIELDS, 30 }, { TREND, 14 },  { QUEUE, 15 }, { BUSY, 15 },
+    } steps[] = { { RATE, 6 },
+                  { NOTE, 1 },
+                  { QUEUE, 5 },
+                  { BUSY, 4 },
+                  { HANDLER, 7 },
+                  { NOTE, 12 },
+                  { FIELDS, 22 },
+                  { QUEUE, 11 },
+                  { BUSY, 11 },
+                  { TREND, 5 },
+                  { FIELDS, 26 },
+                  { TREND, 8 },
+                  { BACKEND, backend_width },
+                  { DROPS, 6 },
+                  { ERRORS, 6 },
+                  { DEPTH, 6 },
+                  { FIELDS, 30 },
+                  { TREND, 14 },
+                  { QUEUE, 15 },
+                  { BUSY, 15 },
                   { FIELDS, 48 } };
     struct widths widths = { .name = NAME_LEAST };
     int spare = columns - POINTER_WIDTH - NAME_LEAST;
@@ -226,7 +252,8 @@ void draw_graph(const struct frame *frame, struct area area)
     }
     pen.area.left -= POINTER_WIDTH; /* it stands in the margin */
     pen.area.columns += POINTER_WIDTH;
-    struct widths widths = share_out(pen.area.columns, watch->graph.widest);
+    struct widths widths =
+        share_out(pen.area.columns, watch->graph.widest, widest_backend(&watch->sample));
     if (pen.area.rows > 1)
         draw_headings(&pen, &widths);
     for (int at = view->first_row; at < count && pen_lines_left(&pen) > 0; at++)

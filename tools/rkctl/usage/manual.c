@@ -12,7 +12,7 @@ static const char head[] =
     ".B rkctl\n.I COMMAND\n.RI [ ARGUMENT ...]\n.br\n"
     ".B rkctl\n.BR \\-\\-help \" | \" \\-\\-version\n"
     ".SH DESCRIPTION\n"
-    "rk runs actors in a persistent CUDA kernel, or on SIMD workers.\n"
+    "rk runs actors in a persistent CUDA or OpenCL kernel, or on SIMD workers.\n"
     "rkctl works from outside a program's process, on the runtimes of the same user.\n"
     "A runtime has the name that its program gave it, or else PROGRAM\\-PID.\n"
     ".PP\n"
