@@ -3,6 +3,7 @@
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 #include <assert.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -132,6 +133,19 @@ static cl_int get_event_info(cl_event event, cl_event_info what, size_t size, vo
     if (!result && event == failed && what == CL_EVENT_COMMAND_EXECUTION_STATUS)
         *(cl_int *)value = CL_OUT_OF_RESOURCES;
     return result;
+}
+
+__attribute__((constructor)) static void read_looks(void)
+{
+    const char *looks = getenv("LAYER_LOOKS");
+    if (!looks)
+        return;
+    opencl_layer.looks_like_gpu = strstr(looks, "gpu");
+    opencl_layer.hides_generic_space = strstr(looks, "no-generic-space");
+    if (strstr(looks, "no-system-memory"))
+        opencl_layer.hidden_sharing = CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
+    if (strstr(looks, "no-fine-grain"))
+        opencl_layer.hidden_sharing = ~(uint64_t)CL_DEVICE_SVM_COARSE_GRAIN_BUFFER;
 }
 
 EXPORTED cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,

@@ -1,6 +1,7 @@
 /* An OpenCL layer, between the loader and the driver. It makes a device look like another, and
  * calls fail or hang. A test sets these before it opens a runtime, and may arm a fault at any time.
- */
+ * For a program that a test starts, LAYER_LOOKS holds any of the words gpu, no-generic-space,
+ * no-system-memory and no-fine-grain. */
 #ifndef TESTS_OPENCL_LAYER_H
 #define TESTS_OPENCL_LAYER_H
 
