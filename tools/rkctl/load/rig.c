@@ -41,14 +41,15 @@ static uint64_t bytes_of(const struct rig *rig, const rk_workload_needs *needs)
     return bytes;
 }
 
-/* No setting chooses OpenCL's shards, so they give way before a size is refused. */
+/* No setting chooses OpenCL's shards, so they give way before a size is refused. They leave half
+ * of the memory alone, as the driver needs some too. */
 static int fit_in_memory(struct rig *rig, rk_workload workload, uint64_t available)
 {
     rk_workload_needs needs;
     if (rk_workload_measure(workload, job_of(rig, workload), &needs))
         return fail_with(-E2BIG, "%s does not go up to size %" PRIu64, workload_word(workload),
                          rig->settings.size);
-    while (rig->opencl_shards > 1 && bytes_of(rig, &needs) > available)
+    while (rig->opencl_shards > 1 && bytes_of(rig, &needs) > available / 2)
         rig->opencl_shards--;
     const uint64_t bytes = bytes_of(rig, &needs);
     if (bytes <= available)
