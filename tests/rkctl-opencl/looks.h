@@ -15,7 +15,7 @@ static inline void make_it_look(const char *words)
 
 static inline void hide_opencl(void)
 {
-    MUST(setenv("OCL_ICD_VENDORS", getenv("RK_STATS_DIR"), 1));
+    MUST(setenv("OCL_ICD_VENDORS", stats_path(".").text, 1));
 }
 
 #endif
