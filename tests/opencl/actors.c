@@ -91,4 +91,10 @@ RK_ON_TIMER(alarm)
     return 1;
 }
 
-RK_MODULE(opencl_actors, mix, sift, alarm);
+RK_LANE_ACTOR(last_word, rk_none, rk_none, bulk, uint64_t)
+{
+    *out = in->words[sizeof *in / sizeof *out - 1];
+    return 1;
+}
+
+RK_MODULE(opencl_actors, mix, sift, alarm, last_word);

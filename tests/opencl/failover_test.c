@@ -135,6 +135,24 @@ TEST_IN_BOTH_MODES(failover, a_message_that_hangs_every_back_end_fails_only_its_
     MUST_EQUAL(rk_close(line.runtime), -EIO);
 }
 
+/* The child that tries it leaves a copy for the parent, in case it is. */
+Test(failover, a_large_message_is_not_taken_for_poison)
+{
+    static bulk message;
+    uint64_t word;
+    hide_fine_grained_memory();
+    memset(&message, 0x5a, sizeof message);
+    struct rig rig = open_rig(&opencl_actors, "last_word", NULL);
+    for (int round = 0; round < 2; round++) {
+        MUST(rk_send(rig.sender, 0, &message, sizeof message, PATIENCE));
+        receive(rig.receiver, &word, sizeof word);
+        MUST_EQUAL(word, *message.words);
+        if (!round)
+            arm(KERNEL_FAILS, 0);
+    }
+    MUST_EQUAL(finish_rig(&rig).backend, RK_BACKEND_SIMD);
+}
+
 Test(failover, timers_of_a_sweep_that_was_cut_short_fire_once)
 {
     enum { TIMERS = 500, DUE = 1000 };

@@ -21,6 +21,10 @@ typedef struct digest {
     int32_t least, index;
 } digest;
 
+typedef struct bulk {
+    uint64_t words[1 << 17];
+} bulk;
+
 /* What `alarm` does with its key after it has counted the order. */
 typedef struct order {
     int64_t timer; /* below 0 leaves it alone */

@@ -176,8 +176,11 @@ static int bequeath(const struct rk_takeover *takeover, bool inherited)
 static int find_poison(struct rk_takeover *takeover, bool *found)
 {
     size_t bytes = 0;
-    for (size_t at = 0; at < takeover->ring_count; at++)
-        bytes = RK_MAX(bytes, takeover->rings[at].ring.shape.stride);
+    for (size_t at = 0; at < takeover->shard_count; at++) {
+        const struct rk_shard *shard = takeover->shards[at].shard;
+        for (uint32_t input = 0; input < shard->view.input_count; input++)
+            bytes = RK_MAX(bytes, shard->inputs[input].ring.stride);
+    }
     bytes += sizeof(struct rk_poison_probe);
     void *note = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (note == MAP_FAILED)
