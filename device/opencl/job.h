@@ -17,12 +17,13 @@ struct rk_job_call {
     uint64_t operations, bytes;
     uint32_t length;
     int32_t result;
-    uint16_t state; /* its index; the calls of one key share one */
-    uint16_t next;  /* the next call of its key */
-    uint8_t event;  /* an enum rk_call_kind */
+    uint16_t next; /* the next call of its key */
+    uint8_t state; /* its index; the calls of one key share one */
+    uint8_t event; /* an enum rk_call_kind */
     uint8_t time_flags;
     uint8_t forget;
-    uint8_t is_first; /* of its key */
+    uint8_t is_first;    /* of its key */
+    uint8_t job_has_run; /* a kernel that does not persist sets it in the job's first call */
 };
 
 /* Its parts follow in this order, at these offsets. The device gets all before `envelopes`, and the

@@ -91,6 +91,8 @@ RK_INLINE void rk_return_job(__global struct rk_job_boxes *boxes, const __global
     rk_team_sync();
     if (rk_persists(boxes))
         rk_copy_job((__global void *)box->on_host, job, job->calls, job->end);
+    else if (rk_item() == 0)
+        rk_job_calls(job)->job_has_run = true;
     rk_team_sync();
     if (rk_persists(boxes) && rk_item() == 0) /* pairs with the acquire in reap() of the engine */
         rk_box_store(&box->done, rk_box_load(&box->taken, memory_order_relaxed),

@@ -82,6 +82,16 @@ TEST_IN_BOTH_MODES(failover, a_kernel_that_never_starts_is_given_up)
     close_line(&line);
 }
 
+Test(failover, a_launch_that_reports_success_without_running_loses_nothing)
+{
+    hide_fine_grained_memory();
+    struct line_opts opts = usual_opts();
+    struct line line = open_line(&opts);
+    run_into(&line, KERNEL_IS_DROPPED, 2);
+    expect_takeover(&line, "before its work was done");
+    close_line(&line);
+}
+
 TEST_IN_BOTH_MODES(failover, a_call_that_never_returns_is_given_up)
 {
     struct line_opts opts = usual_opts();

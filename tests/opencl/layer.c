@@ -102,6 +102,8 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
 {
     if (call_fails())
         return CL_OUT_OF_RESOURCES;
+    if (strikes(KERNEL_IS_DROPPED))
+        return driver->clEnqueueMarkerWithWaitList(queue, waits, waited_for, event);
     cl_event gate = strikes(KERNEL_WAITS) ? make_gate(queue) : NULL;
     opencl_layer.launches++;
     opencl_layer.unnamed_allocations += opencl_layer.allocations - named_allocations;

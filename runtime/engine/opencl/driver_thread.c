@@ -108,6 +108,8 @@ static void run_kernel(struct rk_opencl *cl)
     pthread_mutex_lock(&cl->lock);
     if (status)
         lose(cl, rk_last_error());
+    else if (is_running_a_job(cl)) /* a driver need not report that it has killed a kernel */
+        lose(cl, "the kernel has ended before its work was done, as after a reset of the GPU");
     cl->is_running = false;
     cl->exited_at = rk_now_ns();
 }

@@ -160,8 +160,7 @@ static int check_signature(struct rk_opencl *cl, int64_t limit_ns)
             rk_opencl_lose(cl, "its first kernel has not ended in time");
         rk_nap(rk_job_nap_ns(rk_now_ns() - began));
     }
-    const struct rk_job_call *answer = (struct rk_job_call *)((char *)room->job + room->job->calls);
-    const bool differs = !rk_opencl_is_lost(cl) && answer->key != signature;
+    const bool differs = !rk_opencl_is_lost(cl) && rk_job_calls(room->job)->key != signature;
     rk_job_room_close(cl, room);
     if (rk_opencl_is_lost(cl))
         return rk_fail(-ENODEV, "%s", cl->simd.engine.loss);

@@ -3,6 +3,8 @@
 #include "device/cpu/batch.h"
 #include "engine/opencl/opencl.h"
 
+static_assert(RK_SIMD_BATCH <= UINT8_MAX, "a byte numbers the calls of a job");
+
 static struct rk_job_room *room_of(const struct rk_simd_executor *executor)
 {
     return executor->offloaded;
@@ -11,11 +13,6 @@ static struct rk_job_room *room_of(const struct rk_simd_executor *executor)
 static struct rk_opencl *engine_of(const struct rk_simd_executor *executor)
 {
     return rk_opencl_of(executor->base.engine);
-}
-
-static struct rk_job_call *calls_of(const struct rk_job *job)
-{
-    return (struct rk_job_call *)((char *)job + job->calls);
 }
 
 static char *state_of(const struct rk_job *job, const struct rk_job_call *listed)
@@ -33,11 +30,11 @@ static void copy_state(const struct rk_table *table, void *to, const void *from)
 /* As the only call of its key. */
 static struct rk_job_call *add_call(struct rk_job *job, uint32_t event, const struct rk_call *call)
 {
-    struct rk_job_call *listed = calls_of(job) + job->count;
+    struct rk_job_call *listed = rk_job_calls(job) + job->count;
     *listed = (struct rk_job_call){ .key = call->key,
                                     .time = call->time,
                                     .length = call->length,
-                                    .state = (uint16_t)job->count++,
+                                    .state = (uint8_t)job->count++,
                                     .next = RK_NO_NEXT_CALL,
                                     .event = (uint8_t)event,
                                     .time_flags = call->time_flags,
@@ -51,7 +48,7 @@ static struct rk_job_call *add_call(struct rk_job *job, uint32_t event, const st
 static int32_t take_call(const struct rk_job *job, struct rk_shard_view *view, uint32_t at,
                          struct rk_call *call, char *out)
 {
-    const struct rk_job_call *listed = calls_of(job) + at;
+    const struct rk_job_call *listed = rk_job_calls(job) + at;
     const size_t size = view->out_sizes[0], first = (size_t)at * view->max_outputs;
     const rk_envelope *outputs = (const rk_envelope *)((const char *)job + job->envelopes) + first;
     const char *payloads = (const char *)job + job->outputs + first * size;
@@ -79,7 +76,7 @@ static uint8_t *find_last_call(struct last_calls *last, const struct rk_job *job
 {
     for (uint32_t at = rk_table_tag(key);; at++) {
         uint8_t *entry = &last->of[at % sizeof last->of];
-        if (!*entry || calls_of(job)[*entry - 1].key == key)
+        if (!*entry || rk_job_calls(job)[*entry - 1].key == key)
             return entry;
     }
 }
@@ -89,9 +86,9 @@ static uint8_t *find_last_call(struct last_calls *last, const struct rk_job *job
 static bool give_state(struct rk_job *job, const struct rk_table *table, struct last_calls *last,
                        uint32_t *room)
 {
-    struct rk_job_call *listed = calls_of(job) + job->count - 1;
+    struct rk_job_call *listed = rk_job_calls(job) + job->count - 1;
     uint8_t *entry = find_last_call(last, job, listed->key);
-    struct rk_job_call *before = *entry ? calls_of(job) + *entry - 1 : NULL;
+    struct rk_job_call *before = *entry ? rk_job_calls(job) + *entry - 1 : NULL;
     *entry = (uint8_t)job->count;
     if (before) {
         before->next = (uint16_t)(job->count - 1);
@@ -146,7 +143,7 @@ static struct rk_batch_result take_batch(struct rk_simd_executor *executor,
     uint32_t shaped[RK_SIMD_BATCH];
     struct rk_batch_tally tally = { .shaped = shaped };
     for (uint32_t at = 0; at < job->count; at++) {
-        const struct rk_job_call *listed = calls_of(job) + at;
+        const struct rk_job_call *listed = rk_job_calls(job) + at;
         struct rk_call call;
         rk_envelope aside;
         uint32_t row = RK_NO_ROW;
@@ -192,7 +189,7 @@ static int32_t take_hook(struct rk_simd_executor *executor, void *state, void *o
     const struct rk_job *job = room_of(executor)->job;
     const uint32_t at = room_of(executor)->hooks_taken++;
     if (state)
-        copy_state(&view->table, state, state_of(job, calls_of(job) + at));
+        copy_state(&view->table, state, state_of(job, rk_job_calls(job) + at));
     return take_call(job, view, at, call, out);
 }
 

@@ -162,9 +162,11 @@ static int run_jobs(struct rk_opencl *cl, void **events)
             rk_store_relaxed(&cl->boxes->each[at].taken, launched[at].posted); /* only compared */
     for (; !status && *events; events++)
         status = await_event(cl, *events);
-    for (uint32_t at = 0; !status && at < cl->launched_groups; at++)
-        if (job_in(&launched[at])) /* pairs with the acquire in reap() of boxes.c */
+    for (uint32_t at = 0; !status && at < cl->launched_groups; at++) {
+        const struct rk_job *job = job_in(&launched[at]);
+        if (job && rk_job_calls(job)->job_has_run) /* pairs with the acquire in reap() of boxes.c */
             rk_store_release(&cl->boxes->each[at].done, launched[at].posted);
+    }
     rk_waiter_wake(&cl->worker.waiter);
     return status;
 }

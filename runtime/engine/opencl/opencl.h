@@ -102,6 +102,11 @@ static inline bool rk_opencl_is_lost(const struct rk_opencl *cl)
     return rk_engine_loss(&cl->simd.engine);
 }
 
+static inline struct rk_job_call *rk_job_calls(const struct rk_job *job)
+{
+    return (struct rk_job_call *)((char *)job + job->calls);
+}
+
 /* One for each shard, as far as the device can run them side by side. Relaxed: the count changes
  * while no job runs, and only a resident kernel may then be about to start. */
 static inline uint32_t rk_opencl_groups(const struct rk_opencl *cl)
