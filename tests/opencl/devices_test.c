@@ -198,6 +198,7 @@ Test(devices, a_buffer_has_to_be_memory_that_the_device_reaches)
     MUST_FAIL(rk_buffer_allocate(runtime, "simd", 8, &binding.host), -EOPNOTSUPP, "simd");
 
     MUST(rk_buffer_allocate(runtime, "opencl:0", 2 * sizeof own, (void **)&shared));
+    MUST_EQUAL(layer->shared_without_atomics, 0);
     shared[4 + index] = 40;
     binding.host = shared + 4;
     actor = spawn_actor(runtime, "count_in_buffer", &opts);

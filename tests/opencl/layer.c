@@ -69,6 +69,7 @@ static void *allocate(cl_context context, cl_svm_mem_flags flags, size_t size, c
                      : driver->clSVMAlloc(context, flags, size, alignment);
     if (made) /* a driver need not zero it */
         memset(made, 0xa5, size);
+    opencl_layer.shared_without_atomics += needs == CL_DEVICE_SVM_FINE_GRAIN_BUFFER;
     opencl_layer.allocations += made != NULL;
     return made;
 }

@@ -27,7 +27,8 @@ struct layer {
     atomic_int strikes;
 
     atomic_int builds_from_source, launches, allocations;
-    atomic_int unnamed_allocations; /* at launches, which have to name them all */
+    atomic_int shared_without_atomics; /* allocations, ever */
+    atomic_int unnamed_allocations;    /* at launches, which have to name them all */
 };
 
 #endif

@@ -33,9 +33,10 @@ static int fill_with_zeros(const struct rk_opencl *cl, void *address, size_t siz
 int rk_opencl_allocate_here(struct rk_opencl *cl, enum rk_svm_kind kind, size_t size,
                             void **address)
 {
-    const uint64_t flags = RK_CL_MEM_READ_WRITE |
-                           (kind != RK_SVM_DEVICE ? RK_CL_MEM_SVM_FINE_GRAIN_BUFFER : 0) |
-                           (kind == RK_SVM_ATOMIC ? RK_CL_MEM_SVM_ATOMICS : 0);
+    /* Without atomics, a device may keep shared memory in its caches until the kernel ends. */
+    const uint64_t shared =
+        RK_CL_MEM_SVM_FINE_GRAIN_BUFFER | (cl->persists ? RK_CL_MEM_SVM_ATOMICS : 0);
+    const uint64_t flags = RK_CL_MEM_READ_WRITE | (kind == RK_SVM_DEVICE ? 0 : shared);
     void *made = cl->api.clSVMAlloc(cl->context, flags, size, 0); /* aligned for any type */
     if (!made)
         return rk_fail(-ENOMEM, "cannot get %zu bytes of the memory of %s", size, cl->title);
