@@ -155,6 +155,29 @@ Test(devices, a_resident_kernel_starts_without_work_and_exits_for_a_suspension)
     close_line(&line);
 }
 
+/* The device has room for one of the two groups, and a third line keeps that one from idling. */
+Test(devices, a_resident_kernel_makes_way_for_a_group_that_has_not_started)
+{
+    MUST(setenv("POCL_CPU_MAX_CU_COUNT", "1", 1));
+    layer->compute_units = 4;
+    struct line busy = open_line(
+        &(struct line_opts){ .runtime = { .residency = RK_RESIDENT, .silence_ns = PATIENCE / 4 } });
+    struct line lines[2];
+    for (int at = 0; at < 2; at++) {
+        lines[at] = add_line(busy.runtime, &(struct line_opts){ .stages = 1 });
+        echo_notes(&lines[at], 1);
+    }
+    MUST(rk_gpu_suspend(busy.runtime, PATIENCE));
+    for (int at = 0; at < 2; at++)
+        send_notes(&lines[at], 1);
+    MUST(rk_gpu_resume(busy.runtime));
+    for (int at = 0; at < 2; at++)
+        while (actor_stats(lines[at].actors[0]).block.messages_processed < 2)
+            echo_notes(&busy, 1);
+    expect_devices(busy.actors[0], "opencl:0");
+    close_line(&busy);
+}
+
 Test(devices, without_fine_grained_memory_each_batch_has_a_launch_and_the_status_says_so)
 {
     hide_fine_grained_memory();

@@ -47,6 +47,8 @@ static cl_int get_device_info(cl_device_id device, cl_device_info what, size_t s
         *(cl_device_fp_config *)value = 0;
     if (what == CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT && opencl_layer.hides_generic_space)
         *(cl_bool *)value = CL_FALSE;
+    if (what == CL_DEVICE_MAX_COMPUTE_UNITS && opencl_layer.compute_units)
+        *(cl_uint *)value = opencl_layer.compute_units;
     if (what == CL_DEVICE_SVM_CAPABILITIES)
         *(cl_device_svm_capabilities *)value &= ~opencl_layer.hidden_sharing;
     return CL_SUCCESS;

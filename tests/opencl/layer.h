@@ -20,6 +20,7 @@ enum layer_fault {
 
 struct layer {
     bool looks_like_gpu, hides_doubles, hides_generic_space;
+    uint32_t compute_units;  /* or 0 for as many as it has */
     uint64_t hidden_sharing; /* bits of CL_DEVICE_SVM_CAPABILITIES */
 
     _Atomic enum layer_fault fault;

@@ -76,21 +76,37 @@ static uint32_t count_posts(const struct rk_opencl *cl)
     return posts;
 }
 
-/* Returns when the kernel is to exit, or has ended. */
+/* Whether a job has lain in its box since the last look, which `seen` remembers. */
+static bool has_neglected_job(const struct rk_opencl *cl, uint32_t *seen)
+{
+    bool found = false;
+    for (uint32_t at = 0; at < cl->launched_groups; at++) {
+        const struct rk_job_box *box = &cl->boxes->each[at];
+        const uint32_t posted = posted_in(box);
+        found |= posted == seen[at] && posted != rk_load_relaxed(&box->taken); /* only compared */
+        seen[at] = posted;
+    }
+    return found;
+}
+
+/* Returns when the kernel is to exit, or has ended. A device may have no room for all groups at
+ * once. Then even a resident kernel needs a lease, as the last start only when the first exit. */
 static void wait_out_lease(struct rk_opencl *cl, void *event)
 {
     const rk_runtime_opts *opts = &cl->simd.setup->opts;
     const bool is_leased = opts->residency == RK_LEASED;
     int64_t busy_at = cl->launched_at;
+    uint32_t seen[RK_MOST_GROUPS] = { 0 };
     for (uint32_t posts = count_posts(cl);;) {
         rk_waiter_reset(&cl->driver_waiter);
         const int64_t now = rk_now_ns();
         const uint32_t before = posts;
         posts = count_posts(cl);
         busy_at = posts != before || has_any_job(cl) ? now : busy_at;
-        const int64_t left_ns = !is_leased ? RK_FOREVER
-                                           : RK_MIN(opts->lease_ns - (now - cl->launched_at),
-                                                    opts->idle_ns - (now - busy_at));
+        const int64_t lease_left_ns = opts->lease_ns - (now - cl->launched_at);
+        const int64_t left_ns = is_leased ? RK_MIN(lease_left_ns, opts->idle_ns - (now - busy_at))
+                                : has_neglected_job(cl, seen) ? lease_left_ns
+                                                              : RK_FOREVER;
         if (left_ns <= 0 || rk_load_relaxed(&cl->request_state) == RK_REQUEST_MADE ||
             check_event(cl, event) != -EINPROGRESS)
             return;
