@@ -1,4 +1,5 @@
 /* Plain C that OpenCL C would read differently, or not at all. It uses no double. */
+#include <float.h>
 #include <limits.h>
 #include <rk/actor.h>
 #include <rk/rk.h> /* as a header that is shared with the program might */
@@ -24,6 +25,15 @@ RK_FUNCTION int32_t dot(const int32_t *local, const int32_t *global, int length)
     return half;
 }
 
+/* The preprocessor takes a name that it does not know for 0. */
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ || __SIZEOF_POINTER__ != 8 || !defined(__GNUC__) || \
+    CHAR_BIT != 8 || UINT_MAX != 0xffffffff || LLONG_MAX != INT64_MAX ||                       \
+    INTPTR_MAX != INT64_MAX || FLT_MANT_DIG != 24 || !true
+enum { BRANCH = 1 };
+#else
+enum { BRANCH = 2 };
+#endif
+
 RK_LANE_ACTOR(mix, rk_none, rk_none, uint64_t, findings)
 {
     const unsigned long long kernel = *in * 0x9e3779b97f4a7c15ULL;
@@ -45,6 +55,9 @@ RK_LANE_ACTOR(mix, rk_none, rk_none, uint64_t, findings)
     out->whole[9] = (uint64_t)lroundf(x) + (uint64_t)LLONG_MAX;
     out->whole[10] = 'l' + '\'' + '"' + 0x1e;
     out->whole[11] = (uint64_t)INT32_MIN + UINT16_MAX;
+    out->whole[12] = BRANCH;
+    out->whole[13] =
+        (uint64_t)((char)kernel + (signed char)kernel + (char unsigned)kernel + CHAR_MAX);
     out->real[0] = sqrtf(x);
     out->real[1] = expf(-x);
     out->real[2] = powf(x, 2);

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-enum { WHOLE_RESULTS = 12, REAL_RESULTS = 8, VALUES = 700 };
+enum { WHOLE_RESULTS = 14, REAL_RESULTS = 8, VALUES = 700 };
 
 typedef struct findings {
     uint64_t whole[WHOLE_RESULTS];

@@ -2,6 +2,8 @@
 #ifndef RK_DEVICE_OPENCL_LIBC_STDINT_H
 #define RK_DEVICE_OPENCL_LIBC_STDINT_H
 
+#include "predefined.h"
+
 typedef signed char int8_t;
 typedef unsigned char uint8_t;
 typedef short int16_t;
@@ -33,5 +35,9 @@ typedef unsigned long uint64_t;
 #define UINT64_C(value) value##UL
 #define SIZE_MAX UINT64_MAX
 #define UINTPTR_MAX UINT64_MAX
+#define INTPTR_MIN INT64_MIN
+#define INTPTR_MAX INT64_MAX
+#define PTRDIFF_MIN INT64_MIN
+#define PTRDIFF_MAX INT64_MAX
 
 #endif

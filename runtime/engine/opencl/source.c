@@ -1,6 +1,7 @@
 #include "engine/opencl/source.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,9 +75,33 @@ static void write_number(FILE *out, const char *token, size_t length)
             (void)fputc(token[at], out);
 }
 
+/* Among the words since the last punctuation. */
+struct words_seen {
+    bool has_long, has_sign;
+};
+
+static bool is_blank(const char *token)
+{
+    return isspace((unsigned char)*token) || *token == '#';
+}
+
+static bool is_sign(const char *token, size_t length)
+{
+    return is_word(token, length, "signed") || is_word(token, length, "unsigned") ||
+           is_word(token, length, "__signed__");
+}
+
+static bool sign_follows(const char *text)
+{
+    for (; is_blank(text) || is_word_character(*text); text += token_length(text))
+        if (is_sign(text, token_length(text)))
+            return true;
+    return false;
+}
+
 /* Errors of the stream show when it is closed. Assembly would fail only in the compiler's last
  * pass, which may end the process, so it is made to fail in the first. */
-static void write_word(FILE *out, const char *token, size_t length, bool *has_long)
+static void write_word(FILE *out, const char *token, size_t length, struct words_seen *seen)
 {
     const bool is_long = is_word(token, length, "long");
     if (is_word(token, length, "asm") || is_word(token, length, "__asm__") ||
@@ -85,10 +110,14 @@ static void write_word(FILE *out, const char *token, size_t length, bool *has_lo
     else if (!strncmp(token, "__builtin_", strlen("__builtin_")) &&
              !memcmp(token + length - 2, "ll", 2))
         (void)fwrite(token, 1, length - 1, out); /* its form for a long */
-    else if (!(is_long && *has_long))
+    else if (CHAR_MIN == 0 && is_word(token, length, "char") && !seen->has_sign &&
+             !sign_follows(token))
+        (void)fputs("unsigned char", out); /* as on this host; OpenCL's is signed */
+    else if (!(is_long && seen->has_long))
         (void)fprintf(out, "%s%.*s", is_taken(token, length) ? RK_OPENCL_RENAMED : "", (int)length,
                       token);
-    *has_long |= is_long;
+    seen->has_long |= is_long;
+    seen->has_sign |= is_sign(token, length);
 }
 
 char *rk_opencl_translate(const char *source, bool has_doubles)
@@ -96,7 +125,7 @@ char *rk_opencl_translate(const char *source, bool has_doubles)
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
-    bool has_long = false; /* among the words since the last punctuation */
+    struct words_seen seen = { 0 };
     for (size_t length; out && *source; source += length) {
         length = token_length(source);
         if (!has_doubles && is_double(source, length)) {
@@ -104,10 +133,10 @@ char *rk_opencl_translate(const char *source, bool has_doubles)
         } else if (is_number(source)) {
             write_number(out, source, length);
         } else if (is_word_character(*source)) {
-            write_word(out, source, length, &has_long);
+            write_word(out, source, length, &seen);
         } else {
             (void)fwrite(source, 1, length, out);
-            has_long &= isspace((unsigned char)*source) || *source == '#';
+            seen = is_blank(source) ? seen : (struct words_seen){ 0 };
         }
     }
     const bool failed = !out || ferror(out);
