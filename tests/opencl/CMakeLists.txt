@@ -10,7 +10,7 @@ target_include_directories(opencl-layer PRIVATE "${RK_OPENCL_INCLUDE_DIR}" "${PR
 set(RK_NVCC "") # these modules are for OpenCL alone
 rk_add_test(opencl OPENCL_ONLY INTERNAL TIMEOUT 300 LABELS once DEPENDS opencl-layer
     SOURCES devices_test.c failover_test.c language_test.c rig.c
-    ACTORS actors.c cuda_actors.c cxx_actors.cpp double_actors.c header_actors.c
+    ACTORS actors.c cuda_actors.c cxx_actors.cpp double_actors.c global_actors.c header_actors.c
     LIBRARIES failover-line)
 target_compile_definitions(opencl PRIVATE "LAYER_PATH=\"$<TARGET_FILE:opencl-layer>\"")
 

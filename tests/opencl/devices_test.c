@@ -53,6 +53,8 @@ Test(devices, a_module_that_cannot_work_is_refused_with_the_reason)
     expect_refusal(&cuda_actors, "raw CUDA");
     cr_assert(strstr(rk_last_error(), "cuda_actors.c:7:"), "%s", rk_last_error());
     expect_refusal(&header_actors, "time.h");
+    expect_refusal(&global_actors, "global variable");
+    cr_assert(strstr(rk_last_error(), "'factors'"), "%s", rk_last_error());
     layer->hides_doubles = true;
     expect_refusal(&double_actors, "uses double, which opencl:0 does not have");
     cr_assert(strstr(rk_last_error(), "double_actors.c:6:"), "%s", rk_last_error());

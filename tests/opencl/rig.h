@@ -7,7 +7,8 @@
 #include "messages.h"
 #include "support/support.h"
 
-extern const rk_module opencl_actors, cuda_actors, cxx_actors, double_actors, header_actors;
+extern const rk_module opencl_actors, cuda_actors, cxx_actors, double_actors, global_actors,
+    header_actors;
 
 extern struct layer *layer;
 

@@ -47,13 +47,19 @@ static int refuse_module(const struct rk_opencl *cl)
     const char *error = has_log ? first_error(log) : "the driver does not say why";
     const char *module = cl->simd.setup->module->name;
     const size_t length = strlen(error), most = 200; /* its end says more than its path */
+    const char *end = error + (length > most ? length - most : 0);
     if (strstr(error, RK_OPENCL_NO_DOUBLE))
         rk_set_error(
             "module '%s' uses double, which %s does not have; write float, sqrtf() and 0.5f: %s",
-            module, cl->title, error + (length > most ? length - most : 0));
+            module, cl->title, end);
+    else if (strstr(error, RK_OPENCL_NO_VARIABLE))
+        rk_set_error(
+            "module '%s' uses a global variable; make it RK_CONSTANT, or one of the params: "
+            "%s",
+            module, end);
     else
         rk_set_error("module '%s' is not OpenCL C, as with raw CUDA or a library of the host's: %s",
-                     module, error + (length > most ? length - most : 0));
+                     module, end);
     free(log);
     return -ENOEXEC;
 }

@@ -120,14 +120,55 @@ static void write_word(FILE *out, const char *token, size_t length, struct words
     seen->has_sign |= is_sign(token, length);
 }
 
+/* As much of a declaration at file scope as tells a variable from the rest. */
+struct declaration {
+    int depth; /* of brackets of any kind; only what is outside them counts */
+    char last; /* token, or 'a' for a name, or 't' for a keyword that a tag may follow */
+    bool is_type, is_constant, is_in_body, is_in_value;
+};
+
+static char kind_of_word(struct declaration *now, const char *token, size_t length)
+{
+    now->is_type |= is_word(token, length, "typedef");
+    now->is_constant |= is_word(token, length, "const");
+    if (is_word(token, length, "struct") || is_word(token, length, "union") ||
+        is_word(token, length, "enum"))
+        return 't';
+    return now->last == 't' ? ' ' : 'a';
+}
+
+/* Takes each token in turn. True for the one after the declarator of a global variable. */
+static bool ends_variable(struct declaration *now, const char *token, size_t length)
+{
+    const char first = *token;
+    if (is_blank(token))
+        return false;
+    if (!now->depth && first == '{')
+        now->is_in_body = now->last == ')' && !now->is_type && !now->is_in_value;
+    now->depth += !!strchr("([{", first) - !!strchr(")]}", first);
+    if (now->depth)
+        return false;
+    const bool ends = strchr("=,;", first) && (now->last == 'a' || now->last == ']') &&
+                      !now->is_type && !now->is_constant && !now->is_in_value;
+    now->is_in_value = first == '=' || (now->is_in_value && first != ',');
+    now->is_constant &= first != '*' || now->is_in_value; /* it was of what is pointed at */
+    now->last = is_word_character(first) ? kind_of_word(now, token, length) : first;
+    if (first == ';' || now->is_in_body)
+        *now = (struct declaration){ 0 };
+    return ends;
+}
+
 char *rk_opencl_translate(const char *source, bool has_doubles)
 {
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
     struct words_seen seen = { 0 };
+    struct declaration declaration = { 0 };
     for (size_t length; out && *source; source += length) {
         length = token_length(source);
+        if (ends_variable(&declaration, source, length))
+            (void)fputs(" __attribute__((unavailable(\"" RK_OPENCL_NO_VARIABLE "\")))", out);
         if (!has_doubles && is_double(source, length)) {
             (void)fputs(RK_OPENCL_NO_DOUBLE, out);
         } else if (is_number(source)) {
