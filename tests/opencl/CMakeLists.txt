@@ -13,6 +13,7 @@ rk_add_test(opencl OPENCL_ONLY INTERNAL TIMEOUT 300 LABELS once DEPENDS opencl-l
     ACTORS actors.c cuda_actors.c cxx_actors.cpp double_actors.c global_actors.c header_actors.c
     LIBRARIES failover-line)
 target_compile_definitions(opencl PRIVATE "LAYER_PATH=\"$<TARGET_FILE:opencl-layer>\"")
+target_compile_options(opencl PRIVATE "$<$<COMPILE_LANGUAGE:C>:SHELL:-D AN_OPTION>") # see actors.c
 
 # PoCL's CPU has one address space, and so forgives what a GPU's compiler does not.
 add_executable(opencl-translate translate.c)

@@ -28,7 +28,7 @@ RK_FUNCTION int32_t dot(const int32_t *local, const int32_t *global, int length)
 /* The preprocessor takes a name that it does not know for 0. */
 #if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ || __SIZEOF_POINTER__ != 8 || !defined(__GNUC__) || \
     CHAR_BIT != 8 || UINT_MAX != 0xffffffff || LLONG_MAX != INT64_MAX ||                       \
-    INTPTR_MAX != INT64_MAX || FLT_MANT_DIG != 24 || !true
+    INTPTR_MAX != INT64_MAX || FLT_MANT_DIG != 24 || !true || !AN_OPTION
 enum { BRANCH = 1 };
 #else
 enum { BRANCH = 2 };

@@ -34,6 +34,7 @@ endmacro()
 function(rk_embed target source extension macro)
     # Two modules of one target may have the same file name in different folders.
     cmake_path(GET source STEM stem)
+    string(REGEX REPLACE "[^A-Za-z0-9_+-]" _ stem "${stem}") # it goes into a target's name
     set(name ${target}.${stem})
     set(twin 1)
     while(TARGET ${name}.${extension}.embed)
@@ -81,14 +82,23 @@ function(rk_embed_fatbin target source architectures nvcc_flags)
             -MD -MF <OUTPUT>.d -o <OUTPUT> "${source}")
 endfunction()
 
-# Of the C compiler's flags, only those of the preprocessor apply.
+# A macro that only the host's compile saw would silently give the device other code. So all of its
+# options go along, in a file, as only there can they ask for the language or the compiler.
 function(rk_embed_opencl_source target source flags)
-    list(FILTER flags INCLUDE REGEX "^-[DUI].")
+    string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+    string(MD5 name "${target};${source};${flags}")
+    set(options "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/rk-${name}-$<CONFIG>.options")
+    list(PREPEND flags "SHELL:${CMAKE_C_FLAGS} ${CMAKE_C_FLAGS_${build_type}}"
+        "$<TARGET_PROPERTY:COMPILE_OPTIONS>")
+    file(GENERATE OUTPUT "${options}" CONTENT "${flags}" CONDITION "$<COMPILE_LANGUAGE:C>"
+        TARGET ${target})
     list(JOIN RK_OPENCL_FLAGS " " opencl_flags)
     rk_embed(${target} "${source}" cl RK_OPENCL_SOURCE
-        COMMAND "${CMAKE_COMMAND}" -DOUTPUT=<OUTPUT> "-DOPENCL_FLAGS=${opencl_flags}"
-            -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/make_opencl_source.cmake"
-            -- "${CMAKE_C_COMPILER}" <FLAGS> ${flags} "${source}")
+        COMMAND "${CMAKE_COMMAND}" -DOUTPUT=<OUTPUT> "-DOPTIONS=${options}"
+            "-DOPENCL_FLAGS=${opencl_flags}"
+            "-DCOMPILER=${CMAKE_C_COMPILER}" "-DCOMPILER_WORDS=${CMAKE_C_COMPILER_ARG1}"
+            -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/make_opencl_source.cmake" -- <FLAGS> "${source}"
+        DEPENDS "${options}")
 endfunction()
 
 function(rk_add_actors target)
