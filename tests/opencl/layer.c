@@ -122,9 +122,10 @@ static cl_int copy(cl_command_queue queue, cl_bool blocks, void *to, const void 
                                                      waited_for, event);
 }
 
+/* It never blocks: PoCL has started the kernel by now, which would go on serving without a loss. */
 static cl_int flush(cl_command_queue queue)
 {
-    return call_fails() ? CL_OUT_OF_RESOURCES : driver->clFlush(queue);
+    return strikes(CALL_FAILS) ? CL_OUT_OF_RESOURCES : driver->clFlush(queue);
 }
 
 /* A failed command stays so. */

@@ -12,7 +12,7 @@
 enum layer_fault {
     NO_FAULT,
     CALL_FAILS,       /* any of those that run a kernel or copy */
-    CALL_BLOCKS,      /* likewise, until the fault is lifted */
+    CALL_BLOCKS,      /* any of those but a flush, until the fault is lifted */
     KERNEL_FAILS,     /* its status says so */
     KERNEL_WAITS,     /* the device does not start it */
     KERNEL_IS_DROPPED /* as by a reset that the driver does not report */
