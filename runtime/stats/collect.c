@@ -53,9 +53,10 @@ static uint64_t add_shards(rk_actor *actor, rk_actor_stats *stats, bool *ended)
             shard->report.bytes + shard->mirror.bytes + shard->executor->pinned_bytes;
         for (int port = 0; port < RK_MAX_PORTS; port++)
             stats->host_memory_used += shard->backlogs[port].bytes;
-        const bool on_device = rk_engine_is_device(rk_shard_engine(shard));
-        *(on_device ? &stats->gpu_memory_used : &stats->host_memory_used) +=
-            shard->memory.bytes + shard->executor->engine_bytes;
+        const struct rk_engine *engine = rk_shard_engine(shard);
+        uint64_t *gpu = &stats->gpu_memory_used, *host = &stats->host_memory_used;
+        *(rk_engine_is_device(engine) ? gpu : host) += shard->memory.bytes;
+        *(rk_engine_is_accelerator(engine) ? gpu : host) += shard->executor->engine_bytes;
         *ended = *ended && rk_shard_word(shard, RK_REPORT_ENDED);
     }
     memset(stats->block.reserved, 0, sizeof stats->block.reserved);
