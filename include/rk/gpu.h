@@ -25,6 +25,7 @@ RK_API int rk_buffer_free(rk_runtime *runtime, void *host);
 
 /* Returns once no kernel of this runtime is on any GPU; none is launched until the matching
  * rk_gpu_resume(). Messages wait in the rings meanwhile. Calls nest, and succeed without a GPU.
+ * A device that opens meanwhile still runs the short kernel that checks it.
  * -ETIMEDOUT: a handler is still running, and nothing is suspended. */
 RK_API int rk_gpu_suspend(rk_runtime *runtime, int64_t timeout_ns);
 

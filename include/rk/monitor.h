@@ -19,7 +19,7 @@ typedef enum rk_monitor_preset {
 typedef struct rk_monitor_opts {
     size_t size;
     rk_monitor_preset preset;
-    rk_backend backend; /* CUDA: only the GPUs. SIMD: only the CPU. Default: whatever there is */
+    rk_backend backend; /* CUDA: only its GPUs. SIMD: only the CPU. Default: both. Not OpenCL. */
     int64_t poll_ns;    /* from 1 ms to 1 hour; default: the preset's, as is the next */
     uint64_t history;
     int64_t deadline_ns; /* for the GPU's driver to start; default 2 s, or 30 s for only the GPUs */

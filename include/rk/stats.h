@@ -148,7 +148,7 @@ RK_API const char *rk_kernel_status_name(rk_kernel_status status);
 typedef struct rk_kernel_stats {
     size_t size;
     char name[RK_NAME_SIZE];
-    uint32_t device;      /* CUDA ordinal */
+    uint32_t device;      /* its ordinal */
     char pci_address[20]; /* as in rk_device_reading */
     rk_kernel_status status;
     uint32_t grid[3], block[3];

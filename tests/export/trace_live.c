@@ -71,10 +71,13 @@ Test(trace_live, a_1_ms_handler_is_a_1_ms_slice_of_its_actor)
     expect_holds(run.errors, "traced 20 messages in 80 steps; missed none");
 
     struct trace trace = load_trace(path.text);
-    cr_assert_eq(trace.count, MESSAGES * COUNT_OF(journey));
+    const bool lacks_reduce = backend == RK_BACKEND_OPENCL; /* whose handlers have no clock */
+    cr_assert_eq(trace.count, MESSAGES * (COUNT_OF(journey) - lacks_reduce));
     for (int message = 0; message < MESSAGES; message++) {
         const struct slice *previous = NULL;
         for (size_t at = 0; at < COUNT_OF(journey); at++) {
+            if (lacks_reduce && at == MIDDLE_REDUCE)
+                continue;
             const struct slice *slice =
                 find_slice(&trace, message + 1, journey[at].actor, journey[at].stage);
             cr_assert_not_null(slice);
@@ -91,7 +94,7 @@ Test(trace_live, a_1_ms_handler_is_a_1_ms_slice_of_its_actor)
         cr_expect_leq(previous->ended_ns, after[message]);
     }
     cr_expect_geq(shortest[MIDDLE_COMPUTE], MILLISECOND);
-    cr_expect_geq(shortest[MIDDLE_REDUCE], MILLISECOND / 4);
+    cr_expect(lacks_reduce || shortest[MIDDLE_REDUCE] >= MILLISECOND / 4);
     cr_expect_lt(shortest[FIRST_COMPUTE], shortest[MIDDLE_COMPUTE]);
     cr_expect_lt(shortest[LAST_COMPUTE], shortest[MIDDLE_COMPUTE]);
     if (backend == RK_BACKEND_SIMD) { /* the simulator takes its own time over a batch */

@@ -5,6 +5,7 @@
 #include <rk/rk.h> /* as a header that is shared with the program might */
 #include <stdlib.h>
 
+#include "../support/handler_clock.h"
 #include "messages.h"
 
 typedef unsigned int uint;
@@ -110,4 +111,17 @@ RK_LANE_ACTOR(last_word, rk_none, rk_none, bulk, uint64_t)
     return 1;
 }
 
-RK_MODULE(opencl_actors, mix, sift, alarm, last_word);
+/* A team's hooks run one after another. */
+RK_TEAM_ACTOR(slow_end, rk_none, uint64_t, uint64_t, uint64_t)
+{
+    RK_ONCE *state = *in;
+    return 0;
+}
+
+RK_ON_END(slow_end)
+{
+    RK_ONCE doze((uint32_t)*state);
+    return 1;
+}
+
+RK_MODULE(opencl_actors, mix, sift, alarm, slow_end, last_word);

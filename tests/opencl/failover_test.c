@@ -171,7 +171,7 @@ Test(failover, timers_of_a_sweep_that_was_cut_short_fire_once)
     for (uint64_t key = 0; key < TIMERS; key++)
         MUST(rk_send(rig.sender, key, &(order){ DUE }, sizeof(order), PATIENCE));
     MUST(rk_drain(rig.actor, PATIENCE));
-    arm(CALL_FAILS, 7); /* in the second job of the sweep */
+    arm(CALL_FAILS, 17); /* a few jobs into the sweep */
     MUST(rk_send_tick(rig.sender, DUE + 1, PATIENCE));
     for (uint64_t key = 0, orders; key < TIMERS; key++) {
         const rk_info info = receive(rig.receiver, &orders, sizeof orders);
@@ -179,6 +179,22 @@ Test(failover, timers_of_a_sweep_that_was_cut_short_fire_once)
     }
     MUST_EQUAL(layer->strikes, 1);
     MUST_EQUAL(finish_rig(&rig).backend, RK_BACKEND_SIMD);
+}
+
+Test(failover, a_sweep_of_slow_hooks_is_no_silence)
+{
+    enum { ROWS = 128 };
+    const uint64_t each_ns = 6 * MILLISECOND; /* together they are longer than the silence */
+    MUST(unsetenv("RK_SILENCE_MS"));
+    struct rig rig = open_rig(&opencl_actors, "slow_end",
+                              &(struct rig_opts){ .runtime.silence_ns = 2 * SILENCE });
+    for (uint64_t key = 0; key < ROWS; key++)
+        MUST(rk_send(rig.sender, key, &each_ns, sizeof each_ns, PATIENCE));
+    MUST(rk_sender_close(rig.sender));
+    for (uint64_t key = 0, output; key < ROWS; key++)
+        MUST_EQUAL(receive(rig.receiver, &output, sizeof output).key, key);
+    MUST_EQUAL(runtime_stats(rig.runtime).state, RK_RUNNING);
+    MUST(rk_close(rig.runtime));
 }
 
 Test(failover, without_failover_its_actors_fail_and_the_others_go_on)

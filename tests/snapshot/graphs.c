@@ -330,7 +330,7 @@ Test(graphs, a_message_ages_by_the_wall_clock_across_a_reboot)
 
 Test(graphs, a_timers_keys_expire_after_a_reboot)
 {
-    struct rig_opts opts = { .actor = { .key_ttl_ns = 5 * MILLISECOND }, .unstarted = true };
+    struct rig_opts opts = { .actor = { .key_ttl_ns = 500 * MILLISECOND }, .unstarted = true };
     struct rig rig = open_rig(&ledger_module, "ledger", &opts);
     rk_send_opts later = { .size = sizeof later, .time = rk_now_ns() + 100 * HOUR };
     MUST(rk_receiver_close(rig.receiver));

@@ -146,7 +146,7 @@ static int make_executor(struct rk_simd *simd, struct rk_shard *shard)
     executor->run_hook = entry->run_hook[simd->isa];
     executor->offload = simd->offload;
     executor->cycle_scale = rk_cycle_scale();
-    executor->batch_limit = 1;
+    executor->batch_limit = executor->hook_limit = 1;
     rk_waiter_init(&executor->alarm, &executor->worker->waiter);
     executor->base.waiter = &executor->alarm;
     executor->next = executor->worker->executors;

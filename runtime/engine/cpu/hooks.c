@@ -26,23 +26,34 @@ static bool reaches_handler(const struct rk_shard_view *view, uint32_t event)
            rk_shard_has(view, (int)event);
 }
 
+/* Keeps the jobs of slow hooks short, or the device would seem silent. */
+static void adapt_hook_limit(struct rk_simd_executor *executor, uint32_t calls, int64_t ns)
+{
+    if (ns > 2 * RK_JOB_NS)
+        executor->hook_limit = (uint32_t)RK_MAX(1, (int64_t)calls * RK_JOB_NS / ns);
+    else if (calls * 2 > executor->hook_limit)
+        executor->hook_limit = RK_MIN(2 * calls, executor->base.shard->view.batch_most);
+}
+
 /* Has the device run the hooks, for call_hook() to take their results. False if it is lost. */
 static bool offload_hooks(struct rk_simd_executor *executor, const uint32_t *events,
                           const rk_envelope *inputs, const uint32_t *rows, uint32_t count)
 {
-    bool any = false;
+    uint32_t calls = 0;
     executor->offload->begin_hooks(executor, count);
     for (uint32_t at = 0; at < count; at++)
         if (reaches_handler(&executor->base.shard->view, events[at])) {
             struct rk_call call;
             const void *state = begin_hook(executor, events[at], inputs[at], rows[at], at, &call);
             executor->offload->add_hook(executor, events[at], state, &call);
-            any = true;
+            calls++;
         }
-    if (!any)
+    if (!calls)
         return true;
+    const int64_t began = rk_now_ns();
     executor->offload->start_hooks(executor);
     executor->job = rk_offload_await(executor);
+    adapt_hook_limit(executor, calls, rk_now_ns() - began);
     executor->base.unfinished = (struct rk_unfinished){ .steps = executor->job == RK_JOB_LOST };
     return executor->job != RK_JOB_LOST;
 }
@@ -154,7 +165,8 @@ static void close_sweep_part(struct rk_shard *shard, uint32_t part)
 static bool sweep(struct rk_simd_executor *executor)
 {
     struct rk_shard_view *view = &executor->base.shard->view;
-    const uint32_t room = rk_simd_fit(executor->base.shard, view->batch_most);
+    const uint32_t room = rk_simd_fit(executor->base.shard,
+                                      executor->offload ? executor->hook_limit : view->batch_most);
     if (!room && rk_sweep_needs_room(view))
         return false;
 

@@ -8,6 +8,10 @@
 
 struct rk_simd_executor;
 
+/* How long a job should take at most. That is longer than a batch on the host, as a job has the
+ * cost of its trip to spread. */
+enum { RK_JOB_NS = 2000000 };
+
 enum rk_job_state {
     RK_JOB_NONE, /* or it has come back */
     RK_JOB_RUNNING,

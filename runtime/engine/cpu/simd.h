@@ -25,6 +25,7 @@ struct rk_simd_executor {
     bool hot, busy; /* the worker polls it; it has moved since the worker last asked */
 
     enum rk_job_state job;            /* of a batch; see offload.h */
+    uint32_t hook_limit;              /* rows in a job of a sweep */
     const struct rk_offload *offload; /* NULL if handlers run on the worker */
     void *offloaded;                  /* the device's part of the executor */
 

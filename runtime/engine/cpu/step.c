@@ -3,10 +3,7 @@
 #include "engine/cpu/in_hand.h"
 #include "engine/cpu/in_place.h"
 
-/* How long a batch should take at most. A job has the cost of its trip to spread. */
-enum { BATCH_NS = 25000, JOB_NS = 2000000 };
-
-enum { CACHED_TABLE_BYTES = 128 << 10, WORTH_PREFETCHING = 4 };
+enum { BATCH_NS = 25000, CACHED_TABLE_BYTES = 128 << 10, WORTH_PREFETCHING = 4 };
 
 void rk_simd_report(struct rk_simd_executor *executor, uint32_t input_depth)
 {
@@ -306,7 +303,7 @@ static __attribute__((noinline)) bool take_job(struct rk_simd_executor *executor
                     ns);
     }
     close_batch(executor, open->input, &open->batch, result, open->marks, open->waiting,
-                open->in_place, open->began, JOB_NS);
+                open->in_place, open->began, RK_JOB_NS);
     return true;
 }
 

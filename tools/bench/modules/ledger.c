@@ -4,7 +4,7 @@
 
 RK_LANE_ACTOR(ledger, rk_none, account, uint64_t, uint64_t)
 {
-#if RK_ON_GPU
+#ifdef __CUDACC__
     if (*in == FAULTING_AMOUNT)
         __trap();
 #endif
