@@ -243,6 +243,14 @@ Test(devices, a_buffer_has_to_be_memory_that_the_device_reaches)
     MUST_EQUAL(layer->allocations + layer->unnamed_allocations, 0);
 }
 
+static pid_t fork_for_a_runtime(void)
+{
+#ifdef __SANITIZE_THREAD__
+    cr_skip_test("ThreadSanitizer allows no threads in a forked child");
+#endif
+    return fork();
+}
+
 static int outcome_of(pid_t child)
 {
     int how = 0;
@@ -252,7 +260,7 @@ static int outcome_of(pid_t child)
 
 Test(devices, a_process_may_exit_while_its_kernel_runs)
 {
-    const pid_t child = fork();
+    const pid_t child = fork_for_a_runtime();
     if (!child) {
         struct line line = open_line(&(struct line_opts){ .runtime.residency = RK_RESIDENT });
         send_notes(&line, 500);
@@ -265,7 +273,7 @@ Test(devices, a_process_may_exit_while_its_kernel_runs)
 Test(devices, a_forked_child_is_refused_at_once)
 {
     MUST(rk_close(open_runtime(&opencl_actors, NULL)));
-    const pid_t child = fork();
+    const pid_t child = fork_for_a_runtime();
     rk_runtime *runtime;
     if (!child)
         _exit(rk_open(&opencl_actors, NULL, &runtime) != -ENODEV ||

@@ -23,7 +23,10 @@ set(RK_POCL_ENVIRONMENT "OCL_ICD_VENDORS=set:${RK_POCL_DIR}/vendors"
     "LD_LIBRARY_PATH=path_list_append:${RK_POCL_DIR}/lib"
     "POCL_CACHE_DIR=set:${RK_POCL_DIR}/cache/pocl" "RK_CACHE_DIR=set:${RK_POCL_DIR}/cache/rk"
     # With these it compiles a module five times as fast.
-    POCL_WORK_GROUP_METHOD=set:cbs POCL_WORK_GROUP_SPECIALIZATION=set:0)
+    POCL_WORK_GROUP_METHOD=set:cbs POCL_WORK_GROUP_SPECIALIZATION=set:0
+    # Its compiler gives a thread a signal stack of its own, which ASan would try to unmap.
+    ASAN_OPTIONS=string_prepend:use_sigaltstack=0:
+    "LSAN_OPTIONS=string_prepend:suppressions=${PROJECT_SOURCE_DIR}/tests/opencl/leaks:")
 
 # Registers a test that ctest reports as skipped, with the reason as its output.
 function(rk_skip_test name reason)
