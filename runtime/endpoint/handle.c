@@ -84,6 +84,11 @@ static void sleep_for(struct rk_handle *handle, int64_t timeout_ns)
         rk_waiter_sleep(&handle->link->waiter, timeout_ns);
 }
 
+int64_t rk_handle_spin_ns(const struct rk_handle *handle)
+{
+    return handle->link && rk_waiter_shares_cpu(&handle->link->waiter) ? 0 : handle->spin_ns;
+}
+
 int rk_wait_slowly(struct rk_handle *handle, struct rk_wait *wait)
 {
     int64_t now = wait->timeout_ns > 0 ? rk_now_ns() : 0;
@@ -97,7 +102,7 @@ int rk_wait_slowly(struct rk_handle *handle, struct rk_wait *wait)
     if (waited_ns >= wait->timeout_ns)
         return rk_fail_plainly(-ETIMEDOUT, handle->would_wait);
 
-    if (waited_ns < handle->spin_ns) {
+    if (waited_ns < rk_handle_spin_ns(handle)) {
         wait->polls = 0;
     } else if (!wait->armed) {
         arm(handle, wait);

@@ -47,6 +47,9 @@ enum { RK_POLLS_PER_CLOCK = 64 };
 /* The supervisor wakes sleepers for an interrupt, unless a snapshot or a failover has the lock. */
 #define RK_LONGEST_SLEEP_NS (250 * RK_MS)
 
+/* How long a wait that starts now should spin. */
+int64_t rk_handle_spin_ns(const struct rk_handle *handle);
+
 int rk_wait_slowly(struct rk_handle *handle, struct rk_wait *wait);
 
 /* Call it after each look that found nothing. 0 means look again. */

@@ -57,11 +57,11 @@ void rk_notifier_init(struct rk_notifier *notifier)
 }
 
 /* Relaxed: see rk_notifier_retarget(). */
-static bool wake(struct rk_waiter *const *target)
+static bool wake(struct rk_waiter *const *target, void (*how)(struct rk_waiter *))
 {
     struct rk_waiter *waiter = rk_load_relaxed(target);
     if (waiter)
-        rk_waiter_wake(waiter);
+        how(waiter);
     return waiter;
 }
 
@@ -69,10 +69,10 @@ bool rk_notifier_arm(struct rk_notifier *notifier, const struct rk_notifier_targ
                      uint64_t seen)
 {
     rk_store_relaxed(&notifier->seen, seen);
-    /* Pairs with rk_notifier_fire(), and releases `seen` to rk_notifier_watch(). */
+    /* Pairs with take_armed(), and releases `seen` to rk_notifier_watch(). */
     if (__atomic_fetch_or(&notifier->state, ARMED, __ATOMIC_SEQ_CST) & ARMED)
         return false;
-    return !(rk_load_relaxed(&notifier->is_watched) && wake(&targets->watcher));
+    return !(rk_load_relaxed(&notifier->is_watched) && wake(&targets->watcher, rk_waiter_wake));
 }
 
 void rk_notifier_disarm(struct rk_notifier *notifier)
@@ -81,11 +81,23 @@ void rk_notifier_disarm(struct rk_notifier *notifier)
         __atomic_fetch_and(&notifier->state, ~(uint32_t)ARMED, __ATOMIC_RELAXED);
 }
 
-void rk_notifier_fire(struct rk_notifier *notifier, const struct rk_notifier_targets *targets)
+static bool take_armed(struct rk_notifier *notifier)
 {
     /* Pairs with rk_notifier_arm(). */
-    if (__atomic_fetch_and(&notifier->state, ~(uint32_t)ARMED, __ATOMIC_SEQ_CST) & ARMED)
-        wake(&targets->sleeper);
+    return __atomic_fetch_and(&notifier->state, ~(uint32_t)ARMED, __ATOMIC_SEQ_CST) & ARMED;
+}
+
+void rk_notifier_fire(struct rk_notifier *notifier, const struct rk_notifier_targets *targets)
+{
+    if (take_armed(notifier))
+        wake(&targets->sleeper, rk_waiter_wake);
+}
+
+void rk_notifier_fire_as_partner(struct rk_notifier *notifier,
+                                 const struct rk_notifier_targets *targets)
+{
+    if (take_armed(notifier))
+        wake(&targets->sleeper, rk_waiter_wake_as_partner);
 }
 
 /* Firing releases the new targets to whoever arms or fires later, and wakes whoever has armed. */

@@ -44,15 +44,18 @@ bool rk_notifier_arm(struct rk_notifier *notifier, const struct rk_notifier_targ
 void rk_notifier_disarm(struct rk_notifier *notifier);
 void rk_notifier_barrier(void);
 
-/* For the other side, after it has published: whether it has to call rk_notifier_fire(). */
+/* For the other side, after it has published: whether it has to fire the notifier. */
 static inline bool rk_notifier_is_due(const struct rk_notifier *notifier)
 {
     __atomic_signal_fence(__ATOMIC_SEQ_CST); /* pairs with rk_notifier_barrier() */
     return rk_load_relaxed(&notifier->state);
 }
 
-/* Wakes the sleeper if the notifier is armed, and disarms it. */
+/* Wakes the sleeper if the notifier is armed, and disarms it. The second is for the thread at the
+ * ring's other end; see rk_waiter_shares_cpu(). */
 void rk_notifier_fire(struct rk_notifier *notifier, const struct rk_notifier_targets *targets);
+void rk_notifier_fire_as_partner(struct rk_notifier *notifier,
+                                 const struct rk_notifier_targets *targets);
 
 /* For the watcher, with the other side's `position`. True if the notifier is still armed. */
 bool rk_notifier_watch(struct rk_notifier *notifier, const struct rk_notifier_targets *targets,

@@ -113,7 +113,7 @@ static inline void rk_ring_fire(const struct rk_ring_view *ring, enum rk_ring_ev
 static inline void rk_ring_notify(const struct rk_ring_view *ring, enum rk_ring_event event)
 {
     if (RK_UNLIKELY(rk_notifier_is_due(rk_ring_notifier(ring, event))))
-        rk_ring_fire(ring, event);
+        rk_notifier_fire_as_partner(rk_ring_notifier(ring, event), &ring->owner->targets[event]);
 }
 
 static inline bool rk_ring_watch(const struct rk_ring_view *ring, enum rk_ring_event event,

@@ -1,6 +1,7 @@
 #include "ring/waiter.h"
 
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -13,7 +14,7 @@ enum { GROUPS = 256 };
 
 void rk_waiter_init(struct rk_waiter *waiter, struct rk_waiter *parent)
 {
-    *waiter = (struct rk_waiter){ .fd = -1, .parent = parent };
+    *waiter = (struct rk_waiter){ .fd = -1, .parent = parent, .partner_cpu = -1 };
 }
 
 void rk_waiter_adopt_fd(struct rk_waiter *waiter, int fd, bool is_socket)
@@ -56,9 +57,11 @@ static void push_on_parent(struct rk_waiter *child)
         ;
 }
 
-void rk_waiter_wake(struct rk_waiter *waiter)
+static void wake(struct rk_waiter *waiter, bool is_partner)
 {
     int saved = errno;
+    rk_store_relaxed(&(waiter->parent ? waiter->parent : waiter)->partner_cpu,
+                     is_partner ? sched_getcpu() : -1); /* only a hint */
     /* Pairs with the exchange in rk_waiter_reset(), both ways. */
     uint32_t before = __atomic_exchange_n(&waiter->signal, WOKEN, __ATOMIC_ACQ_REL);
     if (waiter->parent && before == QUIET) {
@@ -75,6 +78,22 @@ void rk_waiter_wake(struct rk_waiter *waiter)
         (void)syscall(SYS_futex, group, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
     }
     errno = saved;
+}
+
+void rk_waiter_wake(struct rk_waiter *waiter)
+{
+    wake(waiter, false);
+}
+
+void rk_waiter_wake_as_partner(struct rk_waiter *waiter)
+{
+    wake(waiter, true);
+}
+
+bool rk_waiter_shares_cpu(const struct rk_waiter *waiter)
+{
+    const int cpu = rk_load_relaxed(&waiter->partner_cpu); /* only a hint */
+    return cpu >= 0 && cpu == sched_getcpu();
 }
 
 void rk_waiter_reset(struct rk_waiter *waiter)

@@ -13,6 +13,7 @@ struct rk_waiter {
      * pushes it on the parent's `woken`, and wakes the parent. */
     struct rk_waiter *parent, *woken, *next;
     uint32_t *group; /* to wake as well, or NULL */
+    int partner_cpu; /* where the thread at the other end of a ring was at the last wake, or -1 */
 };
 
 void rk_waiter_init(struct rk_waiter *waiter, struct rk_waiter *parent);
@@ -25,8 +26,13 @@ void rk_waiter_close_fd(struct rk_waiter *waiter);
 /* What a wake sends through a socket. */
 #define RK_WAKE_BYTE 'w'
 
-/* Async-signal-safe. */
+/* Async-signal-safe. The second is for a thread that has just given the sleeper records or room. */
 void rk_waiter_wake(struct rk_waiter *waiter);
+void rk_waiter_wake_as_partner(struct rk_waiter *waiter);
+
+/* Whether that thread was on this CPU, so that spinning would only keep it from running. A thread
+ * that then sleeps is woken again, and so learns when the two have been parted. */
+bool rk_waiter_shares_cpu(const struct rk_waiter *waiter);
 
 static inline bool rk_waiter_was_woken(struct rk_waiter *waiter)
 {

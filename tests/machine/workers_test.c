@@ -1,6 +1,7 @@
 /* How many SIMD workers there are, and where they run. */
 #include <glob.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/machine.h"
@@ -123,4 +124,22 @@ Test(workers, a_cpu_that_is_not_there_is_refused)
     int status = rk_open(&number_module, &opts, &runtime);
     MUST_FAIL(status ? status : rk_spawn(runtime, "echo", NULL, &actor), -EINVAL, "may not use");
     MUST(rk_close(runtime));
+}
+
+/* A thread that spins is only ever preempted, so it is the sleeps that show that it gave way. */
+Test(workers, and_callers_on_one_cpu_sleep_and_do_not_spin)
+{
+    enum { TRIPS = 200 };
+    const int64_t spin_ns = 100 * MILLISECOND;
+    int cpus[1];
+    struct rusage before, after;
+    keep_cpus(1, cpus);
+    struct rig rig =
+        open_rig(&number_module, "echo", &(struct rig_opts){ .runtime.spin_ns = spin_ns });
+    sleep_ns(3 * spin_ns); /* a worker learns of its partner when that wakes it */
+    MUST(getrusage(RUSAGE_SELF, &before));
+    echo_numbers(&rig, 0, TRIPS);
+    MUST(getrusage(RUSAGE_SELF, &after));
+    cr_assert_geq(after.ru_nvcsw - before.ru_nvcsw, TRIPS / 2);
+    finish_rig(&rig);
 }

@@ -125,7 +125,7 @@ void *rk_worker_main(void *argument)
         int64_t now = rk_now_ns();
         last_moved = moved_lately ? now : last_moved;
         moved_lately = false;
-        bool idle = now - last_moved >= spin_ns;
+        bool idle = now - last_moved >= (rk_waiter_shares_cpu(&worker->waiter) ? 1 : spin_ns);
         if (idle && worker->jobs) { /* a kernel cannot wake it */
             rk_waiter_sleep(&worker->waiter, rk_job_nap_ns(now - last_moved));
             round--;
