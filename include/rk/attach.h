@@ -1,4 +1,4 @@
-/* Senders and receivers on a runtime in another process of the same user; see docs/processes.md.
+/* Senders and receivers on a runtime in another process of the same user; see docs/streams.md.
  *
  * They are ordinary handles, whose rings are shared memory. This process needs no module and no
  * GPU. Attaching waits for the runtime's rk_start().

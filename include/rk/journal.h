@@ -4,8 +4,8 @@
  *
  *   resuming   rk_restore(), rk_start(), replay the journal, then rk_journal_open() the same file
  *
- * But for rk_journal_sync(), these calls belong to the sender's thread. docs/journals.md says what
- * is durable when, and docs/formats.md gives the file format. */
+ * But for rk_journal_sync(), these calls belong to the sender's thread. docs/snapshots.md says what
+ * is durable when, and docs/architecture.md gives the file format. */
 #ifndef RK_JOURNAL_H
 #define RK_JOURNAL_H
 

@@ -1,5 +1,5 @@
 /* Readings of the machine's devices, with their history. A monitor needs no runtime.
- * Any thread may use one. docs/monitor.md says where each reading comes from. */
+ * Any thread may use one. docs/profiling.md says where each reading comes from. */
 #ifndef RK_MONITOR_H
 #define RK_MONITOR_H
 

@@ -5,7 +5,7 @@
  *   resuming   build the same graph, rk_snapshot_load(), rk_restore(), rk_start(), and send
  *              again whatever follows rk_snapshot_sent()
  *
- * docs/snapshots.md says what a snapshot holds, and docs/formats.md gives the file format. */
+ * docs/snapshots.md says what a snapshot holds, and docs/architecture.md gives the file format. */
 #ifndef RK_SNAPSHOT_H
 #define RK_SNAPSHOT_H
 

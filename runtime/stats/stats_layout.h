@@ -1,4 +1,4 @@
-/* The bytes of a stats file, in the host's byte order. docs/formats.md describes them.
+/* The bytes of a stats file, in the host's byte order. docs/architecture.md describes them.
  *
  * A copy of the figures is a run of sections, each of which states its kind and the size of its
  * records. Records grow only at their ends, so a reader skips what it does not know. The version

@@ -1,4 +1,4 @@
-# The timing model of an H200; docs/gpu-model.md describes it. The sanitizers would slow it down
+# The timing model of an H200; docs/simulator.md describes it. The sanitizers would slow it down
 # many times, and it uses nothing of rk that other suites do not.
 if(RK_SANITIZE)
     return()

@@ -1,5 +1,5 @@
 /* Every time and size that the model assumes, for an NVIDIA H200. They were checked once against
- * that GPU's measurements (docs/gpu-model.md), and change only with a new measurement.
+ * that GPU's measurements (docs/simulator.md), and change only with a new measurement.
  *
  * Times are in cycles. Each has its source:
  *   measured   on the H200 of docs/performance.md

@@ -1,4 +1,4 @@
-/* rk-gpu-model: estimates the kernel's speed on an H200. docs/gpu-model.md has the method. */
+/* rk-gpu-model: estimates the kernel's speed on an H200. docs/simulator.md has the method. */
 #include <getopt.h>
 #include <math.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-# Spin models of the protocols; docs/verification.md says what they cover.
+# Spin models of the protocols; docs/developing.md says what they cover.
 if(RK_SANITIZE)
     return() # They run none of rk's code.
 endif()

@@ -1,5 +1,5 @@
 /* The messages and params of the six workloads, for the program that sends them jobs.
- * docs/workloads.md is the manual.
+ * docs/examples.md is the manual.
  *
  * Arrays hold floats, row after row, without padding. Buffers 0 to 2 of the actor are the inputs,
  * which all its shards only read. Buffer 3 holds the results, in slots: a message's key is the slot

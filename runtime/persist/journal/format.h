@@ -1,4 +1,4 @@
-/* A journal's bytes, as docs/formats.md describes them. */
+/* A journal's bytes, as docs/architecture.md describes them. */
 #ifndef RK_PERSIST_JOURNAL_FORMAT_H
 #define RK_PERSIST_JOURNAL_FORMAT_H
 

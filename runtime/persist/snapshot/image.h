@@ -1,5 +1,5 @@
-/* A snapshot's body, taken apart. docs/formats.md gives the format, whose numbers are these and
- * never the engine's. */
+/* A snapshot's body, taken apart. docs/architecture.md gives the format, whose numbers are these
+ * and never the engine's. */
 #ifndef RK_PERSIST_SNAPSHOT_IMAGE_H
 #define RK_PERSIST_SNAPSHOT_IMAGE_H
 

@@ -1,4 +1,5 @@
-/* Which stage limits each pipeline, from busy shares and queue fills. docs/top.md has the rule. */
+/* Which stage limits each pipeline, from busy shares and queue fills. docs/rkctl.md has the
+ * rule. */
 #ifndef RKCTL_TOP_BOTTLENECK_H
 #define RKCTL_TOP_BOTTLENECK_H
 
