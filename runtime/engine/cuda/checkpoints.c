@@ -1,5 +1,5 @@
 /* Asking the kernel for checkpoints, and committing them. All of it needs the lock, and none of it
- * calls CUDA. docs/failure.md describes the design. */
+ * calls CUDA. docs/architecture.md describes the design. */
 #include <stdlib.h>
 
 #include "base/clock.h"

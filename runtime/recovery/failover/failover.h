@@ -1,4 +1,4 @@
-/* Taking over the shards of lost GPUs; docs/failure.md describes the design.
+/* Taking over the shards of lost GPUs; docs/architecture.md describes the design.
  *
  * The replay runs on shadow rings: rings that only this thread sees. So it can be tried first in a
  * child process, the poison probe, and nobody meets a ring whose producer has gone back in time. */
