@@ -1,5 +1,5 @@
 # Writes each C and C++ block of a page into `folder`, as a file that should compile.
-# docs/building.md gives the rules.
+# docs/developing.md gives the rules.
 
 function write_block(    name, path, wrapped) {
     name = language == "c" ? "line" start ".c" : "line" start ".cpp"

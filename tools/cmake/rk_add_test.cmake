@@ -1,4 +1,4 @@
-# Test programs and their ctest entries; docs/building.md describes the arguments.
+# Test programs and their ctest entries; docs/developing.md describes the arguments.
 pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 
 # criterion_git.c says why. It takes the name of the libgit2 that Criterion needs, if it needs one.
