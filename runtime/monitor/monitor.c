@@ -50,7 +50,7 @@ static int read_options(const rk_monitor_opts *given, rk_monitor_opts *opts)
         return rk_fail(-EINVAL, "%d is no rk_monitor_preset", (int)opts->preset);
     if (!rk_backend_is_known(opts->backend))
         return rk_fail(-EINVAL, "%d is no rk_backend", (int)opts->backend);
-    if (opts->backend == RK_BACKEND_OPENCL)
+    if (rk_backend_is_device(opts->backend) && !rk_nvml_reads(opts->backend))
         return rk_fail(-EOPNOTSUPP,
                        "OpenCL gives no readings of its devices, so a monitor has none; leave "
                        "rk_monitor_opts.backend unset for the CPU and NVIDIA's GPUs");

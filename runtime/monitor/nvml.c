@@ -315,6 +315,11 @@ struct rk_nvml *rk_nvml_open(const char **call, struct rk_gpu_readings *readings
 }
 
 /* Nothing could be done about a failure here. */
+bool rk_nvml_reads(rk_backend backend)
+{
+    return backend == RK_BACKEND_CUDA;
+}
+
 void rk_nvml_close(struct rk_nvml *nvml)
 {
     for (size_t at = 0; nvml && at < nvml->count; at++) {

@@ -22,9 +22,11 @@ struct rk_gpu_readings {
 
 struct rk_nvml;
 
+/* Whether NVML knows the devices of that back end. Any thread may ask. */
+bool rk_nvml_reads(rk_backend backend);
+
 /* Finds the GPUs, and samples them. NULL if there is none. Each call of the driver is first named
- * in
- * `*call`, for others to read. */
+ * in `*call`, for others to read. */
 struct rk_nvml *rk_nvml_open(const char **call, struct rk_gpu_readings *readings);
 
 /* `readings` are those that rk_nvml_open() filled. */

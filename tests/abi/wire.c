@@ -3,6 +3,7 @@
 #include <rk/actor.h>
 #include <rk/device/checkpoint.h>
 #include <rk/device/doorbell.h>
+#include <rk/device/opencl/job.h>
 #include <rk/device/plan.h>
 
 #define FIELD(name, field, offset)                           \

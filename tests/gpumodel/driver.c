@@ -61,6 +61,7 @@ static int get_device_attribute(int *value, int attribute)
         [36] = 3201000,             /* kHz of memory */
         [37] = 6016,                /* bits of the memory bus */
         [39] = 2048,                /* threads of a multiprocessor */
+        [41] = 1,                   /* It shares its addresses with the host. */
         [75] = 9,                   /* compute capability */
         [95] = 1,                   /* It launches cooperative kernels. */
         [97] = SHARED_BYTES - 1024, /* of a block */
