@@ -39,19 +39,19 @@ RK_LANE_ACTOR(mix, rk_none, rk_none, uint64_t, findings)
 {
     const unsigned long long kernel = *in * 0x9e3779b97f4a7c15ULL;
     const float x = (float)(*in % 1000) / 100.f + .25f;
-    int32_t private[8];
+    int32_t generic[8];
     const int constant = __builtin_clzll(kernel | 1) + __builtin_popcountll(kernel);
     for (int at = 0; at < 8; at++)
-    private[at] = (int32_t)(kernel >> 8 * at & 255);
+        generic[at] = (int32_t)(kernel >> 8 * at & 255);
     out->whole[0] = kernel >> 32;
     out->whole[1] = *in * 0xbf58476d1ce4e5b9ULL >> 40;
     out->whole[2] = sizeof(long long) + sizeof(long unsigned long int) + sizeof 1LL + sizeof(uint);
-    out->whole[3] = (uint64_t)clamp(private[0], 50, 200);
-    out->whole[4] = (uint64_t)dot(primes, private, 8);
-    out->whole[5] = (uint64_t)(abs(private[1] - 300) - 400) + (uint64_t)constant;
-    memmove(private + 1, private, 7 * sizeof *private);
-    memcpy(&out->whole[6], private + 3, sizeof *out->whole);
-    out->whole[7] = memcmp(private, private + 2, sizeof *private) > 0;
+    out->whole[3] = (uint64_t)clamp(generic[0], 50, 200);
+    out->whole[4] = (uint64_t)dot(primes, generic, 8);
+    out->whole[5] = (uint64_t)(abs(generic[1] - 300) - 400) + (uint64_t)constant;
+    memmove(generic + 1, generic, 7 * sizeof *generic);
+    memcpy(&out->whole[6], generic + 3, sizeof *out->whole);
+    out->whole[7] = memcmp(generic, generic + 2, sizeof *generic) > 0;
     out->whole[8] = EDOM + 100 * ENOMSG + 10000 * EOVERFLOW + INT64_C(1000000) * ECANCELED;
     out->whole[9] = (uint64_t)lroundf(x) + (uint64_t)LLONG_MAX;
     out->whole[10] = 'l' + '\'' + '"' + 0x1e;

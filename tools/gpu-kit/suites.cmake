@@ -47,8 +47,9 @@ function(write_suite test)
             indices_of("${value}")
             foreach(at IN LISTS indices)
                 string(JSON setting GET "${value}" ${at})
-                # The kit's own script sets the first, and the kit carries no test data.
-                if(setting MATCHES "^(LD_LIBRARY_PATH|RK_TEST_DATA)=")
+                # The kit's own script sets the first, and the kit carries no test data and no PoCL.
+                if(setting MATCHES "^(LD_LIBRARY_PATH|RK_TEST_DATA|RK_TEST_OPENCL)="
+                   OR setting MATCHES "^(OCL_ICD_VENDORS|POCL_[A-Z_]+|RK_CACHE_DIR)=")
                     continue()
                 elseif(property STREQUAL "ENVIRONMENT")
                     append_word("${setting}")

@@ -297,6 +297,8 @@ static __attribute__((noinline)) bool take_job(struct rk_simd_executor *executor
         return false;
     executor->base.unfinished.steps = 0;
     const struct rk_batch_result result = executor->offload->take_batch(executor, &open->batch);
+    if (!result.count) /* start_job() begins no empty one */
+        __builtin_unreachable();
     if (open->marks & RK_HAS(RK_EXTRA_SENT)) {
         const uint64_t ns = rk_cycles_to_ns(open->began, rk_cycles(), executor->cycle_scale);
         write_spans(executor, open->input, &open->batch, result.count, (uint64_t)rk_now_ns() - ns,

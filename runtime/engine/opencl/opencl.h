@@ -99,7 +99,7 @@ static inline struct rk_opencl *rk_opencl_of(struct rk_engine *engine)
 
 static inline bool rk_opencl_is_lost(const struct rk_opencl *cl)
 {
-    return rk_engine_loss(&cl->simd.engine);
+    return rk_load_acquire(&cl->simd.engine.lost); /* pairs with the release in lose() */
 }
 
 static inline struct rk_job_call *rk_job_calls(const struct rk_job *job)
@@ -167,7 +167,7 @@ void rk_job_lay_out(struct rk_job *job, const struct rk_type *type, uint32_t cal
 uint32_t rk_job_most_calls(const struct rk_type *type, uint32_t most);
 
 int rk_job_room_open(struct rk_opencl *cl, uint32_t type, uint32_t calls,
-                     struct rk_job_room **room);
+                     struct rk_job_room **opened);
 void rk_job_room_close(struct rk_opencl *cl, struct rk_job_room *room); /* accepts NULL */
 
 /* ---- jobs.c ---- */

@@ -51,7 +51,8 @@ static uint64_t local_bytes(const struct rk_traits *traits)
     return RK_MAX(traits->local, blocks * traits->gpu_local);
 }
 
-int rk_job_room_open(struct rk_opencl *cl, uint32_t type, uint32_t calls, struct rk_job_room **made)
+int rk_job_room_open(struct rk_opencl *cl, uint32_t type, uint32_t calls,
+                     struct rk_job_room **opened)
 {
     const struct rk_type *mine = &cl->simd.setup->types[type];
     struct rk_job_room *room = rk_alloc_lines(sizeof *room);
@@ -77,7 +78,7 @@ int rk_job_room_open(struct rk_opencl *cl, uint32_t type, uint32_t calls, struct
     *room->job = (struct rk_job){
         .type = type, .params = base + params, .scratch = base + scratch, .local = base + local
     };
-    *made = room;
+    *opened = room;
     return 0;
 }
 
