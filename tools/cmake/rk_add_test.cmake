@@ -111,6 +111,9 @@ function(rk_register_test name)
             PROCESSORS ${processors}
             ENVIRONMENT_MODIFICATION "${environment}"
             FAIL_REGULAR_EXPRESSION "${failures}")
+        if(processors GREATER 1) # ctest would leave these to the end, and run each by itself
+            set_tests_properties(${test} PROPERTIES COST 1000)
+        endif()
     endforeach()
 endfunction()
 
