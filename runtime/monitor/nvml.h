@@ -2,6 +2,8 @@
 #ifndef RK_MONITOR_NVML_H
 #define RK_MONITOR_NVML_H
 
+#include <stdbool.h>
+
 #include "monitor/sample.h"
 
 enum { RK_MOST_GPUS = 64 };
