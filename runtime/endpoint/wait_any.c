@@ -84,7 +84,6 @@ static int probe_and_poll(const struct handles *handles, int64_t waited_ns, int6
 
 static int check(struct handles *handles, int64_t *spin_ns)
 {
-    bool gives_way = false;
     *spin_ns = -1;
     for (size_t at = 0; at < handles->count; at++) {
         const struct rk_handle *handle = handle_at(handles, at);
@@ -93,12 +92,10 @@ static int check(struct handles *handles, int64_t *spin_ns)
             return status;
         if (!handle)
             continue;
-        *spin_ns = RK_MAX(*spin_ns, handle->spin_ns);
-        gives_way |= !rk_handle_spin_ns(handle);
+        const int64_t own_ns = rk_handle_spin_ns(handle);
+        *spin_ns = RK_MAX(*spin_ns, own_ns);
         handles->some_are_attached |= handle->attachment != NULL;
     }
-    if (gives_way)
-        *spin_ns = 0;
     return *spin_ns < 0 ? rk_fail(-EINVAL, "rk_wait_any() was given no sender and no receiver") : 0;
 }
 

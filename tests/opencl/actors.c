@@ -118,6 +118,11 @@ RK_TEAM_ACTOR(slow_end, rk_none, uint64_t, uint64_t, uint64_t)
     return 0;
 }
 
+RK_ON_TICK(slow_end)
+{
+    return 0;
+}
+
 RK_ON_END(slow_end)
 {
     RK_ONCE doze((uint32_t)*state);

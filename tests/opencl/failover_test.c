@@ -190,6 +190,8 @@ Test(failover, a_sweep_of_slow_hooks_is_no_silence)
                               &(struct rig_opts){ .runtime.silence_ns = 2 * SILENCE });
     for (uint64_t key = 0; key < ROWS; key++)
         MUST(rk_send(rig.sender, key, &each_ns, sizeof each_ns, PATIENCE));
+    for (int64_t time = 1; time <= 3; time++) /* its quick hook gets large jobs */
+        MUST(rk_send_tick(rig.sender, time, PATIENCE));
     MUST(rk_sender_close(rig.sender));
     for (uint64_t key = 0, output; key < ROWS; key++)
         MUST_EQUAL(receive(rig.receiver, &output, sizeof output).key, key);

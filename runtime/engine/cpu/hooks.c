@@ -165,6 +165,10 @@ static void close_sweep_part(struct rk_shard *shard, uint32_t part)
 static bool sweep(struct rk_simd_executor *executor)
 {
     struct rk_shard_view *view = &executor->base.shard->view;
+    if (executor->hook_limit_part != rk_sweep_part(view)) { /* another hook may be far slower */
+        executor->hook_limit_part = rk_sweep_part(view);
+        executor->hook_limit = 1;
+    }
     const uint32_t room = rk_simd_fit(executor->base.shard,
                                       executor->offload ? executor->hook_limit : view->batch_most);
     if (!room && rk_sweep_needs_room(view))

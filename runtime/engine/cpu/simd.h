@@ -24,10 +24,10 @@ struct rk_simd_executor {
     bool blocked;   /* by a reader, when its notifiers were last armed */
     bool hot, busy; /* the worker polls it; it has moved since the worker last asked */
 
-    enum rk_job_state job;            /* of a batch; see offload.h */
-    uint32_t hook_limit;              /* rows in a job of a sweep */
-    const struct rk_offload *offload; /* NULL if handlers run on the worker */
-    void *offloaded;                  /* the device's part of the executor */
+    enum rk_job_state job;                /* of a batch; see offload.h */
+    uint32_t hook_limit, hook_limit_part; /* rows in a job of that part of a sweep */
+    const struct rk_offload *offload;     /* NULL if handlers run on the worker */
+    void *offloaded;                      /* the device's part of the executor */
 
     char *out; /* one batch's outputs, their envelopes and its results */
     rk_envelope *outputs;

@@ -58,15 +58,24 @@ def _locked(path: Path) -> Iterator[None]:
             fcntl.flock(file, fcntl.LOCK_UN)  # closing would leave it to a forked child
 
 
+def _preprocessor_flags(flags: list[str]) -> list[str]:
+    """Returns each as one word with its value, as a GPU's code needs them too."""
+    wanted = ("-D", "-U", "-I", "-include", "-imacros", "-iquote", "-isystem")
+    words = iter(flags)
+    joined = [word + next(words, "") if word in wanted else word for word in words]
+    return [word for word in joined if word.startswith(wanted)]
+
+
 class _Build:
     def __init__(
         self, source: Path, gpu: bool | None, flags: list[str], nvcc_flags: list[str]
     ) -> None:
         host, host_version = host_compiler(source)
         nvcc, nvcc_version = gpu_compiler(gpu)
-        shared = [flag for flag in flags if flag.startswith(("-I", "-D", "-U"))]
+        preprocessor = _preprocessor_flags(flags)
+        shared = [flag for flag in preprocessor if flag.startswith(("-I", "-D", "-U"))]
         self.source = source
-        self.opencl_flags = shared if source.suffix == ".c" and gpu is not False else None
+        self.opencl_flags = preprocessor if source.suffix == ".c" and gpu is not False else None
         self.host = [*host, str(source), *flags]
         self.nvcc = nvcc and [*nvcc, *shared, *nvcc_flags]
         # The package's own code counts too, as it describes the types.

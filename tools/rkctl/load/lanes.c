@@ -1,10 +1,12 @@
 #include "lanes.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <rk/gpu.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "failure.h"
 
@@ -22,6 +24,37 @@ static void blame_environment(struct lane_choice *choice)
         snprintf(choice->fallback, sizeof choice->fallback, "RK_BACKEND is set to %s", word);
     else
         strcpy(choice->fallback, "RK_CHECK is set");
+}
+
+/* A thread that never returns from a driver keeps this. */
+static struct {
+    struct opencl_devices devices;
+    int status;
+    char error[RK_TEXT_SIZE];
+} listing;
+
+static void *make_listing(void *unused)
+{
+    if ((listing.status = opencl_devices_list(&listing.devices)))
+        snprintf(listing.error, sizeof listing.error, "%s", rk_last_error());
+    return unused;
+}
+
+/* Listing loads every installed driver, and any of those may block. Call it once. */
+static int list_in_time(struct opencl_devices *devices)
+{
+    enum { LIMIT_SECONDS = 30 };
+    const struct timespec deadline = { .tv_sec = time(NULL) + LIMIT_SECONDS };
+    pthread_t thread;
+    devices->count = 0;
+    const int code = pthread_create(&thread, NULL, make_listing, NULL);
+    if (code)
+        return fail_with(-code, "cannot start a thread to list the OpenCL devices");
+    if (pthread_timedjoin_np(thread, NULL, &deadline))
+        return fail_with(-ETIMEDOUT, "an OpenCL driver has not listed its devices in %d s",
+                         LIMIT_SECONDS);
+    *devices = listing.devices;
+    return listing.status ? fail_with(listing.status, "%s", listing.error) : 0;
 }
 
 /* One small buffer shows that the device opens, and that it can hold the operands. */
@@ -44,7 +77,7 @@ static int take_opencl(rk_runtime *runtime, const struct opencl_devices *devices
 static int take_named_opencl(rk_runtime *runtime, uint32_t ordinal, struct lane_choice *choice)
 {
     struct opencl_devices devices;
-    int status = opencl_devices_list(&devices);
+    int status = list_in_time(&devices);
     return status ? status : take_opencl(runtime, &devices, ordinal, choice);
 }
 
@@ -52,7 +85,8 @@ static int take_named_opencl(rk_runtime *runtime, uint32_t ordinal, struct lane_
 static int take_any_opencl_gpu(rk_runtime *runtime, struct lane_choice *choice)
 {
     struct opencl_devices devices;
-    (void)opencl_devices_list(&devices); /* no OpenCL is no error here */
+    if (list_in_time(&devices) == -ETIMEDOUT) /* having no OpenCL is no error here */
+        return -ETIMEDOUT;
     for (uint32_t at = 0; at < devices.count; at++) {
         const struct rk_opencl_device *device = &devices.all[at];
         if (device->is_gpu && !device->lack && device->shares_buffers)
