@@ -113,7 +113,7 @@ static int roll_back(struct rk_takeover *takeover)
 {
     int status = rk_shadow_rings_freeze(takeover);
     RK_EACH_LOST(lost, takeover) /* it reads the replay log, which must come after the freeze */
-    status = status ? status : lost->ops->roll_back(lost);
+        status = status ? status : lost->ops->roll_back(lost);
     if (!status && takeover->runtime->setup.opts.recovery != RK_RECOVERY_FAILOVER)
         rk_cold_restart_begin(takeover);
     return status;
@@ -123,8 +123,7 @@ static int roll_back(struct rk_takeover *takeover)
 static int await_workers(const struct rk_takeover *takeover)
 {
     int status = 0;
-    RK_EACH_LOST(lost, takeover)
-    {
+    RK_EACH_LOST(lost, takeover) {
         const int quiesced =
             lost->ops->quiesce(lost, rk_patience_of(takeover->runtime->setup.opts.deadline_ns));
         status = status ? status : quiesced;
@@ -136,8 +135,8 @@ static int await_workers(const struct rk_takeover *takeover)
 static int prepare(struct rk_takeover *takeover)
 {
     RK_EACH_LOST(lost, takeover)
-    if (lost->exiting)
-        return rk_fail(-ECANCELED, "no handler may run any more");
+        if (lost->exiting)
+            return rk_fail(-ECANCELED, "no handler may run any more");
     int status = list_shards(takeover);
     if (!status)
         status = takeover->rolls_back ? roll_back(takeover) : await_workers(takeover);
@@ -166,8 +165,8 @@ static void replay(struct rk_takeover *takeover)
                     rk_probe_for_poison(takeover);
     runtime->recovery->failover.detected_ns = takeover->now;
     RK_EACH_LOST(lost, takeover)
-    runtime->recovery->failover.detected_ns =
-        RK_MIN(runtime->recovery->failover.detected_ns, lost->lost_at);
+        runtime->recovery->failover.detected_ns =
+            RK_MIN(runtime->recovery->failover.detected_ns, lost->lost_at);
     runtime->recovery->failover.replay_began_ns = rk_now_ns();
     if (poisoned || (recovery == RK_RECOVERY_FAILOVER && takeover->rolls_back && runtime->started))
         rk_replay_logs(takeover, poisoned ? 1 : UINT32_MAX);
@@ -261,8 +260,9 @@ static void carry_out(struct rk_takeover *takeover)
         bring_report_up_to_date(recovering);
     runtime->recovery->failover.resumed_ns = rk_now_ns();
     RK_EACH_LOST(lost, takeover)
-    rk_graph_event(runtime, RK_EVENT_FALLBACK, NULL, "%s%s", lost->loss,
-                   runtime->setup.opts.recovery == RK_RECOVERY_STOP ? "" : "; SIMD workers go on");
+        rk_graph_event(runtime, RK_EVENT_FALLBACK, NULL, "%s%s", lost->loss,
+                       runtime->setup.opts.recovery == RK_RECOVERY_STOP ? ""
+                                                                        : "; SIMD workers go on");
     fail_those_that_must(takeover);
 }
 
@@ -281,8 +281,7 @@ static void strand_actors(const struct rk_takeover *takeover)
     rk_runtime *runtime = takeover->runtime;
     char why[RK_TEXT_SIZE];
     snprintf(why, sizeof why, "%s", rk_last_error());
-    RK_EACH_LOST(lost, takeover)
-    {
+    RK_EACH_LOST(lost, takeover) {
         rk_graph_event(runtime, RK_EVENT_FALLBACK, NULL, "%s", lost->loss);
         for (uint32_t id = 0; id < runtime->actor_count; id++)
             if (rk_actor_engines(runtime->actors[id]) & rk_engine_bit(lost))
