@@ -12,7 +12,7 @@ set(environment "RK_SOURCE=${PROJECT_SOURCE_DIR}" "RK_BUILD=${PROJECT_BINARY_DIR
     "CC=${CMAKE_C_COMPILER}" "CXX=${CMAKE_CXX_COMPILER}")
 
 foreach(way installed_files find_package fetch_content cxx pkg_config pkg_config_static
-        pkg_config_nvcc architectures deb)
+        pkg_config_nvcc macros architectures deb)
     add_test(NAME package.${way} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check" ${way})
     set_tests_properties(package.${way} PROPERTIES
         ENVIRONMENT "${environment}" LABELS package SKIP_RETURN_CODE 77 TIMEOUT 300)

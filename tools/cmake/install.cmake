@@ -30,6 +30,7 @@ write_basic_package_version_file(rk-config-version.cmake COMPATIBILITY SameMajor
 install(EXPORT rk-targets NAMESPACE rk:: DESTINATION ${package_dir})
 install(FILES
     tools/cmake/rk-config.cmake tools/cmake/rk_add_actors.cmake tools/cmake/find_nvcc.cmake
+    tools/cmake/read_host_options.cmake tools/cmake/device_command.cmake tools/cmake/run_nvcc.cmake
     tools/cmake/make_opencl_source.cmake "${PROJECT_BINARY_DIR}/rk-config-version.cmake"
     DESTINATION ${package_dir})
 

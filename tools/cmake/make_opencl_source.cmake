@@ -1,37 +1,12 @@
 # cmake -DOUTPUT=FILE -DCOMPILER=CC -DCOMPILER_WORDS=WORDS -DOPTIONS=FILE "-DOPENCL_FLAGS=FLAG..."
-#     -P make_opencl_source.cmake -- FLAG... MODULE
+#     -P make_opencl_source.cmake -- -IFOLDER... MODULE
 #
 # Writes a module as one file of OpenCL C, and FILE.d with what that was made from. A module that
 # cannot be OpenCL C still builds for the other back ends. Its file then holds the reason, which the
 # engine gives when it refuses the module.
-set(arguments "")
-math(EXPR last "${CMAKE_ARGC} - 1")
-foreach(at RANGE ${last})
-    if(is_argument)
-        list(APPEND arguments "${CMAKE_ARGV${at}}")
-    elseif(CMAKE_ARGV${at} STREQUAL "--")
-        set(is_argument TRUE)
-    endif()
-endforeach()
-
-# Of the C compiler's options, only those of the preprocessor apply.
-set(wanted "^-(D|U|I|include|imacros|iquote|isystem)")
-file(READ "${OPTIONS}" options)
-foreach(words IN LISTS options)
-    if(words MATCHES "^SHELL:(.*)")
-        separate_arguments(words UNIX_COMMAND "${CMAKE_MATCH_1}")
-    endif()
-    foreach(word IN LISTS words)
-        if(flag)
-            list(APPEND arguments "${flag}${word}")
-            set(flag "")
-        elseif(word MATCHES "${wanted}$")
-            set(flag "${word}")
-        elseif(word MATCHES "${wanted}")
-            list(APPEND arguments "${word}")
-        endif()
-    endforeach()
-endforeach()
+cmake_minimum_required(VERSION 3.22)
+include("${CMAKE_CURRENT_LIST_DIR}/device_command.cmake")
+set(arguments ${options} ${words})
 
 # One of the include folders has rk's headers, and among them those that replace the system's. These
 # come first, as /usr/include may be one of the folders.

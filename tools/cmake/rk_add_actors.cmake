@@ -1,7 +1,7 @@
 # rk_add_actors(target file... [ARCHITECTURES 80 90] [NVCC_FLAGS ...] [FLAGS ...] [CPU_ONLY])
 #
 # Compiles each module into the target for the SIMD workers. It embeds a C module's source for OpenCL
-# and, where there is an nvcc, its CUDA code. All compilers see the target's include directories and definitions.
+# and, where there is an nvcc, its CUDA code. All compilers see the same macros and include folders.
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.22)
 include("${CMAKE_CURRENT_LIST_DIR}/find_nvcc.cmake")
@@ -29,8 +29,23 @@ macro(rk_append_spill_flags variable)
     endif()
 endmacro()
 
-# rk_embed(target source extension macro COMMAND ...) embeds the file that the command makes, whose
-# path stands for <OUTPUT> there. <FLAGS> stands for the target's include folders and definitions.
+# Runs once the whole project has been read, so that nothing replaces these properties.
+function(rk_finish_embedding target source builder macro output)
+    rk_add_module_options(${target} "${source}" "-D${macro}=\"${output}\"" "-include${output}.h")
+    set_property(SOURCE "${source}" TARGET_DIRECTORY ${target} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+    set_property(TARGET ${target} PROPERTY EXPORT_COMPILE_COMMANDS ON)
+
+    # They may generate the module's headers.
+    get_property(needed TARGET ${target} PROPERTY MANUALLY_ADDED_DEPENDENCIES)
+    list(FILTER needed EXCLUDE REGEX "\\.embed$")
+    if(needed)
+        add_dependencies(${builder} ${needed})
+    endif()
+    add_dependencies(${target} ${builder})
+endfunction()
+
+# rk_embed(target source extension macro word...) embeds the file that cmake makes when it is run with
+# the words. Its path stands for <OUTPUT> there, and OPTIONS names the host compiler's options.
 function(rk_embed target source extension macro)
     # Two modules of one target may have the same file name in different folders.
     cmake_path(GET source STEM stem)
@@ -41,33 +56,41 @@ function(rk_embed target source extension macro)
         math(EXPR twin "${twin} + 1")
         set(name ${target}.${stem}-${twin})
     endwhile()
+    set(builder ${name}.${extension}.embed)
+    get_property(is_multi_config GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
+    if(is_multi_config)
+        string(APPEND name .$<CONFIG>)
+    endif()
     set(output "${CMAKE_CURRENT_BINARY_DIR}/${name}.${extension}")
     set_property(GLOBAL APPEND PROPERTY "${macro}S_OF_${source}" "${output}")
 
     # .incbin leaves no trace in the C compiler's dependency file, but an included header does.
+    # clang-tidy needs that header before anything is built.
     set(stamp "${output}.h")
-    if(NOT EXISTS "${stamp}")
+    if(NOT is_multi_config AND NOT EXISTS "${stamp}")
         file(WRITE "${stamp}" "")
     endif()
 
-    set(includes "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
-    set(definitions "$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>")
-    set(separator "$<SEMICOLON>")
-    set(flags "$<$<NOT:$<STREQUAL:${includes},>>:-I$<JOIN:${includes},${separator}-I>>"
-        "$<$<NOT:$<STREQUAL:${definitions},>>:-D$<JOIN:${definitions},${separator}-D>>")
-    string(REPLACE "<OUTPUT>" "${output}" command "${ARGN}")
-    string(REPLACE "<FLAGS>" "${flags}" command "${command}")
+    set(commands "${CMAKE_BINARY_DIR}/compile_commands.json")
+    add_custom_command(OUTPUT "${output}.options"
+        COMMAND "${CMAKE_COMMAND}" "-DCOMMANDS=${commands}" "-DMARKER=/${name}.${extension}.h"
+            "-DOUTPUT=${output}.options"
+            -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/read_host_options.cmake"
+        DEPENDS "${commands}"
+        COMMENT "Reading the options of ${builder}"
+        VERBATIM)
+    string(REPLACE "<OUTPUT>" "${output}" words "${ARGN}")
     add_custom_command(OUTPUT "${output}"
         BYPRODUCTS "${stamp}"
-        ${command}
+        COMMAND "${CMAKE_COMMAND}" "-DOPTIONS=${output}.options" ${words}
         COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
-        DEPENDS "${source}"
+        DEPENDS "${source}" "${output}.options"
         DEPFILE "${output}.d"
-        COMMENT "Building GPU code ${name}.${extension}"
+        COMMENT "Building GPU code ${builder}"
         COMMAND_EXPAND_LISTS VERBATIM)
-    add_custom_target(${name}.${extension}.embed DEPENDS "${output}")
-    add_dependencies(${target} ${name}.${extension}.embed)
-    rk_add_module_options(${target} "${source}" "-D${macro}=\"${output}\"" "-include${stamp}")
+    add_custom_target(${builder} DEPENDS "${output}")
+    cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==] CALL
+        rk_finish_embedding ${target} [==[${source}]==] ${builder} ${macro} [==[${output}]==])")
 endfunction()
 
 function(rk_embed_fatbin target source architectures nvcc_flags)
@@ -78,27 +101,20 @@ function(rk_embed_fatbin target source architectures nvcc_flags)
     endforeach()
     rk_append_spill_flags(flags)
     rk_embed(${target} "${source}" fatbin RK_FATBIN
-        COMMAND ${RK_NVCC_LAUNCHER} "${RK_NVCC}" ${flags} <FLAGS> ${nvcc_flags}
-            -MD -MF <OUTPUT>.d -o <OUTPUT> "${source}")
+        -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/run_nvcc.cmake" --
+        ${RK_NVCC_LAUNCHER} "${RK_NVCC}" ${flags} HOST_OPTIONS ${nvcc_flags}
+        -MD -MF <OUTPUT>.d -o <OUTPUT> "${source}")
 endfunction()
 
-# A macro that only the host's compile saw would silently give the device other code. So all of its
-# options go along, in a file, as only there can they ask for the language or the compiler.
-function(rk_embed_opencl_source target source flags)
-    string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
-    string(MD5 name "${target};${source};${flags}")
-    set(options "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/rk-${name}-$<CONFIG>.options")
-    list(PREPEND flags "SHELL:${CMAKE_C_FLAGS} ${CMAKE_C_FLAGS_${build_type}}"
-        "$<TARGET_PROPERTY:COMPILE_OPTIONS>")
-    file(GENERATE OUTPUT "${options}" CONTENT "${flags}" CONDITION "$<COMPILE_LANGUAGE:C>"
-        TARGET ${target})
+# The host's command leaves out folders such as /usr/include, which this one has to be told of.
+function(rk_embed_opencl_source target source)
+    set(includes "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
     list(JOIN RK_OPENCL_FLAGS " " opencl_flags)
     rk_embed(${target} "${source}" cl RK_OPENCL_SOURCE
-        COMMAND "${CMAKE_COMMAND}" -DOUTPUT=<OUTPUT> "-DOPTIONS=${options}"
-            "-DOPENCL_FLAGS=${opencl_flags}"
-            "-DCOMPILER=${CMAKE_C_COMPILER}" "-DCOMPILER_WORDS=${CMAKE_C_COMPILER_ARG1}"
-            -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/make_opencl_source.cmake" -- <FLAGS> "${source}"
-        DEPENDS "${options}")
+        -DOUTPUT=<OUTPUT> "-DOPENCL_FLAGS=${opencl_flags}"
+        "-DCOMPILER=${CMAKE_C_COMPILER}" "-DCOMPILER_WORDS=${CMAKE_C_COMPILER_ARG1}"
+        -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/make_opencl_source.cmake" --
+        "$<$<NOT:$<STREQUAL:${includes},>>:-I$<JOIN:${includes},$<SEMICOLON>-I>>" "${source}")
 endfunction()
 
 function(rk_add_actors target)
@@ -128,7 +144,7 @@ function(rk_add_actors target)
         target_sources(${target} PRIVATE "${source}")
         rk_add_module_options(${target} "${source}" ${flags} ${arg_FLAGS})
         if(source MATCHES "\\.c$" AND NOT arg_CPU_ONLY)
-            rk_embed_opencl_source(${target} "${source}" "${arg_FLAGS}")
+            rk_embed_opencl_source(${target} "${source}")
         endif()
         if(RK_NVCC AND NOT arg_CPU_ONLY)
             rk_embed_fatbin(${target} "${source}" "${arg_ARCHITECTURES}" "${arg_NVCC_FLAGS}")
