@@ -37,7 +37,7 @@ elseif(RK_SANITIZE)
     message(FATAL_ERROR "RK_SANITIZE is '${RK_SANITIZE}'; it must be address, thread or empty.")
 endif()
 if(RK_SANITIZE)
-    add_compile_options(${sanitizer_flags} -fno-omit-frame-pointer -UNDEBUG -g1)
+    add_compile_options(${sanitizer_flags} -fno-omit-frame-pointer -UNDEBUG -O1 -g1)
     add_link_options(${sanitizer_flags})
     # Most of the time to build goes to modules, whose source is the same for each instruction set.
     list(APPEND RK_ACTOR_FLAGS -DRK_BASELINE_ONLY)

@@ -151,6 +151,8 @@ function(rk_add_test name)
             "${PROJECT_SOURCE_DIR}/runtime" "${PROJECT_SOURCE_DIR}")
         target_link_libraries(${target} PRIVATE rk::rk_static)
     else()
+        # Its loops only call the library, and Criterion's macros take the optimiser a long time.
+        target_compile_options(${target} PRIVATE -Og)
         target_link_libraries(${target} PRIVATE rk::rk)
     endif()
     if(arg_ACTORS)
