@@ -17,7 +17,7 @@ set_target_properties(rk_objects PROPERTIES
     C_STANDARD 11
     C_VISIBILITY_PRESET hidden
     POSITION_INDEPENDENT_CODE ON)
-target_compile_definitions(rk_objects PRIVATE _GNU_SOURCE)
+target_compile_definitions(rk_objects PRIVATE _GNU_SOURCE RK_NO_INLINE)
 # Calls between exported functions may be inlined, as they would be in a program.
 target_compile_options(rk_objects PRIVATE -pthread -fno-semantic-interposition)
 # A short loop that lies across two cache lines can cost a chain of actors a tenth of its rate.

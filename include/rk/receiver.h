@@ -5,6 +5,7 @@
 #define RK_RECEIVER_H
 
 #include "base.h"
+#include "detail/cursor.h"
 
 typedef struct rk_receiver_opts {
     size_t size;
@@ -65,5 +66,37 @@ RK_API int rk_release(rk_receiver *receiver, size_t count);
 /* A descriptor for poll or epoll, owned by the receiver. It starts readable; after a call has
  * returned -EAGAIN it turns readable when the call is worth trying again. */
 RK_API int rk_receiver_fd(rk_receiver *receiver, int *fd);
+
+/* The rest is no API; see detail/cursor.h. */
+RK_API int rk_impl_recv(rk_receiver *receiver, void *data, size_t capacity, rk_info *info,
+                        int64_t timeout_ns);
+
+RK_IMPL_CURSOR_INLINE void rk_impl_describe_plain(rk_info *info, const rk_envelope *slot)
+{
+    __builtin_memset(info, 0, sizeof *info);
+    info->size = sizeof *info;
+    info->key = slot->key;
+    info->length = slot->length;
+}
+
+#ifdef RK_IMPL_INLINES
+RK_IMPL_CURSOR_INLINE int rk_recv(rk_receiver *receiver, void *data, size_t capacity, rk_info *info,
+                                  int64_t timeout_ns)
+{
+    if (RK_IMPL_COPIES_INLINE(data, capacity) && (!info || info->size == sizeof *info)) {
+        rk_impl_cursor *cursor = RK_IMPL_AS(rk_impl_cursor, receiver);
+        uint64_t *const own = cursor->position, at = *own;
+        if (__builtin_expect(cursor->size == capacity && rk_impl_cursor_holds(cursor, at), 1)) {
+            if (info)
+                rk_impl_describe_plain(info, rk_impl_cursor_envelope(cursor, at));
+            const char *payload = rk_impl_cursor_payload(cursor, at, capacity);
+            __builtin_prefetch(payload + RK_IMPL_SLOTS_AHEAD * capacity);
+            __builtin_memcpy(data, payload, capacity);
+            return rk_impl_cursor_pass(cursor, own, at);
+        }
+    }
+    return rk_impl_recv(receiver, data, capacity, info, timeout_ns);
+}
+#endif
 
 #endif

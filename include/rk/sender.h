@@ -4,6 +4,7 @@
 #define RK_SENDER_H
 
 #include "base.h"
+#include "detail/cursor.h"
 
 #define RK_MAX_CAPACITY ((UINT64_C(1) << 24) - 1)
 
@@ -86,5 +87,33 @@ RK_API int rk_sender_drain(rk_sender *sender, int64_t timeout_ns);
 /* A descriptor for poll or epoll, owned by the sender. After a call has returned -EAGAIN it turns
  * readable when the call is worth trying again. */
 RK_API int rk_sender_fd(rk_sender *sender, int *fd);
+
+/* The rest is no API; see detail/cursor.h. */
+RK_API int rk_impl_send(rk_sender *sender, uint64_t key, const void *data, size_t length,
+                        int64_t timeout_ns);
+
+#ifdef RK_IMPL_INLINES
+RK_IMPL_CURSOR_INLINE int rk_send(rk_sender *sender, uint64_t key, const void *data, size_t length,
+                                  int64_t timeout_ns)
+{
+    if (RK_IMPL_COPIES_INLINE(data, length)) {
+        rk_impl_cursor *cursor = RK_IMPL_AS(rk_impl_cursor, sender);
+        uint64_t *const own = cursor->position, at = *own;
+        if (__builtin_expect(cursor->size == length && rk_impl_cursor_holds(cursor, at), 1)) {
+            char *payload = rk_impl_cursor_payload(cursor, at, length);
+            rk_envelope *slot = rk_impl_cursor_envelope(cursor, at);
+            rk_impl_prefetch_to_write(payload + RK_IMPL_SLOTS_AHEAD * length);
+            rk_impl_prefetch_to_write(slot + RK_IMPL_SLOTS_AHEAD);
+            __builtin_memcpy(payload, data, length);
+            rk_impl_stamp(slot, key, length & UINT32_MAX, cursor->mark);
+            return rk_impl_cursor_pass(cursor, own, at);
+        }
+        /* The message may stay in registers if its address goes nowhere. */
+        char copy[RK_IMPL_SMALL_BYTES];
+        return rk_impl_send(sender, key, __builtin_memcpy(copy, data, length), length, timeout_ns);
+    }
+    return rk_impl_send(sender, key, data, length, timeout_ns);
+}
+#endif
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 unsigned rk_fork_generation;
+_Alignas(64) uint32_t rk_cursor_epoch;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct rk_fork_hook *hooks;
@@ -22,6 +23,7 @@ void rk_fork_allow(void)
 static void in_child(void)
 {
     rk_fork_generation++;
+    rk_close_all_cursors();
     for (; hooks; hooks = hooks->next)
         hooks->in_child(hooks->context);
     pthread_mutex_unlock(&lock);

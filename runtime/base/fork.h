@@ -7,6 +7,15 @@
 /* Goes up in each child. A handle keeps the value that it was made under. */
 extern unsigned rk_fork_generation;
 
+/* Goes up in each child too, and whenever a sender of this process has to look at its link again.
+ * That closes every cursor; see rk/detail/cursor.h. */
+extern uint32_t rk_cursor_epoch;
+
+static inline void rk_close_all_cursors(void)
+{
+    __atomic_fetch_add(&rk_cursor_epoch, 1, __ATOMIC_RELEASE); /* pairs with rk_cursor_close() */
+}
+
 /* Starts the counting of generations, unless that is done. */
 int rk_fork_watch(void);
 

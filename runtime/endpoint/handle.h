@@ -5,13 +5,15 @@
 #include "base/clock.h"
 #include "endpoint/attachment.h"
 #include "graph/link.h"
+#include "ring/distance.h"
 
 struct rk_handle {
+    rk_impl_cursor cursor; /* first, where programs look for it; see cursor.h */
     unsigned generation;
     rk_actor *actor; /* a handle has either these two, or the third */
     struct rk_link *link;
     struct rk_attachment *attachment;
-    bool is_receiver;
+    bool is_receiver, has_open_cursor;
     int64_t spin_ns;
     const char *actor_name;
     struct rk_value_type message_type, params_type;
@@ -55,6 +57,8 @@ int rk_wait_slowly(struct rk_handle *handle, struct rk_wait *wait);
 /* Call it after each look that found nothing. 0 means look again. */
 static inline int rk_wait(struct rk_handle *handle, struct rk_wait *wait)
 {
+    if (!wait->polls)
+        rk_count_wait();
     if (RK_UNLIKELY(wait->timeout_ns <= 0 || ++wait->polls >= RK_POLLS_PER_CLOCK))
         return rk_wait_slowly(handle, wait);
     rk_cpu_relax();

@@ -69,6 +69,8 @@ static void describe(const rk_actor *actor, struct rk_loss_counts counts, uint32
     const char *cause = strerror_r((int)code, name, sizeof name);
     if (code == ENOSPC && !actor->type->stateless)
         cause = "its state table is full; raise rk_actor_opts.keys";
+    else if (code == ESTALE) /* the C library's text is about files */
+        cause = "it came too late";
     snprintf(failed, sizeof failed, "failed, the last with code -%u (%s)", code, cause);
     add_clause(clauses, counts.failures, "message", counts.hooks ? "failed" : failed);
     add_clause(clauses, counts.hooks, "hook", failed);

@@ -4,6 +4,8 @@
 #include "graph/roster.h"
 #include "ring/handover.h"
 
+enum { MOST_IN_CURSOR = 256 };
+
 static __attribute__((noinline)) const rk_envelope *take_inline(rk_receiver *receiver,
                                                                 const struct rk_input *input)
 {
@@ -230,6 +232,7 @@ static inline int await_message(rk_receiver *receiver, int64_t timeout_ns)
 {
     struct rk_wait wait = { .timeout_ns = timeout_ns };
     int status = rk_check_process(receiver->handle.generation);
+    rk_cursor_close(&receiver->handle);
     if (RK_UNLIKELY(!status && receiver->peeked))
         return rk_fail_plainly(-EBUSY, "a burst is still peeked; rk_release() it first");
     while (RK_LIKELY(!status)) {
@@ -272,42 +275,97 @@ static __attribute__((noinline)) int receive_any(rk_receiver *receiver, void *da
     return 0;
 }
 
-/* The fast path is for a plain message that waits in the only ring, from a worker. */
-int rk_recv(rk_receiver *receiver, void *data, size_t capacity, rk_info *info, int64_t timeout_ns)
+static inline bool is_plain(uint32_t mark)
+{
+    return !(mark & ~(uint32_t)(RK_MARK_STAMP | RK_MARK_ORIGIN));
+}
+
+/* Over the plain messages that wait. False if there is none. */
+static __attribute__((noinline)) bool open_cursor(rk_receiver *receiver, const rk_envelope *slots)
 {
     struct rk_input *input = receiver->inputs;
     const struct rk_ring_view *ring = &input->ring;
-    uint32_t mark;
-    if (RK_UNLIKELY(receiver->input_count != 1 || ring->medium != RK_RING_ON_HOST ||
-                    receiver->peeked || receiver->handle.generation != rk_fork_generation))
-        return receive_any(receiver, data, capacity, info, timeout_ns);
-    const rk_envelope *slot = ring->envelopes + rk_slot(ring, input->next);
-    if (RK_UNLIKELY(!rk_ring_alike(input, slot, 0, &mark) ||
-                    (mark & ~(uint32_t)(RK_MARK_STAMP | RK_MARK_ORIGIN)) ||
-                    slot->length > capacity || (info && info->size != sizeof *info)))
-        return receive_any(receiver, data, capacity, info, timeout_ns);
-
-    if (info)
-        *info = (rk_info){ .size = sizeof *info, .key = slot->key, .length = slot->length };
-    receiver->envelope = slot;
-    rk_copy_message(data, rk_payload(ring, input->next++), slot->length);
-    rk_ring_give_back(input);
-    return 0;
+    const uint32_t most = RK_MIN(rk_slots_to_wrap(ring, input->next), MOST_IN_CURSOR);
+    uint32_t count = 0, shortfall = 0, mark, alike;
+    while (count < most && (alike = rk_ring_alike(input, slots + count, count, &mark)) &&
+           is_plain(mark)) {
+        shortfall |= (slots[count].length ^ ring->stride) | (mark & RK_MARK_RUN_HAS_SHORT);
+        count += alike;
+    }
+    if (count)
+        rk_cursor_open(&receiver->handle, ring, count, !shortfall);
+    return count;
 }
 
-/* Counts the messages in a row, and ORs their marks together. */
-static inline uint32_t count_messages(struct rk_input *input, const rk_envelope *slots,
+/* The start of a wait, in a loop so short that it sees a reply as soon as that comes. */
+static inline bool await_plain(struct rk_input *input, const rk_envelope *slot)
+{
+    const char *payload = rk_payload(&input->ring, input->next);
+    uint32_t mark;
+    for (uint32_t polls = 0; !rk_ring_alike(input, slot, 0, &mark); polls++) {
+        if (!polls)
+            rk_count_wait();
+        else if (polls == RK_POLLS_PER_CLOCK)
+            return false;
+        rk_cpu_relax();
+        __builtin_prefetch(payload); /* so that the two misses overlap */
+    }
+    return is_plain(mark);
+}
+
+/* The fast path is for a plain message in the only ring, from a worker. */
+static inline bool find_plain(rk_receiver *receiver, const rk_envelope *slot, int64_t timeout_ns)
+{
+    rk_cursor_close(&receiver->handle);
+    if (receiver->input_count != 1 || receiver->inputs->ring.medium != RK_RING_ON_HOST ||
+        receiver->peeked || receiver->handle.generation != rk_fork_generation)
+        return false;
+    if (!open_cursor(receiver, slot) && (timeout_ns <= 0 || !rk_handle_spin_ns(&receiver->handle) ||
+                                         !await_plain(receiver->inputs, slot)))
+        return false;
+    receiver->envelope = slot;
+    return true;
+}
+
+int rk_recv(rk_receiver *receiver, void *data, size_t capacity, rk_info *info, int64_t timeout_ns)
+{
+    struct rk_input *input = receiver->inputs;
+    const uint64_t position = input->next;
+    const rk_envelope *slot = input->ring.envelopes + rk_slot(&input->ring, position);
+    if (RK_UNLIKELY(!rk_cursor_holds(&receiver->handle, position) &&
+                    !find_plain(receiver, slot, timeout_ns)) ||
+        RK_UNLIKELY(slot->length > capacity || (info && info->size != sizeof *info)))
+        return receive_any(receiver, data, capacity, info, timeout_ns);
+    if (info)
+        rk_impl_describe_plain(info, slot);
+    rk_copy_message(data, rk_payload(&input->ring, position), slot->length);
+    return rk_impl_cursor_pass(&receiver->handle.cursor, &input->next, position);
+}
+
+__typeof__(rk_recv) rk_impl_recv __attribute__((alias("rk_recv")));
+
+/* Counts the messages in a row, and ORs their marks together. A lone ring's count goes on from
+ * where the last one ended, as that is the end of a run: within one, each record would need a look.
+ */
+static inline uint32_t count_messages(rk_receiver *receiver, const rk_envelope *slots,
                                       uint32_t most, uint32_t *marks)
 {
-    uint32_t count = 0, mark, all = 0;
+    struct rk_input *input = receiver->input;
+    const bool remembers = receiver->input_count == 1;
+    uint32_t count = remembers ? rk_records_between(input->next, receiver->counted) : 0, mark;
+    uint32_t all =
+        count && rk_records_between(input->next, receiver->sampled) ? RK_HAS(RK_EXTRA_SENT) : 0;
     while (count < most && !(all & RK_MARK_TURN)) {
         uint32_t alike = rk_ring_alike(input, slots + count, count, &mark);
         if (!alike || (mark & RK_MARK_KIND))
             break;
         count += alike;
         all |= mark;
+        if (RK_UNLIKELY(mark & RK_HAS(RK_EXTRA_SENT)))
+            receiver->sampled = input->next + count;
     }
     *marks = all;
+    receiver->counted = input->next + count;
     return RK_MIN(count, most);
 }
 
@@ -340,7 +398,7 @@ int rk_peek(rk_receiver *receiver, size_t most, rk_burst *burst, int64_t timeout
     if (!is_copy(receiver)) {
         most = RK_MIN(most, rk_ring_visible(receiver->input));
         count = RK_LIKELY(receiver->input->ring.medium == RK_RING_ON_HOST)
-                    ? count_messages(receiver->input, slots, (uint32_t)most, &marks)
+                    ? count_messages(receiver, slots, (uint32_t)most, &marks)
                     : count_announced(slots, (uint32_t)most, &marks);
     }
     receiver->peeked = count;

@@ -39,14 +39,17 @@ static int make_receiver(uint32_t shards, size_t message_size, rk_receiver **mad
     receiver->handle.arm = arm;
     receiver->handle.would_wait = "no output is ready";
     receiver->input_count = shards;
+    receiver->counted = receiver->sampled = RK_FIRST_POSITION;
     *made = receiver;
     return 0;
 }
 
 static void mark_requests(rk_sender *sender, uint32_t origin)
 {
-    if (sender)
-        sender->mark |= origin << RK_MARK_ORIGIN_SHIFT;
+    if (!sender)
+        return;
+    sender->mark |= origin << RK_MARK_ORIGIN_SHIFT;
+    sender->handle.cursor.mark |= sender->mark;
 }
 
 /* The shards of an actor that is not ending may be at work, and none of them has ended. */
@@ -92,6 +95,8 @@ static int open_receiver(rk_actor *actor, const rk_receiver_opts *opts, rk_recei
     receiver->open_inputs = link->producers - rk_count_ended_shards(link);
     for (uint32_t shard = 0; shard < link->producers; shard++)
         receiver->inputs[shard] = rk_link_input(link, shard, 0);
+    rk_cursor_init(&receiver->handle, &receiver->inputs->ring, RK_RING_DRAINED,
+                   &receiver->inputs->next);
     *opened = receiver;
     return 0;
 }
@@ -134,6 +139,8 @@ int rk_receiver_of_attachment(struct rk_attachment *attachment, const rk_receive
                                                      .next = RK_FIRST_POSITION,
                                                      .index = RK_FIRST_POSITION,
                                                      .run_end = RK_FIRST_POSITION };
+    rk_cursor_init(&receiver->handle, &receiver->inputs->ring, RK_RING_DRAINED,
+                   &receiver->inputs->next);
     return 0;
 }
 

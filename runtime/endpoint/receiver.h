@@ -1,7 +1,7 @@
 #ifndef RK_ENDPOINT_RECEIVER_H
 #define RK_ENDPOINT_RECEIVER_H
 
-#include "endpoint/handle.h"
+#include "endpoint/cursor.h"
 #include "endpoint/reception.h"
 
 struct rk_receiver {
@@ -12,6 +12,8 @@ struct rk_receiver {
     uint32_t inputs_ahead; /* see rk_receiver_read_ahead() */
     bool is_for_sink;      /* so the program hears none of its completions and refusals */
     int64_t peeked_at;     /* 0 unless a peeked message has a send time */
+    uint64_t counted;      /* rk_peek() has found messages up to this position */
+    uint64_t sampled;      /* and none from this one on has a send time */
 
     const struct rk_replay_log *replay_log; /* the default device's, or NULL */
     uint64_t log_length_seen;

@@ -7,7 +7,7 @@ enum { LONG_WAIT_NS = 40000 };
 
 /* A sender that sends faster than a cache line moves between cores prefetches its lines for
  * writing. */
-enum { STREAMING_GAP_NS = 100, CLAIMED_AHEAD = 16, WORTH_CLAIMING = 256 };
+enum { STREAMING_GAP_NS = 100, WORTH_CLAIMING = 256 };
 
 /* Aims at one sample a period: every message at low rates, and never fewer than 1 in 1024. */
 static void note_sample(rk_sender *sender, int64_t now)
@@ -22,6 +22,10 @@ static void note_sample(rk_sender *sender, int64_t now)
     sender->sample_interval = (uint32_t)interval;
     sender->next_sample = sender->ordinal + interval;
     sender->last_sampled = now;
+    /* A worker that rests could make it drop messages. */
+    if (sender->is_streaming && sender->handle.link && !(sender->flags & RK_DROP_WHEN_FULL))
+        for (uint32_t shard = 0; shard < sender->spreader.shards; shard++)
+            rk_show_waits(&sender->routes[shard].ring.owner->waits);
 }
 
 /* Adds the send time and the deadline where they are due. `offered_at` is 0 unless the message had
@@ -62,14 +66,22 @@ static void append(rk_sender *sender, struct rk_route *route, rk_envelope record
     sender->ordinal++;
 }
 
-/* How many more messages will find room and need no extras, so may take the fast path. */
-static void allow_quick_sends(rk_sender *sender)
+/* Over the slots of the next messages that will find room and need no extras. */
+static void open_cursor(rk_sender *sender)
 {
-    if (sender->spreader.shards == 1 && !sender->max_age_ns && !sender->tap && !sender->seals &&
-        sender->next_sample > sender->ordinal)
-        sender->quick = (uint32_t)RK_MIN(
-            sender->next_sample - sender->ordinal,
-            rk_room(&sender->routes->ring, sender->routes->tail, sender->routes->consumed));
+    const struct rk_route *route = sender->routes;
+    const struct rk_ring_view *ring = &route->ring;
+    if (sender->spreader.shards > 1 || sender->max_age_ns || sender->tap || sender->seals ||
+        sender->next_sample <= sender->ordinal)
+        return;
+    const uint32_t room =
+        RK_MIN(rk_room(ring, route->tail, route->consumed), rk_slots_to_wrap(ring, route->tail));
+    /* The program's own sends would miss another process's notice, and write no inline record. */
+    rk_cursor_open(&sender->handle, ring,
+                   (uint32_t)RK_MIN(sender->next_sample - sender->ordinal, room),
+                   sender->handle.link && !ring->has_inline_record);
+    sender->handle.cursor.mark = sender->mark | rk_lap_stamp(ring, route->tail);
+    sender->cursor_start = route->tail;
 }
 
 static int drop(rk_sender *sender, const char *why)
@@ -128,7 +140,7 @@ static __attribute__((noinline)) int send_one(rk_sender *sender, const rk_send_o
     rk_copy_message(rk_payload(&route->ring, route->tail), data, length);
     append(sender, route, (rk_envelope){ opts->key, (uint32_t)length, mark }, extras);
     rk_sender_publish(sender, route, 1);
-    allow_quick_sends(sender);
+    open_cursor(sender);
     return 0;
 }
 
@@ -142,25 +154,23 @@ int rk_send(rk_sender *sender, uint64_t key, const void *data, size_t length, in
 {
     struct rk_route *route = sender->routes;
     const struct rk_ring_view *ring = &route->ring;
-    if (RK_UNLIKELY(!sender->quick || length > ring->stride ||
-                    rk_load_relaxed(sender->attention) != sender->heeded ||
-                    sender->handle.generation != rk_fork_generation))
+    if (RK_UNLIKELY(!rk_cursor_holds(&sender->handle, route->tail) || length > ring->stride ||
+                    rk_load_relaxed(sender->attention) != sender->heeded))
         return send_plain(sender, key, data, length, timeout_ns);
 
     uint64_t position = route->tail++;
-    rk_envelope *slot = ring->envelopes + rk_slot(ring, position);
-    uint32_t mark = sender->mark | rk_lap_stamp(ring, position);
-    if (sender->is_streaming && position + CLAIMED_AHEAD - route->consumed < ring->capacity)
-        rk_ring_claim_lines(ring, position + CLAIMED_AHEAD);
-    sender->quick--;
-    sender->ordinal++;
+    if (sender->is_streaming && position + RK_IMPL_SLOTS_AHEAD - route->consumed < ring->capacity)
+        rk_ring_claim_lines(ring, position + RK_IMPL_SLOTS_AHEAD);
     rk_copy_message(rk_payload(ring, position), data, length);
-    rk_stamp(slot, key, (uint32_t)length, mark);
+    rk_impl_stamp(ring->envelopes + rk_slot(ring, position), key, (uint32_t)length,
+                  sender->handle.cursor.mark);
     rk_ring_publish(route, 1);
     if (RK_UNLIKELY(length >= WORTH_CLAIMING))
         rk_ring_claim_slots(route, 1, false);
     return 0;
 }
+
+__typeof__(rk_send) rk_impl_send __attribute__((alias("rk_send")));
 
 int rk_send_with(rk_sender *sender, const rk_send_opts *given, const void *data, size_t length,
                  int64_t timeout_ns)
@@ -222,19 +232,25 @@ static inline rk_envelope envelope_in(struct burst burst, uint32_t at)
                           burst.lengths ? burst.lengths[at] : burst.stride, burst.mark };
 }
 
+RK_INLINE void stamp_run(const struct rk_route *route, struct burst burst, uint32_t head,
+                         uint32_t end)
+{
+    const rk_envelope record = envelope_in(burst, head);
+    if (burst.keys || burst.lengths)
+        for (uint32_t at = head + 1; at < end; at++)
+            burst.slots[at] = envelope_in(burst, at);
+    else
+        rk_renew_envelopes(burst.slots + head + 1, end - head - 1, record);
+    rk_impl_stamp(burst.slots + head, record.key, record.length,
+                  record.mark | rk_run_stamp(&route->ring, route->tail, end - head, burst.lengths));
+}
+
 RK_INLINE void stamp_runs(const struct rk_route *route, struct burst burst)
 {
     for (uint32_t head = burst.first, end; head < burst.count; head = end) {
-        end = RK_MIN(burst.count, head + RK_LONGEST_RUN);
-        if (burst.keys || burst.lengths)
-            for (uint32_t at = head + 1; at < end; at++)
-                burst.slots[at] = envelope_in(burst, at);
-        else
-            for (uint32_t at = head + 1; at < end; at++)
-                rk_renew_envelope(burst.slots + at, envelope_in(burst, at));
-        rk_envelope record = envelope_in(burst, head);
-        rk_stamp(burst.slots + head, record.key, record.length,
-                 record.mark | rk_run_stamp(&route->ring, route->tail, end - head, burst.lengths));
+        end = head + rk_longest_run(&route->ring, route->tail + head - burst.first);
+        end = RK_MIN(end, burst.count);
+        stamp_run(route, burst, head, end);
     }
 }
 
@@ -245,7 +261,7 @@ RK_INLINE void stamp_each(const struct rk_route *route, struct burst burst)
     burst.mark |= rk_lap_stamp(&route->ring, route->tail);
     for (uint32_t at = burst.first; at < burst.count; at++) {
         rk_envelope record = envelope_in(burst, at);
-        rk_stamp(burst.slots + at, record.key, record.length, record.mark);
+        rk_impl_stamp(burst.slots + at, record.key, record.length, record.mark);
     }
 }
 
@@ -366,26 +382,35 @@ static __attribute__((noinline)) int commit_any(rk_sender *sender, size_t count,
 
     if (times || needs_care(sender))
         commit_with_care(sender, (uint32_t)count, keys, lengths, times);
-    else
+    else if (keys || lengths)
         commit_and_publish(sender, (uint32_t)count, keys, lengths);
+    else /* so that its loops test neither */
+        commit_and_publish(sender, (uint32_t)count, NULL, NULL);
     if (!sender->stage)
         claim_next_slots(sender, (uint32_t)count, lengths ? lengths[0] : stride, keys || lengths);
     return 0;
 }
 
-/* The fast path is for whole messages. Saving registers takes stores, which queue behind those of
- * the payloads and delay the stamps. So this path needs few registers. */
+/* The fast path is for one run of whole messages. Saving registers takes stores, which queue behind
+ * those of the payloads and delay the stamps. So this path needs few registers. */
 int rk_commit(rk_sender *sender, size_t count, const uint64_t *keys, const uint32_t *lengths)
 {
+    struct rk_route *route = sender->routes;
     if (RK_UNLIKELY(lengths || !count || count > sender->reserved || sender->tap ||
-                    needs_care(sender) || sender->handle.generation != rk_fork_generation))
+                    needs_care(sender) || sender->handle.generation != rk_fork_generation ||
+                    !sender->has_runs || count > rk_longest_run(&route->ring, route->tail)))
         return commit_any(sender, count, keys, lengths, NULL);
     sender->reserved = 0;
-    if (keys)
-        commit_and_publish(sender, (uint32_t)count, keys, NULL);
-    else
-        commit_and_publish(sender, (uint32_t)count, NULL, NULL);
-    claim_next_slots(sender, (uint32_t)count, sender->routes->ring.stride, keys);
+    const struct burst burst = { .slots =
+                                     route->ring.envelopes + rk_slot(&route->ring, route->tail),
+                                 .keys = keys,
+                                 .stride = route->ring.stride,
+                                 .mark = sender->mark };
+    stamp_run(route, burst, 0, (uint32_t)count);
+    route->tail += count;
+    sender->ordinal += count;
+    rk_ring_publish(route, (uint32_t)count);
+    claim_next_slots(sender, (uint32_t)count, route->ring.stride, keys);
     return 0;
 }
 

@@ -77,7 +77,9 @@ int rk_sender_check(rk_sender *sender)
     int status = rk_check_process(sender->handle.generation);
     if (status)
         return status;
-    sender->quick = 0;
+    if (sender->handle.has_open_cursor)
+        sender->ordinal += sender->routes->tail - sender->cursor_start;
+    rk_cursor_close(&sender->handle);
     uint32_t attention = rk_load_acquire(sender->attention); /* pairs with rk_link_alert() */
     status = sender->handle.attachment ? check_runtime(sender)
                                        : check_actor(sender->handle.actor, attention);

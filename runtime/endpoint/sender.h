@@ -1,6 +1,7 @@
 #ifndef RK_ENDPOINT_SENDER_H
 #define RK_ENDPOINT_SENDER_H
 
+#include "endpoint/cursor.h"
 #include "endpoint/tap.h"
 #include "ring/backup.h"
 
@@ -8,18 +9,18 @@ struct rk_sender {
     struct rk_handle handle;
     const uint32_t *attention; /* its link's, or its notice's */
     uint32_t heeded;           /* that word, when it last looked */
-    uint32_t quick;            /* messages that need no check but their length; see rk_send() */
     uint32_t mark;             /* of every message */
     uint32_t flags;
     bool is_streaming;
-    bool has_runs;   /* one stamp may serve several records; see rk_renew_envelope() */
+    bool has_runs;   /* one stamp may serve several records; see rk_renew_envelopes() */
     bool seals;      /* its rings have seals; then it never takes rk_send()'s fast path */
     bool has_ticked; /* or has said that it will; see rk_watermarks_expect() */
     uint64_t drops;
     int64_t max_age_ns;
     struct rk_spreader spreader;
-    uint64_t ordinal;
-    struct rk_tap *tap; /* or NULL; with one it never takes the fast path */
+    uint64_t ordinal;      /* less what has gone through the open cursor */
+    uint64_t cursor_start; /* the position at which that was opened */
+    struct rk_tap *tap;    /* or NULL; with one it never takes the fast path */
 
     /* Send times are sampled: a clock reading would cost as much as the rest of a send. */
     uint64_t next_sample; /* an ordinal */

@@ -67,6 +67,7 @@ static int open_sender(rk_actor *actor, const rk_sender_opts *opts, rk_sender **
     sender->has_runs = link->rings->shape.medium == RK_RING_ON_HOST;
     for (uint32_t shard = 0; shard < link->consumers; shard++)
         sender->routes[shard] = rk_link_route(link, 0, shard);
+    rk_cursor_init(&sender->handle, &sender->routes->ring, RK_RING_FILLED, &sender->routes->tail);
     *opened = sender;
     return 0;
 }
@@ -105,6 +106,7 @@ int rk_sender_of_attachment(struct rk_attachment *attachment, const rk_sender_op
         sender->routes[shard] = (struct rk_route){ .ring = attachment->rings[shard].host,
                                                    .tail = RK_FIRST_POSITION,
                                                    .consumed = RK_FIRST_POSITION };
+    rk_cursor_init(&sender->handle, &sender->routes->ring, RK_RING_FILLED, &sender->routes->tail);
     return 0;
 }
 

@@ -317,6 +317,7 @@ void rk_link_alert(struct rk_link *link)
 {
     /* Pairs with the acquire in rk_sender_check(). */
     rk_store_release(&link->attention, link->attention + RK_LINK_ALERT);
+    rk_close_all_cursors();
     if (link->client)
         rk_client_post_notice(link);
 }
@@ -324,6 +325,7 @@ void rk_link_alert(struct rk_link *link)
 void rk_link_refuse(struct rk_link *link, uint32_t why)
 {
     rk_store_release(&link->attention, link->attention | why); /* as in rk_link_alert() */
+    rk_close_all_cursors();
     if (link->client)
         rk_client_post_notice(link);
     rk_waiter_wake(&link->waiter);

@@ -110,11 +110,11 @@ void rk_ring_claim_slots(const struct rk_route *route, uint32_t count, bool with
     with_envelopes |= ring->medium != RK_RING_ON_HOST; /* where each gets a new stamp */
     for (size_t at = 0; at < envelope_bytes; at += LINE)
         if (with_envelopes || !at)
-            rk_prefetch_to_write(envelopes + at);
+            rk_impl_prefetch_to_write(envelopes + at);
         else
-            __builtin_prefetch(envelopes + at); /* for rk_renew_envelope() */
+            __builtin_prefetch(envelopes + at); /* for rk_renew_envelopes() */
     for (size_t at = 0; at < payload_bytes; at += LINE)
-        rk_prefetch_to_write(payloads + at);
+        rk_impl_prefetch_to_write(payloads + at);
 }
 
 /* A burst leaves a wide payload's words alone, unless their tags are getting old. */

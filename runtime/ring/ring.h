@@ -3,6 +3,8 @@
 #ifndef RK_RING_RING_H
 #define RK_RING_RING_H
 
+#include <rk/detail/cursor.h>
+
 #include "base/memory.h"
 #include "device/input.h"
 #include "device/route.h"
@@ -24,6 +26,7 @@ struct rk_ring {
     char *successor;           /* in a client: where a ring that replaces this one will lie */
     void *link;                /* what the ring is a part of */
     void *producer, *consumer; /* for an engine to note who is at each end */
+    const uint32_t *waits;     /* of the thread that sends into it, or NULL; see distance.h */
 };
 
 /* Makes an empty ring in `shared`, which is zeroed. */
@@ -168,49 +171,39 @@ static inline uint32_t rk_ring_room(struct rk_route *route, uint32_t wanted)
     return rk_room(&route->ring, route->tail, route->consumed);
 }
 
-static inline void rk_prefetch_to_write(const void *line)
-{
-#ifdef __x86_64__ /* without -mprfchw the builtin only fetches to read */
-    __asm__("prefetchw %0" : : "m"(*(const char *)line));
-#else
-    __builtin_prefetch(line, 1);
-#endif
-}
-
 /* Takes a slot's two lines from the consumer's cache at once, and before the stores need them. */
 static inline void rk_ring_claim_lines(const struct rk_ring_view *ring, uint64_t position)
 {
-    rk_prefetch_to_write(rk_payload(ring, position));
-    rk_prefetch_to_write(ring->envelopes + rk_slot(ring, position));
+    rk_impl_prefetch_to_write(rk_payload(ring, position));
+    rk_impl_prefetch_to_write(ring->envelopes + rk_slot(ring, position));
 }
 
 /* The same for as many of the next `count` slots as are known to be free. A core fetches lines
  * that it reads many at a time, but those that it writes nearly one by one. */
 void rk_ring_claim_slots(const struct rk_route *route, uint32_t count, bool with_envelopes);
 
-/* Pairs with the acquire in rk_ring_mark(): the payload and extras are written. */
-static inline void rk_stamp(rk_envelope *slot, uint64_t key, uint32_t length, uint32_t mark)
-{
-    slot->key = key;
-    slot->length = length;
-    rk_store_release(&slot->mark, mark);
-}
-
 /* Between CPU threads, one stamp serves a run of records with one mark. Those after the first often
  * equal what their slots held a lap ago. They are then left alone, so their lines stay in both
  * caches, and a stream without keys costs no more than its payloads. */
-static inline void rk_renew_envelope(rk_envelope *slot, rk_envelope record)
+static inline void rk_renew_envelopes(rk_envelope *slots, uint32_t count, rk_envelope record)
 {
-    uint64_t rest, old_rest;
-    memcpy(&rest, (const char *)&record + sizeof record.key, sizeof rest);
-    memcpy(&old_rest, (const char *)slot + sizeof slot->key, sizeof old_rest);
-    if ((slot->key ^ record.key) | (old_rest ^ rest))
-        *slot = record;
+    typedef uint64_t pair __attribute__((vector_size(16), may_alias));
+    const pair wanted = { record.key, (uint64_t)record.mark << 32 | record.length };
+    pair differences = { 0, 0 };
+#pragma GCC unroll 8
+    for (uint32_t at = 0; at < count; at++)
+        differences |= ((const pair *)slots)[at] ^ wanted;
+    for (uint32_t at = 0; RK_UNLIKELY(differences[0] | differences[1]) && at < count; at++)
+        if ((slots[at].key ^ record.key) | (slots[at].length ^ record.length) |
+            (slots[at].mark ^ record.mark))
+            ((pair *)slots)[at] = wanted;
 }
 
-static inline uint32_t rk_longest_run(const struct rk_ring_view *ring)
+/* Of one that starts at `position`. Runs end at the same slots in each lap, so that their stamps do
+ * not wander over the lines that rk_renew_envelopes() would leave alone. */
+static inline uint32_t rk_longest_run(const struct rk_ring_view *ring, uint64_t position)
 {
-    return ring->medium == RK_RING_ON_HOST ? RK_LONGEST_RUN : 1;
+    return ring->medium == RK_RING_ON_HOST ? RK_LONGEST_RUN - position % RK_LONGEST_RUN : 1;
 }
 
 static inline uint32_t rk_run_stamp(const struct rk_ring_view *ring, uint64_t first, uint32_t count,
@@ -233,8 +226,8 @@ static inline void rk_ring_append(struct rk_route *route, rk_envelope record,
         if (record.mark & RK_MARK_KIND)
             rk_store_release(ring->controls, ++route->controls); /* see rk_identity_count() */
     }
-    rk_stamp(ring->envelopes + rk_slot(ring, position), record.key, record.length,
-             record.mark | rk_lap_stamp(ring, position));
+    rk_impl_stamp(ring->envelopes + rk_slot(ring, position), record.key, record.length,
+                  record.mark | rk_lap_stamp(ring, position));
 }
 
 void rk_ring_write_inline(const struct rk_route *route, uint32_t count);
@@ -270,7 +263,7 @@ static inline uint32_t rk_ring_visible(struct rk_input *input)
 
 static inline uint32_t rk_ring_mark(const rk_envelope *slot)
 {
-    return rk_load_acquire(&slot->mark); /* pairs with rk_stamp() */
+    return rk_load_acquire(&slot->mark); /* pairs with rk_impl_stamp() */
 }
 
 /* For a ring without runs. */

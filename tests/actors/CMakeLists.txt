@@ -9,7 +9,12 @@ rk_add_test(actors EVERY_BACKEND TIMEOUT 300
     ACTORS cxx_actors.cpp echo_actors.c misdeclared_actors.c mismatched_actors.c order_actors.c
         team_actors.c "${number_actors}")
 
-rk_add_test(runs SOURCES runs_test.c) # of workers only, so it holds its own actors
+# These are of workers only, so they hold their own actors.
+rk_add_test(runs SOURCES runs_test.c)
+rk_add_test(distance INTERNAL SOURCES distance_test.c)
+rk_add_test(cursor SOURCES cursor_test.c)
+target_compile_options(cursor PRIVATE -O2)
+target_link_options(cursor PRIVATE LINKER:--wrap=rk_impl_send,--wrap=rk_impl_recv)
 
 # These take seconds, and no schedule changes their outcome.
 rk_add_test(footprint SOURCES footprint_test.c ACTORS "${number_actors}" EVERY_BACKEND LABELS once)

@@ -88,6 +88,8 @@ Test(windows, make_dead_letters_of_messages_that_are_late_or_have_no_usable_time
         cr_assert(letter.key == 7 && letter.time == times[at] && payload.value == (int64_t)at);
         MUST_EQUAL(letter.error, errors[at]);
     }
+    send_sample(window.rig.sender, 7, 149, 0);
+    MUST_FAIL(rk_drain(window.out, PATIENCE), -ENOMSG, "came too late");
     expect_total_at(&window, 200, (total){ 7, 100, 200, 1, 10 });
     MUST(rk_close(window.rig.runtime));
 }

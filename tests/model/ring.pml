@@ -92,7 +92,7 @@ byte tail;
 
 inline write_followers()
 {
-    for (at : tail + 1 .. tail + count - 1) { /* rk_renew_envelope() */
+    for (at : tail + 1 .. tail + count - 1) { /* rk_renew_envelopes() */
         slot = at % SLOTS;
         old = words[slot].value[words[slot].newest];
         if

@@ -7,6 +7,7 @@ add_library(rk-bench-common OBJECT main.c
     harness/flow.c harness/intake.c harness/jobs.c harness/machine.c harness/pages.c
     harness/process.c harness/report.c harness/rig.c harness/scores.c harness/signal.c
     harness/sums.c harness/trips.c harness/usage.c
+    cases/after_stream.c cases/one_core.c
     cases/chain.c cases/clients.c cases/fir.c cases/footprint.c cases/host_side.c
     cases/idle_actors.c cases/keyed_sum.c cases/keys.c cases/pages.c cases/processes.c
     cases/profiler_off.c cases/round_trip.c cases/snapshot_pause.c cases/tick_cost.c

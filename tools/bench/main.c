@@ -21,6 +21,8 @@ static struct {
     bool on_gpu, only_if_named, chosen;
 } cases[] = {
     { "round-trip", round_trip_case },
+    { "after-stream", after_stream_case },
+    { "one-core", one_core_case },
     { "processes", processes_case },
     { "clients", clients_case },
     { "throughput", throughput_case },

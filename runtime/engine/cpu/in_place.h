@@ -53,6 +53,15 @@ static inline uint32_t rk_count_in_place(const struct rk_simd_executor *executor
     return count;
 }
 
+static inline bool rk_have_one_key(const rk_envelope *records, size_t first, size_t end)
+{
+    uint64_t differences = 0;
+#pragma GCC unroll 8
+    for (size_t at = first; at < end; at++)
+        differences |= records[at].key ^ records[first].key;
+    return !differences;
+}
+
 static __attribute__((noinline)) void rk_write_followers(const struct rk_written *written,
                                                          rk_envelope *slots, size_t first,
                                                          size_t end, uint32_t size, uint32_t mark)
@@ -61,12 +70,12 @@ static __attribute__((noinline)) void rk_write_followers(const struct rk_written
     if (outputs)
         for (size_t at = first; at < end; at++)
             slots[at] = (rk_envelope){ outputs[at].key, outputs[at].length, mark };
-    else if (inputs[first].key != inputs[end - 1].key)
+    else if (inputs[first].key != inputs[end - 1].key || !rk_have_one_key(inputs, first, end))
         for (size_t at = first; at < end; at++)
             slots[at] = (rk_envelope){ inputs[at].key, size, mark };
     else
-        for (size_t at = first; at < end; at++)
-            rk_renew_envelope(slots + at, (rk_envelope){ inputs[at].key, size, mark });
+        rk_renew_envelopes(slots + first, (uint32_t)(end - first),
+                           (rk_envelope){ inputs[first].key, size, mark });
 }
 
 static inline void rk_pass_on_extras(const struct rk_route *route, const struct rk_input *input,
@@ -79,21 +88,23 @@ static inline void rk_pass_on_extras(const struct rk_route *route, const struct 
 }
 
 /* Returns how many it stamped. The rest are for rk_simd_scatter(). */
-static inline uint32_t rk_stamp_in_place(struct rk_simd_executor *executor,
-                                         const struct rk_written *written)
+RK_INLINE uint32_t rk_stamp_in_place(struct rk_simd_executor *executor,
+                                     const struct rk_written *written)
 {
     struct rk_route *route = executor->base.shard->routes;
     const struct rk_ring_view *ring = &route->ring;
     rk_envelope *slots = ring->envelopes + rk_slot(ring, route->tail);
     if (written->count == 1 && !written->outputs && !written->marks) { /* a round trip */
-        rk_stamp(slots, written->inputs->key, ring->stride, rk_lap_stamp(ring, route->tail++));
+        rk_impl_stamp(slots, written->inputs->key, ring->stride, rk_lap_stamp(ring, route->tail++));
         route->ordinal++;
         return 1;
     }
     const uint32_t count = rk_count_in_place(executor, written);
     for (uint32_t head = 0, end; head < count; head = end) {
         uint32_t mark = written->marks ? rk_bare_mark(written->inputs + head) : 0;
-        end = mark & RK_MARK_EXTRAS ? head + 1 : RK_MIN(count, head + rk_longest_run(ring));
+        end = mark & RK_MARK_EXTRAS
+                  ? head + 1
+                  : RK_MIN(count, head + rk_longest_run(ring, route->tail + head));
         for (uint32_t at = head + 1; written->marks && at < end; at++)
             if (rk_bare_mark(written->inputs + at) != mark)
                 end = at;
@@ -102,8 +113,8 @@ static inline uint32_t rk_stamp_in_place(struct rk_simd_executor *executor,
         if (end > head + 1)
             rk_write_followers(written, slots, head + 1, end, ring->stride, mark);
         rk_envelope output = rk_written_output(written, head, ring->stride);
-        rk_stamp(slots + head, output.key, output.length,
-                 mark | rk_run_stamp(ring, route->tail, end - head, written->outputs));
+        rk_impl_stamp(slots + head, output.key, output.length,
+                      mark | rk_run_stamp(ring, route->tail, end - head, written->outputs));
     }
     route->tail += count;
     route->ordinal += count;

@@ -76,4 +76,5 @@ void rk_simd_review_routes(struct rk_simd_executor *executor)
     executor->direct = takes_all && !route->origin;
     executor->replies_directly = takes_all && route->origin;
     executor->next_input = 0;
+    executor->distance = (struct rk_distance){ 0 };
 }

@@ -5,6 +5,7 @@
 #include "base/thread.h"
 #include "engine/cpu/offload.h"
 #include "engine/engine.h"
+#include "ring/distance.h"
 
 struct rk_simd_executor {
     struct rk_executor base;
@@ -21,8 +22,11 @@ struct rk_simd_executor {
     bool replies_directly; /* or do so for a batch that is all from the sender which that route
                               answers */
     bool owes_detach;
-    bool blocked;   /* by a reader, when its notifiers were last armed */
-    bool hot, busy; /* the worker polls it; it has moved since the worker last asked */
+    bool found_nothing; /* in its last step, so the next message is likely to be alone */
+    bool blocked;       /* by a reader, when its notifiers were last armed */
+    bool hot, busy;     /* the worker polls it; it has moved since the worker last asked */
+
+    struct rk_distance distance;
 
     enum rk_job_state job;                /* of a batch; see offload.h */
     uint32_t hook_limit, hook_limit_part; /* rows in a job of that part of a sweep */

@@ -42,8 +42,8 @@ static inline void record_time(struct rk_shard_view *view, uint64_t ns, uint32_t
 
 /* Messages share their batch's time equally. When a batch overruns, one of them is charged with
  * all of the excess, or a stall would vanish in the average. */
-static inline void time_batch(struct rk_simd_executor *executor, uint64_t ns, uint32_t count,
-                              uint32_t processed, uint64_t batch_ns)
+RK_INLINE void time_batch(struct rk_simd_executor *executor, uint64_t ns, uint32_t count,
+                          uint32_t processed, uint64_t batch_ns)
 {
     struct rk_shard_view *view = &executor->base.shard->view;
     view->meter.busy_ns += ns;
@@ -88,6 +88,7 @@ static inline uint32_t scan(struct rk_input *input, const rk_envelope *inputs, u
                             int64_t now, uint32_t *marks, bool *may_be_short)
 {
     const uint32_t cuts = input->turn_step ? RK_MARK_TURN : 0;
+    const uint32_t lap = rk_lap_stamp(&input->ring, input->next);
     uint32_t count = 0, all = 0, shortfall = 0, mark;
     for (uint32_t alike;
          count < most && (alike = rk_ring_alike(input, inputs + count, count, &mark));
@@ -100,6 +101,10 @@ static inline uint32_t scan(struct rk_input *input, const rk_envelope *inputs, u
         }
         all |= mark;
         shortfall |= inputs[count].length ^ input->ring.stride;
+        /* Messages that were sent singly mostly have the same mark, which needs no second test. */
+        if ((mark & ~RK_MARK_ORIGIN) == lap)
+            for (; count + 1 < most && rk_ring_mark(inputs + count + 1) == mark; count++)
+                shortfall |= inputs[count + 1].length ^ input->ring.stride;
     }
     *marks = all & ~RK_MARK_STAMP;
     *may_be_short = shortfall | (all & RK_MARK_RUN_HAS_SHORT);
@@ -309,18 +314,28 @@ static __attribute__((noinline)) bool take_job(struct rk_simd_executor *executor
     return true;
 }
 
+/* Long batches end where runs do; see rk_longest_run(). */
+static inline uint32_t batch_limit_at(const struct rk_simd_executor *executor, uint64_t position)
+{
+    return executor->batch_limit == RK_SIMD_BATCH ? RK_SIMD_BATCH - position % RK_LONGEST_RUN
+                                                  : executor->batch_limit;
+}
+
+/* `is_lone` is a constant. It leaves no loop and few branches between a request and its reply. */
 static inline __attribute__((always_inline)) bool run_batch(struct rk_simd_executor *executor,
                                                             struct rk_input *input,
                                                             const rk_envelope *inputs,
-                                                            uint32_t most)
+                                                            uint32_t most, bool is_lone)
 {
     struct rk_shard_view *view = &executor->base.shard->view;
     const struct rk_route *route = executor->base.shard->routes;
     uint64_t began = rk_cycles();
-    uint32_t marks;
-    bool may_be_short;
-    uint32_t waiting = scan(input, inputs, RK_MIN(most, executor->batch_limit), executor->fixed_now,
-                            &marks, &may_be_short);
+    uint32_t marks = rk_bare_mark(inputs), waiting = 1;
+    bool may_be_short = false;
+    if (!is_lone) {
+        most = RK_MIN(most, batch_limit_at(executor, input->next));
+        waiting = scan(input, inputs, most, executor->fixed_now, &marks, &may_be_short);
+    }
     if (RK_UNLIKELY(!waiting || view->attach_status))
         return skip_front(executor, input, *inputs, false);
 
@@ -337,20 +352,22 @@ static inline __attribute__((always_inline)) bool run_batch(struct rk_simd_execu
                               .reduce_ns = &executor->reduce_ns };
     if (RK_UNLIKELY(!batch.count))
         return false;
+    batch.count = is_lone ? 1 : batch.count;
     if (RK_UNLIKELY(may_be_short))
         pad_inputs(executor, input, inputs, batch.count);
     const bool in_place =
         RK_LIKELY(executor->direct) ||
         (executor->replies_directly && rk_are_all_for(route, inputs, batch.count));
     if (in_place) {
-        batch.count = RK_MIN(batch.count, rk_slots_to_wrap(&route->ring, route->tail));
+        if (!is_lone)
+            batch.count = RK_MIN(batch.count, rk_slots_to_wrap(&route->ring, route->tail));
         batch.out = rk_payload(&route->ring, route->tail);
         if (batch.count > 1)
             rk_ring_claim_slots(route, batch.count, view->table.index);
         else
             rk_ring_claim_lines(&route->ring, route->tail);
         if (RK_UNLIKELY(marks & RK_HAS(RK_EXTRA_SENT)))
-            rk_prefetch_to_write(rk_extra_at(&route->ring, RK_EXTRA_SENT, route->tail));
+            rk_impl_prefetch_to_write(rk_extra_at(&route->ring, RK_EXTRA_SENT, route->tail));
     }
     if (RK_UNLIKELY(executor->offload)) {
         executor->open = (struct rk_open_batch){ batch, input, began, marks, waiting, in_place };
@@ -369,7 +386,10 @@ static inline __attribute__((always_inline)) bool run_batch(struct rk_simd_execu
     rk_simd_put_down(executor);
     if (RK_UNLIKELY(!result.count))
         return skip_front(executor, input, *inputs, true);
+    result.count = is_lone ? 1 : result.count;
     close_batch(executor, input, &batch, result, marks, waiting, in_place, began, BATCH_NS);
+    if (waiting > 1 && result.count == waiting && waiting < most)
+        rk_distance_note(&executor->distance, input, began, executor->cycle_scale);
     return true;
 }
 
@@ -397,7 +417,26 @@ run_any_batch(struct rk_simd_executor *executor, struct rk_input *input, const r
     const uint32_t most =
         input->is_untrusted ? copy_sound_envelopes(executor, input, front) : rk_ring_visible(input);
     return most &&
-           run_batch(executor, input, input->is_untrusted ? executor->checked : front, most);
+           run_batch(executor, input, input->is_untrusted ? executor->checked : front, most, false);
+}
+
+/* A whole message that begins no run, and that scan() would have nothing to decide about. */
+static inline bool is_ordinary(const struct rk_input *input, const rk_envelope *front)
+{
+    return !(front->mark & ~(uint32_t)(RK_MARK_LAP | RK_MARK_INHERITED | RK_MARK_ANSWER)) &&
+           front->length == input->ring.stride;
+}
+
+static __attribute__((noinline)) bool run_lone(struct rk_simd_executor *executor,
+                                               struct rk_input *input, const rk_envelope *front)
+{
+    return run_batch(executor, input, front, 1, true);
+}
+
+static __attribute__((noinline)) bool run_many(struct rk_simd_executor *executor,
+                                               struct rk_input *input, const rk_envelope *front)
+{
+    return run_batch(executor, input, front, rk_ring_visible(input), false);
 }
 
 bool rk_simd_step(struct rk_simd_executor *executor)
@@ -413,12 +452,18 @@ bool rk_simd_step(struct rk_simd_executor *executor)
         struct rk_input *input = &executor->base.shard->inputs[executor->next_input];
         executor->next_input =
             executor->next_input + 1 < view->input_count ? executor->next_input + 1 : 0;
-        const rk_envelope *front = input->waits_turn ? NULL : rk_ring_front(input);
-        if (front && RK_UNLIKELY(input->is_untrusted))
+        if (input->waits_turn || rk_distance_rests(&executor->distance, input))
+            continue;
+        const rk_envelope *front = rk_ring_front(input);
+        if (!front)
+            continue;
+        if (RK_UNLIKELY(input->is_untrusted))
             return run_any_batch(executor, input, front) || input->waits_turn;
-        if (front)
-            return run_batch(executor, input, front, rk_ring_visible(input));
+        const bool is_lone = executor->found_nothing && is_ordinary(input, front);
+        executor->found_nothing = false;
+        return is_lone ? run_lone(executor, input, front) : run_many(executor, input, front);
     }
+    executor->found_nothing = true;
     return false;
 }
 

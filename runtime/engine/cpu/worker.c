@@ -72,6 +72,7 @@ static void cool(struct rk_worker *worker, bool all)
     bool needs_barrier = false;
     for (struct rk_simd_executor *executor = worker->hot; executor; executor = executor->next_hot) {
         executor->busy = (executor->busy && !all) || executor->job == RK_JOB_RUNNING;
+        rk_distance_end_rest(&executor->distance); /* or the last look might be left out */
         executor->blocked = !rk_simd_fit(executor->base.shard, 1);
         if (!executor->busy && !executor->base.shard->view.ended)
             needs_barrier |= rk_shard_arm(executor->base.shard, executor->blocked);

@@ -3,6 +3,8 @@
 #define BENCH_CASES_H
 
 void round_trip_case(void);
+void after_stream_case(void);
+void one_core_case(void);
 void processes_case(void);
 void clients_case(void);
 void throughput_case(void);

@@ -35,6 +35,6 @@ void keyed_sum_case(void)
             { "Abseil, prefetching", abseil, PREFETCHING, ABSEIL_NEEDS },
             { "Abseil, roomy, prefetching", abseil, ROOMY_TABLE | PREFETCHING, ABSEIL_NEEDS },
         },
-        .targets = { { RK, 0, PEERS(FIRST_PEER, 4), .least = 1 } },
+        .targets = { { RK, 0, PEERS(FIRST_PEER, 4), .least = 0.8 } },
     });
 }

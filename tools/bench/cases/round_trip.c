@@ -35,8 +35,8 @@ void round_trip_case(void)
             POLLING_BOTH_WAYS("moodycamel", "moodycamel_round_trip", ALL_SINGLY, MOODYCAMEL_NEEDS),
         },
         .targets = {
-            { RK, P50, BARE, .most = 1.5 },
-            { RK, P99, BARE, .most = 1.5 },
+            { RK, P50, BARE, .most = 1.2 },
+            { RK, P99, BARE, .most = 1.4 },
             { RK, P50, QUEUES, .most = 0.9 },
         },
     });

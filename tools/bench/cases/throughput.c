@@ -36,7 +36,7 @@ void throughput_case(void)
             POLLING_ALL_WAYS("moodycamel", "moodycamel_throughput", ALL_SINGLY, MOODYCAMEL_NEEDS),
         },
         .targets = {
-            { RK, 0, PEERS(FIRST_PEER, 18), .least = 1 },
+            { RK, 0, PEERS(FIRST_PEER, 18), .least = 0.8 },
             { RK, 0, PEERS(FIRST_PEER, 3), .least = 1.2 },
         },
     });

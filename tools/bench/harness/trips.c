@@ -26,6 +26,19 @@ static int compare_samples(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+static void summarise(uint32_t *samples, size_t count, double rate, double *figures)
+{
+    qsort(samples, count, sizeof *samples, compare_samples);
+    size_t middle = count / 2, tail = count * 99 / 100;
+    figures[P50] = samples[middle] / rate;
+    figures[P99] = samples[tail] / rate;
+}
+
+static uint32_t sample_of(uint64_t began, uint64_t ended)
+{
+    return ended - began < UINT32_MAX ? (uint32_t)(ended - began) : UINT32_MAX;
+}
+
 /* Without a gap, one reading ends a trip and begins the next. A gap is spent spinning, so that the
  * client's own waking is not measured. */
 static size_t take_samples(trip_fn *trip, void *context, uint64_t first, uint64_t gap,
@@ -39,7 +52,7 @@ static size_t take_samples(trip_fn *trip, void *context, uint64_t first, uint64_
         uint64_t began = now;
         trip(context, first + count);
         now = ticks();
-        samples[count++] = now - began < UINT32_MAX ? (uint32_t)(now - began) : UINT32_MAX;
+        samples[count++] = sample_of(began, now);
     }
     return count;
 }
@@ -63,10 +76,25 @@ void time_trips(trip_fn *trip, void *context, int64_t gap_ns, double *figures)
     size_t count = take_samples(trip, context, number, (uint64_t)(rate * (double)gap_ns),
                                 (uint64_t)(rate * (double)settings.round_ns), samples);
     rate = (double)(ticks() - began) / (double)(rk_now_ns() - began_ns);
-    qsort(samples, count, sizeof *samples, compare_samples);
-    size_t middle = count / 2, tail = count * 99 / 100;
-    figures[P50] = samples[middle] / rate;
-    figures[P99] = samples[tail] / rate;
+    summarise(samples, count, rate, figures);
+    free(samples);
+}
+
+void time_trips_after(void (*before)(void *context), trip_fn *trip, void *context, double *figures)
+{
+    uint32_t *samples = allocate(MOST_SAMPLES * sizeof *samples);
+    const int64_t first_ns = rk_now_ns();
+    const uint64_t first = ticks();
+    size_t count = 0;
+    while (count < LEAST_SAMPLES ||
+           (count < MOST_SAMPLES && rk_now_ns() - first_ns < settings.round_ns)) {
+        before(context);
+        const uint64_t began = ticks();
+        trip(context, count);
+        samples[count++] = sample_of(began, ticks());
+    }
+    summarise(samples, count, (double)(ticks() - first) / (double)(rk_now_ns() - first_ns),
+              figures);
     free(samples);
 }
 

@@ -19,4 +19,7 @@ void time_trips(trip_fn *trip, void *context, int64_t gap_ns, double *figures);
 /* What reading the clock adds to each trip. */
 double clock_cost_ns(void);
 
+/* The same, where `before` runs ahead of each trip and is not timed. */
+void time_trips_after(void (*before)(void *context), trip_fn *trip, void *context, double *figures);
+
 #endif
