@@ -338,8 +338,9 @@ int rk_recv(rk_receiver *receiver, void *data, size_t capacity, rk_info *info, i
         return receive_any(receiver, data, capacity, info, timeout_ns);
     if (info)
         rk_impl_describe_plain(info, slot);
-    rk_copy_message(data, rk_payload(&input->ring, position), slot->length);
-    return rk_impl_cursor_pass(&receiver->handle.cursor, &input->next, position);
+    rk_copy_message(data, rk_payload(&input->ring, input->next++), slot->length);
+    rk_ring_give_back(input);
+    return 0;
 }
 
 __typeof__(rk_recv) rk_impl_recv __attribute__((alias("rk_recv")));

@@ -35,6 +35,7 @@ static int make_receiver(uint32_t shards, size_t message_size, rk_receiver **mad
         free(receiver);
         return -ENOMEM;
     }
+    rk_cursor_init(&receiver->handle, &receiver->inputs->next);
     receiver->handle.is_receiver = true;
     receiver->handle.arm = arm;
     receiver->handle.would_wait = "no output is ready";
@@ -95,8 +96,6 @@ static int open_receiver(rk_actor *actor, const rk_receiver_opts *opts, rk_recei
     receiver->open_inputs = link->producers - rk_count_ended_shards(link);
     for (uint32_t shard = 0; shard < link->producers; shard++)
         receiver->inputs[shard] = rk_link_input(link, shard, 0);
-    rk_cursor_init(&receiver->handle, &receiver->inputs->ring, RK_RING_DRAINED,
-                   &receiver->inputs->next);
     *opened = receiver;
     return 0;
 }
@@ -139,8 +138,6 @@ int rk_receiver_of_attachment(struct rk_attachment *attachment, const rk_receive
                                                      .next = RK_FIRST_POSITION,
                                                      .index = RK_FIRST_POSITION,
                                                      .run_end = RK_FIRST_POSITION };
-    rk_cursor_init(&receiver->handle, &receiver->inputs->ring, RK_RING_DRAINED,
-                   &receiver->inputs->next);
     return 0;
 }
 

@@ -30,6 +30,7 @@ static int make_sender(struct rk_spreader spreader, size_t message_size, const r
             return -ENOMEM;
         }
     }
+    rk_cursor_init(&sender->handle, &sender->routes->tail);
     sender->handle.arm = rk_sender_arm;
     sender->handle.would_wait = "the actor's ring is full; it may be slow, paused, or held back by "
                                 "outputs that nobody reads";
@@ -67,7 +68,6 @@ static int open_sender(rk_actor *actor, const rk_sender_opts *opts, rk_sender **
     sender->has_runs = link->rings->shape.medium == RK_RING_ON_HOST;
     for (uint32_t shard = 0; shard < link->consumers; shard++)
         sender->routes[shard] = rk_link_route(link, 0, shard);
-    rk_cursor_init(&sender->handle, &sender->routes->ring, RK_RING_FILLED, &sender->routes->tail);
     *opened = sender;
     return 0;
 }
@@ -106,7 +106,6 @@ int rk_sender_of_attachment(struct rk_attachment *attachment, const rk_sender_op
         sender->routes[shard] = (struct rk_route){ .ring = attachment->rings[shard].host,
                                                    .tail = RK_FIRST_POSITION,
                                                    .consumed = RK_FIRST_POSITION };
-    rk_cursor_init(&sender->handle, &sender->routes->ring, RK_RING_FILLED, &sender->routes->tail);
     return 0;
 }
 

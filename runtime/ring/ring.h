@@ -281,7 +281,8 @@ static inline rk_envelope rk_ring_copy_envelope(const rk_envelope *slot)
 }
 
 /* Reads the mark of the record `ahead` of the next, which lies in `slot`. Returns how many records
- * from there on are sure to have that mark, which is 0 if it has not come. Ask in order. */
+ * from there on are sure to have that mark, which is 0 if it has not come. Ask in order,
+ * though you may go back. */
 static inline uint32_t rk_ring_alike(struct rk_input *input, const rk_envelope *slot,
                                      uint32_t ahead, uint32_t *mark)
 {
@@ -290,7 +291,7 @@ static inline uint32_t rk_ring_alike(struct rk_input *input, const rk_envelope *
     if ((*mark & RK_MARK_LAP) != rk_lap_stamp(&input->ring, position))
         return (int64_t)(input->run_end - position) > 0;
     uint32_t followers = *mark >> RK_MARK_RUN_SHIFT & (RK_LONGEST_RUN - 1);
-    if (followers)
+    if (followers && rk_records_between(input->run_end, position + 1 + followers))
         input->run_end = position + 1 + followers;
     return 1 + followers;
 }

@@ -47,6 +47,25 @@ static void *send_by_room(void *unused)
     return unused;
 }
 
+/* Nobody sleeps here. */
+int rk_impl_cursor_wake(rk_impl_cursor *cursor)
+{
+    (void)cursor;
+    _Exit(VERDICT_WRONG);
+}
+
+static void *send_by_cursor(void *unused)
+{
+    rk_impl_cursor cursor = { .published = ring.host.doorbell, .sleeper = &(uint32_t){ 0 } };
+    for (uint64_t number = 0; number < MESSAGES; number++) {
+        while (!rk_ring_room(&route, 1))
+            sched_yield();
+        *slot_at(route.tail) = beside[number] = MARKER + number;
+        rk_impl_cursor_pass(&cursor, &route.tail, route.tail);
+    }
+    return unused;
+}
+
 static void *send_by_consumed(void *unused)
 {
     for (uint64_t number = 0; number < MESSAGES; number++) {
@@ -187,6 +206,7 @@ static const struct way {
     { "stamp", send_by_room, by_stamp, .shape = { RK_RING_ON_HOST, CAPACITY } },
     { "visible", send_by_room, by_visible, .shape = { RK_RING_FROM_DEVICE, CAPACITY } },
     { "positions", send_by_consumed, by_index, .shape = { RK_RING_ON_HOST, CAPACITY } },
+    { "cursor", send_by_cursor, by_index, .shape = { RK_RING_ON_HOST, CAPACITY } },
     /* One at a time, as the next message replaces the copy. */
     { "copy", send_by_room, by_copy, .shape = { RK_RING_TO_DEVICE, 1, .has_inline_record = true } },
     { "kernel", send_by_room, by_stamp, .shape = { RK_RING_TO_DEVICE, CAPACITY },
