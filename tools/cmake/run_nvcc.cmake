@@ -5,12 +5,11 @@ cmake_minimum_required(VERSION 3.22)
 include("${CMAKE_CURRENT_LIST_DIR}/device_command.cmake")
 
 # nvcc takes a comma for the start of another macro, and applies every -U after all the -D. So it
-# gets only the last word on each macro, and none where that is a -U or one of the command's own.
+# gets no -U, which has already removed its -D, and no macro that the command itself defines.
 set(kept "")
 foreach(option IN LISTS options)
     if(option MATCHES "^-[DU]([A-Za-z0-9_]+)")
         set(same_macro "-D${CMAKE_MATCH_1}")
-        list(FILTER kept EXCLUDE REGEX "^${same_macro}([=(]|$)")
         if(option MATCHES "^-U" OR ";${words};" MATCHES ";${same_macro}[=(;]")
             continue()
         endif()

@@ -25,3 +25,7 @@ set_property(SOURCE module.c APPEND PROPERTY COMPILE_OPTIONS -UREPLACED -DREPLAC
 set_source_files_properties(module.c PROPERTIES
     COMPILE_DEFINITIONS "OF_SOURCE=${OF_SOURCE};TEXT=\"a, b\";LIST=5,6"
     INCLUDE_DIRECTORIES "${made}")
+
+# Characters that mean something to CMake's lists, to the build tool or to a shell.
+target_compile_definitions(macros PRIVATE [[DOLLAR='$']] [[QUOTATION='"']] [[SEMICOLON='\;']])
+string(APPEND CMAKE_C_FLAGS " \"-DBRACKET='['\" `echo -DOF_SHELL=1`")

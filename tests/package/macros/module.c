@@ -1,6 +1,9 @@
 /* Each compiler leaves in its output what it took the macros for. CMakeLists.txt sets them. */
 #ifdef OF_CALL
 #include "generated.h"
+#if DOLLAR != '$' || QUOTATION != '"' || SEMICOLON != ';' || BRACKET != '[' || !OF_SHELL
+#error "a value has changed on its way"
+#endif
 #endif
 
 #define QUOTE(...) #__VA_ARGS__
