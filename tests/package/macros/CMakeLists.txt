@@ -29,3 +29,7 @@ set_source_files_properties(module.c PROPERTIES
 # Characters that mean something to CMake's lists, to the build tool or to a shell.
 target_compile_definitions(macros PRIVATE [[DOLLAR='$']] [[QUOTATION='"']] [[SEMICOLON='\;']])
 string(APPEND CMAKE_C_FLAGS " \"-DBRACKET='['\" `echo -DOF_SHELL=1`")
+
+set(CMAKE_C_USE_RESPONSE_FILE_FOR_INCLUDES ON)
+file(CONFIGURE OUTPUT flags CONTENT "-D 'OF_RESPONSE_FILE=(1 + 0)'")
+target_compile_options(macros PRIVATE @flags)

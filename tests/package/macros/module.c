@@ -4,6 +4,9 @@
 #if DOLLAR != '$' || QUOTATION != '"' || SEMICOLON != ';' || BRACKET != '[' || !OF_SHELL
 #error "a value has changed on its way"
 #endif
+#if !OF_RESPONSE_FILE
+#error "the response file was not read"
+#endif
 #endif
 
 #define QUOTE(...) #__VA_ARGS__
