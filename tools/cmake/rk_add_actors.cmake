@@ -93,6 +93,13 @@ function(rk_embed target source extension macro)
         rk_finish_embedding ${target} [==[${source}]==] ${builder} ${macro} [==[${output}]==])")
 endfunction()
 
+# The host's command leaves out the folders that its compiler searches anyway, and others may not.
+function(rk_get_include_flags variable target)
+    set(folders "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
+    set(${variable} "$<$<NOT:$<STREQUAL:${folders},>>:-I$<JOIN:${folders},$<SEMICOLON>-I>>"
+        PARENT_SCOPE)
+endfunction()
+
 function(rk_embed_fatbin target source architectures nvcc_flags)
     set(flags ${RK_FATBIN_FLAGS})
     rk_expand_architectures(architectures)
@@ -100,21 +107,20 @@ function(rk_embed_fatbin target source architectures nvcc_flags)
         list(APPEND flags -gencode=arch=compute_${architecture},code=sm_${architecture})
     endforeach()
     rk_append_spill_flags(flags)
+    rk_get_include_flags(includes ${target})
     rk_embed(${target} "${source}" fatbin RK_FATBIN
         -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/run_nvcc.cmake" --
-        ${RK_NVCC_LAUNCHER} "${RK_NVCC}" ${flags} HOST_OPTIONS ${nvcc_flags}
+        ${RK_NVCC_LAUNCHER} "${RK_NVCC}" ${flags} HOST_OPTIONS "${includes}" ${nvcc_flags}
         -MD -MF <OUTPUT>.d -o <OUTPUT> "${source}")
 endfunction()
 
-# The host's command leaves out folders such as /usr/include, which this one has to be told of.
 function(rk_embed_opencl_source target source)
-    set(includes "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
+    rk_get_include_flags(includes ${target})
     list(JOIN RK_OPENCL_FLAGS " " opencl_flags)
     rk_embed(${target} "${source}" cl RK_OPENCL_SOURCE
         -DOUTPUT=<OUTPUT> "-DOPENCL_FLAGS=${opencl_flags}"
         "-DCOMPILER=${CMAKE_C_COMPILER}" "-DCOMPILER_WORDS=${CMAKE_C_COMPILER_ARG1}"
-        -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/make_opencl_source.cmake" --
-        "$<$<NOT:$<STREQUAL:${includes},>>:-I$<JOIN:${includes},$<SEMICOLON>-I>>" "${source}")
+        -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/make_opencl_source.cmake" -- "${includes}" "${source}")
 endfunction()
 
 function(rk_add_actors target)

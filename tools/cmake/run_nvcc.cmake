@@ -20,5 +20,5 @@ endforeach()
 
 list(FIND words HOST_OPTIONS at)
 list(REMOVE_AT words ${at})
-list(INSERT words ${at} ${kept})
+list(INSERT words ${at} "${kept}")
 execute_process(COMMAND ${words} COMMAND_ERROR_IS_FATAL ANY)

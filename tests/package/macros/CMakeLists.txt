@@ -33,3 +33,8 @@ string(APPEND CMAKE_C_FLAGS " \"-DBRACKET='['\" `echo -DOF_SHELL=1`")
 set(CMAKE_C_USE_RESPONSE_FILE_FOR_INCLUDES ON)
 file(CONFIGURE OUTPUT flags CONTENT "-D 'OF_RESPONSE_FILE=(1 + 0)'")
 target_compile_options(macros PRIVATE @flags)
+
+# CMake then leaves this folder out of the host's command.
+file(CONFIGURE OUTPUT implicit/implicit.h CONTENT "")
+list(APPEND CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES "${PROJECT_BINARY_DIR}/implicit")
+target_include_directories(macros PRIVATE "${PROJECT_BINARY_DIR}/implicit")

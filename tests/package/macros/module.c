@@ -7,6 +7,9 @@
 #if !OF_RESPONSE_FILE
 #error "the response file was not read"
 #endif
+#ifdef __CUDACC__
+#include <implicit.h>
+#endif
 #endif
 
 #define QUOTE(...) #__VA_ARGS__
