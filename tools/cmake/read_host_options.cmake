@@ -85,6 +85,8 @@ foreach(word IN LISTS words)
         string(REGEX MATCH "^[A-Za-z0-9_]+" name "${value}")
         list(FILTER macros EXCLUDE REGEX "^-[DU]${name}([=(]|$)")
         list(APPEND macros "${word}")
+    elseif(flag MATCHES "^(iquote|idirafter)$") # as -I, these would hide other headers
+        list(APPEND other_folders "-${flag}${path}")
     elseif(NOT flag MATCHES "^(include|imacros)$")
         list(APPEND ${flag}_folders "-I${path}")
     elseif(EXISTS "${path}")
@@ -112,5 +114,5 @@ if(defines)
 endif()
 
 # nvcc takes minutes, so the file keeps its time unless it changes.
-set(options ${macros} ${files} ${iquote_folders} ${I_folders} ${isystem_folders} ${idirafter_folders})
+set(options ${macros} ${files} ${I_folders} ${isystem_folders} ${other_folders})
 file(CONFIGURE OUTPUT "${OUTPUT}" CONTENT "@options@" @ONLY)

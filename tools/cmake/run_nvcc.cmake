@@ -14,6 +14,8 @@ foreach(option IN LISTS options)
             continue()
         endif()
         string(REPLACE , "\\," option "${option}")
+    elseif(option MATCHES "^-i(quote|dirafter)") # only its preprocessor knows these
+        set(option "-Xcompiler=\"${option}\"")
     endif()
     list(APPEND kept "${option}")
 endforeach()

@@ -38,3 +38,8 @@ target_compile_options(macros PRIVATE @flags)
 file(CONFIGURE OUTPUT implicit/implicit.h CONTENT "")
 list(APPEND CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES "${PROJECT_BINARY_DIR}/implicit")
 target_include_directories(macros PRIVATE "${PROJECT_BINARY_DIR}/implicit")
+
+# Only "order.h" finds the first.
+file(CONFIGURE OUTPUT "${made}/quoted/order.h" CONTENT "#define QUOTED 1")
+file(CONFIGURE OUTPUT "${made}/order.h" CONTENT "#define ANGLED 1")
+target_compile_options(macros PRIVATE "-iquote${made}/quoted")

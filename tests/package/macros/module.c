@@ -10,6 +10,11 @@
 #ifdef __CUDACC__
 #include <implicit.h>
 #endif
+#include "order.h"
+#include <order.h>
+#if !QUOTED || !ANGLED
+#error "the folders are searched in another order"
+#endif
 #endif
 
 #define QUOTE(...) #__VA_ARGS__
