@@ -9,7 +9,7 @@ rk_add_actors(macros module.c FLAGS -DOF_CALL=1 -DOF_ONE_COMPILER=1 NVCC_FLAGS -
 
 set(made "${PROJECT_BINARY_DIR}/with space")
 file(MAKE_DIRECTORY "${made}")
-file(CONFIGURE OUTPUT forced.h CONTENT "#define OF_FORCED_HEADER 1")
+file(CONFIGURE OUTPUT forced.cl.h CONTENT "#define OF_FORCED_HEADER 1")
 file(CONFIGURE OUTPUT template.h CONTENT "#define OF_GENERATED_HEADER 1")
 add_custom_target(generate COMMAND sleep 1
     COMMAND "${CMAKE_COMMAND}" -E copy_if_different template.h "${made}/generated.h")
@@ -18,7 +18,7 @@ add_dependencies(macros generate)
 string(APPEND CMAKE_C_FLAGS " -D OF_LANGUAGE=1 -Wp,-DOF_PREPROCESSOR=1")
 string(APPEND CMAKE_C_FLAGS_DEBUG " -DOF_CONFIGURATION=3")
 string(APPEND CMAKE_C_FLAGS_RELEASE " -DOF_CONFIGURATION=4")
-add_definitions("-include forced.h")
+add_definitions("-include forced.cl.h")
 target_compile_definitions(macros PRIVATE REPLACED=0 REMOVED)
 set_property(TARGET macros PROPERTY COMPILE_FLAGS "-DOF_TARGET=1 -UREMOVED")
 set_property(SOURCE module.c APPEND PROPERTY COMPILE_OPTIONS -UREPLACED -DREPLACED=1)
