@@ -43,3 +43,9 @@ target_include_directories(macros PRIVATE "${PROJECT_BINARY_DIR}/implicit")
 file(CONFIGURE OUTPUT "${made}/quoted/order.h" CONTENT "#define QUOTED 1")
 file(CONFIGURE OUTPUT "${made}/order.h" CONTENT "#define ANGLED 1")
 target_compile_options(macros PRIVATE "-iquote${made}/quoted")
+
+# CMake allows this cycle.
+file(CONFIGURE OUTPUT partner.c CONTENT "int partner;")
+add_library(partner STATIC "${PROJECT_BINARY_DIR}/partner.c")
+target_link_libraries(partner PRIVATE macros)
+add_dependencies(macros partner)
