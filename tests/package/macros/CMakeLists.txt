@@ -49,3 +49,10 @@ file(CONFIGURE OUTPUT partner.c CONTENT "int partner;")
 add_library(partner STATIC "${PROJECT_BINARY_DIR}/partner.c")
 target_link_libraries(partner PRIVATE macros)
 add_dependencies(macros partner)
+
+# A library may bring a generated header.
+add_custom_target(generate-late COMMAND sleep 2
+    COMMAND "${CMAKE_COMMAND}" -E copy_if_different template.h "${made}/late.h")
+add_library(late INTERFACE)
+add_dependencies(late generate-late)
+target_link_libraries(macros PRIVATE late)

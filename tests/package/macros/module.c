@@ -15,6 +15,7 @@
 #if !QUOTED || !ANGLED
 #error "the folders are searched in another order"
 #endif
+#include "late.h"
 #endif
 
 #define QUOTE(...) #__VA_ARGS__
