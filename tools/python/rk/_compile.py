@@ -60,10 +60,16 @@ def _locked(path: Path) -> Iterator[None]:
 
 def _preprocessor_flags(flags: list[str]) -> list[str]:
     """Returns each as one word with its value, as a GPU's code needs them too."""
-    wanted = ("-D", "-U", "-I", "-include", "-imacros", "-iquote", "-isystem")
+    wanted = ("-D", "-U", "-I", "-include", "-imacros", "-iquote", "-isystem", "-idirafter")
     words = iter(flags)
     joined = [word + next(words, "") if word in wanted else word for word in words]
     return [word for word in joined if word.startswith(wanted)]
+
+
+def _for_nvcc(flag: str) -> list[str]:
+    if forced := re.fullmatch("-(?:include|imacros)(.+)", flag):
+        return ["-include", forced[1]]
+    return [f'-Xcompiler="{flag}"' if flag.startswith("-i") else flag]
 
 
 class _Build:
@@ -73,7 +79,7 @@ class _Build:
         host, host_version = host_compiler(source)
         nvcc, nvcc_version = gpu_compiler(gpu)
         preprocessor = _preprocessor_flags(flags)
-        shared = [flag for flag in preprocessor if flag.startswith(("-I", "-D", "-U"))]
+        shared = [word for flag in preprocessor for word in _for_nvcc(flag)]
         self.source = source
         self.opencl_flags = preprocessor if source.suffix == ".c" and gpu is not False else None
         self.host = [*host, str(source), *flags]
