@@ -1,6 +1,7 @@
 # cmake -DOPTIONS=FILE -P run_nvcc.cmake -- WORD... HOST_OPTIONS WORD...
 #
 # Runs the words as a command, with the host's options in the place of HOST_OPTIONS.
+# They end in -o OUTPUT SOURCE, and have nvcc write OUTPUT.d.
 cmake_minimum_required(VERSION 3.22)
 include("${CMAKE_CURRENT_LIST_DIR}/device_command.cmake")
 
@@ -24,3 +25,10 @@ list(FIND words HOST_OPTIONS at)
 list(REMOVE_AT words ${at})
 list(INSERT words ${at} "${kept}")
 execute_process(COMMAND ${words} COMMAND_ERROR_IS_FATAL ANY)
+
+# In its dependency file nvcc escapes the spaces of every path but the output's.
+list(GET words -2 output)
+string(REPLACE " " "\\ " escaped "${output}")
+file(READ "${output}.d" rule)
+string(REPLACE "${output} :" "${escaped} :" rule "${rule}")
+file(WRITE "${output}.d" "${rule}")
