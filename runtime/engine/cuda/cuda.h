@@ -7,7 +7,7 @@
 #include "base/thread.h"
 #include "device/plan.h"
 #include "engine/cuda/driver.h"
-#include "engine/engine.h"
+#include "engine/kernel.h"
 
 struct rk_cuda_executor {
     struct rk_executor base;

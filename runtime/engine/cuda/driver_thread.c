@@ -19,10 +19,8 @@ void rk_cuda_lose_gpu(struct rk_cuda *cuda, const char *cause, bool handlers_are
     snprintf(engine->loss, sizeof engine->loss, "the GPU was lost (cuda:%u): %.280s",
              engine->ordinal, cause);
     engine->may_wake = cuda->stuck;
-    engine->handlers_are_suspect = handlers_are_suspect;
-    engine->lost_at = rk_now_ns();
-    rk_store_release(&engine->lost, true); /* pairs with rk_engine_loss() */
-    rk_cuda_ask_to_exit(cuda);             /* in case a silent kernel wakes */
+    rk_kernel_mark_lost(engine, handlers_are_suspect);
+    rk_cuda_ask_to_exit(cuda); /* in case a silent kernel wakes */
     pthread_cond_broadcast(&cuda->changed);
     rk_waiter_wake(cuda->setup->supervisor);
 }

@@ -50,15 +50,6 @@ void rk_cuda_learn_address(struct rk_cuda *cuda)
         *address = (char)tolower((unsigned char)*address);
 }
 
-/* With the lock. While a kernel runs, `exited_at` is the driver thread's alone. */
-static int64_t elapsed_ns(const struct rk_cuda *cuda)
-{
-    int64_t end = !cuda->running      ? cuda->exited_at
-                  : cuda->engine.lost ? cuda->engine.lost_at
-                                      : rk_now_ns();
-    return RK_MAX(end - cuda->launched_at, 0);
-}
-
 void rk_cuda_describe_kernel(struct rk_engine *engine, bool work_waits, rk_kernel_stats *kernel)
 {
     struct rk_cuda *cuda = (struct rk_cuda *)engine;
@@ -73,13 +64,10 @@ void rk_cuda_describe_kernel(struct rk_engine *engine, bool work_waits, rk_kerne
 
     pthread_mutex_lock(&cuda->lock);
     kernel->launches = cuda->launch.number;
-    kernel->status = engine->lost                      ? RK_KERNEL_FAILED
-                     : cuda->running                   ? RK_KERNEL_RUNNING
-                     : work_waits || !kernel->launches ? RK_KERNEL_PENDING
-                                                       : RK_KERNEL_COMPLETED;
+    rk_kernel_describe_run(engine, cuda->running, work_waits, cuda->launched_at, &cuda->exited_at,
+                           kernel);
     kernel->blocks = cuda->blocks;
     kernel->shared_memory = cuda->static_shared_bytes + cuda->shared_bytes;
-    kernel->elapsed_ns = elapsed_ns(cuda);
     pthread_mutex_unlock(&cuda->lock);
 
     kernel->grid[0] = kernel->blocks;

@@ -1,8 +1,6 @@
 /* A kernel cannot wake a thread, so while one runs this thread looks on its behalf: it wakes those
  * who sleep on its rings, commits its checkpoints, and notices if it falls silent. It makes no CUDA
  * call, and so goes on when the driver thread is blocked in one. */
-#include <stdio.h>
-
 #include "base/clock.h"
 #include "engine/cuda/cuda.h"
 
@@ -37,21 +35,14 @@ bool rk_watcher_pass(struct rk_cuda *cuda)
 static void give_up(struct rk_cuda *cuda, bool is_running, int64_t silent_ns)
 {
     char cause[RK_TEXT_SIZE];
-    snprintf(cause, sizeof cause,
-             is_running
-                 ? "the kernel has been silent for %lld ms; if a handler takes that long, "
-                   "raise rk_runtime_opts.silence_ns"
-                 : "the kernel could not be launched for %lld ms; see with nvidia-smi whether "
-                   "other work holds the GPU",
-             (long long)(silent_ns / RK_MS));
+    rk_kernel_describe_silence(cause, is_running, silent_ns);
     cuda->stuck = true;
     rk_cuda_lose_gpu(cuda, cause, is_running);
 }
 
 /* Only time in which we were looking counts, or a process that had been stopped would lose its GPU.
- * Waiting for the driver, before the first block begins or after the last has exited, is not
- * silence, and has a longer limit. That still ends before the deadline of a call that waits for
- * this launch, so the call meets a failover and no timeout. */
+ * Before the first block begins, and after the last has exited, it is the driver that we wait for.
+ */
 static void watch_for_silence(struct rk_cuda *cuda, int64_t elapsed_ns)
 {
     const rk_runtime_opts *opts = &cuda->setup->opts;
@@ -73,9 +64,9 @@ static void watch_for_silence(struct rk_cuda *cuda, int64_t elapsed_ns)
         longest_ns = RK_MAX(longest_ns, record->silent_ns);
     }
     cuda->unlaunched_ns = has_begun && some_stay ? 0 : cuda->unlaunched_ns + elapsed_ns;
-    if (longest_ns >= opts->silence_ns)
+    if (longest_ns >= rk_kernel_silence_limit_ns(opts, true))
         give_up(cuda, true, longest_ns);
-    else if (cuda->unlaunched_ns >= RK_MAX(opts->silence_ns, opts->deadline_ns / 2))
+    else if (cuda->unlaunched_ns >= rk_kernel_silence_limit_ns(opts, false))
         give_up(cuda, false, cuda->unlaunched_ns);
 }
 

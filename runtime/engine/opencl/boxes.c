@@ -1,6 +1,4 @@
 /* Handing jobs to work-groups, and noticing one that does not come back. This is the hot path. */
-#include <stdio.h>
-
 #include "base/clock.h"
 #include "engine/opencl/opencl.h"
 
@@ -20,29 +18,19 @@ static void post(struct rk_opencl *cl, uint32_t at, struct rk_job_room *room)
         rk_waiter_wake(&cl->driver_waiter);
 }
 
-/* Waiting for the device to take a job is not silence, and has a longer limit. That still ends
- * before the deadline of a call that waits for the job, which so meets a failover and no timeout.
- */
 static __attribute__((noinline)) void watch(struct rk_opencl *cl, uint32_t at)
 {
     const rk_runtime_opts *opts = &cl->simd.setup->opts;
     const struct rk_job_box *box = &cl->boxes->each[at];
     struct rk_box_use *use = &cl->uses[at];
     const bool is_taken = rk_load_relaxed(&box->taken) == box->posted; /* only compared */
-    const int64_t limit_ns =
-        is_taken ? opts->silence_ns : RK_MAX(opts->silence_ns, opts->deadline_ns / 2);
+    const int64_t limit_ns = rk_kernel_silence_limit_ns(opts, is_taken);
     if (!use->is_watched || is_taken != use->was_taken)
         *use = (struct rk_box_use){ use->room, 0, true, is_taken, rk_patience_of(limit_ns) };
     if (!cl->is_open || !rk_patience_check(use->patience))
         return;
     char cause[RK_TEXT_SIZE];
-    snprintf(cause, sizeof cause,
-             is_taken
-                 ? "the kernel has been silent for %lld ms; if a handler takes that long, raise "
-                   "rk_runtime_opts.silence_ns"
-                 : "the kernel could not be launched for %lld ms; see whether other work holds "
-                   "the device",
-             (long long)(limit_ns / RK_MS));
+    rk_kernel_describe_silence(cause, is_taken, limit_ns);
     rk_opencl_lose(cl, cause);
 }
 

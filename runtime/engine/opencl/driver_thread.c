@@ -23,10 +23,8 @@ static void lose(struct rk_opencl *cl, const char *cause)
         return;
     snprintf(engine->loss, sizeof engine->loss, "%s was lost: %.280s",
              cl->is_open ? cl->title : "the OpenCL device", cause);
-    engine->handlers_are_suspect = cl->is_running && is_running_a_job(cl);
-    engine->lost_at = rk_now_ns();
-    rk_store_release(&engine->lost, true); /* pairs with rk_engine_loss() */
-    if (cl->is_running)                    /* in case a silent kernel wakes */
+    rk_kernel_mark_lost(engine, cl->is_running && is_running_a_job(cl));
+    if (cl->is_running) /* in case a silent kernel wakes */
         rk_store_relaxed(&cl->boxes->must_exit, true);
     pthread_cond_broadcast(&cl->changed);
     rk_waiter_wake(&cl->driver_waiter);

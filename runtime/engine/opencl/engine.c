@@ -71,22 +71,16 @@ static void describe_kernel(struct rk_engine *engine, bool work_waits, rk_kernel
 {
     struct rk_opencl *cl = rk_opencl_of(engine);
     pthread_mutex_lock(&cl->lock);
-    const int64_t end = !cl->is_running ? cl->exited_at
-                        : engine->lost  ? engine->lost_at
-                                        : rk_now_ns();
     *kernel = (rk_kernel_stats){ .size = sizeof *kernel,
                                  .device = engine->ordinal,
-                                 .status = engine->lost     ? RK_KERNEL_FAILED
-                                           : cl->is_running ? RK_KERNEL_RUNNING
-                                           : work_waits     ? RK_KERNEL_PENDING
-                                                            : RK_KERNEL_COMPLETED,
                                  .grid = { cl->launched_groups, 1, 1 },
                                  .block = { cl->group_size, 1, 1 },
                                  .blocks = cl->launched_groups,
                                  .threads = (uint64_t)cl->launched_groups * cl->group_size,
                                  .occupancy = NAN, /* OpenCL does not tell */
-                                 .elapsed_ns = RK_MAX(end - cl->launched_at, 0),
                                  .launches = engine->launches };
+    rk_kernel_describe_run(engine, cl->is_running, work_waits, cl->launched_at, &cl->exited_at,
+                           kernel);
     pthread_mutex_unlock(&cl->lock);
     snprintf(kernel->name, sizeof kernel->name, "%s", cl->simd.setup->module->name);
 }

@@ -6,6 +6,7 @@
 
 #include "device/opencl/job.h"
 #include "engine/cpu/simd.h"
+#include "engine/kernel.h"
 #include "engine/opencl/devices.h"
 
 #define RK_NO_BOX UINT32_MAX
