@@ -28,6 +28,7 @@ void rk_distance_note(struct rk_distance *distance, const struct rk_input *input
         input == distance->input &&
         rk_cycles_to_ns(distance->noted_at, now, cycle_scale) / RK_DENSE_GAP_NS < messages;
     const uint32_t before = is_dense ? distance->streak : 0;
+    rk_distance_end_rest(distance); /* another input's, whose time and count are about to go */
     distance->input = input;
     distance->position = input->next;
     distance->noted_at = now;

@@ -82,6 +82,19 @@ Test(distance, holds_up_no_other_input)
     cr_assert_not(rk_distance_rests(&distance, &(struct rk_input){ 0 }));
 }
 
+/* Its times would prolong the rest, and it has no count of waits to end that. */
+Test(distance, ends_when_a_stream_from_an_unknown_sender_comes_between)
+{
+    static struct rk_ring other_ring;
+    struct rk_input other = { .ring.owner = &other_ring };
+    begin_endless_rest();
+    for (int batch = 0; batch < RK_DENSE_MESSAGES; batch++) {
+        other.next += 8;
+        rk_distance_note(&distance, &other, ++now, 0);
+    }
+    cr_assert_not(rk_distance_rests(&distance, &input));
+}
+
 static struct rk_shard *shard;
 
 /* On its worker's thread, it begins a rest that no time ends. */
