@@ -10,7 +10,7 @@ struct rk_input {
     uint64_t next;
     uint64_t index;      /* as last read from the doorbell; may lag, never leads */
     uint64_t dealt;      /* on the GPU: records below this are taken, or on their way to handlers */
-    uint64_t run_end;    /* of the last run whose first record was seen */
+    uint64_t run_end;    /* of the furthest run whose first record was seen */
     uint64_t lone_rule;  /* on the GPU: from rk_lone_rule() */
     const void *mailbox; /* where the sender leaves new params */
     uint32_t shard;      /* its place in a block's plan */

@@ -250,3 +250,48 @@ Test(cursor, wakes_a_worker_that_sleeps_for_want_of_room, .fini = finish)
     MUST_EQUAL(library_receives, before);
     WAIT_UNTIL(actor_stats(rig.actor).block.messages_processed == received + BURST);
 }
+
+/* Leaves the outputs unread, in runs of up to 64. */
+static void send_burst(void)
+{
+    for (const uint64_t end = sent + BURST; sent < end;) {
+        uint64_t keys[BURST];
+        void *room;
+        size_t count;
+        MUST(rk_reserve(rig.sender, end - sent, &room, &count, PATIENCE));
+        for (size_t at = 0; at < count; at++)
+            keys[at] = 3 * (((uint64_t *)room)[at] = sent++);
+        MUST(rk_commit(rig.sender, count, keys, NULL));
+    }
+    MUST(rk_sender_drain(rig.sender, PATIENCE));
+}
+
+Test(cursor, outlasts_a_wait_that_looks_at_the_head_of_a_run, .init = start, .fini = finish)
+{
+    for (uint64_t first = 1; first < 100; first++) {
+        send_burst();
+        while (sent - received > BURST - first)
+            MUST(try_receive());
+        MUST(rk_wait_any(NULL, 0, &rig.receiver, 1, 0));
+        while (sent - received > 3)
+            MUST(try_receive());
+        MUST(rk_wait_any(NULL, 0, &rig.receiver, 1, 0));
+        receive_all();
+    }
+}
+
+Test(cursor, finds_the_rest_of_a_burst_that_was_peeked_twice, .init = start, .fini = finish)
+{
+    for (size_t first = 0; first < 100; first++) {
+        rk_burst burst;
+        send_burst();
+        MUST(rk_peek(rig.receiver, BURST, &burst, 0));
+        MUST(rk_release(rig.receiver, first % burst.count));
+        received += first % burst.count;
+        MUST(rk_peek(rig.receiver, BURST, &burst, 0));
+        MUST(rk_release(rig.receiver, burst.count - 1));
+        received += burst.count - 1;
+        MUST(rk_wait_any(NULL, 0, &rig.receiver, 1, 0));
+        receive_all();
+    }
+}
