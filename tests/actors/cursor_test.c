@@ -295,3 +295,23 @@ Test(cursor, finds_the_rest_of_a_burst_that_was_peeked_twice, .init = start, .fi
         receive_all();
     }
 }
+
+/* Both rings are full, and the new runtime's are too small, so the restore replaces them. */
+Test(cursor, follows_the_rings_that_a_restore_makes, .fini = finish)
+{
+    rk_snapshot *snapshot;
+    start_with((struct rig_opts){ .sender.capacity = BURST, .receiver.capacity = BURST });
+    send_some(2 * BURST);
+    MUST(rk_snapshot_take(rig.runtime, &snapshot));
+    finish();
+    start_with(
+        (struct rig_opts){ .sender.capacity = 1, .receiver.capacity = 1, .unstarted = true });
+    MUST(rk_restore(rig.runtime, snapshot));
+    rk_snapshot_free(snapshot);
+    MUST(rk_start(rig.runtime));
+    receive_all();
+    open_senders_cursor();
+    send_some(2);
+    receive_all();
+    MUST(rk_drain(rig.actor, PATIENCE));
+}
