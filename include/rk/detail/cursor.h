@@ -62,7 +62,9 @@ RK_IMPL_CURSOR_INLINE void rk_impl_stamp(rk_envelope *slot, uint64_t key, uint32
 
 RK_IMPL_CURSOR_INLINE void rk_impl_prefetch_to_write(const void *line)
 {
-#ifdef __x86_64__ /* without -mprfchw the builtin only fetches to read */
+#if defined(__x86_64__) && defined(__clang__) /* which cannot print a "p" operand */
+    __asm__("prefetchw %0" : : "m"(*RK_IMPL_AS(const char, line)));
+#elif defined(__x86_64__) /* without -mprfchw the builtin only fetches to read */
     __asm__("prefetchw %a0" : : "p"(line));
 #else
     __builtin_prefetch(line, 1);
