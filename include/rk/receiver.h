@@ -80,8 +80,8 @@ RK_IMPL_CURSOR_INLINE void rk_impl_describe_plain(rk_info *info, const rk_envelo
 }
 
 #ifdef RK_IMPL_INLINES
-RK_IMPL_CURSOR_INLINE int rk_recv(rk_receiver *receiver, void *data, size_t capacity, rk_info *info,
-                                  int64_t timeout_ns)
+RK_IMPL_CALL_INLINE int rk_recv(rk_receiver *receiver, void *data, size_t capacity, rk_info *info,
+                                int64_t timeout_ns)
 {
     if (RK_IMPL_COPIES_INLINE(data, capacity) && (!info || info->size == sizeof *info)) {
         rk_impl_cursor *cursor = RK_IMPL_AS(rk_impl_cursor, receiver);

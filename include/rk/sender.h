@@ -93,8 +93,8 @@ RK_API int rk_impl_send(rk_sender *sender, uint64_t key, const void *data, size_
                         int64_t timeout_ns);
 
 #ifdef RK_IMPL_INLINES
-RK_IMPL_CURSOR_INLINE int rk_send(rk_sender *sender, uint64_t key, const void *data, size_t length,
-                                  int64_t timeout_ns)
+RK_IMPL_CALL_INLINE int rk_send(rk_sender *sender, uint64_t key, const void *data, size_t length,
+                                int64_t timeout_ns)
 {
     if (RK_IMPL_COPIES_INLINE(data, length)) {
         rk_impl_cursor *cursor = RK_IMPL_AS(rk_impl_cursor, sender);

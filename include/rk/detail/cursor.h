@@ -92,6 +92,10 @@ RK_IMPL_CURSOR_INLINE int rk_impl_cursor_pass(rk_impl_cursor *cursor, uint64_t *
     !defined(__clang_analyzer__)
 #define RK_IMPL_INLINES 1
 
+/* Not always_inline: gcc could not obey in a function with another `target`, and would refuse it.
+ * A call that is not inlined goes to the library. */
+#define RK_IMPL_CALL_INLINE extern inline __attribute__((gnu_inline))
+
 /* Whether the compiler can copy these bytes with a few moves, and has no cause to warn of it. */
 #define RK_IMPL_COPIES_INLINE(data, bytes)                                           \
     (__builtin_constant_p(bytes) && (bytes) > 0 && (bytes) <= RK_IMPL_SMALL_BYTES && \
