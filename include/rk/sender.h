@@ -93,6 +93,11 @@ RK_API int rk_impl_send(rk_sender *sender, uint64_t key, const void *data, size_
                         int64_t timeout_ns);
 
 #ifdef RK_IMPL_INLINES
+#pragma GCC diagnostic push
+#ifndef __clang__ /* a program may send bytes that it has not set */
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#endif
 RK_IMPL_CALL_INLINE int rk_send(rk_sender *sender, uint64_t key, const void *data, size_t length,
                                 int64_t timeout_ns)
 {
@@ -114,6 +119,7 @@ RK_IMPL_CALL_INLINE int rk_send(rk_sender *sender, uint64_t key, const void *dat
     }
     return rk_impl_send(sender, key, data, length, timeout_ns);
 }
+#pragma GCC diagnostic pop
 #endif
 
 #endif
