@@ -320,7 +320,6 @@ static inline bool find_plain(rk_receiver *receiver, const rk_envelope *slot, in
     if (receiver->input_count != 1 || receiver->inputs->ring.medium != RK_RING_ON_HOST ||
         receiver->peeked || receiver->handle.generation != rk_fork_generation)
         return false;
-    rk_cursor_aim(&receiver->handle, &receiver->inputs->ring, RK_RING_DRAINED);
     if (!open_cursor(receiver, slot) && (timeout_ns <= 0 || !rk_handle_spin_ns(&receiver->handle) ||
                                          !await_plain(receiver->inputs, slot)))
         return false;

@@ -76,7 +76,6 @@ static void open_cursor(rk_sender *sender)
         return;
     const uint32_t room =
         RK_MIN(rk_room(ring, route->tail, route->consumed), rk_slots_to_wrap(ring, route->tail));
-    rk_cursor_aim(&sender->handle, ring, RK_RING_FILLED);
     /* The program's own sends would miss another process's notice, and write no inline record. */
     rk_cursor_open(&sender->handle, ring,
                    (uint32_t)RK_MIN(sender->next_sample - sender->ordinal, room),
