@@ -13,7 +13,7 @@ def main(report: Path, chart: Path) -> None:
         (result["name"], target)
         for result in results
         for target in result["targets"]
-        if target["peer"] and (target["least"] or target["most"])
+        if target["peer"] and (target["least"] or target["most"]) and target["measure"] != "memory"
     ]
     plt.rcParams["svg.fonttype"] = "none"
     figure, axes = plt.subplots(figsize=(8, 1.2 + 0.4 * len(rows)), layout="constrained")
