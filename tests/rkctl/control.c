@@ -207,7 +207,7 @@ Test(control, a_stopped_or_dead_owner_holds_nobody_up_and_its_successor_is_heard
 Test(control, a_dead_owners_socket_goes_with_its_stats_file)
 {
     for (int at = 0; at < RK_STATS_DEAD_KEPT + 5; at++) {
-        char name[16];
+        char name[32];
         snprintf(name, sizeof name, "dead-%d", at);
         rk_runtime_stats runtime = made_up_runtime(name, 0);
         abandon(publish_live(&runtime, NULL));

@@ -167,7 +167,7 @@ Test(stats_ownership, only_the_newest_dead_files_are_kept)
     struct rk_stats_file *old_but_live = own("live");
     date_file(stats_path("live").text, 1);
     for (int at = 0; at < 50; at++) {
-        char name[16];
+        char name[32];
         snprintf(name, sizeof name, "dead-%d", at);
         abandon(own(name));
         date_file(stats_path(name).text, 1000 + at);
