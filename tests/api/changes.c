@@ -83,6 +83,7 @@ Test(changes, do_not_count_the_time_in_which_the_process_was_stopped)
 #ifdef __SANITIZE_THREAD__
     cr_skip_test("ThreadSanitizer allows no threads in a forked child");
 #endif
+    skip_under_qemu("aborts when a forked child starts threads");
     skip_on_opencl("its handlers' clock is too slow to be done in time");
     MUST_EQUAL(pipe(changing), 0);
     pid_t child = fork();

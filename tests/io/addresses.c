@@ -65,6 +65,7 @@ TEST_IN_FOLDER(addresses, only_a_dead_socket_makes_way_for_a_listener)
 
 TEST_BOTH_WAYS(addresses, each_member_of_a_group_gets_its_datagrams_and_no_others)
 {
+    skip_under_qemu("lacks the socket options of multicast");
     struct line line = open_line("echo");
     rk_actor *actors[3] = { line.actor, spawn_actor(line.runtime, "echo", NULL),
                             spawn_actor(line.runtime, "echo", NULL) };

@@ -50,6 +50,7 @@ Test(limit, is_the_stated_one)
 
 Test(limit, is_lower_without_memory_and_an_event_says_so)
 {
+    skip_under_qemu("ignores a limit on address space");
     struct rig rig = open_rig(&hoarders, "count", NULL);
     struct rlimit usual;
     char pages[32];

@@ -83,6 +83,13 @@ static inline void skip_on_opencl(const char *reason)
         cr_skip_test("%s", reason);
 }
 
+/* `tools/dev cross-test` sets the variable. */
+static inline void skip_under_qemu(const char *reason)
+{
+    if (getenv("QEMU_LD_PREFIX"))
+        cr_skip_test("qemu-user %s", reason);
+}
+
 static inline rk_runtime_stats runtime_stats(rk_runtime *runtime)
 {
     rk_runtime_stats stats = { .size = sizeof stats };
