@@ -5,9 +5,8 @@ enum { SAMPLE_PERIOD_NS = 160000, LONGEST_SAMPLE_INTERVAL = 1024, TRACE_PERIOD_N
 
 enum { LONG_WAIT_NS = 40000 };
 
-/* A sender that sends faster than a cache line moves between cores prefetches its lines for
- * writing. */
-enum { STREAMING_GAP_NS = 100, WORTH_CLAIMING = 256 };
+/* The bytes from which a sender prefetches its next slots for writing. */
+enum { WORTH_CLAIMING = 256 };
 
 /* Aims at one sample a period: every message at low rates, and never fewer than 1 in 1024. */
 static void note_sample(rk_sender *sender, int64_t now)
@@ -18,7 +17,7 @@ static void note_sample(rk_sender *sender, int64_t now)
         interval = RK_MIN(2 * interval, LONGEST_SAMPLE_INTERVAL);
     else if (elapsed > 2 * SAMPLE_PERIOD_NS)
         interval = RK_MAX(1, interval * SAMPLE_PERIOD_NS / (uint64_t)elapsed);
-    sender->is_streaming = elapsed < (int64_t)sender->sample_interval * STREAMING_GAP_NS;
+    sender->is_streaming = elapsed < (int64_t)sender->sample_interval * RK_DENSE_GAP_NS;
     sender->sample_interval = (uint32_t)interval;
     sender->next_sample = sender->ordinal + interval;
     sender->last_sampled = now;

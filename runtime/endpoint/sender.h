@@ -11,10 +11,10 @@ struct rk_sender {
     uint32_t heeded;           /* that word, when it last looked */
     uint32_t mark;             /* of every message */
     uint32_t flags;
-    bool is_streaming;
-    bool has_runs;   /* one stamp may serve several records; see rk_renew_envelopes() */
-    bool seals;      /* its rings have seals; then it never takes rk_send()'s fast path */
-    bool has_ticked; /* or has said that it will; see rk_watermarks_expect() */
+    bool is_streaming; /* faster than a cache line moves between cores, so it claims lines ahead */
+    bool has_runs;     /* one stamp may serve several records; see rk_renew_envelopes() */
+    bool seals;        /* its rings have seals; then it never takes rk_send()'s fast path */
+    bool has_ticked;   /* or has said that it will; see rk_watermarks_expect() */
     uint64_t drops;
     int64_t max_age_ns;
     struct rk_spreader spreader;
